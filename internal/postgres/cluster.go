@@ -1,0 +1,264 @@
+package postgres
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"syscall"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+)
+
+// settings make a cluster that starts fast, does nothing unasked, and can be
+// reached only through its private socket. They are given on the command line,
+// where ALTER SYSTEM cannot override them.
+var settings = []string{
+	"listen_addresses=",
+	"port=5432",
+	"fsync=off",
+	"full_page_writes=off",
+	"synchronous_commit=off",
+	"autovacuum=off",
+	"jit=off",
+	"shared_buffers=16MB",
+	"max_connections=60",
+	"max_locks_per_transaction=256",
+	"max_parallel_workers_per_gather=0",
+	"dynamic_shared_memory_type=mmap",
+	"temp_file_limit=1GB",
+	"min_wal_size=2MB",
+	"max_wal_size=64MB",
+	// With no replication, the REPLICATION attribute cannot load a library as
+	// an output plugin or copy the data folder.
+	"wal_level=minimal",
+	"max_wal_senders=0",
+	"max_replication_slots=0",
+	"max_logical_replication_workers=0",
+	// Trials share a cluster, and must not read each other's SQL.
+	"track_activities=off",
+	"log_min_messages=fatal",
+	"log_min_error_statement=panic",
+	"log_checkpoints=off",
+	"timezone=UTC",
+	"lc_messages=C",
+}
+
+// locales are tried in order. The first sorts and folds case as Supabase does.
+var locales = [][]string{
+	{"--locale-provider=icu", "--icu-locale=en-US", "--locale=C.UTF-8"},
+	{"--locale-provider=icu", "--icu-locale=en-US", "--locale=en_US.UTF-8"},
+	{"--locale=en_US.UTF-8"},
+	{"--locale=C.UTF-8"},
+	{"--locale=C"},
+}
+
+// Cluster is a running server with one database, "postgres", in a folder of its
+// own. Neither outlives this process.
+type Cluster struct {
+	install   Install
+	superuser string
+	scratch   *scratch
+	server    *process
+	admin     *pgx.Conn
+}
+
+// Create starts an empty cluster.
+func Create(ctx context.Context, in Install, superuser string) (*Cluster, error) {
+	return launch(ctx, in, superuser, func(c *Cluster) error { return c.initdb(ctx) })
+}
+
+// Start starts a cluster on a copy of the data folder that Save wrote to dir.
+func Start(ctx context.Context, in Install, superuser, dir string) (*Cluster, error) {
+	return launch(ctx, in, superuser, func(c *Cluster) error { return copyTree(dir, c.data(), handOver) })
+}
+
+func launch(ctx context.Context, in Install, superuser string, fill func(*Cluster) error) (*Cluster, error) {
+	s, err := newScratch()
+	if err != nil {
+		return nil, err
+	}
+	c := &Cluster{install: in, superuser: superuser, scratch: s}
+	if err = fill(c); err == nil {
+		err = c.start(ctx)
+	}
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("starting PostgreSQL %s: %w", in.Version, err), c.Close())
+	}
+	return c, nil
+}
+
+func (c *Cluster) data() string { return filepath.Join(c.scratch.dir, "data") }
+
+// Admin is the one superuser connection; no other can be made. It is not safe
+// for concurrent use. Never read a view or table of a project through it: that
+// can run the project's functions with its rights.
+func (c *Cluster) Admin() *pgx.Conn { return c.admin }
+
+// PID is the server's process id.
+func (c *Cluster) PID() int { return c.server.cmd.Process.Pid }
+
+func (c *Cluster) initdb(ctx context.Context) (err error) {
+	for _, locale := range locales {
+		args := append([]string{"--pgdata", c.data(), "--username", c.superuser, "--encoding=UTF8", "--auth=reject", "--no-sync", "--wal-segsize=1"}, locale...)
+		var p *process
+		if p, err = c.spawn(c.install.command(context.WithoutCancel(ctx), "initdb", args...)); err != nil {
+			return err
+		}
+		select {
+		case <-p.done:
+		case <-ctx.Done():
+			p.stop(syscall.SIGQUIT)
+			return ctx.Err()
+		}
+		if p.err == nil {
+			return nil
+		}
+		err = fmt.Errorf("initdb: %s", c.lastWords(p.err))
+	}
+	return err
+}
+
+func (c *Cluster) start(ctx context.Context) error {
+	if err := c.writeAccessRules(trustSuperuser(c.superuser) + requirePasswords); err != nil {
+		return err
+	}
+	args := []string{"-D", c.data(), "-c", `unix_socket_directories="` + c.scratch.dir + `"`}
+	for _, s := range settings {
+		args = append(args, "-c", s)
+	}
+	var err error
+	if c.server, err = c.spawn(c.install.command(context.WithoutCancel(ctx), "postgres", args...)); err != nil {
+		return err
+	}
+	if err := c.connectAdmin(ctx); err != nil {
+		return err
+	}
+	if err := c.writeAccessRules(requirePasswords); err != nil {
+		return err
+	}
+	return c.server.cmd.Process.Signal(syscall.SIGHUP)
+}
+
+// connectAdmin waits for the server to accept the superuser.
+func (c *Cluster) connectAdmin(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	config, err := c.config(c.superuser, "none")
+	if err != nil {
+		return err
+	}
+	// The database's owner can set defaults for every session in it. These
+	// overrule the ones that would run its code or change what ours means.
+	config.RuntimeParams = map[string]string{
+		"search_path":                   "pg_catalog, pg_temp",
+		"role":                          "none",
+		"session_replication_role":      "replica",
+		"client_encoding":               "UTF8",
+		"standard_conforming_strings":   "on",
+		"default_transaction_read_only": "off",
+		"statement_timeout":             "0",
+		"idle_session_timeout":          "0",
+	}
+	for {
+		if c.admin, err = pgx.ConnectConfig(ctx, config); err == nil {
+			return nil
+		}
+		if !notUpYet(err) {
+			return err
+		}
+		select {
+		case <-c.server.done:
+			return errors.New(c.lastWords(c.server.err))
+		case <-ctx.Done():
+			return errors.Join(ctx.Err(), err)
+		case <-time.After(2 * time.Millisecond):
+		}
+	}
+}
+
+// Save stops the server and copies its data to the new folder dir, for Start.
+// The cluster must still be closed.
+func (c *Cluster) Save(ctx context.Context, dir string) error {
+	_ = c.admin.Close(ctx)
+	if c.server.stop(syscall.SIGINT); c.server.err != nil {
+		return fmt.Errorf("stopping PostgreSQL: %s", c.lastWords(c.server.err))
+	}
+	// Finished WAL segments are kept for reuse, and would be most of each copy.
+	if out, err := c.install.command(ctx, "pg_resetwal", c.data()).CombinedOutput(); err != nil && !errors.Is(err, os.ErrNotExist) {
+		return fmt.Errorf("pg_resetwal: %s", failure(err, out))
+	}
+	return copyTree(c.data(), dir, func(string) error { return nil })
+}
+
+// Close stops the server at once and removes its files. A second call does nothing.
+func (c *Cluster) Close() error {
+	if c.scratch.watchdog.ProcessState != nil {
+		return nil
+	}
+	if c.admin != nil {
+		_ = c.admin.Close(context.Background())
+	}
+	if c.server != nil {
+		c.server.stop(syscall.SIGQUIT)
+	}
+	return c.scratch.remove()
+}
+
+func (c *Cluster) log() string { return filepath.Join(c.scratch.dir, "log") }
+
+func (c *Cluster) lastWords(err error) string {
+	out, _ := os.ReadFile(c.log())
+	return failure(err, out)
+}
+
+// process is a started program. err is set when done is closed.
+type process struct {
+	cmd  *exec.Cmd
+	done chan struct{}
+	err  error
+}
+
+// spawn starts cmd under the watchdog, with its output in the log.
+func (c *Cluster) spawn(cmd *exec.Cmd) (*process, error) {
+	log, err := os.OpenFile(c.log(), os.O_WRONLY|os.O_CREATE|os.O_TRUNC|syscall.O_NOFOLLOW, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	defer log.Close()
+	cmd.Stdout, cmd.Stderr = log, log
+	p := &process{cmd: cmd, done: make(chan struct{})}
+	started := make(chan error)
+	go func() {
+		// Linux sends the parent-death signal when the starting thread ends.
+		runtime.LockOSThread()
+		defer runtime.UnlockOSThread()
+		defer close(p.done)
+		if p.err = cmd.Start(); p.err != nil {
+			started <- p.err
+			return
+		}
+		defer c.scratch.watch(cmd.Process.Pid)()
+		started <- nil
+		p.err = cmd.Wait()
+	}()
+	if err := <-started; err != nil {
+		return nil, err
+	}
+	return p, nil
+}
+
+// stop sends signal and waits for the end, by force if it does not come.
+func (p *process) stop(signal syscall.Signal) {
+	_ = p.cmd.Process.Signal(signal)
+	select {
+	case <-p.done:
+	case <-time.After(30 * time.Second):
+		_ = p.cmd.Process.Kill()
+		<-p.done
+	}
+}

@@ -1,0 +1,83 @@
+// Package redact removes keys and passwords, by value, from what is written.
+package redact
+
+import (
+	"bytes"
+	"encoding/json"
+	"io"
+	"net/url"
+	"sync"
+)
+
+const mask = "[redacted]"
+
+// shortest is the length from which a secret is removed wherever it stands.
+// A shorter one, such as the password "postgres", is also an ordinary word: it
+// is removed only where it is written as a password.
+const shortest = 9
+
+// Secrets is a set of values to remove. The zero value is empty, and it is
+// safe for concurrent use.
+type Secrets struct {
+	mu    sync.RWMutex
+	pairs [][2][]byte
+}
+
+// Add registers a secret, in its plain, JSON and URL spellings.
+func (s *Secrets) Add(secret string) {
+	if secret == "" {
+		return
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for spelling := range spellings(secret) {
+		around := [][2]string{{"", ""}}
+		if len(secret) < shortest {
+			around = [][2]string{{":", "@"}, {"password=", ""}}
+		}
+		for _, a := range around {
+			s.pairs = append(s.pairs, [2][]byte{[]byte(a[0] + spelling + a[1]), []byte(a[0] + mask + a[1])})
+		}
+	}
+}
+
+func spellings(secret string) map[string]bool {
+	all := map[string]bool{secret: true, url.QueryEscape(secret): true, url.User(secret).String(): true}
+	for _, escapeHTML := range []bool{false, true} {
+		var b bytes.Buffer
+		enc := json.NewEncoder(&b)
+		enc.SetEscapeHTML(escapeHTML)
+		if enc.Encode(secret) == nil {
+			all[string(b.Bytes()[1:b.Len()-len("\"\n")])] = true
+		}
+	}
+	return all
+}
+
+// Remove returns text with every secret masked. It does not change text.
+func (s *Secrets) Remove(text []byte) []byte {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	for _, p := range s.pairs {
+		if bytes.Contains(text, p[0]) {
+			text = bytes.ReplaceAll(text, p[0], p[1])
+		}
+	}
+	return text
+}
+
+// Writer masks each Write to w. A secret split over two writes is not found,
+// so write whole lines.
+func (s *Secrets) Writer(w io.Writer) io.Writer { return writer{s, w} }
+
+type writer struct {
+	secrets *Secrets
+	to      io.Writer
+}
+
+func (w writer) Write(p []byte) (int, error) {
+	if _, err := w.to.Write(w.secrets.Remove(p)); err != nil {
+		return 0, err
+	}
+	return len(p), nil
+}

@@ -1,0 +1,87 @@
+package strict
+
+import (
+	"encoding/json"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+)
+
+type item struct {
+	Name  string         `json:"name"`
+	Tags  []string       `json:"tags"`
+	Count *int           `json:"count"`
+	On    bool           `json:"on"`
+	Args  map[string]any `json:"args"`
+	Lines Lines          `json:"-"`
+}
+
+func TestDecode(t *testing.T) {
+	want := []item{{
+		Name: "a/😀", Tags: []string{"1.50", "x"}, Count: new(0), On: true,
+		Args:  map[string]any{"n": json.Number("9007199254740993"), "l": []any{"s", nil}},
+		Lines: Lines{"": 2, "name": 2, "tags": 3, "count": 4, "on": 5, "args": 6},
+	}}
+	for file, source := range map[string]string{
+		"f.json": "[\n\t{\"name\": \"a\\/\\ud83d\\ude00\",\n\"tags\": [1.50, \"x\"],\n\"count\": 0,\n\"on\": true,\n\"args\": {\"n\": 9007199254740993, \"l\": [\"s\", null]}}]",
+		"f.yaml": "# comment\n- name: a/😀\n  tags: [1.50, x]\n  count: 0\n  on: true\n  args: {n: 9007199254740993, l: [s, null]}\n",
+	} {
+		var got []item
+		if err := Decode(file, source, &got); err != nil {
+			t.Fatal(err)
+		}
+		if diff := cmp.Diff(want, got); diff != "" {
+			t.Errorf("%s (-want +got):\n%s", file, diff)
+		}
+	}
+}
+
+func TestAnchorsAndMerges(t *testing.T) {
+	var got []item
+	if err := Decode("f.yaml", "- &base\n  name: a\n  tags: one\n- <<: *base\n  name: b\n", &got); err != nil {
+		t.Fatal(err)
+	}
+	if got[1].Name != "b" || !cmp.Equal(got[1].Tags, []string{"one"}) {
+		t.Errorf("got %+v", got[1])
+	}
+}
+
+func TestMistakesNameTheirPlace(t *testing.T) {
+	bomb := "- args:\n    a: &a [x, x, x, x, x, x, x, x, x, x]\n"
+	for c := 'b'; c < 'm'; c++ {
+		bomb += "    " + string(c) + ": &" + string(c) + " [" + strings.Repeat("*"+string(c-1)+", ", 9) + "x]\n"
+	}
+	for _, tc := range []struct{ file, source, want string }{
+		{"f.yaml", "- name: a\n  tagz: []", `f.yaml:2: unknown key "tagz"; did you mean "tags"?`},
+		{"f.json", "[{\n\"name\": \"a\",\n\"name\": \"b\"}]", `f.json:3: key "name" is given twice; the first is on line 2`},
+		{"f.yaml", "- name: a\n  name: b", `f.yaml:2: key "name" is given twice`},
+		{"f.json", "[\n{\"name\": \"a\",\n}]", "f.json:3: not valid JSON"},
+		{"f.json", "[]\n[]", "f.json:2: not valid JSON"},
+		{"f.yaml", "- name: a\n  tags: [a\n", "f.yaml:2: not valid YAML"},
+		{"f.yaml", "- count: 1.5", `f.yaml:1: count must be a whole number, not "1.5"`},
+		{"f.yaml", "- on: yes", `f.yaml:1: on must be true or false, not "yes"`},
+		{"f.yaml", "name: a", "f.yaml:1: the file must be a list, not a set of keys"},
+		{"f.yaml", "- tags: [a, null]", "f.yaml:1: tags has an empty item"},
+		{"f.yaml", "- name: a\n---\n- name: b", "f.yaml:3: a second YAML document"},
+		{"f.yaml", "- name: *bold", `f.yaml:1: no anchor is named "bold"`},
+		{"f.json", strings.Repeat("[", 200) + strings.Repeat("]", 200), "f.json:1: nested more than 100 deep"},
+		{"f.yaml", bomb, "aliases expand to too many values"},
+	} {
+		if err := Decode(tc.file, tc.source, new([]item)); err == nil || !strings.Contains(err.Error(), tc.want) {
+			t.Errorf("%.40q: error = %v, want %q", tc.source, err, tc.want)
+		}
+	}
+}
+
+func FuzzDecode(f *testing.F) {
+	f.Add("- &a\n  name: a\n  args: {x: [1, *a]}\n- <<: *a\n")
+	f.Add(`[{"name": "a", "tags": ["b"]}]`)
+	f.Fuzz(func(t *testing.T, source string) {
+		for _, file := range []string{"f.json", "f.yaml"} {
+			if err := Decode(file, source, new([]item)); err != nil && !strings.HasPrefix(err.Error(), file+":") {
+				t.Errorf("the error names no place: %v", err)
+			}
+		}
+	})
+}
