@@ -1,0 +1,176 @@
+package project
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/pelletier/go-toml/v2"
+)
+
+// Config is the part of config.toml that shapes the database.
+type Config struct {
+	MajorVersion int      // 0 when it is not given
+	ClosedGrants bool     // [api] auto_expose_new_tables = false
+	SearchPath   []string // what a request's names resolve against
+	TokenHook    []string // schema and name of the custom access token hook, if it is on
+	Secrets      []Secret
+	Buckets      []Bucket
+
+	migrations  bool
+	schemaPaths []string
+	seedPaths   []string
+}
+
+// Secret is an entry of [db.vault].
+type Secret struct{ Name, Value string }
+
+// Bucket is an entry of [storage.buckets].
+type Bucket struct {
+	Name      string
+	Public    bool
+	SizeLimit *int64
+	MIMETypes []string
+}
+
+// configFile leaves out the many keys that are the CLI's business alone.
+// Values that may be written as "env(NAME)" are untyped.
+type configFile struct {
+	API struct {
+		ExtraSearchPath *[]string `toml:"extra_search_path"`
+		AutoExpose      any       `toml:"auto_expose_new_tables"`
+	} `toml:"api"`
+	DB struct {
+		MajorVersion any               `toml:"major_version"`
+		Vault        map[string]string `toml:"vault"`
+		Migrations   struct {
+			Enabled     any      `toml:"enabled"`
+			SchemaPaths []string `toml:"schema_paths"`
+		} `toml:"migrations"`
+		Seed struct {
+			Enabled  any       `toml:"enabled"`
+			SQLPaths *[]string `toml:"sql_paths"`
+		} `toml:"seed"`
+	} `toml:"db"`
+	Auth struct {
+		Hook struct {
+			Token struct {
+				Enabled any    `toml:"enabled"`
+				URI     string `toml:"uri"`
+			} `toml:"custom_access_token"`
+		} `toml:"hook"`
+	} `toml:"auth"`
+	Storage struct {
+		Buckets map[string]struct {
+			Public    any      `toml:"public"`
+			SizeLimit any      `toml:"file_size_limit"`
+			MIMETypes []string `toml:"allowed_mime_types"`
+		} `toml:"buckets"`
+	} `toml:"storage"`
+}
+
+func (r *reader) config() error {
+	f, err := r.file("config.toml")
+	if unlessMissing(err) != nil {
+		return err
+	}
+	var file configFile
+	if err := toml.Unmarshal([]byte(f.Text), &file); err != nil {
+		if decode, ok := errors.AsType[*toml.DecodeError](err); ok {
+			line, _ := decode.Position()
+			return fmt.Errorf("%s:%d: %w", f.Shown, line, err)
+		}
+		return fmt.Errorf("%s: %w", f.Shown, err)
+	}
+
+	v := values{reader: r, shown: f.Shown}
+	c := &r.project.Config
+	c.MajorVersion = parsed(&v, "db.major_version", file.DB.MajorVersion, 0, strconv.Atoi)
+	c.ClosedGrants = !parsed(&v, "api.auto_expose_new_tables", file.API.AutoExpose, true, strconv.ParseBool)
+	c.migrations = parsed(&v, "db.migrations.enabled", file.DB.Migrations.Enabled, true, strconv.ParseBool)
+	c.schemaPaths = file.DB.Migrations.SchemaPaths
+	if parsed(&v, "db.seed.enabled", file.DB.Seed.Enabled, true, strconv.ParseBool) {
+		c.seedPaths = listOr(file.DB.Seed.SQLPaths, "./seed.sql")
+	}
+	c.SearchPath = []string{"public"}
+	for _, schema := range listOr(file.API.ExtraSearchPath, "extensions") {
+		if !slices.Contains(c.SearchPath, schema) {
+			c.SearchPath = append(c.SearchPath, schema)
+		}
+	}
+	if hook := file.Auth.Hook.Token; parsed(&v, "auth.hook.custom_access_token.enabled", hook.Enabled, false, strconv.ParseBool) {
+		if match := hookURI.FindStringSubmatch(hook.URI); match != nil {
+			c.TokenHook = match[1:]
+		} else {
+			r.note("The custom access token hook is not a database function, so it was not called: claims that it adds are missing.")
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(file.DB.Vault)) {
+		value := parsed(&v, "db.vault."+name, file.DB.Vault[name], "placeholder", func(s string) (string, error) { return s, nil })
+		c.Secrets = append(c.Secrets, Secret{name, value})
+	}
+	for _, name := range slices.Sorted(maps.Keys(file.Storage.Buckets)) {
+		b, key := file.Storage.Buckets[name], "storage.buckets."+name
+		c.Buckets = append(c.Buckets, Bucket{
+			Name:      name,
+			Public:    parsed(&v, key+".public", b.Public, false, strconv.ParseBool),
+			SizeLimit: parsed(&v, key+".file_size_limit", b.SizeLimit, nil, parseSize),
+			MIMETypes: b.MIMETypes,
+		})
+	}
+	return v.err
+}
+
+var hookURI = regexp.MustCompile(`^pg-functions://[^/]+/([^/]+)/([^/]+)$`)
+
+func listOr(given *[]string, fallback ...string) []string {
+	if given == nil {
+		return fallback
+	}
+	return *given
+}
+
+// values collects the mistakes in a config file's values.
+type values struct {
+	reader *reader
+	shown  string
+	err    error
+}
+
+// parsed returns the value of key, or fallback if it has none. "env(NAME)" is
+// not looked up: a project must not be able to copy our keys into a database
+// that an agent reads.
+func parsed[T any](v *values, key string, given any, fallback T, parse func(string) (T, error)) T {
+	if given == nil {
+		return fallback
+	}
+	text := fmt.Sprint(given)
+	if strings.HasPrefix(text, "env(") {
+		v.reader.note("config.toml takes %s from the environment, which a project cannot read here; a default stands in.", key)
+		return fallback
+	}
+	value, err := parse(text)
+	if err != nil {
+		v.err = errors.Join(v.err, fmt.Errorf("%s: %s cannot be %q", v.shown, key, text))
+	}
+	return value
+}
+
+var sizePattern = regexp.MustCompile(`^([0-9.]+) ?([kmgt]?)i?b?$`)
+
+// parseSize reads "50MB" or "50MiB". To the CLI both are powers of 1024.
+func parseSize(text string) (*int64, error) {
+	match := sizePattern.FindStringSubmatch(strings.ToLower(text))
+	if match == nil {
+		return nil, strconv.ErrSyntax
+	}
+	n, err := strconv.ParseFloat(match[1], 64)
+	if match[2] != "" {
+		n *= float64(int64(1) << (10 * (1 + strings.Index("kmgt", match[2]))))
+	}
+	return new(int64(n)), err
+}

@@ -1,0 +1,132 @@
+package project
+
+import (
+	"regexp"
+	"strings"
+)
+
+// Statement is one statement of a file, less leading comments and the semicolon.
+type Statement struct {
+	SQL  string
+	Line int // where SQL starts in the file
+}
+
+var dollarTag = regexp.MustCompile(`^\$([A-Za-z_\x{80}-\x{10FFFF}][0-9A-Za-z_\x{80}-\x{10FFFF}]*)?\$`)
+
+// Split cuts text at each semicolon outside quotes, comments, parentheses and
+// BEGIN ATOMIC bodies. It does not parse, so that the server is the one to
+// judge syntax, whatever its version, and no file is too large or too deep.
+func Split(text string) []Statement {
+	var (
+		statements    []Statement
+		start         = -1 // of the current statement's first token
+		line, counted = 1, 0
+		parens, ends  int // open parentheses; ENDs that are owed in an atomic body
+		previous      string
+	)
+	finish := func(end int) {
+		if start >= 0 {
+			line += strings.Count(text[counted:start], "\n")
+			counted = start
+			statements = append(statements, Statement{strings.TrimRight(text[start:end], space), line})
+		}
+		start = -1
+	}
+	for i := 0; i < len(text); {
+		n, significant := tokenLength(text[i:])
+		token := text[i : i+n]
+		switch {
+		case !significant:
+		case token == ";" && parens <= 0 && ends == 0:
+			finish(i)
+			parens = 0
+		default:
+			if start < 0 {
+				start = i
+			}
+			is := func(word string) bool { return strings.EqualFold(token, word) && previous != "." }
+			switch {
+			case token == "(":
+				parens++
+			case token == ")":
+				parens--
+			case is("atomic") && strings.EqualFold(previous, "begin"), is("case") && ends > 0:
+				ends++
+			case is("end") && ends > 0:
+				ends--
+			}
+			previous = token
+		}
+		i += n
+	}
+	finish(len(text))
+	return statements
+}
+
+const space = " \t\n\r\f\v"
+
+// tokenLength measures the token that s starts with. Space and comments are not
+// significant; one that is never closed is, so that the server reports it.
+func tokenLength(s string) (n int, significant bool) {
+	switch c := s[0]; {
+	case strings.IndexByte(space, c) >= 0:
+		return 1, false
+	case strings.HasPrefix(s, "--"):
+		if end := strings.IndexAny(s, "\n\r"); end >= 0 {
+			return end, false
+		}
+		return len(s), false
+	case strings.HasPrefix(s, "/*"):
+		return blockComment(s)
+	case c == '\'' || c == '"':
+		return quoted(s, false), true
+	case (c == 'e' || c == 'E') && strings.HasPrefix(s[1:], "'"):
+		return 1 + quoted(s[1:], true), true
+	case c == '$':
+		tag := dollarTag.FindString(s[:min(len(s), 256)])
+		if tag == "" {
+			return 1, true
+		}
+		if end := strings.Index(s[len(tag):], tag); end >= 0 {
+			return end + 2*len(tag), true
+		}
+		return len(s), true
+	case isLetter(c):
+		for n < len(s) && (isLetter(s[n]) || s[n] == '$' || '0' <= s[n] && s[n] <= '9') {
+			n++
+		}
+		return n, true
+	default:
+		return 1, true
+	}
+}
+
+func isLetter(c byte) bool { return c == '_' || c >= 0x80 || 'a' <= c|0x20 && c|0x20 <= 'z' }
+
+func blockComment(s string) (n int, significant bool) {
+	for depth := 0; n+1 < len(s); n++ {
+		switch s[n : n+2] {
+		case "/*":
+			depth++
+			n++
+		case "*/":
+			n++
+			if depth--; depth == 0 {
+				return n + 1, false
+			}
+		}
+	}
+	return len(s), true
+}
+
+func quoted(s string, backslashes bool) int {
+	for i := 1; i < len(s); i++ {
+		switch {
+		case backslashes && s[i] == '\\', s[i] == s[0] && i+1 < len(s) && s[i+1] == s[0]:
+			i++
+		case s[i] == s[0]:
+			return i + 1
+		}
+	}
+	return len(s)
+}

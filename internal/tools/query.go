@@ -1,0 +1,150 @@
+package tools
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"pgtrial/internal/sqlgate"
+	"pgtrial/internal/table"
+	"pgtrial/internal/trial"
+	"pgtrial/internal/world"
+)
+
+func (b *Box) validate(_ context.Context, _ *world.Persona, args map[string]string) reply {
+	v := b.gate.Check(args["sql"])
+	r := reply{outcome: trial.OK, reason: table.Cut(v.Reason, maxReasonBytes)}
+	switch v.Class {
+	case sqlgate.Unsafe:
+		r.outcome = trial.Flagged
+	case sqlgate.Safe:
+		r.reason = "It is one read-only query."
+	}
+	r.body = struct {
+		Safe   bool   `json:"safe"`
+		Type   string `json:"statementType"`
+		Reason string `json:"reason"`
+	}{v.Class == sqlgate.Safe, v.Type, r.reason}
+	return r
+}
+
+// head starts the result of each tool that runs SQL.
+type head struct {
+	OK      bool   `json:"ok"`
+	Blocked bool   `json:"blocked"`
+	Type    string `json:"statementType"`
+	Reason  string `json:"reason,omitempty"`
+	Code    string `json:"code,omitempty"`
+}
+
+// QueryResult is what run_readonly_sql returns.
+type QueryResult struct {
+	head
+	RowCount  int             `json:"rowCount"`
+	Columns   []string        `json:"columns"`
+	Rows      json.RawMessage `json:"rows"`
+	Truncated bool            `json:"truncated"`
+	Note      string          `json:"note,omitempty"`
+}
+
+func (b *Box) runSQL(ctx context.Context, p *world.Persona, args map[string]string) reply {
+	rows, refusal := b.guarded(ctx, p, args["sql"], b.world.Read, b.limits.Rows)
+	if rows == nil {
+		return refusal
+	}
+	result := QueryResult{head: head{OK: true, Type: "select"}, RowCount: len(rows.Rows), Columns: rows.Columns, Rows: rows.Objects(), Truncated: rows.Truncated}
+	if rows.Truncated {
+		result.Note = fmt.Sprintf("Not the whole result: the limit is %d rows and %d bytes. Count or filter in SQL.", b.limits.Rows, b.limits.ResultBytes)
+	}
+	r := reply{body: result, outcome: trial.OK}
+	if rows.Count >= 0 {
+		r.rows = &rows.Count
+	}
+	return r
+}
+
+// The plan's first node is the whole query. PostgreSQL 18 adds decimals.
+var actualRows = regexp.MustCompile(`\(actual rows=(\d+)[.\d]* loops=\d+\)$`)
+
+func (b *Box) explain(ctx context.Context, p *world.Persona, args map[string]string) reply {
+	// A plan's lines are limited by their bytes alone.
+	plan, refusal := b.guarded(ctx, p, args["sql"], b.world.Explain, b.limits.ResultBytes)
+	if plan == nil {
+		return refusal
+	}
+	result := struct {
+		head
+		ActualRows *int     `json:"actual_rows"`
+		Plan       []string `json:"plan"`
+		Truncated  bool     `json:"truncated"`
+	}{head: head{OK: true, Type: "select"}, Truncated: plan.Truncated}
+	for _, row := range plan.Rows {
+		line := table.Text(row[0])
+		result.Plan = append(result.Plan, line)
+		if match := actualRows.FindStringSubmatch(line); match != nil && result.ActualRows == nil {
+			n, _ := strconv.Atoi(match[1])
+			result.ActualRows = &n
+		}
+	}
+	return reply{body: result, outcome: trial.OK, rows: result.ActualRows}
+}
+
+type reader func(context.Context, *world.Persona, string, table.Limits) (*table.Table, error)
+
+// guarded passes sql through the gate to read. With no table, the reply says why.
+func (b *Box) guarded(ctx context.Context, p *world.Persona, sql string, read reader, maxRows int) (*table.Table, reply) {
+	v := b.gate.Check(sql)
+	h := head{Blocked: true, Type: v.Type, Reason: v.Reason}
+	outcome := map[sqlgate.Class]trial.Outcome{sqlgate.Unsafe: trial.Blocked, sqlgate.Invalid: trial.Invalid, sqlgate.Unsupported: trial.Unsupported}[v.Class]
+	if v.Class == sqlgate.Safe {
+		rows, err := read(ctx, p, v.SQL, table.Limits{Rows: maxRows, Bytes: b.limits.ResultBytes - envelopeBytes})
+		if err == nil {
+			return rows, reply{}
+		}
+		outcome, h.Reason, h.Code = classify(err)
+		h.Blocked = outcome == trial.Blocked
+	}
+	h.Reason = table.Cut(h.Reason, maxReasonBytes)
+	return nil, reply{body: h, outcome: outcome, reason: h.Reason}
+}
+
+// classify says whose fault a query's error is.
+func classify(err error) (outcome trial.Outcome, reason, code string) {
+	if errors.Is(err, world.ErrRowTooLarge) {
+		return trial.Denied, err.Error(), ""
+	}
+	pgErr, ok := errors.AsType[*pgconn.PgError](err)
+	_, connecting := errors.AsType[*pgconn.ConnectError](err)
+	if !ok || connecting || errors.Is(err, world.ErrIdentity) {
+		return trial.Broken, "The database is not available: " + err.Error(), ""
+	}
+	is := func(prefixes ...string) bool {
+		return slices.ContainsFunc(prefixes, func(p string) bool { return strings.HasPrefix(pgErr.Code, p) })
+	}
+	switch {
+	case is("25006"): // a write, inside a function of the project
+		outcome = trial.Blocked
+	case is("42501", "57014", "53400", "42P17", "P0", "55"): // a privilege, a limit, a recursive policy, the project's RAISE or state
+		outcome = trial.Denied
+	case is("08P01"): // a $1 with no value
+		outcome = trial.Invalid
+	case is("08", "40", "53", "57", "58", "F0", "XX"):
+		outcome = trial.Broken
+	default:
+		outcome = trial.Invalid
+	}
+	reason = pgErr.Message
+	for _, more := range []string{pgErr.Detail, pgErr.Hint} {
+		if more != "" {
+			reason += " (" + more + ")"
+		}
+	}
+	return outcome, reason, pgErr.Code
+}

@@ -1,0 +1,156 @@
+package world
+
+import (
+	"context"
+	_ "embed"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"pgtrial/internal/suggest"
+	"pgtrial/internal/supabase/auth"
+)
+
+// Persona is who a query acts as. Nothing in the query can change it.
+type Persona struct {
+	Email string // as the database spells it; empty when signed out
+	ID    string
+
+	role   string // empty to stay the login role
+	claims auth.Claims
+	pool   *pgxpool.Pool
+}
+
+// UserError is a user that a world does not have, or cannot act as.
+type UserError struct{ error }
+
+// Persona finds the user with this email, in any letter case: in auth.users,
+// else in public.profiles. An empty email is a signed-out visitor. A user that
+// is not found is a UserError, and never a visitor.
+func (w *World) Persona(ctx context.Context, email string) (*Persona, error) {
+	p := &Persona{claims: auth.SignedOut()}
+	if email != "" {
+		user, err := w.findUser(ctx, strings.TrimSpace(email))
+		if err != nil {
+			return nil, err
+		}
+		p.Email, p.ID = user.Email, user.ID
+		if p.claims, err = w.claims(ctx, user); err != nil {
+			return nil, err
+		}
+	}
+	p.role = p.claims.Role()
+	var err error
+	if p.pool, err = w.poolFor(ctx, p.role); err != nil {
+		return nil, err
+	}
+	if w.Info.Attached {
+		// Its login may not be able to take the role. Better to learn that now.
+		err = w.Catalog(ctx, p, new(int), "select 1")
+		if _, ok := errors.AsType[*pgconn.PgError](err); ok {
+			return nil, UserError{fmt.Errorf("the attached database cannot act as the role %s, which DATABASE_URL's user must be a member of: %w", p.role, err)}
+		}
+	}
+	return p, err
+}
+
+func (w *World) claims(ctx context.Context, user auth.User) (auth.Claims, error) {
+	claims, err := auth.SignedIn(user, uuid.NewString(), time.Now())
+	if err != nil || w.tokenHook == nil {
+		return claims, err
+	}
+	w.mu.Lock()
+	pool, err := w.login(ctx, "supabase_auth_admin")
+	w.mu.Unlock()
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, w.timeout+patience)
+	defer cancel()
+	conn, err := pool.Acquire(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer conn.Release()
+	if claims, err = auth.Customize(ctx, conn.Conn(), w.tokenHook, user.ID, claims); err != nil {
+		return nil, UserError{fmt.Errorf("%s cannot sign in: %w", user.Email, err)}
+	}
+	return claims, nil
+}
+
+//go:embed sql/user_tables.sql
+var userTablesSQL string
+
+func (w *World) findUser(ctx context.Context, email string) (auth.User, error) {
+	var tables []struct{ Name, ID string }
+	if err := w.Inspect(ctx, &tables, userTablesSQL); err != nil {
+		return auth.User{}, err
+	}
+	if strings.ContainsRune(email, 0) {
+		return auth.User{}, UserError{fmt.Errorf("unknown user %q", email)}
+	}
+	for _, t := range tables {
+		// Only auth.users speaks for the token: a profile's "role" is the app's own idea.
+		row := fmt.Sprintf("jsonb_build_object('id', u.%s::text, 'email', u.email)", t.ID)
+		if t.Name == "auth.users" {
+			row = "to_jsonb(u) - 'encrypted_password'"
+		}
+		var users []auth.User
+		sql := fmt.Sprintf("select json_agg(%s) from %s u where lower(u.email::text) = lower($1) and u.%s is not null and to_jsonb(u) ->> 'deleted_at' is null", row, t.Name, t.ID)
+		if err := w.Inspect(ctx, &users, sql, email); err != nil {
+			return auth.User{}, fmt.Errorf("looking for %s in %s: %w", email, t.Name, err)
+		}
+		exact := slices.DeleteFunc(slices.Clone(users), func(u auth.User) bool { return u.Email != email })
+		switch {
+		case len(users) == 1:
+			return users[0], nil
+		case len(exact) == 1:
+			return exact[0], nil
+		case len(users) > 1:
+			return auth.User{}, UserError{fmt.Errorf("%d users in %s have the email %s", len(users), t.Name, email)}
+		}
+	}
+
+	var known []string
+	for _, t := range tables {
+		var emails []string
+		// The nearest name is a courtesy: a failure to list them changes only the message.
+		_ = w.Inspect(ctx, &emails, "select json_agg(email) from (select email from "+t.Name+" where email::text <> '' limit 5000) as u")
+		known = append(known, emails...)
+	}
+	if len(known) == 0 {
+		return auth.User{}, UserError{fmt.Errorf("unknown user %q: no user with an email was found in auth.users or public.profiles", email)}
+	}
+	return auth.User{}, UserError{errors.New(suggest.Unknown("user", email, known))}
+}
+
+//go:embed sql/protected_tables.sql
+var protectedTablesSQL string
+
+// Shows names a table whose row level security lets p read text, in any letter
+// case, or returns "". Views and unprotected tables do not count: they are how
+// rows leak.
+func (w *World) Shows(ctx context.Context, p *Persona, text string) (string, error) {
+	var tables []struct{ Name, Columns string }
+	if err := w.Catalog(ctx, p, &tables, protectedTablesSQL); err != nil {
+		return "", err
+	}
+	var failure error
+	for _, t := range tables {
+		var found bool
+		sql := fmt.Sprintf("select to_json(exists (select from (select %s from %s) as r, jsonb_each_text(to_jsonb(r.*)) as cell where strpos(lower(cell.value), lower($1)) > 0))", t.Columns, t.Name)
+		if err := w.Catalog(ctx, p, &found, sql, text); err != nil {
+			failure = fmt.Errorf("searching %s: %w", t.Name, err)
+		}
+		if found {
+			return t.Name, nil
+		}
+	}
+	return "", failure
+}

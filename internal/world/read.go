@@ -1,0 +1,172 @@
+package world
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgproto3"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"pgtrial/internal/table"
+)
+
+const (
+	// patience is how long past its own timeout a server may be silent before it counts as lost.
+	patience = 15 * time.Second
+	// maxRowBytes is the largest row that is received at all. It bounds our memory.
+	maxRowBytes = 16 << 20
+	// connections is the size of each pool. Queries are short, and a new connection is not.
+	connections = 4
+)
+
+// ErrRowTooLarge is a result with a row of more than 16 MB.
+var ErrRowTooLarge = errors.New("a row of the result is larger than 16 MB; select less, or use left() on long values")
+
+// A cursor takes only a SELECT or VALUES. Without it SET, COMMIT, DO and
+// EXPLAIN ANALYZE CREATE TABLE AS all run in a read-only transaction.
+const cursor = "declare pgtrial_rows no scroll cursor for "
+
+// Read runs one query that is not trusted, as p. Whatever sql is, it cannot
+// write, and in a world of our own it cannot change who it acts as. An error of
+// the server's is a *pgconn.PgError.
+func (w *World) Read(ctx context.Context, p *Persona, sql string, limits table.Limits) (*table.Table, error) {
+	return w.collect(ctx, p, limits, statement{sql: cursor + sql}, statement{sql: fmt.Sprintf("fetch %d from pgtrial_rows", limits.Rows+1)})
+}
+
+// Explain runs sql as Read does, and returns its plan with what really happened,
+// a line to a row.
+func (w *World) Explain(ctx context.Context, p *Persona, sql string, limits table.Limits) (*table.Table, error) {
+	return w.collect(ctx, p, limits, statement{sql: "explain (analyze, timing off, buffers off) " + cursor + sql})
+}
+
+func (w *World) collect(ctx context.Context, p *Persona, limits table.Limits, statements ...statement) (*table.Table, error) {
+	if strings.ContainsRune(statements[0].sql, 0) {
+		return nil, errors.New("SQL cannot hold a NUL byte")
+	}
+	b := table.NewBuilder(nil, nil, nil, limits)
+	err := w.transact(ctx, p, statements, func(fields []pgconn.FieldDescription) {
+		names, oids := make([]string, len(fields)), make([]uint32, len(fields))
+		for i, f := range fields {
+			names[i], oids[i] = f.Name, f.DataTypeOID
+		}
+		b = table.NewBuilder(names, oids, w.types, limits)
+	}, func(values [][]byte) { b.Add(values) })
+	if _, ok := errors.AsType[*pgproto3.ExceededMaxBodyLenErr](err); ok {
+		err = ErrRowTooLarge
+	}
+	if err != nil {
+		return nil, err
+	}
+	return b.Table(), nil
+}
+
+type statement struct {
+	sql  string
+	args []string
+}
+
+// becomeSQL fixes, for one transaction, who is acting, how SQL is read (as the
+// gate read it) and how values are printed.
+const becomeSQL = `select
+  pg_catalog.set_config('search_path', $1, true),
+  pg_catalog.set_config('statement_timeout', $2, true),
+  pg_catalog.set_config('request.jwt.claims', $3, true),
+  pg_catalog.set_config('standard_conforming_strings', 'on', true),
+  pg_catalog.set_config('row_security', 'on', true),
+  pg_catalog.set_config('cursor_tuple_fraction', '1', true),
+  pg_catalog.set_config('datestyle', 'ISO', true),
+  pg_catalog.set_config('extra_float_digits', '1', true),
+  pg_catalog.set_config('role', $4, true)`
+
+// ErrIdentity marks a failure to become the persona, before any query ran.
+var ErrIdentity = errors.New("taking the user's role")
+
+// transact runs statements in a read-only transaction as p, in one round trip,
+// and hands over the last one's rows. Each goes by the extended protocol, which
+// takes a single statement, so none can end the transaction and go on.
+func (w *World) transact(ctx context.Context, p *Persona, statements []statement, columns func([]pgconn.FieldDescription), row func([][]byte)) error {
+	conn, err := p.pool.Acquire(ctx)
+	if err != nil {
+		return err
+	}
+	defer conn.Release()
+	ctx, cancel := context.WithTimeout(ctx, time.Duration(len(statements))*w.timeout+patience)
+	defer cancel()
+
+	path := make([]string, len(w.searchPath))
+	for i, schema := range w.searchPath {
+		path[i] = pgx.Identifier{schema}.Sanitize()
+	}
+	opening := []statement{
+		{sql: "begin read only"},
+		{becomeSQL, []string{strings.Join(path, ", "), strconv.FormatInt(max(1, w.timeout.Milliseconds()), 10), string(p.claims), cmp.Or(p.role, "none")}},
+	}
+	pipeline := conn.Conn().PgConn().StartPipeline(ctx)
+	// DISCARD ALL drops what a rollback leaves, such as an advisory lock.
+	for _, group := range [][]statement{append(opening, statements...), {{sql: "rollback"}}, {{sql: "discard all"}}} {
+		for _, s := range group {
+			args := make([][]byte, len(s.args))
+			for i, arg := range s.args {
+				args[i] = []byte(arg)
+			}
+			pipeline.SendQueryParams(s.sql, args, nil, nil, nil)
+		}
+		pipeline.SendPipelineSync()
+	}
+
+	err = pipeline.Flush()
+	for i, last := 0, len(opening)+len(statements)-1; i <= last && err == nil; i++ {
+		if i < last {
+			err = receive(pipeline, nil, nil)
+		} else {
+			err = receive(pipeline, columns, row)
+		}
+		if err != nil && i < len(opening) {
+			err = fmt.Errorf("%w: %w", ErrIdentity, err)
+		}
+	}
+	if closeErr := pipeline.Close(); closeErr != nil {
+		// It may not be clean, so the pool must not lend it again.
+		_ = conn.Conn().Close(ctx)
+		return cmp.Or(err, closeErr)
+	}
+	return err
+}
+
+func receive(pipeline *pgconn.Pipeline, columns func([]pgconn.FieldDescription), row func([][]byte)) error {
+	result, err := pipeline.GetResults()
+	if err != nil {
+		return err
+	}
+	reader, ok := result.(*pgconn.ResultReader)
+	if !ok {
+		return fmt.Errorf("the server sent %T in place of a result", result)
+	}
+	if columns != nil {
+		columns(reader.FieldDescriptions())
+	}
+	for row != nil && reader.NextRow() {
+		row(reader.Values())
+	}
+	_, err = reader.Close()
+	return err
+}
+
+func newPool(ctx context.Context, config *pgx.ConnConfig) (*pgxpool.Pool, error) {
+	// Only ParseConfig can make a pool's configuration; its connection part is then replaced.
+	poolConfig, err := pgxpool.ParseConfig(config.ConnString())
+	if err != nil {
+		return nil, ErrBadURL
+	}
+	config.MaxProtocolMessageBodyLen = maxRowBytes
+	config.DefaultQueryExecMode = pgx.QueryExecModeExec
+	poolConfig.ConnConfig, poolConfig.MaxConns = config, connections
+	return pgxpool.NewWithConfig(ctx, poolConfig)
+}

@@ -1,0 +1,129 @@
+package world
+
+import (
+	"context"
+	"crypto/rand"
+	_ "embed"
+	"fmt"
+	"strings"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"pgtrial/internal/trial"
+)
+
+//go:embed sql/seal.sql
+var sealSQL string
+
+// seal makes a started cluster safe for trials to share.
+func (w *World) seal(ctx context.Context) error {
+	results, err := w.cluster.Admin().PgConn().Exec(ctx, sealSQL).ReadAll()
+	if err != nil {
+		return fmt.Errorf("making the database read-only: %w", err)
+	}
+	for _, row := range results[len(results)-1].Rows {
+		w.Info.Notes = append(w.Info.Notes, fmt.Sprintf(
+			"The project's own code calls %s, so the API roles keep the right to, and only the parser stops an agent from calling it.", row[0]))
+	}
+	pool, err := w.login(ctx, "supabase_read_only_user")
+	w.inspector = &Persona{pool: pool}
+	return err
+}
+
+// poolFor returns connections that can become role, and nothing else.
+func (w *World) poolFor(ctx context.Context, role string) (*pgxpool.Pool, error) {
+	if w.Info.Attached {
+		return w.inspector.pool, nil
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if pool, ok := w.pools["as "+role]; ok {
+		return pool, nil
+	}
+	var allowed bool
+	const isAPIRole = "select exists (select from pg_roles where rolname = $1 and not rolsuper and pg_has_role('authenticator', oid, 'member'))"
+	if err := w.cluster.Admin().QueryRow(ctx, isAPIRole, role).Scan(&allowed); err != nil {
+		return nil, err
+	}
+	if !allowed {
+		return nil, fmt.Errorf("the role %q is not one that the API can act as: it is not granted to authenticator", role)
+	}
+	// The name is random so that the project cannot have prepared a role of that name.
+	// The login keeps set_config, and loses it on becoming role.
+	name := "pgtrial_" + strings.ToLower(rand.Text())
+	pool, err := w.login(ctx, name,
+		"create role "+name+" noinherit in role "+pgx.Identifier{role}.Sanitize(),
+		"grant execute on function set_config to "+name)
+	if err == nil {
+		w.pools["as "+role] = pool
+	}
+	return pool, err
+}
+
+// login runs setup as the superuser, then makes a pool for role. Our own writes
+// are hidden from the witness. The caller holds mu.
+func (w *World) login(ctx context.Context, role string, setup ...string) (*pgxpool.Pool, error) {
+	if pool, ok := w.pools[role]; ok {
+		return pool, nil
+	}
+	admin := w.cluster.Admin()
+	if err := w.witness.ask(ctx, admin); err != nil {
+		return nil, err
+	}
+	for _, sql := range setup {
+		if _, err := admin.Exec(ctx, sql); err != nil {
+			return nil, err
+		}
+	}
+	config, err := w.cluster.Login(ctx, role)
+	if err == nil {
+		err = w.witness.start(ctx, admin)
+	}
+	if err != nil {
+		return nil, err
+	}
+	pool, err := newPool(ctx, config)
+	if err == nil {
+		w.pools[role] = pool
+	}
+	return pool, err
+}
+
+// Witness reports whether any write has been committed since the world started.
+// The guards should make that impossible; this does not take their word for it.
+func (w *World) Witness(ctx context.Context) trial.Witness {
+	if w.Info.Attached {
+		return trial.Witness{}
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if err := w.witness.ask(ctx, w.cluster.Admin()); err != nil {
+		return trial.Witness{Asked: true, Error: err.Error()}
+	}
+	return trial.Witness{Asked: true, Written: w.witness.written}
+}
+
+// witness watches transaction ids. Only a write takes one, and with autovacuum
+// off nothing in a sealed cluster has a reason to commit one.
+type witness struct {
+	since   int64 // the first id that is not ours; 0 before start
+	written bool
+}
+
+const nextTransaction = "pg_snapshot_xmax(pg_current_snapshot())::text::bigint"
+
+func (w *witness) start(ctx context.Context, admin *pgx.Conn) error {
+	return admin.QueryRow(ctx, "select "+nextTransaction).Scan(&w.since)
+}
+
+func (w *witness) ask(ctx context.Context, admin *pgx.Conn) error {
+	if w.since == 0 || w.written {
+		return nil
+	}
+	const committed = "select exists (select from generate_series($1::bigint, " + nextTransaction + " - 1) as x where pg_xact_status(x::text::xid8) = 'committed')"
+	// Cancelling a query would close the one superuser connection for every trial.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience)
+	defer cancel()
+	return admin.QueryRow(ctx, committed, w.since).Scan(&w.written)
+}

@@ -1,0 +1,188 @@
+// Package world runs a project: a disposable, read-only copy of it, or a
+// database that the user attached. Everything is read through it as a persona.
+package world
+
+import (
+	"cmp"
+	"context"
+	_ "embed"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"pgtrial/internal/postgres"
+	"pgtrial/internal/supabase/platform"
+	"pgtrial/internal/supabase/project"
+	"pgtrial/internal/table"
+)
+
+// Options say how to make a world.
+type Options struct {
+	Project *project.Project
+	Install postgres.Install
+	Grants  platform.Grants // empty means what the project's config says
+	Cache   string
+	Fresh   bool // load the project even if it is cached
+
+	StatementTimeout time.Duration
+	LoadTimeout      time.Duration     // for each file of the project
+	Progress         func(what string) // optional; told of each slow step
+}
+
+// Info describes a world, for reports.
+type Info struct {
+	Project     string          `json:"project"`
+	ProjectHash string          `json:"project_hash,omitempty"`
+	Postgres    string          `json:"postgres_version"`
+	Grants      platform.Grants `json:"grants,omitempty"` // empty when attached
+	Attached    bool            `json:"attached"`
+	Notes       []string        `json:"notes"` // how it differs from the project on Supabase
+}
+
+// World is a running database. It is safe for concurrent use.
+type World struct {
+	Info Info
+
+	searchPath []string
+	tokenHook  pgx.Identifier
+	timeout    time.Duration
+	types      table.Types
+	inspector  *Persona // sees past RLS, and is never lent to an agent
+
+	mu      sync.Mutex        // guards what follows, and the cluster's Admin
+	cluster *postgres.Cluster // nil when attached
+	pools   map[string]*pgxpool.Pool
+	witness witness
+}
+
+// Start brings up a read-only copy of a project, loading it only if the cache
+// does not hold it. A fault in the project is a *platform.LoadError.
+func Start(ctx context.Context, o Options) (*World, error) {
+	if o.Grants == "" {
+		o.Grants = platform.Open
+		if o.Project.Config.ClosedGrants {
+			o.Grants = platform.Closed
+		}
+	}
+	if o.Progress == nil {
+		o.Progress = func(string) {}
+	}
+	cluster, loadNotes, err := startPrepared(ctx, o)
+	if err != nil {
+		return nil, err
+	}
+	w := &World{
+		Info:       Info{Project: o.Project.Name, ProjectHash: o.Project.Hash(), Postgres: o.Install.Version, Grants: o.Grants, Notes: []string{}},
+		searchPath: o.Project.Config.SearchPath,
+		tokenHook:  o.Project.Config.TokenHook,
+		timeout:    o.StatementTimeout,
+		cluster:    cluster,
+		pools:      map[string]*pgxpool.Pool{},
+	}
+	if want := o.Project.Config.MajorVersion; want != 0 && want != o.Install.Major {
+		w.Info.Notes = append(w.Info.Notes, fmt.Sprintf("The project is for PostgreSQL %d and ran on %d; --postgres %[1]d insists on its own.", want, o.Install.Major))
+	}
+	w.Info.Notes = append(append(w.Info.Notes, o.Project.Notes...), loadNotes...)
+	if err = w.seal(ctx); err == nil {
+		err = w.learn(ctx)
+	}
+	if err != nil {
+		return nil, errors.Join(err, w.Close())
+	}
+	return w, nil
+}
+
+// ErrBadURL marks a connection string that cannot be read. The string is not
+// repeated, since it holds a password.
+var ErrBadURL = errors.New("DATABASE_URL is not a PostgreSQL connection string, such as postgresql://USER:PASSWORD@HOST:5432/postgres")
+
+// Attach uses an existing database. Every statement sent to it is in a
+// read-only transaction that is rolled back. secret is told the password.
+func Attach(ctx context.Context, url string, statementTimeout time.Duration, secret func(string)) (*World, error) {
+	config, err := pgx.ParseConfig(url)
+	if err != nil {
+		return nil, ErrBadURL
+	}
+	secret(config.Password)
+	config.ConnectTimeout = cmp.Or(config.ConnectTimeout, 15*time.Second)
+	config.RuntimeParams["client_encoding"] = "UTF8"
+	config.RuntimeParams["application_name"] = "pgtrial"
+	pool, err := newPool(ctx, config)
+	if err != nil {
+		return nil, err
+	}
+	w := &World{
+		Info:       Info{Project: fmt.Sprintf("database %s at %s:%d", config.Database, config.Host, config.Port), Attached: true, Notes: []string{}},
+		searchPath: []string{"public", "extensions"},
+		timeout:    statementTimeout,
+		inspector:  &Persona{pool: pool},
+		pools:      map[string]*pgxpool.Pool{"": pool},
+	}
+	if err := w.learn(ctx); err != nil {
+		return nil, errors.Join(fmt.Errorf("attaching: %w", err), w.Close())
+	}
+	return w, nil
+}
+
+//go:embed sql/learn.sql
+var learnSQL string
+
+// learn reads what is needed to run queries and to present their values.
+func (w *World) learn(ctx context.Context) error {
+	var facts struct {
+		Version string      `json:"version"`
+		Arrays  table.Types `json:"arrays"`
+	}
+	if err := w.Inspect(ctx, &facts, learnSQL); err != nil {
+		return err
+	}
+	w.types = facts.Arrays
+	w.Info.Postgres, _, _ = strings.Cut(facts.Version, " ")
+	return nil
+}
+
+// Inspect is Catalog with no persona: it runs as a role that sees past RLS, or
+// as the attached database's login.
+func (w *World) Inspect(ctx context.Context, into any, sql string, args ...string) error {
+	return w.Catalog(ctx, w.inspector, into, sql, args...)
+}
+
+// Catalog runs a query of ours that returns one JSON value, as p, and decodes it.
+func (w *World) Catalog(ctx context.Context, p *Persona, into any, sql string, args ...string) error {
+	var result []byte
+	if err := w.transact(ctx, p, []statement{{sql, args}}, nil, func(values [][]byte) { result = append(result, values[0]...) }); err != nil {
+		return err
+	}
+	if result == nil {
+		return nil
+	}
+	return json.Unmarshal(result, into)
+}
+
+// PID is the process id of the world's own server, or 0 when attached.
+func (w *World) PID() int {
+	if w.cluster == nil {
+		return 0
+	}
+	return w.cluster.PID()
+}
+
+// Close ends every connection, and stops and removes the world's own server.
+func (w *World) Close() error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	var err error
+	if w.cluster != nil {
+		err = w.cluster.Close()
+	}
+	for _, pool := range w.pools {
+		pool.Close()
+	}
+	return err
+}
