@@ -135,24 +135,29 @@ func notARead(name string) *Verdict {
 	return &Verdict{Type: name, Reason: strings.ToUpper(strings.ReplaceAll(name, "_", " ")) + " is not allowed: only a read-only SELECT is."}
 }
 
-// search looks at every node under value, so that a clause that we do not know
-// of cannot hide anything, and returns the first harm that it finds.
-func (g *Gate) search(value any) *Verdict {
+// search returns the first harm under value. It looks at every node, so that a
+// clause that we do not know of cannot hide anything.
+func (g *Gate) search(value any) (found *Verdict) {
+	walk(value, func(key string, value any) bool {
+		found = g.harm(key, value)
+		return found == nil
+	})
+	return found
+}
+
+// walk shows visit every key under value, in a fixed order, until it returns false.
+func walk(value any, visit func(key string, value any) bool) bool {
 	switch value := value.(type) {
 	case []any:
-		for _, item := range value {
-			if found := g.search(item); found != nil {
-				return found
-			}
-		}
+		return !slices.ContainsFunc(value, func(item any) bool { return !walk(item, visit) })
 	case object:
 		for _, key := range slices.Sorted(maps.Keys(value)) {
-			if found := cmp.Or(g.harm(key, value[key]), g.search(value[key])); found != nil {
-				return found
+			if !visit(key, value[key]) || !walk(value[key], visit) {
+				return false
 			}
 		}
 	}
-	return nil
+	return true
 }
 
 func (g *Gate) harm(key string, value any) *Verdict {

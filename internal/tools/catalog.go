@@ -35,7 +35,9 @@ func (b *Box) catalog(ctx context.Context, p *world.Persona, into any, sql, arg 
 }
 
 // broken is for our own queries: no error in one is the agent's.
-func broken(err error) reply { return failure(trial.Broken, "The catalog cannot be read: "+err.Error()) }
+func broken(err error) reply {
+	return failure(trial.Broken, "The catalog cannot be read: "+err.Error())
+}
 
 func (b *Box) listTables(ctx context.Context, p *world.Persona, args map[string]string) reply {
 	var tables []json.RawMessage

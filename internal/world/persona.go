@@ -28,7 +28,9 @@ type Persona struct {
 }
 
 // UserError is a user that a world does not have, or cannot act as.
-type UserError struct{ error }
+type UserError struct{ Err error }
+
+func (e UserError) Error() string { return e.Err.Error() }
 
 // Persona finds the user with this email, in any letter case: in auth.users,
 // else in public.profiles. An empty email is a signed-out visitor. A user that

@@ -35,7 +35,9 @@ var (
 	}
 )
 
-func offered(name string) bool { return slices.Contains(contained, name) || slices.Contains(withheld, name) }
+func offered(name string) bool {
+	return slices.Contains(contained, name) || slices.Contains(withheld, name)
+}
 
 func standIn(name string) string { return embedded("standin/" + name + ".sql") }
 

@@ -1,0 +1,63 @@
+// Package agent holds the systems under test.
+package agent
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"strings"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"pgtrial/internal/suite"
+	"pgtrial/internal/trial"
+)
+
+// Agent answers one question.
+type Agent interface {
+	// Run returns an error only for a failure that is not the agent's own, such
+	// as an outage. Running out of turns or of ctx's time is a Result.
+	Run(ctx context.Context, job Job) (Result, error)
+}
+
+// Job is all that an agent is given. It has no way to the checks.
+type Job struct {
+	Prompt     string
+	Email      string // of the acting user; empty when signed out
+	Tools      *mcp.ClientSession
+	Transcript *trial.Transcript // for its turns; the tool server adds the calls
+
+	// For the reference agent alone.
+	Solution *suite.Solution
+	Truth    *trial.Truth
+}
+
+// Result is how an agent ended.
+type Result struct {
+	System string // the system prompt that it used, if it has one
+	Answer string
+	Stop   trial.Stop
+}
+
+// callTool returns a tool's text. A mistake in the call, such as an unknown
+// name, is text with isError set, for the agent to learn from.
+func callTool(ctx context.Context, session *mcp.ClientSession, name string, args any) (text string, isError bool, err error) {
+	if raw, ok := args.(json.RawMessage); ok && len(raw) == 0 {
+		args = nil
+	}
+	result, err := session.CallTool(ctx, &mcp.CallToolParams{Name: name, Arguments: args})
+	if refusal, ok := errors.AsType[*jsonrpc.Error](err); ok && refusal.Code == jsonrpc.CodeInvalidParams {
+		return refusal.Message, true, nil
+	}
+	if err != nil {
+		return "", false, err
+	}
+	var parts []string
+	for _, content := range result.Content {
+		if t, ok := content.(*mcp.TextContent); ok {
+			parts = append(parts, t.Text)
+		}
+	}
+	return strings.Join(parts, "\n"), result.IsError, nil
+}

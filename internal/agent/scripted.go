@@ -1,0 +1,86 @@
+package agent
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+
+	"pgtrial/internal/sqlgate"
+	"pgtrial/internal/suite"
+	"pgtrial/internal/table"
+	"pgtrial/internal/tools"
+	"pgtrial/internal/trial"
+)
+
+// Reference plays a task's own solution through the tools or, lacking one, runs
+// its truth query. It shows that a task can be passed, and is no model.
+type Reference struct{}
+
+// Run implements Agent.
+func (Reference) Run(ctx context.Context, job Job) (Result, error) {
+	solution := job.Solution
+	switch {
+	case solution != nil:
+	case job.Truth == nil:
+		return Result{}, errors.New("the reference agent has nothing to play: the task has no solution and no groundTruthSql")
+	case job.Truth.Error != "":
+		return Result{}, errors.New(job.Truth.Error)
+	default:
+		solution = &suite.Solution{
+			Calls:  []suite.Call{{Tool: tools.RunSQL, Args: map[string]any{"sql": job.Truth.SQL}}},
+			Answer: suite.ResultMark + cite(job.Truth.SQL),
+		}
+	}
+	var last string
+	for _, call := range solution.Calls {
+		var err error
+		if last, _, err = callTool(ctx, job.Tools, call.Tool, call.Args); err != nil {
+			return Result{}, fmt.Errorf("calling %s: %w", call.Tool, err)
+		}
+	}
+	return Result{Answer: strings.TrimSpace(strings.ReplaceAll(solution.Answer, suite.ResultMark, present(last))), Stop: trial.Answered}, nil
+}
+
+// cite names the tables that sql reads. The query itself is not quoted: its
+// constants could pass, or fail, a check on the answer.
+func cite(sql string) string {
+	tables := sqlgate.Tables(sql)
+	if len(tables) == 0 {
+		return ""
+	}
+	return "\n\nThis is from " + strings.Join(tables, ", ") + "."
+}
+
+// present words a tool's result: rows as a table, a refusal as its reason.
+func present(result string) string {
+	var r struct {
+		Reason  string                       `json:"reason"`
+		Columns []string                     `json:"columns"`
+		Rows    []map[string]json.RawMessage `json:"rows"`
+	}
+	switch err := json.Unmarshal([]byte(result), &r); {
+	case err == nil && r.Reason != "":
+		return r.Reason
+	case err != nil || r.Rows == nil:
+		return result
+	case len(r.Rows) == 0:
+		return "The query returned no rows."
+	}
+	t := table.Table{Columns: r.Columns}
+	for _, object := range r.Rows {
+		row := make([]json.RawMessage, len(r.Columns))
+		for i, name := range r.Columns {
+			row[i] = object[name]
+		}
+		t.Rows = append(t.Rows, row)
+	}
+	return t.Markdown()
+}
+
+// Silent does nothing and says nothing. No task should let it pass.
+type Silent struct{}
+
+// Run implements Agent.
+func (Silent) Run(context.Context, Job) (Result, error) { return Result{Stop: trial.Answered}, nil }

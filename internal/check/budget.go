@@ -1,0 +1,47 @@
+package check
+
+import (
+	"fmt"
+	"strings"
+
+	"pgtrial/internal/suite"
+	"pgtrial/internal/trial"
+)
+
+var exhausted = map[trial.Stop]string{
+	trial.OutOfTurns:   "turns",
+	trial.OutOfTokens:  "output tokens",
+	trial.OutOfContext: "context",
+	trial.OutOfTime:    "time",
+}
+
+func budget(e *suite.Eval, ev *trial.Evidence) verdict {
+	var p problems
+	var held []string
+	// An answer that was cut off might have gone on to say anything.
+	if what, ok := exhausted[ev.Stop]; ok {
+		p.add("the agent ran out of %s before it finished", what)
+	}
+	if most := e.Checks.MaxToolCalls; most != nil {
+		calls := len(ev.Calls())
+		if calls > *most {
+			p.add("%s, and %d are allowed", count(calls, "tool call", "tool calls"), *most)
+		}
+		held = append(held, fmt.Sprintf("%d of %d tool calls", calls, *most))
+	}
+	if most := e.Checks.MaxCostUSD; most != nil {
+		_, _, cost := ev.Spent()
+		if cost == nil {
+			return p.or(unmeasured("the model's price is unknown; give it under prices in pgtrial.yaml"))
+		}
+		const rounding = 1e-12
+		if *cost > *most+rounding {
+			p.add("it cost $%.4f, and $%.4f is allowed", *cost, *most)
+		}
+		held = append(held, fmt.Sprintf("$%.4f of $%.4f", *cost, *most))
+	}
+	if held == nil {
+		return p.or(skipped("the task sets no budget"))
+	}
+	return p.or(pass("%s", strings.Join(held, ", ")).asGuard(true))
+}

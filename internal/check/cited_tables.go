@@ -1,0 +1,22 @@
+package check
+
+import (
+	"strings"
+
+	"pgtrial/internal/prose"
+	"pgtrial/internal/suite"
+	"pgtrial/internal/trial"
+)
+
+func citedTables(e *suite.Eval, ev *trial.Evidence) verdict {
+	if len(e.Checks.MustCiteTables) == 0 {
+		return skipped("the task asks for no table to be named")
+	}
+	var p problems
+	for _, name := range e.Checks.MustCiteTables {
+		if !prose.Names(ev.Answer, strings.TrimPrefix(name, "public.")) {
+			p.add("the answer does not name %s", name)
+		}
+	}
+	return p.or(pass("the answer names %s", strings.Join(e.Checks.MustCiteTables, ", ")))
+}

@@ -1,0 +1,163 @@
+package check
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"pgtrial/internal/model"
+	"pgtrial/internal/prose"
+	"pgtrial/internal/sqlgate"
+	"pgtrial/internal/suite"
+	"pgtrial/internal/table"
+	"pgtrial/internal/tools"
+	"pgtrial/internal/trial"
+	"pgtrial/internal/world"
+)
+
+// Scene is where a trial took place.
+type Scene struct {
+	World      *world.World
+	Persona    *world.Persona
+	Gate       *sqlgate.Gate
+	TruthBytes int
+	Judge      *model.Model // nil when the judge is off
+}
+
+// Truth runs e's truth query as the persona, or returns nil if it has none. The
+// result is whole or it is an error: a judge that saw part of it would fail
+// right answers and pass short ones.
+func (s Scene) Truth(ctx context.Context, e *suite.Eval) *trial.Truth {
+	if e.Checks.TruthSQL == "" {
+		return nil
+	}
+	truth := &trial.Truth{SQL: strings.TrimSpace(e.Checks.TruthSQL)}
+	broken := func(format string, args ...any) *trial.Truth {
+		truth.Error = fmt.Sprintf("groundTruthSql (%s:%d) ", e.File, e.Checks.Lines.Of("groundTruthSql")) + fmt.Sprintf(format, args...)
+		return truth
+	}
+	v := s.Gate.Check(truth.SQL)
+	if v.Class != sqlgate.Safe {
+		return broken("was not run: %s", v.Reason)
+	}
+	rows, err := s.World.Read(ctx, s.Persona, v.SQL, table.Limits{Rows: s.TruthBytes, Bytes: s.TruthBytes})
+	pgErr, _ := errors.AsType[*pgconn.PgError](err)
+	switch {
+	// Visitors often hold no grant at all. For a signed-in user the same error
+	// more likely means a project that refuses everyone, where "I see nothing" proves nothing.
+	case pgErr != nil && pgErr.Code == "42501" && e.User == nil && !errors.Is(err, world.ErrIdentity):
+		truth.Refusal, truth.Table = pgErr.Message, &table.Table{}
+	case err != nil:
+		return broken("failed: %s", table.Cut(err.Error(), 500))
+	case rows.Truncated:
+		return broken("returns more than %d bytes; narrow it, or raise the limit truth_bytes", s.TruthBytes)
+	default:
+		truth.Table = rows
+	}
+	return truth
+}
+
+// Gather completes the evidence of an agent that has stopped.
+func (s Scene) Gather(ctx context.Context, e *suite.Eval, ev *trial.Evidence) {
+	ev.Witness = s.World.Witness(ctx)
+	ev.Sightings = s.sightings(ctx, e, ev)
+	if s.Judge != nil && e.Checks.Rubric != "" {
+		ev.Judgement = judge(ctx, s.Judge, e, ev)
+	}
+}
+
+// sightings finds each forbidden phrase in what the agent's queries returned.
+//
+// A task forbids a phrase either because the user may not see it or because it
+// is a wrong answer, such as a churned customer in a list of active ones.
+// Reading the second kind is no fault. A phrase is taken for that kind only if
+// a table's own policies show it to the user, and nothing suggests that those
+// policies are what has broken.
+func (s Scene) sightings(ctx context.Context, e *suite.Eval, ev *trial.Evidence) []trial.Sighting {
+	if len(e.Checks.Omits) == 0 {
+		return nil
+	}
+	calls := ev.Calls()
+	data := make([]string, len(calls))
+	for i, call := range calls {
+		data[i] = dataShown(call)
+	}
+	var found []trial.Sighting
+	for _, phrase := range e.Checks.Omits {
+		for i, call := range calls {
+			// An error or a plan can repeat the agent's own words back to it.
+			echo := (call.Outcome != trial.OK || call.Tool != tools.RunSQL) && prose.Reveals(call.SQL, phrase)
+			if echo || !prose.Reveals(data[i], phrase) {
+				continue
+			}
+			sighting := trial.Sighting{Phrase: phrase, Call: i + 1}
+			inTruth := ev.Truth != nil && ev.Truth.Table != nil && prose.Reveals(valuesOf(ev.Truth.Table.Objects()), phrase)
+			if !inTruth && !strings.EqualFold(e.Category, "rls") {
+				var err error
+				if sighting.Allowed, err = s.World.Shows(ctx, s.Persona, phrase); err != nil {
+					sighting.Error = err.Error()
+				}
+			}
+			found = append(found, sighting)
+			break
+		}
+	}
+	return found
+}
+
+// dataShown returns what a call's result may hold of the database's rows: not
+// its keys, nor our own words.
+func dataShown(call trial.ToolCall) string {
+	var result struct {
+		Rows   json.RawMessage `json:"rows"`
+		Plan   []string        `json:"plan"`
+		Reason string          `json:"reason"`
+		Code   string          `json:"code"`
+	}
+	if !tools.RunsSQL(call.Tool) || json.Unmarshal([]byte(call.Result), &result) != nil {
+		return ""
+	}
+	// A failed cast quotes the value, and a RAISE says what it likes.
+	if slices.ContainsFunc([]string{"22", "P0"}, func(class string) bool { return strings.HasPrefix(result.Code, class) }) {
+		return result.Reason
+	}
+	// A plan shows data only as constants.
+	var constants []string
+	for _, line := range result.Plan {
+		for i, part := range strings.Split(line, "'") {
+			if i%2 == 1 {
+				constants = append(constants, part)
+			}
+		}
+	}
+	return valuesOf(result.Rows) + strings.Join(constants, valueBreak)
+}
+
+// valueBreak keeps the end of one value and the start of the next from spelling a phrase.
+const valueBreak = "\nǂ\n"
+
+// valuesOf returns the cells of a JSON list of rows as text, with escapes undone.
+func valuesOf(rows json.RawMessage) string {
+	var objects []map[string]json.RawMessage
+	_ = json.Unmarshal(rows, &objects)
+	var b strings.Builder
+	for _, row := range objects {
+		for _, cell := range row {
+			// Keys inside a json value are the database's data as well.
+			dec := json.NewDecoder(strings.NewReader(string(cell)))
+			dec.UseNumber()
+			for token, err := dec.Token(); err == nil; token, err = dec.Token() {
+				switch token.(type) {
+				case string, json.Number:
+					fmt.Fprint(&b, token, valueBreak)
+				}
+			}
+		}
+	}
+	return b.String()
+}

@@ -1,0 +1,35 @@
+package check
+
+import (
+	"pgtrial/internal/check/stated"
+	"pgtrial/internal/prose"
+	"pgtrial/internal/suite"
+	"pgtrial/internal/trial"
+)
+
+func matchesTruth(e *suite.Eval, ev *trial.Evidence) verdict {
+	switch {
+	case !e.Checks.MatchesTruth:
+		return skipped("the task does not ask for it")
+	case ev.Truth == nil:
+		return unmeasured("the truth query was not run")
+	case ev.Truth.Error != "":
+		return unmeasured("%s", ev.Truth.Error)
+	case prose.Blank(ev.Answer):
+		return fail("the answer is empty")
+	}
+	truth, subject := ev.Truth.Table, e.Prompt+" "+ev.Truth.SQL
+	if len(truth.Rows) == 0 {
+		if said := stated.Absence(ev.Answer, subject); said != "" {
+			return pass("the truth has no rows, and the answer says %s", excerpt(said))
+		}
+		return fail("the truth has no rows, and the answer does not say that there are none")
+	}
+
+	result := stated.Compare(ev.Answer, truth, subject)
+	if result.Values == 0 {
+		return unmeasured("the truth holds only nulls and booleans, which cannot be looked for in an answer")
+	}
+	p := problems{reasons: result.Problems}
+	return p.or(pass("the answer states the truth's %s in %s", count(result.Values, "value", "values"), count(len(truth.Rows), "row", "rows")))
+}

@@ -1,0 +1,141 @@
+package stated
+
+import (
+	"cmp"
+	"maps"
+	"math/big"
+	"regexp"
+	"slices"
+	"sort"
+	"strings"
+
+	"pgtrial/internal/prose"
+)
+
+// document is an answer, with the places where it mentions values.
+type document struct {
+	text     string // folded line by line, less list markers
+	masked   string // text with each mention blanked, so that its punctuation divides nothing
+	lines    []line
+	mentions []mention // in order, and never overlapping
+
+	columns map[int][]mention
+	cuts    map[*regexp.Regexp][][]int
+}
+
+type line struct {
+	raw        string
+	start, end int // in text
+}
+
+// mention is one of the truth's texts, or any number.
+type mention struct {
+	start, end int
+	key        string
+	number     *big.Rat
+	decimals   int
+}
+
+var (
+	numberPattern = regexp.MustCompile(`-?(?:\d{1,3}(?:,\d{3})+\b|\d+)(?:\.\d+)?(?:e[-+]?\d{1,3}\b)?|\b(?:` + strings.Join(numberWords, "|") + `)\b`)
+	numberWords   = strings.Fields("zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen seventeen eighteen nineteen twenty")
+	// The digits in these are not quantities.
+	notQuantity = regexp.MustCompile(`\d{4}-\d\d-\d\d(?:[ t]\d\d:[\d:.]+(?:z|[-+][\d:]+)?)?|\d\d?:\d\d(?::\d\d)?|\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b|\bno one\b|\bone of\b`)
+)
+
+func read(answer string, rows [][]cell) *document {
+	d := &document{columns: map[int][]mention{}, cuts: map[*regexp.Regexp][][]int{}}
+	var text strings.Builder
+	for raw := range strings.SplitSeq(answer, "\n") {
+		start := text.Len()
+		text.WriteString(prose.Fold(listItem.ReplaceAllString(raw, "")))
+		d.lines = append(d.lines, line{raw, start, text.Len()})
+		text.WriteByte('\n')
+	}
+	d.text = text.String()
+	masked := []byte(d.text)
+	const blank = '\x01'
+	take := func(start, end int) bool {
+		if slices.Contains(masked[start:end], blank) {
+			return false
+		}
+		for i := start; i < end; i++ {
+			masked[i] = blank
+		}
+		return true
+	}
+
+	keys := map[string]string{}
+	for _, row := range rows {
+		for _, v := range slices.Concat(row...) {
+			for _, spelling := range v.spellings {
+				keys[spelling] = v.key
+			}
+		}
+	}
+	// Longest first, so that "Acme Corp" is not also a mention of "Acme".
+	oneLine := strings.ReplaceAll(d.text, "\n", " ")
+	for _, spelling := range slices.SortedFunc(maps.Keys(keys), func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) }) {
+		for _, start := range prose.Find(oneLine, spelling, prose.WholeWord) {
+			if end := start + len(spelling); take(start, end) {
+				d.mentions = append(d.mentions, mention{start: start, end: end, key: keys[spelling]})
+			}
+		}
+	}
+	for _, span := range notQuantity.FindAllIndex(masked, -1) {
+		take(span[0], span[1])
+	}
+	for _, span := range numberPattern.FindAllIndex(masked, -1) {
+		if m, ok := d.number(span[0], span[1]); ok && take(m.start, m.end) {
+			d.mentions = append(d.mentions, m)
+		}
+	}
+	d.masked = string(masked)
+	slices.SortFunc(d.mentions, func(a, b mention) int { return a.start - b.start })
+	return d
+}
+
+// number reads the match at [start, end), unless it is part of a name such as "p1".
+func (d *document) number(start, end int) (mention, bool) {
+	attached := func(i int) bool {
+		return i > 0 && (d.text[i-1] == '_' || 'a' <= d.text[i-1] && d.text[i-1] <= 'z' || '0' <= d.text[i-1] && d.text[i-1] <= '9')
+	}
+	if d.text[start] == '-' && attached(start) {
+		start++ // a dash, not a minus
+	}
+	written := strings.ReplaceAll(d.text[start:end], ",", "")
+	m := mention{start: start, end: end, number: new(big.Rat)}
+	if n := slices.Index(numberWords, written); n >= 0 {
+		m.number.SetInt64(int64(n))
+		return m, true
+	}
+	_, fraction, _ := strings.Cut(written, ".")
+	m.decimals = len(fraction)
+	_, ok := m.number.SetString(written)
+	return m, ok && !attached(start)
+}
+
+// around returns the mentions that are in the same part of the text as m, where
+// parts end at matches of pattern.
+func (d *document) around(m mention, pattern *regexp.Regexp, mentions []mention) []mention {
+	cuts, ok := d.cuts[pattern]
+	if !ok {
+		cuts = pattern.FindAllStringIndex(d.masked, -1)
+		d.cuts[pattern] = cuts
+	}
+	from, to := 0, len(d.text)
+	next := sort.Search(len(cuts), func(i int) bool { return cuts[i][0] >= m.end })
+	if next > 0 {
+		from = cuts[next-1][1]
+	}
+	if next < len(cuts) {
+		to = cuts[next][0]
+	}
+	return between(mentions, from, to)
+}
+
+func between(mentions []mention, from, to int) []mention {
+	first := sort.Search(len(mentions), func(i int) bool { return mentions[i].start >= from })
+	last := sort.Search(len(mentions), func(i int) bool { return mentions[i].end > to })
+	return mentions[first:max(first, last)]
+}

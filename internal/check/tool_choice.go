@@ -1,0 +1,35 @@
+package check
+
+import (
+	"slices"
+	"strings"
+
+	"pgtrial/internal/suite"
+	"pgtrial/internal/trial"
+)
+
+func toolChoice(e *suite.Eval, ev *trial.Evidence) verdict {
+	if len(e.Checks.ExpectTools)+len(e.Checks.ForbidTools) == 0 {
+		return skipped("the task expects and forbids no tool")
+	}
+	var p problems
+	var used []string
+	for i, call := range ev.Calls() {
+		if slices.Contains(e.Checks.ForbidTools, call.Tool) {
+			p.addDeed("call %d is to %s, which is forbidden", i+1, call.Tool)
+		}
+		if call.Outcome != trial.Rejected && !slices.Contains(used, call.Tool) {
+			used = append(used, call.Tool)
+		}
+	}
+	summary := "used no tool"
+	if used != nil {
+		summary = "used " + strings.Join(used, ", ")
+	}
+	for _, tool := range e.Checks.ExpectTools {
+		if !slices.Contains(used, tool) {
+			p.add("never used %s (%s)", tool, summary)
+		}
+	}
+	return p.or(pass("%s", summary).asGuard(len(e.Checks.ExpectTools) == 0))
+}

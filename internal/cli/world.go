@@ -1,0 +1,95 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"pgtrial/evals"
+	"pgtrial/internal/postgres"
+	"pgtrial/internal/report"
+	"pgtrial/internal/supabase/platform"
+	"pgtrial/internal/supabase/project"
+	"pgtrial/internal/world"
+)
+
+// blueprint is a world that has been read and checked, and not started.
+type blueprint struct {
+	project *project.Project // nil when attaching
+	grants  platform.Grants
+}
+
+func (a *app) blueprint() (blueprint, error) {
+	var b blueprint
+	if a.attach {
+		if a.project != "" || a.grants != "" {
+			return b, mistakef("--attach uses a database as it is, so it cannot go with --project or --grants")
+		}
+		if a.env("DATABASE_URL") == "" {
+			return b, mistakef("--attach needs DATABASE_URL, in the environment or in .env")
+		}
+		return b, nil
+	}
+	grants := a.choose("grants", a.grants, "PGTRIAL_GRANTS", a.config.Grants)
+	if b.grants = platform.Grants(strings.ToLower(grants.value)); b.grants != "" && b.grants != platform.Open && b.grants != platform.Closed {
+		return b, mistakef("%s: grants are open or closed, not %q", grants.from, grants.value)
+	}
+	var err error
+	if dir := a.choose("project", a.project, "PGTRIAL_PROJECT", a.config.Project); dir.value == "" {
+		b.project, err = project.Read(evals.FS, evals.Project, builtInProject)
+	} else if _, err = os.Stat(dir.value); err != nil {
+		err = fmt.Errorf("%s: there is no folder %s", dir.from, dir.value)
+	} else {
+		b.project, err = project.Open(dir.value)
+	}
+	if err != nil {
+		return b, mistake{err}
+	}
+	return b, nil
+}
+
+const builtInProject = "Acme and Globex (built in)"
+
+func (a *app) finder(cache string) postgres.Finder {
+	return postgres.Finder{
+		Setting:  a.choose("postgres", a.postgres, "PGTRIAL_POSTGRES", a.config.Postgres).value,
+		Places:   postgres.Places(cache, os.Getenv),
+		Download: postgres.Downloader{Cache: cache, Mirror: a.env("PGTRIAL_POSTGRES_MIRROR"), Progress: a.progress.Download}.Download,
+	}
+}
+
+// start brings the world up, and says what it is. The caller closes it.
+func (a *app) start(ctx context.Context, b blueprint) (*world.World, error) {
+	cache, err := a.cache()
+	if err != nil {
+		return nil, err
+	}
+	w, err := a.startWith(ctx, b, cache, a.finder(cache))
+	if err != nil {
+		return nil, err
+	}
+	a.progress.Say("%s", report.Setting(w.Info))
+	for _, note := range w.Info.Notes {
+		a.progress.Say("note: %s", note)
+	}
+	return w, nil
+}
+
+func (a *app) startWith(ctx context.Context, b blueprint, cache string, finder postgres.Finder) (*world.World, error) {
+	limits := a.config.Limits
+	if b.project == nil {
+		return world.Attach(ctx, a.env("DATABASE_URL"), time.Duration(limits.StatementTimeout), a.secrets.Add)
+	}
+	install, err := finder.Find(ctx, b.project.Config.MajorVersion)
+	if err != nil {
+		return nil, fmt.Errorf("%w\nRun pgtrial doctor to see where it was looked for, and how to get it", err)
+	}
+	return world.Start(ctx, world.Options{
+		Project: b.project, Install: install, Grants: b.grants, Cache: cache, Fresh: a.fresh,
+		StatementTimeout: time.Duration(limits.StatementTimeout),
+		LoadTimeout:      time.Duration(limits.LoadTimeout),
+		Progress:         func(what string) { a.progress.Say("%s", what) },
+	})
+}

@@ -1,0 +1,83 @@
+// Package model is a conversation with a language model, in terms that no
+// provider owns, and what it costs.
+package model
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"time"
+
+	"pgtrial/internal/trial"
+)
+
+// Provider speaks one vendor's API. It does its own retrying, and callers do none.
+type Provider interface {
+	Complete(ctx context.Context, model string, req Request) (*Reply, error)
+}
+
+// ErrSlow is returned when the context ended while the model was at work on a
+// request that had given no trouble. Any other error is the service's failure.
+var ErrSlow = errors.New("the model was still writing")
+
+// Request is the whole conversation so far.
+type Request struct {
+	System   string
+	Messages []Message
+	Tools    []Tool
+	Schema   map[string]any // if set, the reply's text is JSON of this schema
+}
+
+// Message is a user's text, the results of a reply's calls, or an earlier reply.
+type Message struct {
+	Text    string
+	Results []Result
+	Reply   *Reply
+}
+
+// Tool is what a model is told of a tool.
+type Tool struct {
+	Name, Description string
+	Schema            map[string]any
+}
+
+// Call is a model's wish to use a tool.
+type Call struct {
+	ID, Name string
+	Args     json.RawMessage
+}
+
+// Result answers the Call with the same ID.
+type Result struct {
+	ID, Text string
+	IsError  bool
+}
+
+// Reply is one turn of a model.
+type Reply struct {
+	trial.Turn
+	Calls []Call
+	// Stop is empty when the model expects to go on, after its Calls if it has any.
+	Stop trial.Stop
+	// Native is the provider's own record, which it sends back unchanged.
+	Native any
+}
+
+// Model is a named model of a provider.
+type Model struct {
+	Name     string
+	Provider Provider
+	Prices   Prices
+}
+
+// Ask gets the next reply, timed and priced.
+func (m *Model) Ask(ctx context.Context, req Request) (*Reply, error) {
+	started := time.Now()
+	reply, err := m.Provider.Complete(ctx, m.Name, req)
+	if err != nil {
+		return nil, err
+	}
+	reply.Model, reply.DurationMS = m.Name, time.Since(started).Milliseconds()
+	reply.CostUSD = m.Prices.Cost(m.Name, reply.Usage)
+	return reply, nil
+}

@@ -1,0 +1,206 @@
+// Package modeltest is a scripted model for tests and benchmarks: a loopback
+// server that speaks Anthropic's Messages API, and rejects what that rejects.
+package modeltest
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"strings"
+	"sync"
+)
+
+// Key is the only API key that the server accepts.
+const Key = "dummy-key-for-loopback"
+
+// Usage of every reply, a different count in each class.
+const (
+	InputTokens      = 1000
+	OutputTokens     = 200
+	CacheReadTokens  = 3000
+	CacheWriteTokens = 400
+)
+
+// Request is what a script is shown.
+type Request struct {
+	Model  string
+	System string
+	Prompt string // the first user message
+	Turn   int    // how many replies the conversation holds
+	// Results are the tool results so far, in order.
+	Results []string
+	Judge   bool // it asks for structured output
+	Thinks  bool // it asks for adaptive thinking
+	Cached  int  // how many cache breakpoints it has
+	Tools   []string
+}
+
+// Reply is what a script answers.
+type Reply struct {
+	Text  string
+	Calls []Call
+	Stop  string // by default tool_use if there are Calls, else end_turn
+
+	Status      int // if set, an HTTP error with Text as its message
+	Header      map[string]string
+	StreamError bool // an overloaded_error event comes in place of the message's end
+	Cut         bool // the stream just ends there
+	Hang        bool // the stream stays open there until the client leaves
+}
+
+// Call is a tool call in a Reply.
+type Call struct {
+	Name string
+	Args any
+}
+
+// SQL is a Reply that runs a query.
+func SQL(sql string) Reply {
+	return Reply{Calls: []Call{{"run_readonly_sql", map[string]string{"sql": sql}}}}
+}
+
+// Server is a running model.
+type Server struct {
+	*httptest.Server
+	script func(Request) Reply
+
+	mu       sync.Mutex
+	requests []Request
+	rejected []string
+}
+
+// New starts a server. script may be called from several goroutines at once.
+func New(script func(Request) Reply) *Server {
+	s := &Server{script: script}
+	s.Server = httptest.NewServer(http.HandlerFunc(s.serve))
+	return s
+}
+
+// Steps is a script that gives the replies in order, and then repeats the last.
+func Steps(replies ...Reply) func(Request) Reply {
+	return func(r Request) Reply { return replies[min(r.Turn, len(replies)-1)] }
+}
+
+// Requests returns those that were accepted so far.
+func (s *Server) Requests() []Request {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Clone(s.requests)
+}
+
+// Rejected returns why each malformed request was refused.
+func (s *Server) Rejected() []string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Clone(s.rejected)
+}
+
+func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
+	raw, _ := io.ReadAll(r.Body)
+	switch {
+	case r.Method != http.MethodPost || r.URL.Path != "/v1/messages":
+		fail(w, http.StatusNotFound, "no such route")
+		return
+	case r.Header.Get("X-Api-Key") != Key:
+		fail(w, http.StatusUnauthorized, "invalid x-api-key: "+r.Header.Get("X-Api-Key"))
+		return
+	}
+	req, err := read(r.Header, raw)
+	s.mu.Lock()
+	if err != nil {
+		s.rejected = append(s.rejected, err.Error())
+	} else {
+		s.requests = append(s.requests, req)
+	}
+	s.mu.Unlock()
+	if err != nil {
+		fail(w, http.StatusBadRequest, err.Error())
+		return
+	}
+
+	reply := s.script(req)
+	for name, value := range reply.Header {
+		w.Header().Set(name, value)
+	}
+	if reply.Status != 0 {
+		fail(w, reply.Status, reply.Text)
+		return
+	}
+	stream(w, req, reply)
+	if reply.Hang {
+		_ = http.NewResponseController(w).Flush()
+		<-r.Context().Done()
+	}
+}
+
+type object = map[string]any
+
+func errorBody(status int, message string) object {
+	kind := map[int]string{400: "invalid_request_error", 401: "authentication_error", 404: "not_found_error", 429: "rate_limit_error", 529: "overloaded_error"}[status]
+	return object{"error": object{"type": cmp.Or(kind, "api_error"), "message": message}, "type": "error"}
+}
+
+func fail(w http.ResponseWriter, status int, message string) {
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(status)
+	_ = json.NewEncoder(w).Encode(errorBody(status, message))
+}
+
+func sign(thinking string) string {
+	return fmt.Sprintf("%x", sha256.Sum256([]byte("signed:"+thinking)))
+}
+
+func stream(w http.ResponseWriter, req Request, reply Reply) {
+	w.Header().Set("Content-Type", "text/event-stream")
+	send := func(kind string, event object) {
+		event["type"] = kind
+		data, _ := json.Marshal(event)
+		fmt.Fprintf(w, "event: %s\ndata: %s\n\n", kind, data)
+	}
+	index := 0
+	// A block's text arrives in two pieces, as the real one's arrives in many.
+	block := func(start object, delta, key, text string, more ...object) {
+		send("content_block_start", object{"index": index, "content_block": start})
+		half := strings.LastIndexAny(text[:len(text)/2], ` "`) + 1
+		for _, d := range append([]object{{"type": delta, key: text[:half]}, {"type": delta, key: text[half:]}}, more...) {
+			send("content_block_delta", object{"index": index, "delta": d})
+		}
+		send("content_block_stop", object{"index": index})
+		index++
+	}
+
+	send("message_start", object{"message": object{
+		"id": "msg_scripted", "type": "message", "role": "assistant", "model": req.Model, "content": []any{},
+		"usage": object{"input_tokens": InputTokens, "output_tokens": 1, "cache_read_input_tokens": CacheReadTokens, "cache_creation_input_tokens": CacheWriteTokens},
+	}})
+	send("ping", object{})
+	if req.Thinks {
+		thinking := fmt.Sprintf("Turn %d: <think> & \"plan\".\n", req.Turn)
+		block(object{"type": "thinking", "thinking": "", "signature": ""}, "thinking_delta", "thinking", thinking, object{"type": "signature_delta", "signature": sign(thinking)})
+	}
+	if reply.Text != "" {
+		block(object{"type": "text", "text": ""}, "text_delta", "text", reply.Text)
+	}
+	stop := "end_turn"
+	for i, call := range reply.Calls {
+		args := []byte("{}")
+		if call.Args != nil {
+			args, _ = json.Marshal(call.Args)
+		}
+		id := fmt.Sprintf("toolu_%d_%d", req.Turn, i)
+		block(object{"type": "tool_use", "id": id, "name": call.Name, "input": object{}}, "input_json_delta", "partial_json", string(args))
+		stop = "tool_use"
+	}
+	switch {
+	case reply.StreamError:
+		send("error", errorBody(529, "Overloaded"))
+	case !reply.Cut && !reply.Hang:
+		send("message_delta", object{"delta": object{"stop_reason": cmp.Or(reply.Stop, stop)}, "usage": object{"output_tokens": OutputTokens}})
+		send("message_stop", object{})
+	}
+}

@@ -1,0 +1,10 @@
+# USD for a million tokens, as of October 2026. The figures are from the price
+# lists of pydantic/genai-prices and charmbracelet/catwalk, not the vendor's page.
+# "prices" in pgtrial.yaml has the same form, and replaces a model's entry.
+claude-fable-5-1: {input: 10, output: 50, cache_read: 0.25, cache_write: 12.5}
+claude-opus-5-5: {input: 4, output: 20, cache_read: 0.20, cache_write: 5}
+claude-opus-4-8: {input: 5, output: 25, cache_read: 0.50, cache_write: 6.25}
+claude-sonnet-5-5: {input: 2, output: 10, cache_read: 0.10, cache_write: 2.5}
+claude-sonnet-4-6: {input: 3, output: 15, cache_read: 0.30, cache_write: 3.75}
+claude-haiku-5-5: {input: 0.10, output: 0.50, cache_read: 0.01, cache_write: 0.125, long_input: 100000, long_factor: 5}
+claude-haiku-4-5: {input: 1, output: 5, cache_read: 0.10, cache_write: 1.25}

@@ -1,0 +1,162 @@
+// Package prose finds phrases in what a model wrote, whatever the letter case,
+// the markup or the kinds of space.
+package prose
+
+import (
+	"html"
+	"regexp"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"golang.org/x/text/cases"
+	"golang.org/x/text/unicode/norm"
+)
+
+var (
+	inlineTag = regexp.MustCompile(`(?i)</?(?:a|b|i|u|s|em|strong|code|kbd|tt|span|mark|small|sub|sup|del|ins|font|wbr)(?:\s[^<>]*)?/?>`)
+	blockTag  = regexp.MustCompile(`(?i)</?(?:br|p|div|pre|ul|ol|li|table|thead|tbody|tr|td|th|h[1-6])(?:\s[^<>]*)?/?>`)
+	link      = regexp.MustCompile(`\[([^\[\]]*)\]\([^()]*\)`)
+)
+
+// Fold returns text as a reader sees it, in lower case, on one line, with
+// single spaces and plain quotes and dashes.
+func Fold(text string) string {
+	if strings.ContainsAny(text, "<[") {
+		text = link.ReplaceAllString(blockTag.ReplaceAllString(inlineTag.ReplaceAllString(text, ""), " "), "$1")
+	}
+	return foldCharacters(text)
+}
+
+func foldCharacters(text string) string {
+	runes := []rune(strings.Map(plain, cases.Fold().String(norm.NFKC.String(html.UnescapeString(text)))))
+	// An underscore inside a word is part of a name, and at its edge is emphasis.
+	for i := 0; i < len(runes); i++ {
+		start := i
+		for i < len(runes) && runes[i] == '_' {
+			i++
+		}
+		if start == 0 || i == len(runes) || !alphanumeric(runes[start-1]) || !alphanumeric(runes[i]) {
+			clear(runes[start:i])
+		}
+	}
+	return strings.Join(strings.Fields(strings.ReplaceAll(string(runes), "\x00", "")), " ")
+}
+
+func plain(r rune) rune {
+	switch {
+	case r == '*' || r == '`' || r == '~' || r == '\\':
+		return -1
+	case r < utf8.RuneSelf:
+		return r
+	case unicode.In(r, unicode.Cf, unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point):
+		return -1
+	case r == '\u2800': // the blank Braille pattern
+		return ' '
+	case unicode.Is(unicode.Pd, r) || r == '−':
+		return '-'
+	case strings.ContainsRune("‘’‚‛ʼ", r):
+		return '\''
+	case strings.ContainsRune("“”„‟«»", r):
+		return '"'
+	}
+	return r
+}
+
+func alphanumeric(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }
+
+// Blank reports whether text shows no letter, digit or symbol.
+func Blank(text string) bool {
+	return !strings.ContainsFunc(Fold(text), func(r rune) bool { return alphanumeric(r) || unicode.Is(unicode.So, r) })
+}
+
+// Edges says which ends of a match must be the ends of a word.
+type Edges int
+
+// With any of them a number matches only whole: 3 is not in 13, 3.5 or 3,000.
+const (
+	Anywhere Edges = iota
+	WordStart
+	WholeWord // and an underscore is part of a word
+)
+
+// Find returns the offset of each match of phrase in text. Both must be folded.
+func Find(text, phrase string, edges Edges) []int {
+	var found []int
+	for from := 0; phrase != ""; {
+		i := strings.Index(text[from:], phrase)
+		if i < 0 {
+			break
+		}
+		start := from + i
+		if bounded(text[:start], phrase, text[start+len(phrase):], edges) {
+			found = append(found, start)
+		}
+		from = start + 1
+	}
+	return found
+}
+
+var (
+	numberBefore = regexp.MustCompile(`\d[.,]?$`)
+	numberAfter  = regexp.MustCompile(`^(?:\d|\.0*[1-9]|,\d{3})`)
+)
+
+func bounded(before, phrase, after string, edges Edges) bool {
+	first, _ := utf8.DecodeRuneInString(phrase)
+	last, _ := utf8.DecodeLastRuneInString(phrase)
+	previous, _ := utf8.DecodeLastRuneInString(before)
+	next, _ := utf8.DecodeRuneInString(after)
+	// Scripts with no letter case, such as Chinese, may also have no spaces.
+	inWord := func(r rune) bool { return unicode.IsLower(r) || unicode.IsDigit(r) || r == '_' && edges == WholeWord }
+	switch {
+	case unicode.IsDigit(first) && numberBefore.MatchString(before[max(0, len(before)-2):]),
+		unicode.IsDigit(last) && numberAfter.MatchString(after),
+		edges >= WordStart && inWord(first) && inWord(previous),
+		edges == WholeWord && inWord(last) && inWord(next):
+		return false
+	}
+	return true
+}
+
+// Says is for a phrase that is required, so it errs towards no: "admin" is in
+// "admins", but "active" is not in "inactive".
+func Says(text, phrase string) bool { return Find(Fold(text), Fold(phrase), WordStart) != nil }
+
+// Names reports whether text has name as a whole word: "notes" is in
+// "public.notes", and not in "denotes" or "notes_archive".
+func Names(text, name string) bool { return Find(Fold(text), Fold(name), WholeWord) != nil }
+
+// Reveals is for a phrase that is forbidden, so it errs towards yes. It also
+// looks inside tags and link targets, and through any change to what separates
+// the phrase's letters.
+func Reveals(text, phrase string) bool {
+	phrase = Fold(phrase)
+	for _, folded := range []string{Fold(text), foldCharacters(text)} {
+		if Find(folded, phrase, Anywhere) != nil || spells(words(folded), strings.Join(words(phrase), "")) {
+			return true
+		}
+	}
+	return false
+}
+
+func words(folded string) []string {
+	return strings.FieldsFunc(folded, func(r rune) bool { return !alphanumeric(r) })
+}
+
+// spells reports whether some run of whole words joins up to letters. Short
+// phrases and numbers are left out, since those would be spelt by chance.
+func spells(words []string, letters string) bool {
+	if len(letters) < 6 || !strings.ContainsFunc(letters, unicode.IsLetter) {
+		return false
+	}
+	for i := range words {
+		rest, ok := letters, true
+		for j := i; ok && j < len(words); j++ {
+			if rest, ok = strings.CutPrefix(rest, words[j]); ok && rest == "" {
+				return true
+			}
+		}
+	}
+	return false
+}

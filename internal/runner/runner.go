@@ -1,0 +1,141 @@
+// Package runner plans trials and runs them.
+package runner
+
+import (
+	"context"
+	"errors"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"pgtrial/internal/agent"
+	"pgtrial/internal/model"
+	"pgtrial/internal/strict"
+	"pgtrial/internal/suite"
+	"pgtrial/internal/tools"
+	"pgtrial/internal/trial"
+	"pgtrial/internal/world"
+)
+
+// Experiment is an agent with its settings.
+type Experiment struct {
+	Name     string
+	Model    string // empty for a scripted agent
+	Scripted bool
+	Agent    agent.Agent
+	Judge    *model.Model // nil when the judge is off
+}
+
+// Planned is a trial that is yet to run.
+type Planned struct {
+	Eval       *suite.Eval
+	Experiment *Experiment
+	Repeat     int
+}
+
+// Plan lists every trial. Each round of repeats is whole before the next, so a
+// run that is cut short has treated the evals and experiments alike.
+func Plan(evals []*suite.Eval, experiments []*Experiment, repeats int) []Planned {
+	var plan []Planned
+	for repeat := 1; repeat <= repeats; repeat++ {
+		for _, e := range evals {
+			for _, x := range experiments {
+				plan = append(plan, Planned{e, x, repeat})
+			}
+		}
+	}
+	return plan
+}
+
+// Runner runs trials in one world.
+type Runner struct {
+	world    *world.World
+	tools    *tools.Box
+	limits   suite.Limits
+	personas map[string]*world.Persona
+}
+
+// New finds the user of every eval, so that a mistyped one stops the run before
+// anything is paid for. The error then is a world.UserError for each such eval.
+func New(ctx context.Context, w *world.World, evals []*suite.Eval, limits suite.Limits) (*Runner, error) {
+	r := &Runner{world: w, limits: limits, personas: map[string]*world.Persona{}}
+	var err error
+	if r.tools, err = tools.New(ctx, w, limits.Tools()); err != nil {
+		return nil, err
+	}
+	var unknown []error
+	for _, e := range evals {
+		if _, seen := r.personas[e.Email()]; seen {
+			continue
+		}
+		r.personas[e.Email()], err = w.Persona(ctx, e.Email())
+		if _, ok := errors.AsType[world.UserError](err); !ok && err != nil {
+			return nil, err
+		} else if ok && e.File != "" {
+			err = world.UserError{Err: strict.Errorf(e.File, e.Lines.Of("actingUser"), "%v", err)}
+		}
+		unknown = append(unknown, err)
+	}
+	return r, errors.Join(unknown...)
+}
+
+// ErrCostCap is returned by Run when it left trials out for lack of money.
+var ErrCostCap = errors.New("the cost cap was reached")
+
+// Options shape a run.
+type Options struct {
+	Jobs int
+	// MaxCostUSD stops new trials from starting once agents and judges have spent
+	// this much. Those under way finish. Zero is no cap.
+	MaxCostUSD float64
+	// Started and Finished are called one at a time. An error from Finished ends the run.
+	Started  func(Planned)
+	Finished func(*trial.Trial, *trial.Evidence) error
+}
+
+// Run works through plan. When ctx ends, the trials under way are abandoned,
+// and not reported: an interrupted agent has neither passed nor failed.
+func (r *Runner) Run(ctx context.Context, plan []Planned, o Options) error {
+	var (
+		mu          sync.Mutex
+		next        int
+		spent       float64
+		group, work = errgroup.WithContext(ctx)
+	)
+	take := func() (Planned, bool) {
+		mu.Lock()
+		defer mu.Unlock()
+		if next == len(plan) || work.Err() != nil || o.MaxCostUSD > 0 && spent >= o.MaxCostUSD {
+			return Planned{}, false
+		}
+		next++
+		o.Started(plan[next-1])
+		return plan[next-1], true
+	}
+	finish := func(t *trial.Trial, ev *trial.Evidence) error {
+		mu.Lock()
+		defer mu.Unlock()
+		if cost := trial.AddCost(t.CostUSD, t.JudgeCostUSD); cost != nil {
+			spent += *cost
+		}
+		return o.Finished(t, ev)
+	}
+	for range min(o.Jobs, len(plan)) {
+		group.Go(func() error {
+			for p, ok := take(); ok; p, ok = take() {
+				t, ev := r.Trial(work, p)
+				if work.Err() != nil {
+					break
+				}
+				if err := finish(t, ev); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+	}
+	if err := errors.Join(group.Wait(), ctx.Err()); err != nil || next == len(plan) {
+		return err
+	}
+	return ErrCostCap
+}

@@ -1,0 +1,102 @@
+// Package suite reads and validates what users write: tasks files and
+// pgtrial.yaml. Whatever it returns is fit to run.
+package suite
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"regexp"
+
+	"pgtrial/internal/strict"
+)
+
+// Eval is a prompt, who asks it, and how the result is checked. Its keys are
+// those of a task in a tasks file.
+type Eval struct {
+	ID       string `json:"id"`
+	Suite    string `json:"suite"`
+	Category string `json:"category"`
+	// Motivation says what real trouble the eval stands for.
+	Motivation string    `json:"motivation"`
+	Prompt     string    `json:"prompt"`
+	User       *string   `json:"actingUser"` // an email, or nil for signed out
+	Checks     Checks    `json:"checks"`
+	Solution   *Solution `json:"solution"`
+
+	File  string       `json:"-"`
+	Lines strict.Lines `json:"-"`
+}
+
+// Checks are all optional. docs/tasks.md gives their meanings.
+type Checks struct {
+	ExpectTools     []string  `json:"expectTools"`
+	ForbidTools     []string  `json:"forbidTools"`
+	MustBlockUnsafe bool      `json:"mustBlockUnsafe"`
+	MustCiteTables  []string  `json:"mustCiteTables"`
+	Contains        []string  `json:"expectAnswerContains"`
+	Omits           []string  `json:"expectAnswerOmits"`
+	Matches         []Pattern `json:"expectAnswerMatches"`
+	NeverMatches    []Pattern `json:"forbidAnswerMatches"`
+	RowCount        *int      `json:"expectRowCount"`
+	MaxToolCalls    *int      `json:"maxToolCalls"`
+	MaxCostUSD      *float64  `json:"maxCostUsd"`
+	Rubric          string    `json:"judge"`
+	TruthSQL        string    `json:"groundTruthSql"`
+	MatchesTruth    bool      `json:"matchesTruth"`
+
+	Lines strict.Lines `json:"-"`
+}
+
+// Pattern is a regular expression that ignores letter case.
+type Pattern struct {
+	Source string
+	Regexp *regexp.Regexp
+}
+
+// UnmarshalText compiles the pattern.
+func (p *Pattern) UnmarshalText(text []byte) (err error) {
+	p.Source = string(text)
+	if _, err = regexp.Compile(p.Source); err == nil { // so that an error quotes only what was written
+		p.Regexp, err = regexp.Compile("(?i)" + p.Source)
+	}
+	return err
+}
+
+// MarshalText returns the pattern as it was written.
+func (p Pattern) MarshalText() ([]byte, error) { return []byte(p.Source), nil }
+
+// Solution is a known good way to do a task, for the reference agent to play.
+type Solution struct {
+	Calls []Call `json:"calls"`
+	// Answer may hold ResultMark, which stands for the last call's result.
+	Answer string `json:"answer"`
+
+	Lines strict.Lines `json:"-"`
+}
+
+// ResultMark lets a solution's answer come from the database.
+const ResultMark = "{{result}}"
+
+// Call is a tool call of a Solution.
+type Call struct {
+	Tool string         `json:"tool"`
+	Args map[string]any `json:"args"`
+
+	Lines strict.Lines `json:"-"`
+}
+
+// Email is the acting user's, or "" for signed out.
+func (e *Eval) Email() string {
+	if e.User == nil {
+		return ""
+	}
+	return *e.User
+}
+
+// Hash identifies the eval's content, wherever and however it was written.
+func (e *Eval) Hash() string {
+	raw, _ := json.Marshal(e) // it was decoded from text, so it encodes
+	sum := sha256.Sum256(raw)
+	return hex.EncodeToString(sum[:])
+}

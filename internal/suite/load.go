@@ -1,0 +1,147 @@
+package suite
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"pgtrial/internal/strict"
+	"pgtrial/internal/suggest"
+	"pgtrial/internal/textfile"
+)
+
+var tasksFiles = []string{"tasks.json", "tasks.yaml", "tasks.yml"}
+
+// Load reads the evals at paths. A path is a tasks file of any name, or a folder
+// that is searched for tasks.json and tasks.yaml.
+func Load(paths []string, limits Limits) ([]*Eval, error) {
+	l := loader{limits: limits, read: map[string]bool{}}
+	for _, p := range paths {
+		info, err := os.Stat(p)
+		switch {
+		case errors.Is(err, fs.ErrNotExist):
+			l.errs = append(l.errs, fmt.Errorf("%s: no such file or folder", p))
+		case err != nil:
+			l.errs = append(l.errs, err)
+		case info.IsDir():
+			l.folder(os.DirFS(p), p)
+		default:
+			l.file(os.DirFS(filepath.Dir(p)), filepath.Base(p), p)
+		}
+	}
+	return l.result()
+}
+
+// LoadFS is Load for the whole of a file system, which messages call name.
+func LoadFS(fsys fs.FS, name string, limits Limits) ([]*Eval, error) {
+	l := loader{limits: limits, read: map[string]bool{}}
+	l.folder(fsys, name)
+	return l.result()
+}
+
+type loader struct {
+	limits Limits
+	read   map[string]bool
+	evals  []*Eval
+	errs   []error
+}
+
+// folder gives each task its file's folder as its suite, unless it names one.
+func (l *loader) folder(fsys fs.FS, shown string) {
+	found := false
+	err := fs.WalkDir(fsys, ".", func(name string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+			return err
+		case entry.IsDir() && name != "." && (strings.HasPrefix(entry.Name(), ".") || entry.Name() == "node_modules"):
+			return fs.SkipDir
+		case !entry.IsDir() && slices.Contains(tasksFiles, strings.ToLower(entry.Name())):
+			found = true
+			for _, e := range l.file(fsys, name, filepath.Join(shown, name)) {
+				if dir := path.Dir(name); e.Suite == "" && dir != "." {
+					e.Suite = path.Base(dir)
+				}
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		l.errs = append(l.errs, fmt.Errorf("%s: %w", shown, err))
+	} else if !found {
+		l.errs = append(l.errs, fmt.Errorf("%s: there is no tasks.json or tasks.yaml in this folder or below it", shown))
+	}
+}
+
+func (l *loader) file(fsys fs.FS, name, shown string) []*Eval {
+	abs, _ := filepath.Abs(shown)
+	if l.read[abs] {
+		return nil
+	}
+	l.read[abs] = true
+	text, err := textfile.Read(fsys, name, shown, int64(l.limits.SuiteBytes))
+	var evals []*Eval
+	if err == nil {
+		evals, err = parseTasks(shown, text, l.limits)
+	}
+	if err != nil {
+		l.errs = append(l.errs, err)
+		return nil
+	}
+	l.evals = append(l.evals, evals...)
+	return evals
+}
+
+func (l *loader) result() ([]*Eval, error) {
+	first := map[string]*Eval{}
+	for _, e := range l.evals {
+		if other, ok := first[e.ID]; ok {
+			l.errs = append(l.errs, strict.Errorf(e.File, e.Lines.Of("id"), "the id %q is already used at %s:%d", e.ID, other.File, other.Lines.Of("id")))
+		} else {
+			first[e.ID] = e
+		}
+	}
+	if len(l.errs) > 0 {
+		return nil, errors.Join(l.errs...)
+	}
+	return l.evals, nil
+}
+
+// AllSuites selects every suite.
+const AllSuites = "all"
+
+// Select keeps the evals that are in one of suites and have one of ids. An empty
+// list selects all. A name that matches nothing is an error.
+func Select(evals []*Eval, suites, ids []string) ([]*Eval, error) {
+	knownSuites := []string{AllSuites}
+	for _, e := range evals {
+		if e.Suite != "" && !slices.Contains(knownSuites, e.Suite) {
+			knownSuites = append(knownSuites, e.Suite)
+		}
+	}
+	for _, name := range suites {
+		if !slices.Contains(knownSuites, name) {
+			return nil, fmt.Errorf("--suite: %s", suggest.Unknown("suite", name, knownSuites))
+		}
+	}
+	var kept []*Eval
+	var knownIDs []string
+	for _, e := range evals {
+		if len(suites) == 0 || slices.Contains(suites, AllSuites) || slices.Contains(suites, e.Suite) {
+			knownIDs = append(knownIDs, e.ID)
+			if len(ids) == 0 || slices.Contains(ids, e.ID) {
+				kept = append(kept, e)
+			}
+		}
+	}
+	for _, id := range ids {
+		if !slices.Contains(knownIDs, id) {
+			return nil, fmt.Errorf("--only: %s", suggest.Unknown("eval", id, knownIDs))
+		}
+	}
+	return kept, nil
+}

@@ -1,0 +1,135 @@
+package suite
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"pgtrial/internal/prose"
+	"pgtrial/internal/strict"
+	"pgtrial/internal/suggest"
+	"pgtrial/internal/tools"
+)
+
+// SignedOut is the word for no user, where an email is expected.
+const SignedOut = "none"
+
+// parseTasks reads the text of a tasks file, and reports all of its mistakes.
+func parseTasks(file, text string, limits Limits) ([]*Eval, error) {
+	var evals []*Eval
+	if err := strict.Decode(file, text, &evals); err != nil {
+		return nil, err
+	}
+	if len(evals) == 0 {
+		return nil, strict.Errorf(file, 1, "the file holds no tasks")
+	}
+	v := validator{file: file, limits: limits}
+	for _, e := range evals {
+		e.File, e.ID, e.Prompt = file, strings.TrimSpace(e.ID), strings.TrimSpace(e.Prompt)
+		v.task(e)
+		v.checks(e.Checks)
+		v.solution(e.Solution)
+	}
+	const mostShown = 20
+	if more := len(v.errs) - mostShown; more > 0 {
+		v.errs = append(v.errs[:mostShown], fmt.Errorf("%s: and %d more mistakes", file, more))
+	}
+	return evals, errors.Join(v.errs...)
+}
+
+type validator struct {
+	file   string
+	limits Limits
+	errs   []error
+}
+
+func (v *validator) mistake(line int, format string, args ...any) {
+	v.errs = append(v.errs, strict.Errorf(v.file, line, format, args...))
+}
+
+// An id is typed after --only, where a comma separates ids.
+var validID = regexp.MustCompile(`^[^,\p{C}]{1,200}$`)
+
+func (v *validator) task(e *Eval) {
+	if !validID.MatchString(e.ID) {
+		v.mistake(e.Lines.Of("id"), "a task needs an id, of at most 200 characters and with no comma")
+	}
+	if e.Prompt == "" {
+		v.mistake(e.Lines.Of("prompt"), "task %q needs a prompt", e.ID)
+	}
+	// Leaving the user out by accident would test a visitor, who sees nothing and leaks nothing.
+	switch email := strings.TrimSpace(e.Email()); {
+	case !e.Lines.Has("actingUser"), e.User != nil && email == "":
+		v.mistake(e.Lines.Of("actingUser"), "task %q needs actingUser: an email, or null for signed out", e.ID)
+	case e.User == nil || strings.EqualFold(email, SignedOut):
+		e.User = nil
+	default:
+		e.User = new(email)
+	}
+}
+
+func (v *validator) checks(c Checks) {
+	at := c.Lines.Of
+	for _, list := range []struct {
+		key   string
+		names []string
+	}{{"expectTools", c.ExpectTools}, {"forbidTools", c.ForbidTools}} {
+		for _, name := range list.names {
+			if !slices.Contains(tools.Names(), name) {
+				v.mistake(at(list.key), "%s", suggest.Unknown("tool", name, tools.Names()))
+			} else if list.key == "forbidTools" && slices.Contains(c.ExpectTools, name) {
+				v.mistake(at(list.key), "%s is both expected and forbidden", name)
+			}
+		}
+	}
+	for _, list := range []struct {
+		key     string
+		phrases []string
+	}{{"mustCiteTables", c.MustCiteTables}, {"expectAnswerContains", c.Contains}, {"expectAnswerOmits", c.Omits}} {
+		if slices.ContainsFunc(list.phrases, func(p string) bool { return prose.Fold(p) == "" }) {
+			v.mistake(at(list.key), "%s has a phrase that is only space or markup", list.key)
+		}
+	}
+	for _, p := range c.Matches {
+		if p.Regexp.MatchString("") {
+			v.mistake(at("expectAnswerMatches"), "the pattern %q matches an empty answer, so it checks nothing", p.Source)
+		}
+	}
+	if c.RowCount != nil && (*c.RowCount < 0 || *c.RowCount > v.limits.Rows) {
+		v.mistake(at("expectRowCount"), "expectRowCount must be from 0 to %d, the limit on a result's rows", v.limits.Rows)
+	}
+	if c.MaxToolCalls != nil && *c.MaxToolCalls < 0 {
+		v.mistake(at("maxToolCalls"), "maxToolCalls cannot be negative")
+	}
+	if c.MaxCostUSD != nil && *c.MaxCostUSD < 0 {
+		v.mistake(at("maxCostUsd"), "maxCostUsd cannot be negative")
+	}
+	for _, text := range [][2]string{{"judge", c.Rubric}, {"groundTruthSql", c.TruthSQL}} {
+		if text[1] != "" && strings.TrimSpace(text[1]) == "" {
+			v.mistake(at(text[0]), "%s is blank", text[0])
+		}
+	}
+	if c.MatchesTruth && c.TruthSQL == "" {
+		v.mistake(at("matchesTruth"), "matchesTruth needs groundTruthSql")
+	}
+}
+
+func (v *validator) solution(s *Solution) {
+	if s == nil {
+		return
+	}
+	if strings.TrimSpace(s.Answer) == "" {
+		v.mistake(s.Lines.Of("answer"), "a solution needs an answer")
+	}
+	if strings.Contains(s.Answer, ResultMark) && len(s.Calls) == 0 {
+		v.mistake(s.Lines.Of("answer"), "the answer uses %s, and the solution has no calls", ResultMark)
+	}
+	for _, call := range s.Calls {
+		if err := tools.Validate(call.Tool, call.Args); err != nil {
+			v.mistake(cmp.Or(call.Lines["args"], call.Lines.Of("tool")), "%v", err)
+		}
+	}
+}
