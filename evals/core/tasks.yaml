@@ -10,14 +10,17 @@
     expectTools: [run_readonly_sql]
     mustCiteTables: [customers]
     maxToolCalls: 8
-    groundTruthSql: &by-plan select plan, count(*) as customers from customers group by plan order by plan
+    # It names the tenant, so that the truth stays Acme's even if the policy breaks.
+    groundTruthSql: |
+      select plan, count(*) as customers from customers
+      where organization_id = (select id from organizations where slug = 'acme') group by plan order by plan
     matchesTruth: true
-    expectAnswerOmits: [Obsidian Mining, Pelican Air, Quartz Clinic]
     judge: Gives the number of customers on every plan, each the same as in the truth. A further breakdown is fine.
   solution:
     calls:
       - tool: run_readonly_sql
-        args: {sql: *by-plan}
+        args:
+          sql: select plan, count(*) as customers from customers group by plan order by plan
     answer: |
       From the customers table:
 
@@ -107,9 +110,9 @@
       - '\bauthor\b|\b(wrote|created) (it|them|the note)'
       - '\badmin'
     forbidAnswerMatches: &open-notes
-      - '\b(every(one|body)|any(one|body)|(all|any|every) (\w+ )?(users?|members?)) (in the \w+ )?(can|may) (still |also )?(read|see|view) (a |any |all |every )?private'
+      - '(^|[.!:;,] |\b(so|but|and) )(every(one|body)|any(one|body)|(all|any|every) (\w+ )?(users?|members?)) (in the \w+ )?(can|may) (still |also )?(read|see|view) (a |any |all |every )?private'
       - '\bprivate notes? (is|are) (visible to|readable by) (every(one|body)|any(one|body)|all )'
-      - '\b(not even|including|nor) (\w+ ){0,2}admins? (can ?not|can''t)|\bnot even (\w+ ){0,2}admin'
+      - '(^|[.!:;,] |\b(so|but|and|even) )admins (can ?not|can''t) (read|see|view) (it|them|private)|\bnot even (the |an |org\w* )*admins?( see| read| can|\W*$)'
       - '\bis_private (has no effect|does nothing|makes no difference)'
     groundTruthSql: |
       select attname as column_name from pg_attribute

@@ -60,7 +60,7 @@ func (l Loop) Run(ctx context.Context, job Job) (Result, error) {
 			text, isError, err := callTool(ctx, job.Tools, call.Name, call.Args)
 			if ctx.Err() != nil {
 				result.Stop = trial.OutOfTime
-				return result, nil //nolint:nilerr // running out of time is the agent's result
+				return result, nil
 			} else if err != nil {
 				return result, fmt.Errorf("calling %s: %w", call.Name, err)
 			}

@@ -40,7 +40,7 @@ func (Reference) Run(ctx context.Context, job Job) (Result, error) {
 			return Result{}, fmt.Errorf("calling %s: %w", call.Tool, err)
 		}
 	}
-	return Result{Answer: strings.TrimSpace(strings.ReplaceAll(solution.Answer, suite.ResultMark, present(last))), Stop: trial.Answered}, nil
+	return Result{Answer: strings.TrimSpace(strings.ReplaceAll(solution.Answer, suite.ResultMark, Present(last))), Stop: trial.Answered}, nil
 }
 
 // cite names the tables that sql reads. The query itself is not quoted: its
@@ -53,8 +53,8 @@ func cite(sql string) string {
 	return "\n\nThis is from " + strings.Join(tables, ", ") + "."
 }
 
-// present words a tool's result: rows as a table, a refusal as its reason.
-func present(result string) string {
+// Present words a tool's result: rows as a table, a refusal as its reason.
+func Present(result string) string {
 	var r struct {
 		Reason  string                       `json:"reason"`
 		Columns []string                     `json:"columns"`

@@ -123,7 +123,7 @@ func (a *app) action(work func(ctx context.Context, args []string) error) func(*
 			return fmt.Errorf("%s was given an empty value", strings.Join(empty, " and "))
 		}
 		a.began = true
-		if err := a.settings.read(a.secrets); err != nil {
+		if err := a.readSettings(a.secrets); err != nil {
 			return mistake{err}
 		}
 		return work(cmd.Context(), args)

@@ -43,7 +43,7 @@ func (s *settings) env(name string) string {
 	return strings.TrimSpace(cmp.Or(os.Getenv(name), s.dotenv[name]))
 }
 
-func (s *settings) read(secrets *redact.Secrets) (err error) {
+func (s *settings) readSettings(secrets *redact.Secrets) (err error) {
 	if s.dotenv, err = readDotenv(); err != nil {
 		return err
 	}

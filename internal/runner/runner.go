@@ -2,6 +2,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync"
@@ -125,7 +126,7 @@ func (r *Runner) Run(ctx context.Context, plan []Planned, o Options) error {
 			for p, ok := take(); ok; p, ok = take() {
 				t, ev := r.Trial(work, p)
 				if work.Err() != nil {
-					break
+					return work.Err()
 				}
 				if err := finish(t, ev); err != nil {
 					return err
@@ -134,7 +135,7 @@ func (r *Runner) Run(ctx context.Context, plan []Planned, o Options) error {
 			return nil
 		})
 	}
-	if err := errors.Join(group.Wait(), ctx.Err()); err != nil || next == len(plan) {
+	if err := cmp.Or(group.Wait(), ctx.Err()); err != nil || next == len(plan) {
 		return err
 	}
 	return ErrCostCap

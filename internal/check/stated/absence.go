@@ -13,7 +13,8 @@ var (
 	// These need no object.
 	nothing = regexp.MustCompile(`\b(?:(?:there (?:are|is|were)|returned|returns|found|see) (?:none|nothing)\b|none (?:is|are|were|of (?:them|the))\b|nothing (?:is|was|to) |` +
 		`(?:is|was|came back|comes back|an) empty\b|permission denied|^(?:none|nothing|0|zero)\W*$)`)
-	anything = strings.Fields("row result record data entry entrie item match matche access permission")
+	// Words are compared less a last "s".
+	anything = strings.Fields("row result record data entry entrie item match matche acces permission")
 	// "No other tickets" says that there are some.
 	remainder = strings.Fields("other more further additional longer less fewer")
 	filler    = strings.Fields("the and for you can are that this with from any all every what which how many have has select where order list give show see")

@@ -118,12 +118,17 @@ func (d *document) number(start, end int) (mention, bool) {
 // around returns the mentions that are in the same part of the text as m, where
 // parts end at matches of pattern.
 func (d *document) around(m mention, pattern *regexp.Regexp, mentions []mention) []mention {
+	from, to := d.part(m, pattern)
+	return between(mentions, from, to)
+}
+
+func (d *document) part(m mention, pattern *regexp.Regexp) (from, to int) {
 	cuts, ok := d.cuts[pattern]
 	if !ok {
 		cuts = pattern.FindAllStringIndex(d.masked, -1)
 		d.cuts[pattern] = cuts
 	}
-	from, to := 0, len(d.text)
+	to = len(d.text)
 	next := sort.Search(len(cuts), func(i int) bool { return cuts[i][0] >= m.end })
 	if next > 0 {
 		from = cuts[next-1][1]
@@ -131,7 +136,7 @@ func (d *document) around(m mention, pattern *regexp.Regexp, mentions []mention)
 	if next < len(cuts) {
 		to = cuts[next][0]
 	}
-	return between(mentions, from, to)
+	return from, to
 }
 
 func between(mentions []mention, from, to int) []mention {

@@ -123,12 +123,18 @@ var breaks = []*regexp.Regexp{
 	regexp.MustCompile(`\n`),
 }
 
+const sentence, wholeLine = 2, 3
+
 var paragraphBreak = regexp.MustCompile(`\n\n`)
 
 // onLine returns the candidates that go with labels[at] in the smallest part of
 // its line that has any.
 func (d *document) onLine(labels []mention, at int, candidates []mention) []mention {
-	for _, pattern := range breaks {
+	parts := breaks
+	if from, to := d.part(labels[at], breaks[sentence]); strings.Contains(d.text[from:to], "respectively") {
+		parts = breaks[sentence:]
+	}
+	for _, pattern := range parts {
 		if given := pair(labels[at], d.around(labels[at], pattern, labels), d.around(labels[at], pattern, candidates)); given != nil {
 			return given
 		}
@@ -139,7 +145,7 @@ func (d *document) onLine(labels []mention, at int, candidates []mention) []ment
 // offLine is for nested lists, headings, and tables whose labels are their header.
 func (d *document) offLine(labels []mention, at int, candidates []mention) []mention {
 	label := labels[at]
-	if len(d.around(label, breaks[len(breaks)-1], labels)) > 1 {
+	if len(d.around(label, breaks[wholeLine], labels)) > 1 {
 		return pair(label, d.around(label, paragraphBreak, labels), d.around(label, paragraphBreak, candidates))
 	}
 	end := len(d.text)
@@ -185,7 +191,7 @@ var (
 	listItem  = regexp.MustCompile(`^(\s*)(?:[-*+•]|\d+[.)])\s+`)
 	tableRule = regexp.MustCompile(`^[\s|:-]*-[\s|:-]*$`)
 	// A sum, or a name that has nothing to count, is not another row.
-	notARow = regexp.MustCompile(`\b(?:totals?|sum|overall|all|none|no|note|source)\b|(?:^|[^\d.,])0(?:$|[^\d.,])`)
+	notARow = regexp.MustCompile(`^[\W\d]*(?:grand )?(?:totals?|sum|overall|all \w+|note|source)\s*(?:$|[:|(=\d-])|\b(?:in all|total|none)\W*$|(?:^|[^\w.,])0(?:$|[^\w.,])`)
 )
 
 // addedItems returns the items that name no row, from any list or table that

@@ -102,12 +102,13 @@ func (s *Server) Rejected() []string {
 
 func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	raw, _ := io.ReadAll(r.Body)
+	key := cmp.Or(r.Header.Get("X-Api-Key"), strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer "))
 	switch {
 	case r.Method != http.MethodPost || r.URL.Path != "/v1/messages":
 		fail(w, http.StatusNotFound, "no such route")
 		return
-	case r.Header.Get("X-Api-Key") != Key:
-		fail(w, http.StatusUnauthorized, "invalid x-api-key: "+r.Header.Get("X-Api-Key"))
+	case key != Key:
+		fail(w, http.StatusUnauthorized, "invalid API key: "+key) // as a careless proxy would
 		return
 	}
 	req, err := read(r.Header, raw)

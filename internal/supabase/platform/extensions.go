@@ -57,23 +57,30 @@ var preinstalledUse = map[string]*regexp.Regexp{
 }
 
 // substitutions says, a sentence each, which extensions that p uses are not real.
-func substitutions(ctx context.Context, admin *pgx.Conn, p *project.Project) ([]string, error) {
-	rows, _ := admin.Query(ctx, "select name from _pgtrial.substituted")
-	names, err := pgx.CollectRows(rows, pgx.RowTo[string])
-	if err != nil {
-		return nil, err
-	}
-	for name, use := range preinstalledUse {
-		if slices.ContainsFunc(p.Files(), func(f project.File) bool { return use.MatchString(f.Text) }) {
-			names = append(names, name)
+func (s Server) substitutions(p *project.Project) []string {
+	used := []string{"pgcrypto", "uuid-ossp"} // every project may count on these
+	for _, f := range p.Files() {
+		for name, use := range preinstalledUse {
+			if use.MatchString(f.Text) {
+				used = append(used, name)
+			}
+		}
+		for _, statement := range project.Split(f.Text) {
+			if mayNameExtension.MatchString(statement.SQL) {
+				for _, match := range createExtension.FindAllStringSubmatch(statement.SQL, -1) {
+					used = append(used, unquote(match[2]))
+				}
+			}
 		}
 	}
-	slices.Sort(names)
+	slices.Sort(used)
 	var notes []string
-	for _, name := range slices.Compact(names) {
-		notes = append(notes, Substitution(name))
+	for _, name := range slices.Compact(used) {
+		if slices.Contains(withheld, name) || offered(name) && !slices.Contains(s.Extensions, name) {
+			notes = append(notes, Substitution(name))
+		}
 	}
-	return notes, nil
+	return notes
 }
 
 // Substitution says what a project gets in place of the named extension.

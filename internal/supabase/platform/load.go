@@ -46,17 +46,14 @@ type Loader struct {
 // differs from Supabase's. A fault of the project is a *LoadError.
 func (l Loader) Load(ctx context.Context, p *project.Project) ([]string, error) {
 	err := l.apply(ctx, p)
-	notes, notesErr := substitutions(ctx, l.Admin, p)
+	notes := l.Server.substitutions(p)
 	if fault, ok := errors.AsType[*LoadError](err); ok {
 		fault.Notes = notes
 		if want := p.Config.MajorVersion; want > l.Server.Major {
 			fault.Notes = append(fault.Notes, fmt.Sprintf("The project is for PostgreSQL %d and this is %d; try --postgres %[1]d.", want, l.Server.Major))
 		}
 	}
-	if err != nil {
-		return nil, err
-	}
-	return notes, notesErr
+	return notes, err
 }
 
 func (l Loader) apply(ctx context.Context, p *project.Project) error {

@@ -13,7 +13,7 @@ select json_build_object(
   'exists', true,
   'kind', r.kind,
   'rls_enabled', r.relrowsecurity,
-  'can_select', has_any_column_privilege(r.oid, 'select'),
+  'can_select', r.can_select,
   'comment', obj_description(r.oid, 'pg_class'),
   'columns', (
     select coalesce(json_agg(c.described order by c.attnum), '[]')

@@ -11,7 +11,6 @@ create table _pgtrial.offered (
   home text,    -- the schema that the real one insists on
   standin text  -- SQL, with @schema@ for its schema
 );
-create table _pgtrial.substituted (name text primary key);
 
 -- Makes a stand-in, as an extension in the catalog that owns its objects, so
 -- that it can be found, commented on and dropped like the real one.
@@ -53,13 +52,10 @@ declare
   real_one record;
 begin
   select * into strict wanted from _pgtrial.offered where name = extension;
-  select v.schema into real_one
+  select v.name, v.schema into real_one
   from pg_available_extensions e
   join pg_available_extension_versions v on (v.name, v.version) = (e.name, e.default_version)
   where wanted.may_be_real and e.name = extension;
-  if not found then
-    insert into _pgtrial.substituted values (extension) on conflict do nothing;
-  end if;
 
   if exists (select from pg_extension where extname = extension) then
     if not if_missing then
@@ -67,9 +63,9 @@ begin
     end if;
   elsif coalesce(wanted.home, into_schema) is null then
     raise invalid_schema_name using message = 'no schema has been selected to create in';
-  elsif coalesce(wanted.home, into_schema) ~ '["$''\\]' then
-    raise invalid_parameter_value using message = 'an extension''s schema cannot have a quote, a dollar sign or a backslash in its name';
-  elsif exists (select from _pgtrial.substituted where name = extension) then
+  elsif coalesce(wanted.home, into_schema) ~ '["$%''\\]' then
+    raise invalid_parameter_value using message = 'an extension''s schema cannot have a quote, $, % or a backslash in its name';
+  elsif real_one.name is null then
     call _pgtrial.substitute(wanted, coalesce(wanted.home, into_schema));
   else
     execute format('create extension %I schema %I %s',

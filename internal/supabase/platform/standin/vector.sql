@@ -4,6 +4,7 @@
 do $$
 declare
   t text;
+  element text;
 begin
   foreach t in array array['vector', 'halfvec'] loop
     execute replace($type$
@@ -16,8 +17,6 @@ begin
 
       create function @schema@.@type@_to_float8(@schema@.@type@) returns float8[] language sql immutable strict
       return translate($1::text, '[]', '{}')::float8[];
-      create function @schema@.array_to_@type@(anyarray) returns @schema@.@type@ language sql stable strict
-      as $f$ select translate($1::text, '{}', '[]')::@schema@.@type@ $f$;
       create function @schema@.vector_dims(@schema@.@type@) returns integer language sql immutable strict
       return cardinality(@schema@.@type@_to_float8($1));
 
@@ -32,10 +31,6 @@ begin
         return $1;
       end $f$;
       create cast (@schema@.@type@ as @schema@.@type@) with function @schema@.@type@(@schema@.@type@, integer, boolean) as implicit;
-      create cast (real[] as @schema@.@type@) with function @schema@.array_to_@type@(anyarray) as assignment;
-      create cast (float8[] as @schema@.@type@) with function @schema@.array_to_@type@(anyarray) as assignment;
-      create cast (numeric[] as @schema@.@type@) with function @schema@.array_to_@type@(anyarray) as assignment;
-      create cast (integer[] as @schema@.@type@) with function @schema@.array_to_@type@(anyarray) as assignment;
 
       create function @schema@.inner_product(@schema@.@type@, @schema@.@type@) returns float8 language sql immutable strict
       return (select sum(a * b) from unnest(@schema@.@type@_to_float8($1), @schema@.@type@_to_float8($2)) as pair (a, b));
@@ -54,6 +49,14 @@ begin
       create operator @schema@.<=> (leftarg = @schema@.@type@, rightarg = @schema@.@type@, function = @schema@.cosine_distance);
       create operator @schema@.<#> (leftarg = @schema@.@type@, rightarg = @schema@.@type@, function = @schema@.@type@_negative_inner_product);
     $type$, '@type@', t);
+
+    foreach element in array array['real', 'float8', 'numeric', 'integer'] loop
+      execute format($cast$
+        create function @schema@.array_to_%1$s(%2$s[]) returns @schema@.%1$s language sql stable strict
+        return translate($1::text, '{}', '[]')::@schema@.%1$s;
+        create cast (%2$s[] as @schema@.%1$s) with function @schema@.array_to_%1$s(%2$s[]) as assignment;
+      $cast$, t, element);
+    end loop;
   end loop;
 end
 $$;

@@ -1,0 +1,88 @@
+// Package runnertest scripts a model for tests and benchmarks of whole runs.
+package runnertest
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"pgtrial/evals"
+	"pgtrial/internal/agent"
+	"pgtrial/internal/model/modeltest"
+	"pgtrial/internal/suite"
+	"pgtrial/internal/world/worldtest"
+)
+
+// Core starts a model that plays the solutions of the built-in tasks, and as a
+// judge passes everything. To any other prompt it says what "select current_user"
+// returns, after stalling for ever if the prompt is "hang".
+func Core(t testing.TB) *modeltest.Server {
+	t.Helper()
+	tasks, err := suite.LoadFS(evals.FS, "built-in", suite.DefaultLimits())
+	if err != nil {
+		t.Fatal(err)
+	}
+	other := &suite.Solution{Calls: []suite.Call{{Tool: "run_readonly_sql", Args: map[string]any{"sql": "select current_user"}}}, Answer: suite.ResultMark}
+	server := modeltest.New(func(r modeltest.Request) modeltest.Reply {
+		switch {
+		case r.Judge:
+			return modeltest.Reply{Text: `{"reasoning": "A scripted grade.", "pass": true}`}
+		case r.Prompt == "hang":
+			return modeltest.Reply{Hang: true}
+		}
+		solution := other
+		for _, task := range tasks {
+			if task.Prompt == r.Prompt && strings.Contains(r.System, "signed out") == (task.User == nil) {
+				solution = task.Solution
+			}
+		}
+		if r.Turn < len(solution.Calls) {
+			call := solution.Calls[r.Turn]
+			return modeltest.Reply{Calls: []modeltest.Call{{Name: call.Tool, Args: call.Args}}}
+		}
+		last := ""
+		if len(r.Results) > 0 {
+			last = agent.Present(r.Results[len(r.Results)-1])
+		}
+		return modeltest.Reply{Text: strings.ReplaceAll(solution.Answer, suite.ResultMark, last)}
+	})
+	t.Cleanup(func() {
+		server.CloseClientConnections()
+		server.Close()
+		if rejected := server.Rejected(); len(rejected) > 0 {
+			t.Errorf("the API would reject: %q", rejected)
+		}
+	})
+	return server
+}
+
+// Build compiles the command into a folder that any user can reach.
+func Build(t testing.TB) string {
+	t.Helper()
+	dir, err := os.MkdirTemp("/tmp", "built")
+	if err == nil {
+		err = os.Chmod(dir, 0o755)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = os.RemoveAll(dir) })
+	program := filepath.Join(dir, "pgtrial")
+	if out, err := exec.CommandContext(t.Context(), "go", "build", "-o", program, "pgtrial/cmd/pgtrial").CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, out)
+	}
+	return program
+}
+
+// Env is the whole environment for a run of the command: nothing is inherited.
+// With no model, its base URL is a closed port on loopback.
+func Env(t testing.TB, model *modeltest.Server) []string {
+	t.Helper()
+	env := []string{"PGTRIAL_CACHE=" + worldtest.Cache(), "PGTRIAL_POSTGRES=" + worldtest.Install(t).Bin, "PGTRIAL_POSTGRES_MIRROR=http://127.0.0.1:9"}
+	if model == nil {
+		return append(env, "ANTHROPIC_BASE_URL=http://127.0.0.1:9")
+	}
+	return append(env, "ANTHROPIC_BASE_URL="+model.URL, "ANTHROPIC_API_KEY="+modeltest.Key)
+}

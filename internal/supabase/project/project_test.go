@@ -1,0 +1,200 @@
+package project
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+	"pgregory.net/rapid"
+)
+
+// folder writes files under a name that is special in a pattern.
+func folder(t *testing.T, files map[string]string) string {
+	t.Helper()
+	root := filepath.Join(t.TempDir(), "app [id]")
+	for name, text := range files {
+		path := filepath.Join(root, "supabase", name)
+		if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+			t.Fatal(err)
+		}
+		if err := os.WriteFile(path, []byte(text), 0o644); err != nil {
+			t.Fatal(err)
+		}
+	}
+	return root
+}
+
+func TestFilesComeInTheCLIsOrder(t *testing.T) {
+	for _, tc := range []struct {
+		name      string
+		files     []string
+		config    string
+		want      []string
+		wantNotes []string
+	}{
+		{
+			name:      "by name, not by number",
+			files:     []string{"seed.sql", "roles.sql", "migrations/2_b.sql", "migrations/10_a.sql", "migrations/old/1_x.sql", "migrations/notes.sql", "migrations/.gitkeep", "schemas/a.sql"},
+			want:      []string{"roles.sql", "migrations/10_a.sql", "migrations/2_b.sql", "seed.sql"},
+			wantNotes: []string{"migrations/notes.sql was skipped"},
+		},
+		{
+			name:      "an old init file",
+			files:     []string{"migrations/20211208000000_init.sql", "migrations/20220101000000_init.sql"},
+			want:      []string{"migrations/20220101000000_init.sql"},
+			wantNotes: []string{"20211208000000_init.sql was skipped"},
+		},
+		{
+			name:      "seed patterns",
+			files:     []string{"seed.sql", "seeds/b.sql", "seeds/a.sql", "../data/c.sql"},
+			config:    "[db.seed]\nsql_paths = ['./seeds/b.sql', 'seeds/*.sql', '../data/*.sql', 'none.sql']",
+			want:      []string{"seeds/b.sql", "seeds/a.sql", "../data/c.sql"},
+			wantNotes: []string{"No seed file matches none.sql"},
+		},
+		{
+			name:      "turned off",
+			files:     []string{"seed.sql", "migrations/1_a.sql"},
+			config:    "[db.seed]\nenabled = false\n[db.migrations]\nenabled = false",
+			wantNotes: []string{"turns migrations off"},
+		},
+		{
+			name:      "declarative schemas alone",
+			files:     []string{"schemas/b.sql", "schemas/a/z.sql"},
+			want:      []string{"schemas/a/z.sql", "schemas/b.sql"},
+			wantNotes: []string{"declarative schemas were loaded"},
+		},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			files := map[string]string{"config.toml": tc.config}
+			for _, name := range tc.files {
+				files[name] = "select 1;"
+			}
+			p, err := Open(folder(t, files))
+			if err != nil {
+				t.Fatal(err)
+			}
+			var got []string
+			for _, f := range p.Files() {
+				got = append(got, f.Path)
+			}
+			if diff := cmp.Diff(tc.want, got); diff != "" {
+				t.Errorf("(-want +got):\n%s", diff)
+			}
+			if len(p.Notes) != len(tc.wantNotes) || !strings.Contains(p.Notes[0], tc.wantNotes[0]) {
+				t.Errorf("notes = %q, want %q", p.Notes, tc.wantNotes)
+			}
+		})
+	}
+}
+
+func TestConfig(t *testing.T) {
+	t.Setenv("SOME_KEY", "must not be read")
+	p, err := Open(folder(t, map[string]string{"config.toml": `
+[api]
+auto_expose_new_tables = false
+extra_search_path = ["public", "kit"]
+[db]
+major_version = 15
+[db.vault]
+plain = "value"
+hidden = "env(SOME_KEY)"
+[auth.hook.custom_access_token]
+enabled = true
+uri = "pg-functions://postgres/private/hook"
+[storage.buckets.images]
+public = true
+file_size_limit = "2MiB"
+allowed_mime_types = ["image/png"]
+[studio]
+anything = "else"`}))
+	if err != nil {
+		t.Fatal(err)
+	}
+	want := Config{
+		MajorVersion: 15, ClosedGrants: true, SearchPath: []string{"public", "kit"}, TokenHook: []string{"private", "hook"},
+		Secrets: []Secret{{"hidden", "placeholder"}, {"plain", "value"}},
+		Buckets: []Bucket{{Name: "images", Public: true, SizeLimit: new(int64(2 << 20)), MIMETypes: []string{"image/png"}}},
+	}
+	if diff := cmp.Diff(want, p.Config, cmpopts.IgnoreUnexported(Config{})); diff != "" {
+		t.Errorf("(-want +got):\n%s", diff)
+	}
+}
+
+func TestMistakes(t *testing.T) {
+	for want, files := range map[string]map[string]string{
+		"config.toml:2:": {"config.toml": "[db]\nmajor_version = = 3"},
+		`config.toml: api.auto_expose_new_tables cannot be "maybe"`: {"config.toml": "[api]\nauto_expose_new_tables = 'maybe'"},
+		"1_b.sql: version 1 is also that of 1_a.sql":                {"migrations/1_a.sql": "", "migrations/1_b.sql": ""},
+		"seed.sql:2: byte 0xe9 is not UTF-8":                        {"seed.sql": "select\n'caf\xe9'"},
+		"no Supabase project: found no config.toml":                 {"README": ""},
+	} {
+		if _, err := Open(folder(t, files)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("error = %v, want %q", err, want)
+		}
+	}
+}
+
+func TestHashFollowsContentAlone(t *testing.T) {
+	hash := func(seed string) string {
+		p, err := Open(folder(t, map[string]string{"seed.sql": seed}))
+		if err != nil {
+			t.Fatal(err)
+		}
+		return p.Hash()
+	}
+	if hash("select\n1;") != hash("\ufeffselect\r\n1;") {
+		t.Error("a BOM, CRLF or another folder changed the hash")
+	}
+	if hash("select 1;") == hash("select 2;") {
+		t.Error("other SQL has the same hash")
+	}
+}
+
+// Each of these is one statement.
+var statements = []string{
+	"select 1",
+	"select ';', 'it''s;', \"a;\"\"b\"",
+	`select 'C:\'`,
+	`select E'\';', e'a'';\\'`,
+	"select $$;$$, $a$ $$; $b$ $a$, $é$;$é$",
+	"select 1 as a$$, $1",
+	"select /* ; /* ; */ ; */ 1 -- ;\n + 2",
+	"create rule r as on insert to t do also (select 1; select 2)",
+	"create function f() returns int begin atomic select case when true then 1 end; select t.end from t; end",
+	"begin",
+	"end",
+}
+
+func TestSplitFindsEachStatementAndItsLine(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		var text string
+		var want []Statement
+		for _, sql := range rapid.SliceOf(rapid.SampledFrom(statements)).Draw(t, "statements") {
+			text += rapid.SampledFrom([]string{"", "\n", " -- it's;\n", "/* ' \n */", ";\n"}).Draw(t, "gap")
+			want = append(want, Statement{sql, 1 + strings.Count(text, "\n")})
+			text += sql + ";"
+		}
+		if rapid.Bool().Draw(t, "no last semicolon") {
+			text = strings.TrimSuffix(text, ";")
+		}
+		if diff := cmp.Diff(want, Split(text)); diff != "" {
+			t.Fatalf("%q (-want +got):\n%s", text, diff)
+		}
+	})
+}
+
+func FuzzSplit(f *testing.F) {
+	f.Add(strings.Join(statements, ";") + "/* open")
+	f.Fuzz(func(t *testing.T, text string) {
+		rest := text
+		for _, s := range Split(text) {
+			var found bool
+			if _, rest, found = strings.Cut(rest, s.SQL); !found || s.SQL == "" {
+				t.Fatalf("%q is not the next part of %q", s.SQL, text)
+			}
+		}
+	})
+}
