@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 
 	"pgtrial/internal/prose"
 	"pgtrial/internal/strict"
@@ -50,11 +50,9 @@ func (v *validator) mistake(line int, format string, args ...any) {
 	v.errs = append(v.errs, strict.Errorf(v.file, line, format, args...))
 }
 
-// An id is typed after --only, where a comma separates ids.
-var validID = regexp.MustCompile(`^[^,\p{C}]{1,200}$`)
-
 func (v *validator) task(e *Eval) {
-	if !validID.MatchString(e.ID) {
+	// After --only, a comma separates ids.
+	if e.ID == "" || len(e.ID) > 200 || strings.ContainsFunc(e.ID, func(r rune) bool { return r == ',' || unicode.IsControl(r) }) {
 		v.mistake(e.Lines.Of("id"), "a task needs an id, of at most 200 characters and with no comma")
 	}
 	if e.Prompt == "" {

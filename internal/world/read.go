@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
 	"strconv"
 	"strings"
 	"time"
@@ -22,8 +23,6 @@ const (
 	patience = 15 * time.Second
 	// maxRowBytes is the largest row that is received at all. It bounds our memory.
 	maxRowBytes = 16 << 20
-	// connections is the size of each pool. Queries are short, and a new connection is not.
-	connections = 4
 )
 
 // ErrRowTooLarge is a result with a row of more than 16 MB.
@@ -167,6 +166,7 @@ func newPool(ctx context.Context, config *pgx.ConnConfig) (*pgxpool.Pool, error)
 	}
 	config.MaxProtocolMessageBodyLen = maxRowBytes
 	config.DefaultQueryExecMode = pgx.QueryExecModeExec
-	poolConfig.ConnConfig, poolConfig.MaxConns = config, connections
+	// A query's work is all on a core, so more connections than cores would only cost memory.
+	poolConfig.ConnConfig, poolConfig.MaxConns = config, int32(min(max(2, runtime.GOMAXPROCS(0)), 8))
 	return pgxpool.NewWithConfig(ctx, poolConfig)
 }

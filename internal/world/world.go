@@ -137,12 +137,16 @@ var learnSQL string
 func (w *World) learn(ctx context.Context) error {
 	var facts struct {
 		Version string      `json:"version"`
+		ByBytes bool        `json:"sorts_by_bytes"`
 		Arrays  table.Types `json:"arrays"`
 	}
 	if err := w.Inspect(ctx, &facts, learnSQL); err != nil {
 		return err
 	}
 	w.types = facts.Arrays
+	if facts.ByBytes && !w.Info.Attached {
+		w.Info.Notes = append(w.Info.Notes, "This PostgreSQL has no English collation, so text sorts by its bytes, and not as on Supabase.")
+	}
 	w.Info.Postgres, _, _ = strings.Cut(facts.Version, " ")
 	return nil
 }

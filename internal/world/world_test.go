@@ -28,7 +28,7 @@ func TestWhatEachUserOfTheBuiltInProjectSees(t *testing.T) {
 		for email, want := range map[string]string{
 			"alice@acme.test":   "1 3 3 7 3 5 4 1 3",
 			bob:                 "1 3 3 7 3 5 2 0 0",
-			"BOB@Acme.test":   "1 3 3 7 3 5 2 0 0",
+			"BOB@Acme.test":     "1 3 3 7 3 5 2 0 0",
 			"grace@globex.test": "1 2 2 3 2 2 2 1 1",
 			"":                  "0 0 0 0 0 0 0 0 0",
 		} {
@@ -130,7 +130,7 @@ func TestAProjectsOwnUseOfGuardedFunctionsKeepsWorking(t *testing.T) {
 	if got := worldtest.Rows(t, w, "", "select count(*) from pg_locks where locktype = 'advisory'"); got != `[{"count":0}]` {
 		t.Errorf("an advisory lock outlived its call: %s", got)
 	}
-	if len(w.Info.Notes) != 1 || !strings.Contains(w.Info.Notes[0], "calls pg_advisory_lock") {
+	if notes := strings.Join(w.Info.Notes, "\n"); strings.Count(notes, "own code calls") != 1 || !strings.Contains(notes, "calls pg_advisory_lock") {
 		t.Errorf("notes = %q", w.Info.Notes)
 	}
 	if _, err := w.Read(t.Context(), worldtest.Persona(t, w, bob), "select set_config('role', 'none', true)", worldtest.Limits); err == nil {

@@ -66,14 +66,15 @@ func TestAFreshDatabase(t *testing.T) {
 		"not storage.allow_any_operation('{object.list}')",
 		"select decrypted_secret = 'v' from vault.decrypted_secrets where name = 'key'",
 		"current_setting('app.settings.jwt_secret') like '%decoy%'",
-		"'É' ilike 'é' and 'a' < 'B'",
+		"'É' ilike 'é'",
 	)
 	var buckets []string
 	if err := w.Inspect(t.Context(), &buckets, "select json_agg(id) from storage.buckets where public"); err != nil || !slices.Equal(buckets, []string{"images"}) {
 		t.Errorf("buckets = %v, %v", buckets, err)
 	}
-	if len(w.Info.Notes) != 1 || !strings.Contains(w.Info.Notes[0], "supabase_vault") {
-		t.Errorf("notes = %q, want only the one stand-in that is used", w.Info.Notes)
+	notes, byBytes := strings.Join(w.Info.Notes, "\n"), worldtest.Rows(t, w, "", "select 'B' < 'a' as b") == `[{"b":true}]`
+	if strings.Count(notes, "stand-in") != 1 || !strings.Contains(notes, "supabase_vault") || strings.Contains(notes, "sorts by its bytes") != byBytes {
+		t.Errorf("notes = %q, want the one stand-in that is used, and the order of text if it is by bytes (%t)", notes, byBytes)
 	}
 }
 

@@ -25,6 +25,7 @@ begin
   end if;
   insert into pg_extension (oid, extname, extowner, extnamespace, extrelocatable, extversion)
   values (id, wanted.name, 'postgres'::regrole, quote_ident(into_schema)::regnamespace, true, 'stand-in');
+  insert into pg_depend values ('pg_extension'::regclass, id, 0, 'pg_namespace'::regclass, quote_ident(into_schema)::regnamespace, 0, 'n');
   if wanted.standin is not null then
     execute replace(wanted.standin, '@schema@', quote_ident(into_schema));
   end if;
