@@ -1,13 +1,15 @@
 package postgres
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"runtime"
+	"strconv"
+	"strings"
 	"syscall"
 	"time"
 
@@ -15,11 +17,9 @@ import (
 )
 
 // settings make a cluster that starts fast, does nothing unasked, and can be
-// reached only through its private socket. They are given on the command line,
+// reached only as we arrange. They are given on the command line,
 // where ALTER SYSTEM cannot override them.
 var settings = []string{
-	"listen_addresses=",
-	"port=5432",
 	"fsync=off",
 	"full_page_writes=off",
 	"synchronous_commit=off",
@@ -41,6 +41,7 @@ var settings = []string{
 	"max_logical_replication_workers=0",
 	// Trials share a cluster, and must not read each other's SQL.
 	"track_activities=off",
+	"track_functions=all", // the Data API asks which functions a request ran
 	"log_min_messages=fatal",
 	"log_min_error_statement=panic",
 	"log_checkpoints=off",
@@ -60,29 +61,41 @@ var locales = [][]string{
 // Cluster is a running server with one database, "postgres", in a folder of its
 // own. Neither outlives this process.
 type Cluster struct {
-	install   Install
-	superuser string
-	scratch   *scratch
-	server    *process
-	admin     *pgx.Conn
+	install    Install
+	superuser  string
+	listen     Listen
+	scratch    *scratch
+	server     *process
+	admin      *pgx.Conn
+	companions []*process
 }
+
+// Listen asks for a port on loopback, besides the private socket. The zero value asks for none.
+type Listen struct {
+	TCP   bool
+	Port  int  // 0 for any
+	Exact bool // if Port is taken, fail rather than take another
+}
+
+// ErrPortTaken is a Listen.Port that was insisted on, and is in use.
+var ErrPortTaken = errors.New("the port is in use")
 
 // Create starts an empty cluster.
 func Create(ctx context.Context, in Install, superuser string) (*Cluster, error) {
-	return launch(ctx, in, superuser, func(c *Cluster) error { return c.initdb(ctx) })
+	return launch(ctx, in, superuser, Listen{}, func(c *Cluster) error { return c.initdb(ctx) })
 }
 
 // Start starts a cluster on a copy of the data folder that Save wrote to dir.
-func Start(ctx context.Context, in Install, superuser, dir string) (*Cluster, error) {
-	return launch(ctx, in, superuser, func(c *Cluster) error { return copyTree(dir, c.data(), handOver) })
+func Start(ctx context.Context, in Install, superuser, dir string, listen Listen) (*Cluster, error) {
+	return launch(ctx, in, superuser, listen, func(c *Cluster) error { return copyTree(dir, c.data(), handOver) })
 }
 
-func launch(ctx context.Context, in Install, superuser string, fill func(*Cluster) error) (*Cluster, error) {
+func launch(ctx context.Context, in Install, superuser string, listen Listen, fill func(*Cluster) error) (*Cluster, error) {
 	s, err := newScratch()
 	if err != nil {
 		return nil, err
 	}
-	c := &Cluster{install: in, superuser: superuser, scratch: s}
+	c := &Cluster{install: in, superuser: superuser, listen: listen, scratch: s}
 	if err = fill(c); err == nil {
 		err = c.start(ctx)
 	}
@@ -106,7 +119,7 @@ func (c *Cluster) initdb(ctx context.Context) (err error) {
 	for _, locale := range locales {
 		args := append([]string{"--pgdata", c.data(), "--username", c.superuser, "--encoding=UTF8", "--auth=reject", "--no-sync", "--wal-segsize=1"}, locale...)
 		var p *process
-		if p, err = c.spawn(c.install.command(context.WithoutCancel(ctx), "initdb", args...)); err != nil {
+		if p, err = c.spawn(c.install.command(context.WithoutCancel(ctx), "initdb", args...), "QUIT"); err != nil {
 			return err
 		}
 		select {
@@ -118,7 +131,7 @@ func (c *Cluster) initdb(ctx context.Context) (err error) {
 		if p.err == nil {
 			return nil
 		}
-		err = fmt.Errorf("initdb: %s", c.lastWords(p.err))
+		err = fmt.Errorf("initdb: %s", p.lastWords())
 	}
 	return err
 }
@@ -127,21 +140,54 @@ func (c *Cluster) start(ctx context.Context) error {
 	if err := c.writeAccessRules(trustSuperuser(c.superuser) + requirePasswords); err != nil {
 		return err
 	}
-	args := []string{"-D", c.data(), "-c", `unix_socket_directories="` + c.scratch.dir + `"`}
-	for _, s := range settings {
-		args = append(args, "-c", s)
-	}
-	var err error
-	if c.server, err = c.spawn(c.install.command(context.WithoutCancel(ctx), "postgres", args...)); err != nil {
-		return err
-	}
-	if err := c.connectAdmin(ctx); err != nil {
-		return err
+	// Another process can take a port between our look and the server's bind.
+	for tries := 1; ; tries++ {
+		err := c.startServer(ctx)
+		if err == nil {
+			break
+		}
+		if !c.listen.TCP || tries == 5 || !errors.Is(err, ErrPortTaken) && !strings.Contains(err.Error(), "could not create any TCP/IP sockets") {
+			return err
+		}
+		if c.listen.Exact {
+			return fmt.Errorf("port %d: %w", c.listen.Port, ErrPortTaken)
+		}
+		c.listen.Port = 0
 	}
 	if err := c.writeAccessRules(requirePasswords); err != nil {
 		return err
 	}
 	return c.server.cmd.Process.Signal(syscall.SIGHUP)
+}
+
+func (c *Cluster) startServer(ctx context.Context) (err error) {
+	address := ""
+	if c.listen.TCP {
+		address = "127.0.0.1"
+		if c.listen.Port, err = FreePort(ctx, c.listen.Port); err != nil {
+			return err
+		}
+	}
+	args := []string{"-D", c.data(), "-p", strconv.Itoa(c.port()), "-c", "listen_addresses=" + address, "-c", `unix_socket_directories="` + c.scratch.dir + `"`}
+	for _, s := range settings {
+		args = append(args, "-c", s)
+	}
+	if c.server, err = c.spawn(c.install.command(context.WithoutCancel(ctx), "postgres", args...), "QUIT"); err != nil {
+		return err
+	}
+	return c.connectAdmin(ctx)
+}
+
+// port also names the socket.
+func (c *Cluster) port() int { return cmp.Or(c.listen.Port, 5432) }
+
+// FreePort returns port if nothing on loopback has it, or with 0 any such port.
+func FreePort(ctx context.Context, port int) (int, error) {
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", net.JoinHostPort("127.0.0.1", strconv.Itoa(port)))
+	if err != nil {
+		return port, fmt.Errorf("%w: %w", ErrPortTaken, err)
+	}
+	return listener.Addr().(*net.TCPAddr).Port, listener.Close()
 }
 
 // connectAdmin waits for the server to accept the superuser.
@@ -173,7 +219,7 @@ func (c *Cluster) connectAdmin(ctx context.Context) error {
 		}
 		select {
 		case <-c.server.done:
-			return errors.New(c.lastWords(c.server.err))
+			return errors.New(c.server.lastWords())
 		case <-ctx.Done():
 			return errors.Join(ctx.Err(), err)
 		case <-time.After(2 * time.Millisecond):
@@ -186,7 +232,7 @@ func (c *Cluster) connectAdmin(ctx context.Context) error {
 func (c *Cluster) Save(ctx context.Context, dir string) error {
 	_ = c.admin.Close(ctx)
 	if c.server.stop(syscall.SIGINT); c.server.err != nil {
-		return fmt.Errorf("stopping PostgreSQL: %s", c.lastWords(c.server.err))
+		return fmt.Errorf("stopping PostgreSQL: %s", c.server.lastWords())
 	}
 	// Finished WAL segments are kept for reuse, and would be most of each copy.
 	if out, err := c.install.command(ctx, "pg_resetwal", c.data()).CombinedOutput(); err != nil && !errors.Is(err, os.ErrNotExist) {
@@ -203,62 +249,11 @@ func (c *Cluster) Close() error {
 	if c.admin != nil {
 		_ = c.admin.Close(context.Background())
 	}
+	for _, p := range c.companions {
+		p.stop(syscall.SIGKILL)
+	}
 	if c.server != nil {
 		c.server.stop(syscall.SIGQUIT)
 	}
 	return c.scratch.remove()
-}
-
-func (c *Cluster) log() string { return filepath.Join(c.scratch.dir, "log") }
-
-func (c *Cluster) lastWords(err error) string {
-	out, _ := os.ReadFile(c.log())
-	return failure(err, out)
-}
-
-// process is a started program. err is set when done is closed.
-type process struct {
-	cmd  *exec.Cmd
-	done chan struct{}
-	err  error
-}
-
-// spawn starts cmd under the watchdog, with its output in the log.
-func (c *Cluster) spawn(cmd *exec.Cmd) (*process, error) {
-	log, err := os.OpenFile(c.log(), os.O_WRONLY|os.O_CREATE|os.O_TRUNC|syscall.O_NOFOLLOW, 0o600)
-	if err != nil {
-		return nil, err
-	}
-	defer log.Close()
-	cmd.Stdout, cmd.Stderr = log, log
-	p := &process{cmd: cmd, done: make(chan struct{})}
-	started := make(chan error)
-	go func() {
-		// Linux sends the parent-death signal when the starting thread ends.
-		runtime.LockOSThread()
-		defer runtime.UnlockOSThread()
-		defer close(p.done)
-		if p.err = cmd.Start(); p.err != nil {
-			started <- p.err
-			return
-		}
-		defer c.scratch.watch(cmd.Process.Pid)()
-		started <- nil
-		p.err = cmd.Wait()
-	}()
-	if err := <-started; err != nil {
-		return nil, err
-	}
-	return p, nil
-}
-
-// stop sends signal and waits for the end, by force if it does not come.
-func (p *process) stop(signal syscall.Signal) {
-	_ = p.cmd.Process.Signal(signal)
-	select {
-	case <-p.done:
-	case <-time.After(30 * time.Second):
-		_ = p.cmd.Process.Kill()
-		<-p.done
-	}
 }

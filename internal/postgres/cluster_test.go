@@ -36,7 +36,7 @@ func TestClusterLife(t *testing.T) {
 		t.Fatal(err)
 	}
 
-	second, err := postgres.Start(ctx, in, "boss", saved)
+	second, err := postgres.Start(ctx, in, "boss", saved, postgres.Listen{})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -81,7 +81,7 @@ func TestClusterLife(t *testing.T) {
 }
 
 func TestAServerThatCannotStartSaysWhy(t *testing.T) {
-	_, err := postgres.Start(t.Context(), worldtest.Install(t), "boss", t.TempDir())
+	_, err := postgres.Start(t.Context(), worldtest.Install(t), "boss", t.TempDir(), postgres.Listen{})
 	if err == nil || !strings.Contains(err.Error(), "postgresql.conf") {
 		t.Errorf("error = %v, want the server's own words", err)
 	}

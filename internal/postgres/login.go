@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"net/url"
 	"os"
 
 	"github.com/jackc/pgx/v5"
@@ -19,7 +20,7 @@ import (
 // A saved data folder holds no password of ours, so a cluster starts by
 // trusting the superuser, on a socket in a private folder, until Admin has
 // connected. From then on every login needs a password, and the superuser has none.
-const requirePasswords = "local all all scram-sha-256\n"
+const requirePasswords = "local all all scram-sha-256\nhost all all 127.0.0.1/32 scram-sha-256\n"
 
 func trustSuperuser(name string) string { return fmt.Sprintf("local all %q trust\n", name) }
 
@@ -47,6 +48,12 @@ func (c *Cluster) Login(ctx context.Context, role string) (*pgx.ConnConfig, erro
 	return c.config(role, password)
 }
 
+// URL is a login's connection string for other programs, over the port that
+// Listen asked for.
+func URL(login *pgx.ConnConfig) string {
+	return fmt.Sprintf("postgresql://%s@127.0.0.1:%d/postgres", url.UserPassword(login.User, login.Password), login.Port)
+}
+
 // config states everything that a PG* variable could otherwise choose.
 func (c *Cluster) config(role, password string) (*pgx.ConnConfig, error) {
 	config, err := pgx.ParseConfig("host=/ port=5432 dbname=postgres user=u password=p sslmode=disable sslnegotiation=postgres " +
@@ -55,6 +62,7 @@ func (c *Cluster) config(role, password string) (*pgx.ConnConfig, error) {
 		return nil, fmt.Errorf("a PG* environment variable is in the way: %w", err)
 	}
 	config.Host, config.User, config.Password = c.scratch.dir, role, password
+	config.Port = uint16(c.port())
 	config.RuntimeParams = map[string]string{"client_encoding": "UTF8"}
 	config.DefaultQueryExecMode = pgx.QueryExecModeExec
 	return config, nil

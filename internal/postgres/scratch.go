@@ -6,17 +6,21 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
 	"syscall"
 )
 
 // watchdogScript waits for its input to close, which happens however this
-// process ends. It then stops the last process named there and removes the
-// folder.
+// process ends. It then stops the processes on the last line, each given as
+// SIGNAL:PID, and removes the folder.
 const watchdogScript = `
-while read -r line; do pid=$line; done
-if [ -n "$pid" ] && kill -QUIT "$pid"; then
-	for try in 1 2 3 4 5 6 7 8 9 10; do kill -0 "$pid" || break; sleep 0.2; done
-fi
+while read -r line; do running=$line; done
+for p in $running; do kill -s "${p%:*}" "${p#*:}"; done
+for p in $running; do
+	for try in 1 2 3 4 5 6 7 8 9 10; do kill -0 "${p#*:}" || break; sleep 0.2; done
+done
 rm -rf "$1" || { sleep 2; rm -rf "$1"; }
 `
 
@@ -25,6 +29,9 @@ type scratch struct {
 	dir      string
 	watchdog *exec.Cmd
 	lifeline io.WriteCloser
+
+	mu      sync.Mutex
+	running []string
 }
 
 func newScratch() (*scratch, error) {
@@ -55,10 +62,17 @@ func newScratch() (*scratch, error) {
 	return s, nil
 }
 
-// watch names the process to stop if we die, until the returned function is called.
-func (s *scratch) watch(pid int) (forget func()) {
-	fmt.Fprintln(s.lifeline, pid)
-	return func() { fmt.Fprintln(s.lifeline) }
+// watch names a process to signal if we die, until the returned function is called.
+func (s *scratch) watch(pid int, signal string) (forget func()) {
+	entry := fmt.Sprintf("%s:%d", signal, pid)
+	tell := func(add ...string) {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.running = append(slices.DeleteFunc(s.running, func(e string) bool { return e == entry }), add...)
+		fmt.Fprintln(s.lifeline, strings.Join(s.running, " "))
+	}
+	tell(entry)
+	return func() { tell() }
 }
 
 func (s *scratch) remove() error {

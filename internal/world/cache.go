@@ -35,7 +35,7 @@ func startPrepared(ctx context.Context, o Options) (*postgres.Cluster, []string,
 		}
 		return c, nil, platform.Bootstrap(ctx, c.Admin())
 	}
-	loaded := prepared{Options: o, key: key(base.key, o.Project.Hash(), o.Grants), rebuild: o.Fresh}
+	loaded := prepared{Options: o, key: key(base.key, o.Project.Hash(), o.Grants), rebuild: o.Fresh, listen: o.Listen}
 	loaded.build = func() (*postgres.Cluster, []string, error) {
 		c, _, err := base.start(ctx)
 		if err != nil {
@@ -71,6 +71,7 @@ type prepared struct {
 	Options
 	key     string
 	rebuild bool
+	listen  postgres.Listen
 	// build returns a running cluster to save. It may return one with an error.
 	build func() (*postgres.Cluster, []string, error)
 }
@@ -99,7 +100,7 @@ func (p prepared) start(ctx context.Context) (*postgres.Cluster, []string, error
 			return nil, nil, fmt.Errorf("locking the cache: %w", err)
 		}
 		if !p.rebuild {
-			if c, notes, err := p.open(ctx); err == nil || ctx.Err() != nil {
+			if c, notes, err := p.open(ctx); err == nil || ctx.Err() != nil || errors.Is(err, postgres.ErrPortTaken) {
 				return c, notes, err
 			}
 		}
@@ -121,7 +122,7 @@ func (p prepared) open(ctx context.Context) (*postgres.Cluster, []string, error)
 		return nil, nil, fmt.Errorf("%s is damaged", p.data())
 	}
 	_ = os.Chtimes(filepath.Dir(p.data()), time.Time{}, time.Now()) // for prune
-	c, err := postgres.Start(ctx, p.Install, platform.Superuser, p.data())
+	c, err := postgres.Start(ctx, p.Install, platform.Superuser, p.data(), p.listen)
 	return c, m.Notes, err
 }
 

@@ -64,12 +64,10 @@ func (w *World) Persona(ctx context.Context, email string) (*Persona, error) {
 
 func (w *World) claims(ctx context.Context, user auth.User) (auth.Claims, error) {
 	claims, err := auth.SignedIn(user, uuid.NewString(), time.Now())
-	if err != nil || w.tokenHook == nil {
+	if err != nil || w.config.Auth.TokenHook == nil {
 		return claims, err
 	}
-	w.mu.Lock()
-	pool, err := w.login(ctx, "supabase_auth_admin")
-	w.mu.Unlock()
+	pool, err := w.Pool(ctx, "supabase_auth_admin")
 	if err != nil {
 		return nil, err
 	}
@@ -80,7 +78,7 @@ func (w *World) claims(ctx context.Context, user auth.User) (auth.Claims, error)
 		return nil, err
 	}
 	defer conn.Release()
-	if claims, err = auth.Customize(ctx, conn.Conn(), w.tokenHook, user.ID, claims); err != nil {
+	if claims, err = auth.Customize(ctx, conn.Conn(), w.config.Auth.TokenHook, user.ID, claims); err != nil {
 		return nil, UserError{fmt.Errorf("%s cannot sign in: %w", user.Email, err)}
 	}
 	return claims, nil

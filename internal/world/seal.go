@@ -26,9 +26,14 @@ func (w *World) seal(ctx context.Context) error {
 		w.Info.Notes = append(w.Info.Notes, fmt.Sprintf(
 			"The project's own code calls %s, so the API roles keep the right to, and only the parser stops an agent from calling it.", row[0]))
 	}
-	pool, err := w.login(ctx, "supabase_read_only_user")
-	w.inspector = &Persona{pool: pool}
-	return err
+	return nil
+}
+
+// Pool returns connections that log in as role. It is for worlds of our own.
+func (w *World) Pool(ctx context.Context, role string) (*pgxpool.Pool, error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.login(ctx, role)
 }
 
 // poolFor returns connections that can become role, and nothing else.

@@ -1,4 +1,4 @@
-// Package world runs a project: a disposable, read-only copy of it, or a
+// Package world runs a project: a disposable copy of it, or a
 // database that the user attached. Everything is read through it as a persona.
 package world
 
@@ -29,6 +29,10 @@ type Options struct {
 	Grants  platform.Grants // empty means what the project's config says
 	Cache   string
 	Fresh   bool // load the project even if it is cached
+	// Writable makes a world for one user alone, which can Serve the API. Otherwise
+	// it is sealed, for read-only trials to share.
+	Writable bool
+	Listen   postgres.Listen
 
 	StatementTimeout time.Duration
 	LoadTimeout      time.Duration     // for each file of the project
@@ -50,7 +54,8 @@ type World struct {
 	Info Info
 
 	searchPath []string
-	tokenHook  pgx.Identifier
+	config     project.Config // empty when attached
+	writable   bool
 	timeout    time.Duration
 	types      table.Types
 	inspector  *Persona // sees past RLS, and is never lent to an agent
@@ -61,7 +66,7 @@ type World struct {
 	witness witness
 }
 
-// Start brings up a read-only copy of a project, loading it only if the cache
+// Start brings up a copy of a project, loading it only if the cache
 // does not hold it. A fault in the project is a *platform.LoadError.
 func Start(ctx context.Context, o Options) (*World, error) {
 	if o.Grants == "" {
@@ -79,8 +84,9 @@ func Start(ctx context.Context, o Options) (*World, error) {
 	}
 	w := &World{
 		Info:       Info{Project: o.Project.Name, ProjectHash: o.Project.Hash(), Postgres: o.Install.Version, Grants: o.Grants, Notes: []string{}},
-		searchPath: o.Project.Config.SearchPath,
-		tokenHook:  o.Project.Config.TokenHook,
+		searchPath: o.Project.Config.API.SearchPath,
+		config:     o.Project.Config,
+		writable:   o.Writable,
 		timeout:    o.StatementTimeout,
 		cluster:    cluster,
 		pools:      map[string]*pgxpool.Pool{},
@@ -89,7 +95,14 @@ func Start(ctx context.Context, o Options) (*World, error) {
 		w.Info.Notes = append(w.Info.Notes, fmt.Sprintf("The project is for PostgreSQL %d and ran on %d; --postgres %[1]d insists on its own.", want, o.Install.Major))
 	}
 	w.Info.Notes = append(append(w.Info.Notes, o.Project.Notes...), loadNotes...)
-	if err = w.seal(ctx); err == nil {
+	if !o.Writable {
+		err = w.seal(ctx)
+	}
+	if err == nil {
+		w.inspector = new(Persona)
+		w.inspector.pool, err = w.Pool(ctx, "supabase_read_only_user")
+	}
+	if err == nil {
 		err = w.learn(ctx)
 	}
 	if err != nil {

@@ -8,22 +8,47 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/pelletier/go-toml/v2"
 )
 
 // Config is the part of config.toml that shapes the database.
 type Config struct {
-	MajorVersion int      // 0 when it is not given
-	ClosedGrants bool     // [api] auto_expose_new_tables = false
-	SearchPath   []string // what a request's names resolve against
-	TokenHook    []string // schema and name of the custom access token hook, if it is on
+	MajorVersion int  // 0 when it is not given
+	ClosedGrants bool // [api] auto_expose_new_tables = false
+	DBPort       int
+	API          API
+	Auth         Auth
 	Secrets      []Secret
 	Buckets      []Bucket
 
 	migrations  bool
 	schemaPaths []string
 	seedPaths   []string
+}
+
+// API is the [api] section.
+type API struct {
+	Port       int
+	Schemas    []string // those that are exposed; the first is the default
+	SearchPath []string // what names resolve against, after a request's own schema
+	MaxRows    int
+}
+
+// Auth is the [auth] section.
+type Auth struct {
+	SiteURL              string
+	TokenLifetime        time.Duration
+	Signup               bool // enable_signup
+	EmailSignup          bool // [auth.email] enable_signup; without it, password sign-in is off too
+	ConfirmEmail         bool // [auth.email] enable_confirmations
+	AnonymousSignIn      bool
+	MinPasswordLength    int
+	PasswordRequirements string // "", letters_digits, lower_upper_letters_digits or lower_upper_letters_digits_symbols
+	RotateRefreshTokens  bool
+	RefreshReuseInterval time.Duration
+	TokenHook            []string // schema and name of the custom access token hook, if it is on
 }
 
 // Secret is an entry of [db.vault].
@@ -41,10 +66,14 @@ type Bucket struct {
 // Values that may be written as "env(NAME)" are untyped.
 type configFile struct {
 	API struct {
+		Port            any       `toml:"port"`
+		Schemas         *[]string `toml:"schemas"`
+		MaxRows         any       `toml:"max_rows"`
 		ExtraSearchPath *[]string `toml:"extra_search_path"`
 		AutoExpose      any       `toml:"auto_expose_new_tables"`
 	} `toml:"api"`
 	DB struct {
+		Port         any               `toml:"port"`
 		MajorVersion any               `toml:"major_version"`
 		Vault        map[string]string `toml:"vault"`
 		Migrations   struct {
@@ -57,6 +86,18 @@ type configFile struct {
 		} `toml:"seed"`
 	} `toml:"db"`
 	Auth struct {
+		SiteURL       any `toml:"site_url"`
+		Expiry        any `toml:"jwt_expiry"`
+		Signup        any `toml:"enable_signup"`
+		Anonymous     any `toml:"enable_anonymous_sign_ins"`
+		MinPassword   any `toml:"minimum_password_length"`
+		Requirements  any `toml:"password_requirements"`
+		Rotation      any `toml:"enable_refresh_token_rotation"`
+		ReuseInterval any `toml:"refresh_token_reuse_interval"`
+		Email         struct {
+			Signup  any `toml:"enable_signup"`
+			Confirm any `toml:"enable_confirmations"`
+		} `toml:"email"`
 		Hook struct {
 			Token struct {
 				Enabled any    `toml:"enabled"`
@@ -96,21 +137,10 @@ func (r *reader) config() error {
 	if parsed(&v, "db.seed.enabled", file.DB.Seed.Enabled, true, strconv.ParseBool) {
 		c.seedPaths = listOr(file.DB.Seed.SQLPaths, "./seed.sql")
 	}
-	c.SearchPath = []string{"public"}
-	for _, schema := range listOr(file.API.ExtraSearchPath, "extensions") {
-		if !slices.Contains(c.SearchPath, schema) {
-			c.SearchPath = append(c.SearchPath, schema)
-		}
-	}
-	if hook := file.Auth.Hook.Token; parsed(&v, "auth.hook.custom_access_token.enabled", hook.Enabled, false, strconv.ParseBool) {
-		if match := hookURI.FindStringSubmatch(hook.URI); match != nil {
-			c.TokenHook = match[1:]
-		} else {
-			r.note("The custom access token hook is not a database function, so it was not called: claims that it adds are missing.")
-		}
-	}
+	c.DBPort = parsed(&v, "db.port", file.DB.Port, 54322, strconv.Atoi)
+	c.API, c.Auth = v.api(&file), v.auth(&file)
 	for _, name := range slices.Sorted(maps.Keys(file.DB.Vault)) {
-		value := parsed(&v, "db.vault."+name, file.DB.Vault[name], "placeholder", func(s string) (string, error) { return s, nil })
+		value := parsed(&v, "db.vault."+name, file.DB.Vault[name], "placeholder", asText)
 		c.Secrets = append(c.Secrets, Secret{name, value})
 	}
 	for _, name := range slices.Sorted(maps.Keys(file.Storage.Buckets)) {
@@ -124,6 +154,51 @@ func (r *reader) config() error {
 	}
 	return v.err
 }
+
+func (v *values) api(file *configFile) API {
+	// The CLI puts public first in both lists, whatever they say.
+	withPublic := func(schemas []string) []string {
+		all := []string{"public"}
+		for _, schema := range schemas {
+			if !slices.Contains(all, schema) {
+				all = append(all, schema)
+			}
+		}
+		return all
+	}
+	return API{
+		Port:       parsed(v, "api.port", file.API.Port, 54321, strconv.Atoi),
+		Schemas:    withPublic(listOr(file.API.Schemas, "graphql_public")),
+		SearchPath: withPublic(listOr(file.API.ExtraSearchPath, "extensions")),
+		MaxRows:    parsed(v, "api.max_rows", file.API.MaxRows, 1000, strconv.Atoi),
+	}
+}
+
+func (v *values) auth(file *configFile) Auth {
+	given := file.Auth
+	a := Auth{
+		SiteURL:              parsed(v, "auth.site_url", given.SiteURL, "http://127.0.0.1:3000", asText),
+		TokenLifetime:        time.Second * time.Duration(parsed(v, "auth.jwt_expiry", given.Expiry, 3600, strconv.Atoi)),
+		Signup:               parsed(v, "auth.enable_signup", given.Signup, true, strconv.ParseBool),
+		EmailSignup:          parsed(v, "auth.email.enable_signup", given.Email.Signup, true, strconv.ParseBool),
+		ConfirmEmail:         parsed(v, "auth.email.enable_confirmations", given.Email.Confirm, false, strconv.ParseBool),
+		AnonymousSignIn:      parsed(v, "auth.enable_anonymous_sign_ins", given.Anonymous, false, strconv.ParseBool),
+		MinPasswordLength:    parsed(v, "auth.minimum_password_length", given.MinPassword, 6, strconv.Atoi),
+		PasswordRequirements: parsed(v, "auth.password_requirements", given.Requirements, "", asText),
+		RotateRefreshTokens:  parsed(v, "auth.enable_refresh_token_rotation", given.Rotation, true, strconv.ParseBool),
+		RefreshReuseInterval: time.Second * time.Duration(parsed(v, "auth.refresh_token_reuse_interval", given.ReuseInterval, 10, strconv.Atoi)),
+	}
+	if hook := given.Hook.Token; parsed(v, "auth.hook.custom_access_token.enabled", hook.Enabled, false, strconv.ParseBool) {
+		if match := hookURI.FindStringSubmatch(hook.URI); match != nil {
+			a.TokenHook = match[1:]
+		} else {
+			v.reader.note("The custom access token hook is not a database function, so it was not called: claims that it adds are missing.")
+		}
+	}
+	return a
+}
+
+func asText(s string) (string, error) { return s, nil }
 
 var hookURI = regexp.MustCompile(`^pg-functions://[^/]+/([^/]+)/([^/]+)$`)
 

@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
@@ -96,6 +97,12 @@ func TestConfig(t *testing.T) {
 [api]
 auto_expose_new_tables = false
 extra_search_path = ["public", "kit"]
+schemas = ["api"]
+max_rows = 50
+[auth]
+jwt_expiry = 60
+[auth.email]
+enable_confirmations = true
 [db]
 major_version = 15
 [db.vault]
@@ -114,7 +121,12 @@ anything = "else"`}))
 		t.Fatal(err)
 	}
 	want := Config{
-		MajorVersion: 15, ClosedGrants: true, SearchPath: []string{"public", "kit"}, TokenHook: []string{"private", "hook"},
+		MajorVersion: 15, ClosedGrants: true, DBPort: 54322,
+		API: API{Port: 54321, Schemas: []string{"public", "api"}, SearchPath: []string{"public", "kit"}, MaxRows: 50},
+		Auth: Auth{
+			SiteURL: "http://127.0.0.1:3000", TokenLifetime: time.Minute, Signup: true, EmailSignup: true, ConfirmEmail: true, MinPasswordLength: 6,
+			RotateRefreshTokens: true, RefreshReuseInterval: 10 * time.Second, TokenHook: []string{"private", "hook"},
+		},
 		Secrets: []Secret{{"hidden", "placeholder"}, {"plain", "value"}},
 		Buckets: []Bucket{{Name: "images", Public: true, SizeLimit: new(int64(2 << 20)), MIMETypes: []string{"image/png"}}},
 	}
