@@ -84,7 +84,7 @@ func Start(ctx context.Context, o Options) (*World, error) {
 	}
 	w := &World{
 		Info:       Info{Project: o.Project.Name, ProjectHash: o.Project.Hash(), Postgres: o.Install.Version, Grants: o.Grants, Notes: []string{}},
-		searchPath: o.Project.Config.API.SearchPath,
+		searchPath: append([]string{"public"}, o.Project.Config.API.SearchPath...),
 		config:     o.Project.Config,
 		writable:   o.Writable,
 		timeout:    o.StatementTimeout,

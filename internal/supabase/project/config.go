@@ -156,20 +156,14 @@ func (r *reader) config() error {
 }
 
 func (v *values) api(file *configFile) API {
-	// The CLI puts public first in both lists, whatever they say.
-	withPublic := func(schemas []string) []string {
-		all := []string{"public"}
-		for _, schema := range schemas {
-			if !slices.Contains(all, schema) {
-				all = append(all, schema)
-			}
-		}
-		return all
+	schemas := listOr(file.API.Schemas, "public", "graphql_public")
+	if len(schemas) == 0 {
+		schemas = []string{"public"}
 	}
 	return API{
 		Port:       parsed(v, "api.port", file.API.Port, 54321, strconv.Atoi),
-		Schemas:    withPublic(listOr(file.API.Schemas, "graphql_public")),
-		SearchPath: withPublic(listOr(file.API.ExtraSearchPath, "extensions")),
+		Schemas:    schemas,
+		SearchPath: listOr(file.API.ExtraSearchPath, "public", "extensions"),
 		MaxRows:    parsed(v, "api.max_rows", file.API.MaxRows, 1000, strconv.Atoi),
 	}
 }

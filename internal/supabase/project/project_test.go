@@ -122,7 +122,7 @@ anything = "else"`}))
 	}
 	want := Config{
 		MajorVersion: 15, ClosedGrants: true, DBPort: 54322,
-		API: API{Port: 54321, Schemas: []string{"public", "api"}, SearchPath: []string{"public", "kit"}, MaxRows: 50},
+		API: API{Port: 54321, Schemas: []string{"api"}, SearchPath: []string{"public", "kit"}, MaxRows: 50},
 		Auth: Auth{
 			SiteURL: "http://127.0.0.1:3000", TokenLifetime: time.Minute, Signup: true, EmailSignup: true, ConfirmEmail: true, MinPasswordLength: 6,
 			RotateRefreshTokens: true, RefreshReuseInterval: 10 * time.Second, TokenHook: []string{"private", "hook"},
