@@ -1,6 +1,7 @@
 package project
 
 import (
+	"iter"
 	"regexp"
 	"strings"
 )
@@ -129,4 +130,17 @@ func quoted(s string, backslashes bool) int {
 		}
 	}
 	return len(s)
+}
+
+// Tokens yields the words, quoted texts and punctuation of SQL, less space and comments.
+func Tokens(sql string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for sql != "" {
+			n, significant := tokenLength(sql)
+			if significant && !yield(sql[:n]) {
+				return
+			}
+			sql = sql[n:]
+		}
+	}
 }

@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/golang-jwt/jwt/v5"
@@ -27,6 +28,11 @@ type Keys struct {
 
 	id      string
 	signing *ecdsa.PrivateKey
+
+	// verified holds the payloads of tokens that passed, since checking an ES256
+	// signature takes longer than most requests do.
+	mu       sync.Mutex
+	verified map[string][]byte
 }
 
 // NewKeys makes random keys.
@@ -71,9 +77,35 @@ type PartsError int
 
 func (e PartsError) Error() string { return "token contains an invalid number of segments" }
 
-// Verify checks a token's signature, and returns its payload. It does not look
-// at the claims: the Data API and Auth have different rules for them.
+// Verify checks a token's signature, and returns its payload, which must not be
+// changed. It does not look at the claims: the Data API and Auth have different rules for them.
 func (k *Keys) Verify(token string) ([]byte, error) {
+	k.mu.Lock()
+	payload, ok := k.verified[token]
+	k.mu.Unlock()
+	if ok {
+		return payload, nil
+	}
+	payload, err := k.verify(token)
+	if err != nil {
+		return nil, err
+	}
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if k.verified == nil || len(k.verified) >= 1000 {
+		k.verified = map[string][]byte{}
+	}
+	k.verified[token] = payload
+	return payload, nil
+}
+
+// Bearer returns the token of an Authorization header, if it is of that scheme.
+func Bearer(header string) (token string, ok bool) {
+	scheme, token, _ := strings.Cut(header, " ")
+	return strings.TrimSpace(token), strings.EqualFold(scheme, "Bearer")
+}
+
+func (k *Keys) verify(token string) ([]byte, error) {
 	parts := strings.Split(token, ".")
 	if len(parts) != 3 {
 		return nil, PartsError(len(parts))

@@ -1,0 +1,114 @@
+package gateway
+
+import (
+	"encoding/json"
+	"io"
+	"net/http"
+	"slices"
+	"sync"
+	"time"
+
+	"pgtrial/internal/supabase/token"
+)
+
+// The log keeps this many requests, and this much of each body.
+const (
+	keptEntries = 5000
+	keptBytes   = 4 << 10
+)
+
+// Entry is a request and its response. It holds no header, and nothing of what is
+// said to Auth, so keys, tokens and passwords stay out of it.
+type Entry struct {
+	Number int       `json:"number"` // from 1; a gap at the start is entries that were dropped
+	Time   time.Time `json:"time"`
+	Method string    `json:"method"`
+	Path   string    `json:"path"`
+	Query  string    `json:"query,omitempty"`
+	// Role and User are what a correctly signed token claimed, or empty.
+	Role       string  `json:"role,omitempty"`
+	User       string  `json:"user,omitempty"`
+	Status     int     `json:"status"`
+	DurationMS float64 `json:"duration_ms"`
+	// The start of each body, for the Data API.
+	Request   string `json:"request,omitempty"`
+	Response  string `json:"response,omitempty"`
+	Truncated bool   `json:"truncated,omitempty"`
+}
+
+// Log holds the latest requests. The zero value is ready, and safe for concurrent use.
+type Log struct {
+	Watch func(Entry) // optional; it is never called twice at once
+
+	mu      sync.Mutex
+	entries []Entry
+	count   int
+}
+
+// Entries returns the requests that have been answered, oldest first.
+func (l *Log) Entries() []Entry {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return slices.Clone(l.entries)
+}
+
+// record wraps an exchange. Its entry is added when finish is called.
+func (l *Log) record(w http.ResponseWriter, r *http.Request, keys *token.Keys) (_ http.ResponseWriter, finish func()) {
+	e := Entry{Time: time.Now(), Method: r.Method, Path: r.URL.Path}
+	if bearer, ok := token.Bearer(r.Header.Get("Authorization")); ok {
+		var claims struct{ Role, Sub string }
+		if payload, err := keys.Verify(bearer); err == nil && json.Unmarshal(payload, &claims) == nil {
+			e.Role, e.User = claims.Role, claims.Sub
+		}
+	}
+	recorded, sent := &recorder{ResponseWriter: w, status: http.StatusOK}, &excerpt{}
+	isData := under(r, "/rest/v1")
+	if isData {
+		e.Query = r.URL.RawQuery
+		r.Body = struct {
+			io.Reader
+			io.Closer
+		}{io.TeeReader(r.Body, sent), r.Body}
+	}
+	return recorded, func() {
+		e.Status, e.DurationMS = recorded.status, float64(time.Since(e.Time).Microseconds())/1000
+		if isData {
+			e.Request, e.Response, e.Truncated = string(sent.text), string(recorded.body.text), sent.cut || recorded.body.cut
+		}
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		l.count++
+		e.Number = l.count
+		l.entries = append(l.entries[max(0, len(l.entries)+1-keptEntries):], e)
+		if l.Watch != nil {
+			l.Watch(e)
+		}
+	}
+}
+
+type excerpt struct {
+	text []byte
+	cut  bool
+}
+
+func (e *excerpt) Write(p []byte) (int, error) {
+	n := min(len(p), keptBytes-len(e.text))
+	e.text, e.cut = append(e.text, p[:n]...), e.cut || n < len(p)
+	return len(p), nil
+}
+
+type recorder struct {
+	http.ResponseWriter
+	status int
+	body   excerpt
+}
+
+func (r *recorder) WriteHeader(status int) {
+	r.status = status
+	r.ResponseWriter.WriteHeader(status)
+}
+
+func (r *recorder) Write(p []byte) (int, error) {
+	_, _ = r.body.Write(p)
+	return r.ResponseWriter.Write(p)
+}

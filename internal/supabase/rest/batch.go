@@ -1,0 +1,119 @@
+package rest
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"strconv"
+
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"pgtrial/internal/supabase/rest/query"
+)
+
+// mostPrepared bounds the statements that one connection keeps.
+const mostPrepared = 200
+
+// prepared is a connection's statements, by scope and SQL. They are of one
+// version of the schema, since the types of their values were inferred from it.
+type prepared struct {
+	version string
+	names   map[[2]string]string
+	made    int
+}
+
+// batch sends statements in one round trip. pgx's own would prepare them all
+// first, and so before the transaction has taken the caller's role.
+type batch struct {
+	conn    *pgconn.PgConn
+	version string
+	scope   string // of the statements that are added next
+	queued  []*result
+}
+
+// result is filled in by send.
+type result struct {
+	rows [][][]byte
+	done bool
+
+	key       [2]string
+	args      [][]byte
+	preparing string // the statement's new name, if it was not yet prepared
+}
+
+func (b *batch) add(s query.Statement) *result {
+	r := &result{key: [2]string{b.scope, s.SQL}, args: s.Args}
+	b.queued = append(b.queued, r)
+	return r
+}
+
+// end closes the transaction with verb, and undoes any setting that a function
+// made for the whole session, which the next caller must not inherit.
+func (b *batch) end(verb string) {
+	b.scope = ""
+	for _, sql := range []string{verb, "reset role", "reset all"} {
+		b.add(query.Statement{SQL: sql})
+	}
+}
+
+// send runs what was added, and stops at the first error.
+func (b *batch) send(ctx context.Context) error {
+	queued := b.queued
+	b.queued = nil
+	cache, _ := b.conn.CustomData()["rest"].(*prepared)
+	if idle := b.conn.TxStatus() == 'I'; cache == nil || idle && (cache.version != b.version || cache.made > mostPrepared) {
+		if err := b.conn.Exec(ctx, "deallocate all").Close(); err != nil {
+			return err
+		}
+		cache = &prepared{version: b.version, names: map[[2]string]string{}}
+		b.conn.CustomData()["rest"] = cache
+	}
+
+	pipeline := b.conn.StartPipeline(ctx)
+	for _, r := range queued {
+		name, ok := cache.names[r.key]
+		if !ok {
+			cache.made++
+			name = "pgrst_" + strconv.Itoa(cache.made)
+			r.preparing = name
+			pipeline.SendPrepare(name, r.key[1], nil)
+		}
+		pipeline.SendQueryPrepared(name, r.args, nil, nil)
+	}
+	err := pipeline.Sync()
+	for _, r := range queued {
+		if err == nil && r.preparing != "" {
+			if _, err = pipeline.GetResults(); err == nil {
+				cache.names[r.key] = r.preparing
+			}
+		}
+		if err == nil {
+			err = r.receive(pipeline)
+		}
+	}
+	err = cmp.Or(err, pipeline.Close())
+	// A function can DEALLOCATE or DISCARD what we prepared.
+	if pgErr, ok := errors.AsType[*pgconn.PgError](err); ok && pgErr.Code == "26000" {
+		_ = b.conn.Close(ctx)
+	}
+	return err
+}
+
+func (r *result) receive(pipeline *pgconn.Pipeline) error {
+	next, err := pipeline.GetResults()
+	reader, ok := next.(*pgconn.ResultReader)
+	if err != nil || !ok {
+		return cmp.Or(err, errors.New("the server's replies are out of step"))
+	}
+	for reader.NextRow() {
+		row := make([][]byte, len(reader.Values()))
+		for i, value := range reader.Values() {
+			row[i] = bytes.Clone(value)
+		}
+		r.rows = append(r.rows, row)
+	}
+	_, err = reader.Close()
+	r.done = err == nil
+	return err
+}

@@ -1,0 +1,161 @@
+// Package rest is the Data API: what PostgREST serves at /rest/v1 on Supabase.
+//
+// A request goes through four stages with a type between each: request parses
+// it, plan matches it to the schema, query writes the SQL, and this package runs
+// that in a transaction and responds.
+package rest
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"pgtrial/internal/supabase/rest/apierr"
+	"pgtrial/internal/supabase/rest/plan"
+	"pgtrial/internal/supabase/rest/request"
+	"pgtrial/internal/supabase/rest/schema"
+	"pgtrial/internal/supabase/token"
+)
+
+// Options configure a Server.
+type Options struct {
+	// Pool logs in as authenticator, to a database where schema.WatchSQL was run.
+	Pool      *pgxpool.Pool
+	Keys      *token.Keys
+	Config    schema.Config
+	BodyBytes int64
+}
+
+// Server is an http.Handler for paths that have lost their /rest/v1.
+type Server struct {
+	Options
+	schema    atomic.Pointer[schema.Schema]
+	reloading sync.Mutex
+}
+
+// New reads the schema.
+func New(ctx context.Context, o Options) (*Server, error) {
+	s := &Server{Options: o}
+	conn, err := o.Pool.Acquire(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer conn.Release()
+	return s, s.reload(ctx, conn.Conn(), nil)
+}
+
+// reload replaces stale, unless another request already has.
+func (s *Server) reload(ctx context.Context, conn *pgx.Conn, stale *schema.Schema) error {
+	s.reloading.Lock()
+	defer s.reloading.Unlock()
+	if s.schema.Load() != stale {
+		return nil
+	}
+	fresh, err := schema.Load(ctx, conn, s.Config)
+	if err != nil {
+		return noSchema().Detailed("%v", err)
+	}
+	s.schema.Store(fresh)
+	return nil
+}
+
+func noSchema() *apierr.Error {
+	return apierr.New(http.StatusServiceUnavailable, 2, "Could not query the database for the schema cache. Retrying.")
+}
+
+func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) { s.serve(r).write(w) }
+
+func (s *Server) serve(r *http.Request) *response {
+	body, err := io.ReadAll(http.MaxBytesReader(nil, r.Body, s.BodyBytes))
+	if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
+		return refusal(apierr.New(http.StatusRequestEntityTooLarge, 102, "The request body is larger than %d bytes", s.BodyBytes))
+	} else if err != nil {
+		return refusal(apierr.New(http.StatusBadRequest, 102, "The request body could not be read: %v", err))
+	}
+
+	waiting, cancel := context.WithTimeout(r.Context(), 10*time.Second)
+	defer cancel()
+	conn, err := s.Pool.Acquire(waiting)
+	if errors.Is(err, context.DeadlineExceeded) {
+		err = apierr.New(http.StatusGatewayTimeout, 3, "Timed out acquiring connection from connection pool.")
+	}
+	if err != nil {
+		return refusal(apierr.From(err, false))
+	}
+	defer conn.Release()
+
+	// A client that leaves does not stop its statement; the role's timeout does.
+	ctx := context.WithoutCancel(r.Context())
+	// Each try checks, in the database, that the schema which it used is still
+	// the present one. So no request sees a schema from before a finished migration.
+	for range 20 {
+		x := &exchange{http: r, body: body, schema: s.schema.Load(), conn: conn.Conn()}
+		resp, err := x.attempt(ctx, s.Keys)
+		if pgErr, ok := errors.AsType[*pgconn.PgError](err); ok && pgErr.Code == schema.Stale && !x.current {
+			if err = s.reload(ctx, conn.Conn(), x.schema); err == nil {
+				continue
+			}
+		}
+		if err != nil {
+			return refusal(apierr.From(err, x.caller.role != x.schema.Config.AnonRole))
+		}
+		return resp
+	}
+	return refusal(noSchema())
+}
+
+// exchange is one try at a request.
+type exchange struct {
+	http    *http.Request
+	body    []byte
+	schema  *schema.Schema
+	conn    *pgx.Conn
+	caller  caller
+	current bool // the database has confirmed schema
+}
+
+func (x *exchange) attempt(ctx context.Context, keys *token.Keys) (*response, error) {
+	p, err := x.prepare(ctx, keys)
+	if err == nil && p.Request.Method != http.MethodOptions {
+		return x.run(ctx, p)
+	}
+	// What was decided without the database may be true only of an old schema.
+	if _, stale := x.conn.Exec(ctx, "select "+schema.ExpectSQL, x.schema.Version); stale != nil {
+		return nil, stale
+	}
+	if err != nil {
+		return nil, err
+	}
+	return options(p), nil
+}
+
+func (x *exchange) prepare(ctx context.Context, keys *token.Keys) (_ *plan.Plan, err error) {
+	config := x.schema.Config
+	if x.caller, err = identify(x.http.Header.Get("Authorization"), keys, config, time.Now()); err != nil {
+		return nil, err
+	}
+	r, err := request.Parse(x.http.Method, x.http.URL, x.http.Header, x.body, config.Schemas)
+	if err != nil {
+		return nil, err
+	}
+	if !config.TxOverride {
+		r.Prefer.Tx = ""
+	}
+	if zone := r.Prefer.Timezone; zone != "" {
+		known := false
+		// Text that cannot even be sent names no zone.
+		_ = x.conn.QueryRow(ctx, "select exists (select from pg_catalog.pg_timezone_names where name = $1)", zone).Scan(&known)
+		if !known {
+			r.Prefer.Timezone, r.Prefer.Invalid = "", append(r.Prefer.Invalid, "timezone="+zone)
+		}
+	}
+	return plan.New(r, x.schema)
+}
