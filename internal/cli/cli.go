@@ -104,7 +104,7 @@ is unmeasured, or the run could not finish; 130 interrupted.`,
 		cmd.Flags().VisitAll(func(f *pflag.Flag) { known = append(known, "--"+f.Name) })
 		return errors.New(suggest.Unknown("flag", "--"+unknown.GetSpecifiedName(), known))
 	})
-	root.AddCommand(a.runCommand(), a.agentCommand(), a.mcpCommand(), a.doctorCommand())
+	root.AddCommand(a.runCommand(), a.agentCommand(), a.mcpCommand(), a.upCommand(), a.doctorCommand())
 	return root
 }
 
@@ -139,7 +139,7 @@ func isUsersMistake(err error) bool {
 	_, marked := errors.AsType[mistake](err)
 	_, inProject := errors.AsType[*platform.LoadError](err)
 	_, inUser := errors.AsType[world.UserError](err)
-	return marked || inProject || inUser || errors.Is(err, postgres.ErrBadSetting) || errors.Is(err, world.ErrBadURL)
+	return marked || inProject || inUser || errors.Is(err, postgres.ErrBadSetting) || errors.Is(err, postgres.ErrPortTaken) || errors.Is(err, world.ErrBadURL)
 }
 
 // screen says how to write to f. The width is 0 if it is not a terminal.

@@ -77,12 +77,10 @@ func (c *mcpCommand) run(ctx context.Context, _ []string) error {
 		c.progress.Say("%.100s: %s (%.1f ms)", call.Tool, call.Outcome, call.DurationMS)
 	})
 	if address == "" {
-		return tools.ServeStdio(ctx, server, os.Stdin, os.Stdout, maxRequestBytes)
+		return tools.ServeStdio(ctx, server, os.Stdin, os.Stdout, c.config.Limits.BodyBytes)
 	}
 	return c.serveHTTP(ctx, server, address)
 }
-
-const maxRequestBytes = 10 << 20
 
 // loopback completes an address. The server asks for no password, so it may
 // listen only where other machines cannot reach it.
@@ -109,7 +107,7 @@ func (c *mcpCommand) serveHTTP(ctx context.Context, server *mcp.Server, address 
 	}
 	// The newest protocol has no handshake, and needs a stateless server.
 	handler := mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server },
-		&mcp.StreamableHTTPOptions{Stateless: true, MaxRequestBodyBytes: maxRequestBytes})
+		&mcp.StreamableHTTPOptions{Stateless: true, MaxRequestBodyBytes: int64(c.config.Limits.BodyBytes)})
 	web := &http.Server{Handler: http.NewCrossOriginProtection().Handler(handler), ReadHeaderTimeout: 30 * time.Second}
 	defer context.AfterFunc(ctx, func() { _ = web.Close() })()
 	c.progress.Say("Serving MCP at http://%s/mcp", listener.Addr())

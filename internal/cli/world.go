@@ -17,8 +17,10 @@ import (
 
 // blueprint is a world that has been read and checked, and not started.
 type blueprint struct {
-	project *project.Project // nil when attaching
-	grants  platform.Grants
+	project  *project.Project // nil when attaching
+	grants   platform.Grants
+	writable bool
+	listen   postgres.Listen
 }
 
 func (a *app) blueprint() (blueprint, error) {
@@ -87,7 +89,7 @@ func (a *app) startWith(ctx context.Context, b blueprint, cache string, finder p
 		return nil, fmt.Errorf("%w\nRun pgtrial doctor to see where it was looked for, and how to get it", err)
 	}
 	return world.Start(ctx, world.Options{
-		Project: b.project, Install: install, Grants: b.grants, Cache: cache, Fresh: a.fresh,
+		Project: b.project, Install: install, Grants: b.grants, Cache: cache, Fresh: a.fresh, Writable: b.writable, Listen: b.listen,
 		StatementTimeout: time.Duration(limits.StatementTimeout),
 		LoadTimeout:      time.Duration(limits.LoadTimeout),
 		Progress:         func(what string) { a.progress.Say("%s", what) },

@@ -112,6 +112,9 @@ func (c *Cluster) data() string { return filepath.Join(c.scratch.dir, "data") }
 // can run the project's functions with its rights.
 func (c *Cluster) Admin() *pgx.Conn { return c.admin }
 
+// Stopped is closed when the server has ended.
+func (c *Cluster) Stopped() <-chan struct{} { return c.server.done }
+
 // PID is the server's process id.
 func (c *Cluster) PID() int { return c.server.cmd.Process.Pid }
 

@@ -25,6 +25,7 @@ type Limits struct {
 	TruthBytes       int      `json:"truth_bytes"`
 	LoadTimeout      Duration `json:"load_timeout"`
 	SuiteBytes       int      `json:"suite_bytes"`
+	BodyBytes        int      `json:"body_bytes"`
 
 	Lines strict.Lines `json:"-"`
 }
@@ -43,6 +44,7 @@ func DefaultLimits() Limits {
 		TruthBytes:       512 << 10,
 		LoadTimeout:      Duration(5 * time.Minute),
 		SuiteBytes:       64 << 20,
+		BodyBytes:        10 << 20,
 	}
 }
 
@@ -86,6 +88,7 @@ func (l Limits) validate() (key string, err error) {
 		{"retries", l.Retries, 0, 100},
 		{"truth_bytes", l.TruthBytes, 1, large},
 		{"suite_bytes", l.SuiteBytes, 1, large},
+		{"body_bytes", l.BodyBytes, 1, large},
 	} {
 		if r.value < r.least || r.value > r.most {
 			return r.key, fmt.Errorf("%s must be from %d to %d, not %d", r.key, r.least, r.most, r.value)

@@ -158,15 +158,19 @@ func receive(pipeline *pgconn.Pipeline, columns func([]pgconn.FieldDescription),
 	return err
 }
 
-func newPool(ctx context.Context, config *pgx.ConnConfig) (*pgxpool.Pool, error) {
+// newPool makes the connections of a service of the API, or else of the tools.
+func newPool(ctx context.Context, config *pgx.ConnConfig, service bool) (*pgxpool.Pool, error) {
 	// Only ParseConfig can make a pool's configuration; its connection part is then replaced.
 	poolConfig, err := pgxpool.ParseConfig(config.ConnString())
 	if err != nil {
 		return nil, ErrBadURL
 	}
-	config.MaxProtocolMessageBodyLen = maxRowBytes
 	config.DefaultQueryExecMode = pgx.QueryExecModeExec
-	// A query's work is all on a core, so more connections than cores would only cost memory.
-	poolConfig.ConnConfig, poolConfig.MaxConns = config, int32(min(max(2, runtime.GOMAXPROCS(0)), 8))
+	poolConfig.ConnConfig, poolConfig.MaxConns = config, 10 // as many as PostgREST has
+	if !service {
+		config.MaxProtocolMessageBodyLen = maxRowBytes
+		// A read's work is all on a core, so more connections than cores would only cost memory.
+		poolConfig.MaxConns = int32(min(max(2, runtime.GOMAXPROCS(0)), 8))
+	}
 	return pgxpool.NewWithConfig(ctx, poolConfig)
 }

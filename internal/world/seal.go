@@ -88,7 +88,7 @@ func (w *World) login(ctx context.Context, role string, setup ...string) (*pgxpo
 	if err != nil {
 		return nil, err
 	}
-	pool, err := newPool(ctx, config)
+	pool, err := newPool(ctx, config, w.writable && setup == nil)
 	if err == nil {
 		w.pools[role] = pool
 	}

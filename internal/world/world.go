@@ -9,6 +9,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net/http"
 	"strings"
 	"sync"
 	"time"
@@ -56,6 +57,7 @@ type World struct {
 	searchPath []string
 	config     project.Config // empty when attached
 	writable   bool
+	listening  bool // the database has a port
 	timeout    time.Duration
 	types      table.Types
 	inspector  *Persona // sees past RLS, and is never lent to an agent
@@ -64,6 +66,7 @@ type World struct {
 	cluster *postgres.Cluster // nil when attached
 	pools   map[string]*pgxpool.Pool
 	witness witness
+	server  *http.Server // of the API
 }
 
 // Start brings up a copy of a project, loading it only if the cache
@@ -88,6 +91,7 @@ func Start(ctx context.Context, o Options) (*World, error) {
 		config:     o.Project.Config,
 		writable:   o.Writable,
 		timeout:    o.StatementTimeout,
+		listening:  o.Listen.TCP,
 		cluster:    cluster,
 		pools:      map[string]*pgxpool.Pool{},
 	}
@@ -126,7 +130,7 @@ func Attach(ctx context.Context, url string, statementTimeout time.Duration, sec
 	config.ConnectTimeout = cmp.Or(config.ConnectTimeout, 15*time.Second)
 	config.RuntimeParams["client_encoding"] = "UTF8"
 	config.RuntimeParams["application_name"] = "pgtrial"
-	pool, err := newPool(ctx, config)
+	pool, err := newPool(ctx, config, false)
 	if err != nil {
 		return nil, err
 	}
@@ -190,13 +194,19 @@ func (w *World) PID() int {
 	return w.cluster.PID()
 }
 
+// Lost is closed when the world's own server stops.
+func (w *World) Lost() <-chan struct{} { return w.cluster.Stopped() }
+
 // Close ends every connection, and stops and removes the world's own server.
 func (w *World) Close() error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	var err error
+	if w.server != nil {
+		err = w.server.Close()
+	}
 	if w.cluster != nil {
-		err = w.cluster.Close()
+		err = errors.Join(err, w.cluster.Close())
 	}
 	for _, pool := range w.pools {
 		pool.Close()

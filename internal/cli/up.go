@@ -1,0 +1,158 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os/exec"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"pgtrial/internal/postgres"
+	"pgtrial/internal/suggest"
+	"pgtrial/internal/supabase/gateway"
+	"pgtrial/internal/world"
+)
+
+type upCommand struct {
+	*app
+	port, dbPort        int
+	services            string
+	json, envLines, log bool
+}
+
+func (a *app) upCommand() *cobra.Command {
+	c := &upCommand{app: a}
+	cmd := &cobra.Command{
+		Use:   "up",
+		Short: "Start a project with its Data API and Auth, and keep it until interrupted",
+		Long: `Start a disposable copy of a project, with a Supabase-compatible Data API and Auth,
+and print its URLs and keys. The keys are new each time, and the data goes when it stops.`,
+		Example: `  pgtrial up --project .
+  pgtrial up --project . --env > .env.local`,
+		Args: cobra.NoArgs,
+	}
+	cmd.RunE = a.action(func(ctx context.Context, _ []string) error {
+		return c.run(ctx, cmd.Flags().Changed("port"), cmd.Flags().Changed("db-port"))
+	})
+	flags := cmd.Flags()
+	flags.SortFlags = false
+	flags.BoolVar(&c.json, "json", false, "print the URLs and keys as one line of JSON")
+	flags.BoolVar(&c.envLines, "env", false, "print them as NAME=VALUE lines")
+	flags.IntVar(&c.port, "port", 0, "the API's `PORT`, or 0 for any (default: config.toml's or 54321 if that is free, else any)")
+	flags.IntVar(&c.dbPort, "db-port", 0, "the database's `PORT`, likewise (54322)")
+	flags.BoolVar(&c.log, "log", false, "print a line for each request, on stderr")
+	flags.StringVar(&c.services, "services", "", "`WHOSE` servers to run: builtin, real, real-auth or real-postgrest (default builtin)")
+	cmd.MarkFlagsMutuallyExclusive("json", "env")
+	a.addFlags(flags)
+	return cmd
+}
+
+func (c *upCommand) run(ctx context.Context, exactPort, exactDBPort bool) error {
+	if c.attach {
+		return mistakef("up cannot go with --attach: the API writes, and an attached database is never changed")
+	}
+	if min(c.port, c.dbPort) < 0 || max(c.port, c.dbPort) > 65535 {
+		return mistakef("a port is from 0 to 65535")
+	}
+	b, err := c.blueprint()
+	if err != nil {
+		return err
+	}
+	options := world.APIOptions{Port: b.project.Config.API.Port, ExactPort: exactPort, BodyBytes: int64(c.config.Limits.BodyBytes)}
+	if options.PostgREST, options.Auth, err = c.programs(); err != nil {
+		return err
+	}
+	b.writable, b.listen = true, postgres.Listen{TCP: true, Port: b.project.Config.DBPort, Exact: exactDBPort}
+	if exactPort {
+		options.Port = c.port
+	}
+	if exactDBPort {
+		b.listen.Port = c.dbPort
+	}
+	ready := make(chan struct{}) // until then, the terminal is not the log's to write to
+	if c.log {
+		options.Watch = func(e gateway.Entry) {
+			<-ready
+			c.progress.Say("%d %s %.500s as %s (%.1f ms)", e.Status, e.Method, strings.TrimSuffix(e.Path+"?"+e.Query, "?"), cmp.Or(e.User, e.Role, "anon"), e.DurationMS)
+		}
+	}
+
+	w, err := c.start(ctx, b)
+	if err != nil {
+		return err
+	}
+	defer w.Close()
+	api, err := w.Serve(ctx, options)
+	if err != nil {
+		return err
+	}
+	if !exactPort && options.Port != 0 && !strings.HasSuffix(api.URL, fmt.Sprintf(":%d", options.Port)) {
+		c.progress.Say("note: Port %d is in use, so the API has another.", options.Port)
+	}
+	err = c.print(api)
+	c.progress.Say("Ready. Press Ctrl-C to stop, and to discard the data.")
+	close(ready)
+	if err != nil {
+		return err
+	}
+	select {
+	case <-ctx.Done():
+		return nil
+	case <-w.Lost():
+		return errors.New("PostgreSQL stopped unexpectedly")
+	}
+}
+
+// programs finds the real servers that --services asks for.
+func (c *upCommand) programs() (postgrest, auth string, err error) {
+	find := func(variable, hint string, names ...string) (string, error) {
+		if given := c.env(variable); given != "" {
+			names = []string{given}
+		}
+		for _, name := range names {
+			if path, err := exec.LookPath(name); err == nil {
+				return filepath.Abs(path)
+			}
+		}
+		return "", mistakef("--services: the program %s was not found. Put it on PATH or name it in %s; it comes from %s", names[0], variable, hint)
+	}
+	var errs [2]error
+	services := cmp.Or(c.services, c.env("PGTRIAL_SERVICES"), "builtin")
+	if services == "real" || services == "real-postgrest" {
+		postgrest, errs[0] = find("PGTRIAL_POSTGREST", "github.com/PostgREST/postgrest/releases", "postgrest")
+	}
+	if services == "real" || services == "real-auth" {
+		auth, errs[1] = find("PGTRIAL_AUTH", "github.com/supabase/auth/releases", "auth", "gotrue")
+	}
+	if err := errors.Join(errs[:]...); err != nil || services == "builtin" || postgrest+auth != "" {
+		return postgrest, auth, err
+	}
+	return "", "", mistakef("--services: %s", suggest.Unknown("choice", services, []string{"builtin", "real", "real-auth", "real-postgrest"}))
+}
+
+// print writes all at once, so that a script that sees one value can use them all.
+// The names are the Supabase CLI's.
+func (c *upCommand) print(api *world.API) error {
+	var text strings.Builder
+	object := map[string]string{}
+	for _, v := range [][2]string{
+		{"API_URL", api.URL}, {"DB_URL", api.DBURL},
+		{"PUBLISHABLE_KEY", api.Keys.Publishable}, {"SECRET_KEY", api.Keys.SecretKey},
+		{"ANON_KEY", api.Keys.Anon}, {"SERVICE_ROLE_KEY", api.Keys.ServiceRole}, {"JWT_SECRET", api.Keys.Secret},
+	} {
+		if object[v[0]] = v[1]; c.envLines {
+			fmt.Fprintf(&text, "%s=%s\n", v[0], v[1])
+		} else {
+			fmt.Fprintf(&text, "%-18s%s\n", v[0], v[1])
+		}
+	}
+	if c.json {
+		return c.printJSON(object)
+	}
+	_, err := fmt.Fprint(c.stdout, text.String())
+	return err
+}

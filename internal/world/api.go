@@ -1,0 +1,109 @@
+package world
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"strconv"
+	"time"
+
+	"pgtrial/internal/postgres"
+	"pgtrial/internal/supabase/auth"
+	"pgtrial/internal/supabase/gateway"
+	"pgtrial/internal/supabase/rest"
+	"pgtrial/internal/supabase/rest/schema"
+	"pgtrial/internal/supabase/token"
+)
+
+// APIOptions say how to serve a world.
+type APIOptions struct {
+	Port      int  // on loopback; 0 for any
+	ExactPort bool // if Port is taken, fail rather than take another
+	BodyBytes int64
+	// The real programs to run in place of ours. Empty means ours.
+	PostgREST, Auth string
+	Watch           func(gateway.Entry) // optional; told of each request
+}
+
+// API is a world's Data API and Auth, behind their gateway.
+type API struct {
+	URL   string
+	DBURL string // of the role postgres; empty if the world has no port
+	Keys  *token.Keys
+	Log   *gateway.Log
+}
+
+// Serve starts the API of a writable world. It stops when the world is closed.
+func (w *World) Serve(ctx context.Context, o APIOptions) (*API, error) {
+	if !w.writable || w.server != nil {
+		return nil, errors.New("only a writable world serves the API, and only once")
+	}
+	keys, err := token.NewKeys()
+	if err != nil {
+		return nil, err
+	}
+	listener, err := listen(ctx, o.Port)
+	if err != nil && !o.ExactPort {
+		listener, err = listen(ctx, 0)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", postgres.ErrPortTaken, err)
+	}
+	g := &gateway.Gateway{Keys: keys, Log: gateway.Log{Watch: o.Watch}}
+	api := &API{URL: "http://" + listener.Addr().String(), Keys: keys, Log: &g.Log}
+	if err := w.startServices(ctx, o, api, g); err != nil {
+		return nil, errors.Join(err, listener.Close())
+	}
+	// Kong, too, refuses a long URL or header. That also bounds a request's values.
+	w.server = &http.Server{Handler: g, ReadHeaderTimeout: time.Minute, MaxHeaderBytes: 60 << 10}
+	go w.server.Serve(listener) //nolint:errcheck // it ends only when Close stops it
+	return api, nil
+}
+
+func listen(ctx context.Context, port int) (net.Listener, error) {
+	return new(net.ListenConfig).Listen(ctx, "tcp", net.JoinHostPort("127.0.0.1", strconv.Itoa(port)))
+}
+
+func (w *World) startServices(ctx context.Context, o APIOptions, api *API, g *gateway.Gateway) error {
+	w.mu.Lock()
+	_, err := w.cluster.Admin().Exec(ctx, schema.WatchSQL)
+	w.mu.Unlock()
+	if err != nil {
+		return fmt.Errorf("watching the schema: %w", err)
+	}
+	owner, err := w.Pool(ctx, "postgres")
+	if err != nil {
+		return err
+	}
+	if w.listening {
+		api.DBURL = postgres.URL(owner.Config().ConnConfig)
+	}
+
+	authOptions := auth.Options{Config: w.config.Auth, Keys: api.Keys, URL: api.URL + "/auth/v1"}
+	if authOptions.Pool, err = w.Pool(ctx, "supabase_auth_admin"); err != nil {
+		return err
+	}
+	if g.Auth = auth.New(authOptions); o.Auth != "" {
+		url := postgres.URL(authOptions.Pool.Config().ConnConfig)
+		g.Auth, err = w.runReal(ctx, o.Auth, []string{"serve"}, "/health", func(port int) []string { return auth.RealEnv(authOptions, url, port) })
+		if err != nil {
+			return err
+		}
+	}
+
+	restOptions := rest.Options{Keys: api.Keys, BodyBytes: o.BodyBytes, Config: schema.Config{
+		Schemas: w.config.API.Schemas, SearchPath: w.config.API.SearchPath, MaxRows: int64(w.config.API.MaxRows), AnonRole: "anon",
+	}}
+	if restOptions.Pool, err = w.Pool(ctx, "authenticator"); err != nil {
+		return err
+	}
+	if o.PostgREST == "" {
+		g.Rest, err = rest.New(ctx, restOptions)
+		return err
+	}
+	url := postgres.URL(restOptions.Pool.Config().ConnConfig)
+	g.Rest, err = w.runReal(ctx, o.PostgREST, nil, "/", func(port int) []string { return rest.RealEnv(restOptions, url, port) })
+	return err
+}

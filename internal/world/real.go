@@ -1,0 +1,73 @@
+package world
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/http/httputil"
+	"net/url"
+	"time"
+
+	"pgtrial/internal/postgres"
+)
+
+// runReal starts one of Supabase's own servers on a loopback port, waits until
+// its path ready answers, and returns a proxy to it.
+func (w *World) runReal(ctx context.Context, program string, args []string, ready string, env func(port int) []string) (http.Handler, error) {
+	if !w.listening {
+		return nil, errors.New("a real service needs a world whose database has a port")
+	}
+	port, err := postgres.FreePort(ctx, 0)
+	if err != nil {
+		return nil, err
+	}
+	w.mu.Lock()
+	ended, err := w.cluster.Accompany(program, args, env(port))
+	w.mu.Unlock()
+	if err != nil {
+		return nil, err
+	}
+	target := &url.URL{Scheme: "http", Host: fmt.Sprintf("127.0.0.1:%d", port)}
+	transport := &http.Transport{MaxIdleConnsPerHost: 100, IdleConnTimeout: 20 * time.Second}
+
+	const longest = time.Minute
+	ctx, cancel := context.WithTimeout(ctx, longest)
+	defer cancel()
+	for !answers(ctx, transport, target.String()+ready) {
+		if err := ended(); err != nil {
+			return nil, err
+		}
+		select {
+		case <-ctx.Done():
+			return nil, fmt.Errorf("%s did not answer within %s: %w", program, longest, ctx.Err())
+		case <-time.After(10 * time.Millisecond):
+		}
+	}
+	return &httputil.ReverseProxy{
+		Transport: transport,
+		Rewrite: func(r *httputil.ProxyRequest) {
+			r.SetURL(target)
+			r.SetXForwarded()
+			r.Out.URL.RawQuery = r.In.URL.RawQuery // the proxy would drop what it cannot parse
+			r.Out.Header.Del("Origin")             // CORS is the gateway's
+		},
+		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) {
+			http.Error(w, errors.Join(err, ended()).Error(), http.StatusBadGateway)
+		},
+	}, nil
+}
+
+// answers reports whether a server is up. PostgREST says 503 until it has read the schema.
+func answers(ctx context.Context, transport http.RoundTripper, address string) bool {
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
+	if err != nil {
+		return false
+	}
+	resp, err := transport.RoundTrip(req)
+	if err != nil {
+		return false
+	}
+	defer resp.Body.Close()
+	return resp.StatusCode < http.StatusInternalServerError
+}
