@@ -1,4 +1,6 @@
--- The part of Supabase Auth's schema that projects refer to.
+-- The part of Supabase Auth's schema that projects refer to, that dumps insert
+-- into, and that the real server needs for the routes that we serve. Every index
+-- is a file to copy at each start, so only constraints and hot lookups have one.
 
 set role supabase_auth_admin;
 
@@ -73,6 +75,7 @@ create table auth.users (
   is_anonymous boolean not null default false
 );
 create unique index users_email_partial_key on auth.users (email) where not is_sso_user;
+create index users_instance_id_email_idx on auth.users (instance_id, lower(email));
 create unique index confirmation_token_idx on auth.users (confirmation_token) where confirmation_token !~ '^[0-9 ]*$';
 create unique index recovery_token_idx on auth.users (recovery_token) where recovery_token !~ '^[0-9 ]*$';
 create unique index email_change_token_current_idx on auth.users (email_change_token_current) where email_change_token_current !~ '^[0-9 ]*$';
@@ -91,6 +94,8 @@ create table auth.identities (
   id uuid primary key default gen_random_uuid(),
   constraint identities_provider_id_provider_unique unique (provider_id, provider)
 );
+create index identities_user_id_idx on auth.identities (user_id);
+create index identities_email_idx on auth.identities (email text_pattern_ops);
 
 create table auth.sessions (
   id uuid primary key,
@@ -109,11 +114,12 @@ create table auth.sessions (
   refresh_token_counter bigint,
   scopes text
 );
+create index sessions_user_id_idx on auth.sessions (user_id);
 
 create table auth.refresh_tokens (
   instance_id uuid,
   id bigserial primary key,
-  token varchar(255) unique,
+  token varchar(255) constraint refresh_tokens_token_unique unique,
   user_id varchar(255),
   revoked boolean,
   created_at timestamptz,
@@ -121,6 +127,7 @@ create table auth.refresh_tokens (
   parent varchar(255),
   session_id uuid references auth.sessions on delete cascade
 );
+create index refresh_tokens_session_id_revoked_idx on auth.refresh_tokens (session_id, revoked);
 
 create table auth.mfa_factors (
   id uuid primary key,
@@ -140,7 +147,7 @@ create table auth.mfa_factors (
 
 create table auth.mfa_challenges (
   id uuid primary key,
-  factor_id uuid not null references auth.mfa_factors on delete cascade,
+  factor_id uuid not null constraint mfa_challenges_auth_factor_id_fkey references auth.mfa_factors on delete cascade,
   created_at timestamptz not null,
   verified_at timestamptz,
   ip_address inet not null,
@@ -153,18 +160,36 @@ create table auth.mfa_amr_claims (
   created_at timestamptz not null,
   updated_at timestamptz not null,
   authentication_method text not null,
-  id uuid primary key,
-  unique (session_id, authentication_method)
+  id uuid constraint amr_id_pk primary key,
+  constraint mfa_amr_claims_session_id_authentication_method_pkey unique (session_id, authentication_method)
 );
 
 create table auth.one_time_tokens (
   id uuid primary key,
   user_id uuid not null references auth.users on delete cascade,
   token_type auth.one_time_token_type not null,
-  token_hash text not null,
+  token_hash text not null check (char_length(token_hash) > 0),
   relates_to text not null,
   created_at timestamp not null default now(),
   updated_at timestamp not null default now()
+);
+create unique index one_time_tokens_user_id_token_type_key on auth.one_time_tokens (user_id, token_type);
+
+create table auth.webauthn_credentials (
+  id uuid primary key default gen_random_uuid(),
+  user_id uuid not null references auth.users on delete cascade,
+  credential_id bytea not null,
+  public_key bytea not null,
+  attestation_type text not null default '',
+  aaguid uuid,
+  sign_count bigint not null default 0,
+  transports jsonb not null default '[]',
+  backup_eligible boolean not null default false,
+  backed_up boolean not null default false,
+  friendly_name text not null default '',
+  created_at timestamptz not null default now(),
+  updated_at timestamptz not null default now(),
+  last_used_at timestamptz
 );
 
 create table auth.flow_state (
