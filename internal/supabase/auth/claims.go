@@ -1,19 +1,17 @@
-// Package auth says what Supabase Auth would put in a user's access token.
 package auth
 
 import (
-	"context"
+	"cmp"
 	"encoding/json"
 	"errors"
-	"fmt"
+	"slices"
 	"time"
-
-	"github.com/jackc/pgx/v5"
 )
 
 // User is the part of a row of auth.users that reaches a token.
 type User struct {
 	ID           string          `json:"id"`
+	Audience     string          `json:"aud"`
 	Email        string          `json:"email"`
 	Phone        string          `json:"phone"`
 	Role         string          `json:"role"`
@@ -28,27 +26,70 @@ type Claims json.RawMessage
 // SignedOut returns the claims of a request that carries only the anon key.
 func SignedOut() Claims { return Claims(`{"iss":"supabase-demo","role":"anon"}`) }
 
-// SignedIn returns the claims that a password sign-in at now would give u.
+// SignedIn returns the claims that a password sign-in at now would give u, on a
+// local Supabase with the default settings. A user with no role or audience,
+// who could not really sign in, gets the usual ones.
 func SignedIn(u User, sessionID string, now time.Time) (Claims, error) {
-	if u.Role == "" {
-		u.Role = "authenticated"
-	}
-	return json.Marshal(map[string]any{
-		"iss":           "http://127.0.0.1:54321/auth/v1",
+	u.Role, u.Audience = cmp.Or(u.Role, defaultRole), cmp.Or(u.Audience, defaultAudience)
+	return u.claims(grant{
+		issuer: "http://127.0.0.1:54321/auth/v1", sessionID: sessionID,
+		at: now, lifetime: time.Hour, proofs: []proof{{"password", now.Unix()}},
+	})
+}
+
+// grant is what a token says besides who its user is.
+type grant struct {
+	issuer, sessionID string
+	at                time.Time
+	lifetime          time.Duration
+	proofs            []proof // newest first
+}
+
+// proof is one way in which a session's user has shown who they are.
+type proof struct {
+	Method    string `json:"method"`
+	Timestamp int64  `json:"timestamp"`
+}
+
+func (p proof) secondFactor() bool {
+	return p.Method == "totp" || p.Method == "mfa/phone" || p.Method == "mfa/webauthn"
+}
+
+// claims is the one place where claims are made, for tokens and for personas.
+func (u User) claims(g grant) (Claims, error) {
+	claims := map[string]any{
+		"iss":           g.issuer,
 		"sub":           u.ID,
-		"aud":           "authenticated",
-		"iat":           now.Unix(),
-		"exp":           now.Add(time.Hour).Unix(),
+		"aud":           u.Audience,
+		"iat":           g.at.Unix(),
+		"exp":           g.at.Add(g.lifetime).Unix(),
 		"email":         u.Email,
 		"phone":         u.Phone,
 		"role":          u.Role,
 		"app_metadata":  orEmpty(u.AppMetadata),
 		"user_metadata": orEmpty(u.UserMetadata),
 		"aal":           "aal1",
-		"amr":           []any{map[string]any{"method": "password", "timestamp": now.Unix()}},
-		"session_id":    sessionID,
+		"session_id":    g.sessionID,
 		"is_anonymous":  u.Anonymous,
-	})
+	}
+	if len(g.proofs) > 0 {
+		claims["amr"] = g.proofs
+	}
+	if slices.ContainsFunc(g.proofs, proof.secondFactor) {
+		claims["aal"] = "aal2"
+	}
+	return json.Marshal(claims)
+}
+
+func (u *account) claims(g grant) (Claims, error) {
+	user := User{ID: u.ID, Audience: u.Audience, Email: string(u.Email), Phone: string(u.Phone), Role: u.Role, Anonymous: u.Anonymous}
+	var errs [2]error
+	user.AppMetadata, errs[0] = json.Marshal(u.AppMetadata)
+	user.UserMetadata, errs[1] = json.Marshal(u.UserMetadata)
+	if err := errors.Join(errs[:]...); err != nil {
+		return nil, err
+	}
+	return user.claims(g)
 }
 
 func orEmpty(metadata json.RawMessage) json.RawMessage {
@@ -65,36 +106,4 @@ func (c Claims) Role() string {
 	}
 	_ = json.Unmarshal(c, &claims)
 	return claims.Role
-}
-
-// Customize passes a user's claims through the project's custom access token
-// hook. conn must be supabase_auth_admin's, as Auth's is. Whatever the hook
-// writes is rolled back.
-func Customize(ctx context.Context, conn *pgx.Conn, hook pgx.Identifier, userID string, claims Claims) (Claims, error) {
-	event, err := json.Marshal(map[string]any{"user_id": userID, "claims": json.RawMessage(claims), "authentication_method": "password"})
-	if err != nil {
-		return nil, err
-	}
-	tx, err := conn.Begin(ctx)
-	if err != nil {
-		return nil, err
-	}
-	defer tx.Rollback(ctx) //nolint:errcheck // a failure here closes the connection, which also rolls back
-	var reply struct {
-		Claims json.RawMessage `json:"claims"`
-		Error  *struct {
-			Message string `json:"message"`
-		} `json:"error"`
-	}
-	if err = tx.QueryRow(ctx, "select "+hook.Sanitize()+"($1::jsonb)::jsonb", string(event)).Scan(&reply); err == nil {
-		if reply.Error != nil {
-			err = errors.New(reply.Error.Message)
-		} else if Claims(reply.Claims).Role() == "" {
-			err = errors.New("it returned no claims with a role")
-		}
-	}
-	if err != nil {
-		return nil, fmt.Errorf("the custom access token hook %s: %w", hook.Sanitize(), err)
-	}
-	return Claims(reply.Claims), nil
 }

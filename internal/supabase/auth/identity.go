@@ -1,0 +1,76 @@
+package auth
+
+import (
+	_ "embed"
+	"slices"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/jackc/pgx/v5"
+)
+
+// identity is a row of auth.identities.
+type identity struct {
+	ID           string     `json:"identity_id"`
+	ProviderID   string     `json:"id"`
+	UserID       string     `json:"user_id"`
+	Data         object     `json:"identity_data,omitempty"`
+	Provider     string     `json:"provider"`
+	LastSignInAt *time.Time `json:"last_sign_in_at,omitempty"`
+	CreatedAt    time.Time  `json:"created_at"`
+	UpdatedAt    time.Time  `json:"updated_at"`
+	Email        optional   `json:"email,omitempty"`
+}
+
+var (
+	//go:embed sql/identities.sql
+	identitiesSQL string
+	//go:embed sql/insert_identity.sql
+	insertIdentitySQL string
+)
+
+func (s *store) identities(u *account) []identity {
+	return collect(s, pgx.RowToStructByPos[identity], identitiesSQL, u.ID)
+}
+
+// emailIdentity reads the identity that goes with u's password, or returns nil.
+func (s *store) emailIdentity(u *account) *identity {
+	all := s.identities(u)
+	if i := slices.IndexFunc(all, func(id identity) bool { return id.Provider == "email" && id.ProviderID == u.ID }); i >= 0 {
+		return &all[i]
+	}
+	return nil
+}
+
+// addEmailIdentity stores one. Keys in extra cannot replace Auth's own.
+func (s *store) addEmailIdentity(u *account, email string, verified bool, extra object) identity {
+	data := object{"sub": u.ID, "email": email, "email_verified": verified, "phone_verified": false}
+	for key, value := range extra {
+		if _, own := data[key]; !own {
+			data[key] = value
+		}
+	}
+	at := now()
+	id := identity{
+		ID: uuid.NewString(), ProviderID: u.ID, UserID: u.ID, Data: data, Provider: "email",
+		LastSignInAt: &at, CreatedAt: at, UpdatedAt: at, Email: optional(email),
+	}
+	s.exec(insertIdentitySQL, id.ID, id.ProviderID, id.UserID, data, at)
+	u.Identities = append(u.Identities, id)
+	return id
+}
+
+// setEmailIdentity gives u's email identity this address, and makes it if need be.
+func (s *store) setEmailIdentity(u *account, email string, verified bool) {
+	id := s.emailIdentity(u)
+	if id == nil {
+		s.addEmailIdentity(u, email, verified, nil)
+		return
+	}
+	id.Data.merge(object{"email": email, "email_verified": verified})
+	s.saveIdentityData(id)
+}
+
+func (s *store) saveIdentityData(id *identity) {
+	s.exec("update auth.identities set identity_data = $2 where id = $1", id.ID, id.Data)
+}
