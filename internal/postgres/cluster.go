@@ -25,6 +25,7 @@ var settings = []string{
 	"synchronous_commit=off",
 	"autovacuum=off",
 	"jit=off",
+	"compute_query_id=on", // as on Supabase, whose plans show it
 	"shared_buffers=16MB",
 	"max_connections=60",
 	"max_locks_per_transaction=256",

@@ -92,7 +92,7 @@ func (l Loader) apply(ctx context.Context, p *project.Project) error {
 		}
 	}
 	// Statistics only improve plans, so a table that cannot be analysed is no fault.
-	_, _ = l.Postgres.Exec(ctx, "reset all; analyze")
+	_, _ = l.Postgres.Exec(ctx, embedded("analyze.sql"))
 	return nil
 }
 

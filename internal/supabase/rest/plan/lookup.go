@@ -147,9 +147,9 @@ func findCall(r *request.Request, s *schema.Schema) (*Call, error) {
 	types, raw := bodyTypes(r)
 	var byName, byBody []*Call
 	for _, f := range s.Functions[name] {
-		call, complete := &Call{Function: f}, true
+		call, complete := &Call{Function: f, WholeBody: len(f.Params) == 1 && f.Params[0].Name == ""}, true
 		for _, p := range f.Params {
-			if slices.Contains(r.Keys, p.Name) && p.Name != "" {
+			if slices.Contains(r.Keys, p.Name) {
 				call.Given = append(call.Given, p)
 			} else if p.Required {
 				complete = false
@@ -158,8 +158,8 @@ func findCall(r *request.Request, s *schema.Schema) (*Call, error) {
 		switch {
 		case complete && len(call.Given) == len(r.Keys) && (!raw || len(f.Params) > 0):
 			byName = append(byName, call)
-		case len(f.Params) == 1 && f.Params[0].Name == "" && slices.Contains(types, f.Params[0].Type):
-			byBody = append(byBody, &Call{Function: f, WholeBody: true})
+		case call.WholeBody && slices.Contains(types, f.Params[0].Type):
+			byBody = append(byBody, call)
 		}
 	}
 	if byName == nil {

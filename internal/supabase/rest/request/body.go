@@ -23,6 +23,9 @@ func badBody(format string, args ...any) error {
 func (r *Request) parseBody(body []byte) error {
 	columns := slices.Compact(slices.Sorted(slices.Values(r.Keys)))
 	r.Keys = slices.Sorted(maps.Keys(r.Args))
+	if r.Args != nil {
+		r.Body = lastValues(r.Args)
+	}
 	if r.Reads() || r.Method == http.MethodDelete {
 		return nil
 	}
@@ -116,14 +119,21 @@ func (r *Request) readCSV() error {
 }
 
 func (r *Request) readForm() {
-	values, row := url.Values{}, map[string]string{}
+	values := url.Values{}
 	for _, p := range pairs(string(r.Body)) {
 		values.Add(p.key, p.value)
-		row[p.key] = p.value
 	}
-	r.Keys = slices.Sorted(maps.Keys(row))
-	r.Body, _ = json.Marshal(row) // only strings
-	if r.RPC {
+	if r.Keys, r.Body = slices.Sorted(maps.Keys(values)), lastValues(values); r.RPC {
 		r.Args = values
 	}
+}
+
+// lastValues returns a JSON object of each key's last value.
+func lastValues(values url.Values) []byte {
+	row := map[string]string{}
+	for key, list := range values {
+		row[key] = list[len(list)-1]
+	}
+	text, _ := json.Marshal(row) // only strings
+	return text
 }
