@@ -1,5 +1,5 @@
 -- Made-up data. An id is a hash of its row's email, slug or title, and every
--- date is fixed, so each load gives the same database.
+-- date is fixed, so each load gives the same database. Every password is password123.
 
 create function pg_temp.id(name text) returns uuid language sql immutable strict return md5(name)::uuid;
 
@@ -15,13 +15,18 @@ create temporary table people (email, full_name, org, role) as values
   ('hugo@globex.test', 'Hugo', 'globex', 'member');
 
 insert into auth.users (
-  instance_id, id, aud, role, email, email_confirmed_at, raw_app_meta_data, raw_user_meta_data, created_at, updated_at,
+  instance_id, id, aud, role, email, encrypted_password, email_confirmed_at, raw_app_meta_data, raw_user_meta_data, created_at, updated_at,
   confirmation_token, recovery_token, email_change, email_change_token_new)
 select
-  '00000000-0000-0000-0000-000000000000', pg_temp.id(email), 'authenticated', 'authenticated', email, '2025-01-06 09:00+00',
+  '00000000-0000-0000-0000-000000000000', pg_temp.id(email), 'authenticated', 'authenticated', email,
+  crypt('password123', '$2a$04$a.fixed.salt.for.demos'), '2025-01-06 09:00+00',
   '{"provider": "email", "providers": ["email"]}', jsonb_build_object('full_name', full_name), '2025-01-06 09:00+00', '2025-01-06 09:00+00',
   '', '', '', ''
 from people;
+
+insert into auth.identities (id, user_id, provider, provider_id, identity_data, created_at, updated_at)
+select pg_temp.id(email || ' identity'), id, 'email', id, jsonb_build_object('sub', id, 'email', email), created_at, updated_at
+from auth.users;
 
 insert into profiles (id, email, full_name, created_at)
 select pg_temp.id(email), email, full_name, '2025-01-06 09:00+00' from people;

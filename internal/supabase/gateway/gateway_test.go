@@ -1,0 +1,119 @@
+package gateway
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"strings"
+	"testing"
+
+	"pgtrial/internal/supabase/token"
+)
+
+// newGateway has services that answer with what they were sent.
+func newGateway(t *testing.T) *Gateway {
+	t.Helper()
+	keys, err := token.NewKeys()
+	if err != nil {
+		t.Fatal(err)
+	}
+	echo := func(name string) http.HandlerFunc {
+		return func(w http.ResponseWriter, r *http.Request) {
+			body, _ := io.ReadAll(r.Body)
+			w.WriteHeader(http.StatusAccepted)
+			fmt.Fprintf(w, "%s %s [%s]%s", name, r.URL, r.Header.Get("Authorization"), body)
+		}
+	}
+	return &Gateway{Keys: keys, Rest: echo("rest"), Auth: echo("auth")}
+}
+
+func send(g *Gateway, method, target, body string, headers ...string) *httptest.ResponseRecorder {
+	req := httptest.NewRequestWithContext(context.Background(), method, target, strings.NewReader(body))
+	for header := range slices.Chunk(headers, 2) {
+		if header[1] != "" {
+			req.Header.Set(header[0], header[1])
+		}
+	}
+	w := httptest.NewRecorder()
+	g.ServeHTTP(w, req)
+	return w
+}
+
+func TestKeysChooseTheAuthorization(t *testing.T) {
+	g := newGateway(t)
+	k := g.Keys
+	for _, tc := range []struct{ apikey, authorization, want string }{
+		{k.SecretKey, "Bearer a.user.token", "Bearer a.user.token"},
+		{k.Anon, "Bearer " + k.Anon, "Bearer " + k.Anon},
+		{k.SecretKey, "Bearer " + k.SecretKey, "Bearer " + k.ServiceRole},
+		{k.Publishable, "", "Bearer " + k.Anon},
+		{k.Publishable, "Bearer " + k.SecretKey, "Bearer " + k.Anon},
+		{k.ServiceRole, "", k.ServiceRole},
+		{"sb_secret_wrong", "Bearer sb_secret_wrong", "sb_secret_wrong"},
+		{"", "Bearer " + k.SecretKey, ""},
+		{"", "", ""},
+	} {
+		if got := send(g, "GET", "/rest/v1/t", "", "apikey", tc.apikey, "Authorization", tc.authorization).Body.String(); got != "rest /t ["+tc.want+"]" {
+			t.Errorf("apikey %.20q and %.30q: got %.60s", tc.apikey, tc.authorization, got)
+		}
+	}
+}
+
+func TestRoutes(t *testing.T) {
+	g := newGateway(t)
+	for target, want := range map[string]string{
+		"/rest/v1/a%2Fb?x=eq.1":  "202 rest /a%2Fb?x=eq.1",
+		"/auth/v1/user":          "202 auth /user",
+		"/storage/v1/object/a":   `501 {"message":"pgtrial does not serve Storage`,
+		"/realtime/v1/websocket": `501 {"message":"pgtrial does not serve Realtime`,
+		"/functions/v1/hello":    `501 {"message":"pgtrial does not serve Edge Functions`,
+		"/rest/v10/t":            "404",
+		"/":                      "404",
+	} {
+		w := send(g, "GET", target, "", "Origin", "http://localhost:3000")
+		if got := fmt.Sprint(w.Code, " ", w.Body); !strings.HasPrefix(got, want) || w.Header().Get("Access-Control-Allow-Origin") != "*" ||
+			!strings.Contains(w.Header().Get("Access-Control-Expose-Headers"), "Content-Range") {
+			t.Errorf("%s: got %s with %v, want %s", target, got, w.Header(), want)
+		}
+	}
+	w := send(g, "OPTIONS", "/rest/v1/t", "", "Origin", "http://localhost:3000", "Access-Control-Request-Method", "PATCH", "Access-Control-Request-Headers", "apikey,prefer")
+	if w.Code != http.StatusOK || w.Header().Get("Access-Control-Allow-Headers") != "apikey,prefer" || !strings.Contains(w.Header().Get("Access-Control-Allow-Methods"), "PATCH") {
+		t.Errorf("a preflight got %d %v", w.Code, w.Header())
+	}
+}
+
+func TestTheLog(t *testing.T) {
+	g := newGateway(t)
+	g.Rest = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { _, _ = io.Copy(w, r.Body) })
+	user, err := g.Keys.Sign([]byte(`{"role": "authenticated", "sub": "u1"}`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	send(g, "POST", "/rest/v1/t?select=id", `{"a": 1}`, "Authorization", "Bearer "+user)
+	send(g, "POST", "/rest/v1/t", strings.Repeat("x", 2*keptBytes), "Authorization", "Bearer "+user+"A")
+	send(g, "POST", "/auth/v1/token?token=secret", `{"password": "secret"}`, "apikey", g.Keys.SecretKey)
+	send(g, "GET", "/storage/v1/bucket", "")
+	var got []string
+	for _, e := range g.Log.Entries() {
+		got = append(got, fmt.Sprintf("%d %s %s?%s %s/%s %d %.10s %.10s %t", e.Number, e.Method, e.Path, e.Query, e.Role, e.User, e.Status, e.Request, e.Response, e.Truncated))
+	}
+	want := []string{
+		`1 POST /rest/v1/t?select=id authenticated/u1 200 {"a": 1} {"a": 1} false`,
+		`2 POST /rest/v1/t? / 200 xxxxxxxxxx xxxxxxxxxx true`,
+		`3 POST /auth/v1/token? service_role/ 202   false`,
+		`4 GET /storage/v1/bucket? / 501   false`,
+	}
+	if !slices.Equal(got, want) {
+		t.Errorf("got\n%s", strings.Join(got, "\n"))
+	}
+
+	for range keptEntries {
+		send(g, "GET", "/", "")
+	}
+	if entries := g.Log.Entries(); len(entries) != keptEntries || entries[0].Number != 5 {
+		t.Errorf("%d entries, from number %d", len(entries), entries[0].Number)
+	}
+}
