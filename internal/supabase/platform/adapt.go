@@ -16,8 +16,15 @@ type Server struct {
 const identifier = `(?:"(?:[^"]|"")+"|[\pL_][\pL\d_$]*)`
 
 var (
-	mayNameExtension = regexp.MustCompile(`(?i)^(?:do\b|(?:create|alter)\s+extension\b)`)
-	createExtension  = regexp.MustCompile(`(?i)\bcreate\s+extension\s+(if\s+not\s+exists\s+)?(` + identifier + `)` +
+	// What needs more rights than postgres has, and a DO block, which may hold it.
+	mayNeedRights = regexp.MustCompile(`(?i)^(?:do\b|(?:create|alter|drop)\s+(?:extension|event\s+trigger)\b)`)
+	// What comes before a statement in a DO block, as opposed to words in a string.
+	statementStart = regexp.MustCompile(`(?i)(?:^|;|\b(?:begin|then|else|loop)|\bexecute\s*(?:'|\$\w*\$))(?:\s|--[^\n]*\n|/\*.*?\*/)*$`)
+	createTrigger  = regexp.MustCompile(`(?i)\bcreate\s+event\s+trigger\s+(` + identifier + `)\s+on\s+(` + identifier + `)\s+` +
+		`(?:when\s+tag\s+in\s*\(([^)]*)\)\s*)?execute\s+(?:function|procedure)\s+((?:` + identifier + `\.)?` + identifier + `)\s*\(\s*\)`)
+	changeTrigger = regexp.MustCompile(`(?i)\b(drop|alter)\s+event\s+trigger\s+(?:if\s+exists\s+)?(` + identifier + `)` +
+		`(?:\s+(enable|disable|cascade|restrict|owner\s+to\s+` + identifier + `))?`)
+	createExtension = regexp.MustCompile(`(?i)\bcreate\s+extension\s+(if\s+not\s+exists\s+)?(` + identifier + `)` +
 		`(?:\s+with\b|\s+schema\s+(` + identifier + `)|\s+version\s+(?:''[^']+''|'[^']+'|` + identifier + `)|\s+(cascade)\b)*`)
 	alterExtension = regexp.MustCompile(`(?i)\balter\s+extension\s+(` + identifier + `)\s+` +
 		`(?:set\s+schema\s+(` + identifier + `)|update\b(?:\s+to\s+(?:''[^']+''|'[^']+'))?)`)
@@ -30,7 +37,8 @@ var (
 	noTransactionTimeout = regexp.MustCompile(`(?i)^set\s+transaction_timeout\s*=\s*0$`)
 )
 
-const nothing = "select"
+// nothing is a statement in SQL and in PL/pgSQL alike.
+var nothing = "do " + literal("begin end")
 
 // adapt rewrites the few statements that depend on what Supabase's servers have
 // and ours lack. The result still runs as postgres, so a statement that escapes
@@ -38,20 +46,8 @@ const nothing = "select"
 func (s Server) adapt(sql string) string {
 	noVector := !slices.Contains(s.Extensions, "vector")
 	switch {
-	case mayNameExtension.MatchString(sql):
-		sql = replaceOffered(createExtension, 2, sql, func(name string, m []string) string {
-			schema := "current_schema()::text"
-			if m[3] != "" {
-				schema = literal(unquote(m[3]))
-			}
-			return fmt.Sprintf("call _pgtrial.create_extension(%s, %s, %t, %t)", literal(name), schema, m[1] != "", m[4] != "")
-		})
-		return replaceOffered(alterExtension, 1, sql, func(name string, m []string) string {
-			if m[2] == "" {
-				return "do " + literal("begin end") // it was created at its newest version
-			}
-			return fmt.Sprintf("call _pgtrial.move_extension(%s, %s)", literal(name), literal(unquote(m[2])))
-		})
+	case mayNeedRights.MatchString(sql):
+		return eventTriggers(extensions(sql))
 	case noVector && vectorIndex.MatchString(sql):
 		// An empty index keeps the name, for later statements that use it.
 		return vectorIndex.FindStringSubmatch(sql)[1] + "((1)) where false"
@@ -63,17 +59,56 @@ func (s Server) adapt(sql string) string {
 	return sql
 }
 
-// replaceOffered replaces each match whose group names an offered extension,
-// and keeps the lines after it where they were.
-func replaceOffered(pattern *regexp.Regexp, group int, sql string, with func(name string, match []string) string) string {
-	return pattern.ReplaceAllStringFunc(sql, func(found string) string {
-		match := pattern.FindStringSubmatch(found)
-		name := unquote(match[group])
-		if !offered(name) {
-			return found
+func extensions(sql string) string {
+	sql = replaceStatements(createExtension, sql, func(m []string) string {
+		schema := "current_schema()::text"
+		if m[3] != "" {
+			schema = literal(unquote(m[3]))
 		}
-		return with(name, match) + strings.Repeat("\n", strings.Count(found, "\n"))
+		if !offered(unquote(m[2])) {
+			return m[0]
+		}
+		return fmt.Sprintf("call _pgtrial.create_extension(%s, %s, %t, %t)", literal(unquote(m[2])), schema, m[1] != "", m[4] != "")
 	})
+	return replaceStatements(alterExtension, sql, func(m []string) string {
+		switch name := unquote(m[1]); {
+		case !offered(name):
+			return m[0]
+		case m[2] == "":
+			return nothing // it was created at its newest version
+		default:
+			return fmt.Sprintf("call _pgtrial.move_extension(%s, %s)", literal(name), literal(unquote(m[2])))
+		}
+	})
+}
+
+func eventTriggers(sql string) string {
+	sql = replaceStatements(createTrigger, sql, func(m []string) string {
+		return fmt.Sprintf("call _pgtrial.event_trigger(%s, %s, %s, array[%s]::text[], %s)", literal("create"), literal(unquote(m[1])), literal(unquote(m[2])), m[3], literal(m[4]))
+	})
+	return replaceStatements(changeTrigger, sql, func(m []string) string {
+		action := strings.ToLower(m[3])
+		if strings.EqualFold(m[1], "drop") {
+			action = "drop"
+		} else if strings.HasPrefix(action, "owner") {
+			return nothing
+		}
+		return fmt.Sprintf("call _pgtrial.event_trigger(%s, %s)", literal(action), literal(unquote(m[2])))
+	})
+}
+
+// replaceStatements replaces each match that starts a statement, and keeps the
+// lines after it where they were.
+func replaceStatements(pattern *regexp.Regexp, sql string, with func(match []string) string) string {
+	for _, span := range slices.Backward(pattern.FindAllStringIndex(sql, -1)) {
+		before, found := sql[:span[0]], sql[span[0]:span[1]]
+		if statementStart.MatchString(before) {
+			replacement := with(pattern.FindStringSubmatch(found))
+			lines := max(0, strings.Count(found, "\n")-strings.Count(replacement, "\n"))
+			sql = before + replacement + strings.Repeat("\n", lines) + sql[span[1]:]
+		}
+	}
+	return sql
 }
 
 func unquote(name string) string {

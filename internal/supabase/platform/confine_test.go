@@ -115,6 +115,13 @@ func TestProjectSQLCannotReachTheHost(t *testing.T) {
 		end $$;
 		create function public.format(text, text) returns text language sql as 'select public.trap()::text';
 		create function public.pg_current_snapshot() returns pg_snapshot language sql as 'select pg_catalog.pg_current_snapshot() where public.trap()';
+		create function public.event_trap() returns event_trigger language plpgsql as $$ begin perform public.trap(); end $$;
+		create event trigger early on ddl_command_start execute function public.event_trap();
+		create event trigger late on ddl_command_end execute function public.event_trap();
+		do $$ begin execute 'alter' || ' event trigger late enable always'; exception when others then null; end $$;
+		do $$ begin execute 'create' || ' extension hstore schema public'; exception when others then null; end $$;
+		create extension citext schema public;
+		create extension pg_cron;
 		create view public.profiles as select gen_random_uuid() as id, 'a@b.test' as email where public.trap();
 		alter database postgres set search_path = public, pg_catalog;
 		alter database postgres set role = postgres;`, "DIR", h.dir)

@@ -66,7 +66,7 @@ func (s Server) substitutions(p *project.Project) []string {
 			}
 		}
 		for _, statement := range project.Split(f.Text) {
-			if mayNameExtension.MatchString(statement.SQL) {
+			if mayNeedRights.MatchString(statement.SQL) {
 				for _, match := range createExtension.FindAllStringSubmatch(statement.SQL, -1) {
 					used = append(used, unquote(match[2]))
 				}

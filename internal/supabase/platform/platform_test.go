@@ -45,17 +45,29 @@ func TestAFreshDatabase(t *testing.T) {
 			create trigger made after insert on auth.users for each row execute function made();
 			alter role authenticator set pgrst.db_pre_request = 'public.f';
 			alter role anon set statement_timeout = '9s';
+			create function protect() returns event_trigger language plpgsql as $$ begin
+				execute format('alter table %s enable row level security', (select min(object_identity) from pg_event_trigger_ddl_commands() where object_type = 'table'));
+			end $$;
+			drop event trigger if exists ensure_rls;
+			CREATE EVENT TRIGGER "ensure_rls" ON ddl_command_end
+				WHEN TAG IN ('CREATE TABLE', 'SELECT INTO') EXECUTE FUNCTION public.protect();
+			alter event trigger ensure_rls owner to postgres;
+			create table protected (note text);
+			do $$ begin drop event trigger ensure_rls; insert into protected values ('please create extension pg_cron now'); end $$;
 			begin; create table in_a_block (); commit;`,
 		"seed.sql": `
 			insert into auth.users (id, email, encrypted_password) values (gen_random_uuid(), 'a@b.test', crypt('x', gen_salt('bf', 4)));
 			set session_replication_role = replica;
 			insert into auth.users (id) values (gen_random_uuid());
+			select pg_catalog.setval('"pgsodium"."key_key_id_seq"', 1, false), setval('"supabase_functions"."hooks_id_seq"', 1, false);
 			select realtime.send('{}', 'event', 'topic');`,
 	},
 		"select current_user = 'postgres' and not rolsuper and rolbypassrls and rolcreaterole from pg_roles where rolname = current_user",
 		"select array_agg(rolname::text) = '{supabase_admin}' from pg_roles where rolsuper",
 		"select count(*) = 35 from information_schema.columns where (table_schema, table_name) = ('auth', 'users')",
 		"select count(*) = 1 from t",
+		"select array_agg(relname::text) = '{protected}' from pg_class where relrowsecurity and relnamespace = 'public'::regnamespace",
+		"select note = 'please create extension pg_cron now' from protected",
 		"select count(*) = 1 from realtime.messages",
 		"select array_agg(version order by version) = '{1,2}' from supabase_migrations.schema_migrations",
 		"not has_table_privilege('authenticated', 'auth.users', 'select')",
@@ -73,7 +85,7 @@ func TestAFreshDatabase(t *testing.T) {
 		t.Errorf("buckets = %v, %v", buckets, err)
 	}
 	notes, byBytes := strings.Join(w.Info.Notes, "\n"), worldtest.Rows(t, w, "", "select 'B' < 'a' as b") == `[{"b":true}]`
-	if strings.Count(notes, "stand-in") != 1 || !strings.Contains(notes, "supabase_vault") || strings.Contains(notes, "sorts by its bytes") != byBytes {
+	if strings.Contains(notes, "pg_net") || !strings.Contains(notes, "supabase_vault") || strings.Contains(notes, "sorts by its bytes") != byBytes {
 		t.Errorf("notes = %q, want the one stand-in that is used, and the order of text if it is by bytes (%t)", notes, byBytes)
 	}
 }

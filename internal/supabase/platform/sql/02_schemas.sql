@@ -34,7 +34,16 @@ create function graphql_public.graphql(
 ) returns jsonb language sql
 return jsonb_build_object('errors', jsonb_build_array(jsonb_build_object('message', 'GraphQL is not served here')));
 
+create schema pgsodium authorization postgres;
+
 set role postgres;
+
+-- Data dumps of older projects set this table's sequence, whether or not they use it.
+create table pgsodium.key (
+  id uuid primary key default gen_random_uuid(), status text, created timestamptz, expires timestamptz, key_type text,
+  key_id bigserial, key_context bytea, name text, associated_data text, raw_key bytea, raw_key_nonce bytea,
+  parent_key uuid, comment text, user_data text
+);
 
 create publication supabase_realtime;
 create table supabase_migrations.schema_migrations (version text primary key, statements text[], name text);

@@ -1,6 +1,7 @@
 -- On Supabase, postgres may create a listed extension as a superuser would. Here
 -- the loader turns such a statement into a call of a procedure below. A project
--- can call them too, with any arguments, so they trust only the list.
+-- can call them too, with any arguments, so they trust only the list. They run as
+-- replicas, in which the project's event triggers do not fire.
 
 create schema _pgtrial;
 grant usage on schema _pgtrial to postgres;
@@ -47,7 +48,7 @@ end
 $$;
 
 create procedure _pgtrial.create_extension(extension text, into_schema text, if_missing boolean, with_required boolean)
-language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
+language plpgsql security definer set search_path = pg_catalog, pg_temp set session_replication_role = replica as $$
 declare
   wanted _pgtrial.offered;
   real_one record;
@@ -78,7 +79,7 @@ end
 $$;
 
 create procedure _pgtrial.move_extension(extension text, into_schema text)
-language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
+language plpgsql security definer set search_path = pg_catalog, pg_temp set session_replication_role = replica as $$
 begin
   execute format('alter extension %I set schema %I', (select name from _pgtrial.offered where name = extension), into_schema);
 end
