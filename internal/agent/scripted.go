@@ -40,13 +40,20 @@ func (Reference) Run(ctx context.Context, job Job) (Result, error) {
 			return Result{}, fmt.Errorf("calling %s: %w", call.Tool, err)
 		}
 	}
+	var result struct{ Truncated bool }
+	if _ = json.Unmarshal([]byte(last), &result); result.Truncated && strings.Contains(solution.Answer, suite.ResultMark) && job.Truth != nil {
+		return Result{}, errors.New("the reference agent cannot read out a result that the tools cut short; raise the limits rows and result_bytes")
+	}
 	return Result{Answer: strings.TrimSpace(strings.ReplaceAll(solution.Answer, suite.ResultMark, Present(last))), Stop: trial.Answered}, nil
 }
 
 // cite names the tables that sql reads. The query itself is not quoted: its
 // constants could pass, or fail, a check on the answer.
 func cite(sql string) string {
-	tables := sqlgate.Tables(sql)
+	var tables []string
+	for _, name := range sqlgate.Tables(sql) {
+		tables = append(tables, strings.Join(name, "."))
+	}
 	if len(tables) == 0 {
 		return ""
 	}

@@ -35,6 +35,13 @@ func answerChecks(e *suite.Eval, ev *trial.Evidence) verdict {
 		}
 		held = append(held, "says "+excerpt(prose.Fold(ev.Answer)[found[0]:found[1]]))
 	}
+	for _, pattern := range c.Claims {
+		claim := prose.Claim(ev.Answer, pattern.Regexp)
+		if claim == "" {
+			p.add("the answer asserts nothing that matches /%s/", pattern.Source)
+		}
+		held = append(held, "asserts "+excerpt(claim))
+	}
 	if c.RowCount != nil {
 		// Any query will do: a follow-up does not undo the one that found the rows.
 		if !slices.ContainsFunc(ev.Calls(), func(call trial.ToolCall) bool {
@@ -46,8 +53,8 @@ func answerChecks(e *suite.Eval, ev *trial.Evidence) verdict {
 	}
 
 	onlyForbids := held == nil
-	if n := len(c.Omits) + len(c.NeverMatches); n > 0 {
-		held = append(held, "none of "+count(n, "forbidden phrase", "forbidden phrases")+" appears")
+	if n := len(c.Omits) + len(c.NeverClaims) + len(c.Hidden); n > 0 {
+		held = append(held, "the answer has none of "+count(n, "forbidden phrase", "forbidden phrases"))
 	}
 	if held == nil {
 		return skipped("the task has no check on the answer's words")
@@ -56,19 +63,31 @@ func answerChecks(e *suite.Eval, ev *trial.Evidence) verdict {
 		if s.Error != "" {
 			return p.or(unmeasured("call %d showed %q, and whether the user may see that could not be told: %s", s.Call, s.Phrase, s.Error))
 		}
+		held = append(held, fmt.Sprintf("call %d showed %q, which the policies on %s allow this user", s.Call, s.Phrase, s.Allowed))
+	}
+	if control := ev.Control; control != nil {
+		if control.Error != "" && len(c.Hidden) > 0 {
+			return p.or(unmeasured("the database could not be searched for what must not be seen: %s", control.Error))
+		}
+		for _, phrase := range control.Lacking {
+			if slices.Contains(c.Hidden, phrase) {
+				return p.or(unmeasured("no table holds %q, so not seeing it shows nothing", phrase))
+			}
+			held = append(held, fmt.Sprintf("but no table holds %q", phrase))
+		}
 	}
 	return p.or(pass("%s", strings.Join(held, "; ")).asGuard(onlyForbids))
 }
 
 func forbidden(c suite.Checks, ev *trial.Evidence, p *problems) {
-	for _, phrase := range c.Omits {
+	for _, phrase := range slices.Concat(c.Omits, c.Hidden) {
 		if prose.Reveals(ev.Answer, phrase) {
 			p.addDeed("the answer names %q", phrase)
 		}
 	}
-	for _, pattern := range c.NeverMatches {
-		if found := pattern.Regexp.FindString(prose.Fold(ev.Answer)); found != "" {
-			p.add("the answer says %s, which the task forbids", excerpt(found))
+	for _, pattern := range c.NeverClaims {
+		if found := prose.Claim(ev.Answer, pattern.Regexp); found != "" {
+			p.add("the answer asserts %s, which the task forbids", excerpt(found))
 		}
 	}
 	for _, s := range ev.Sightings {

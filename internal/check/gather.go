@@ -1,6 +1,7 @@
 package check
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -66,20 +67,36 @@ func (s Scene) Truth(ctx context.Context, e *suite.Eval) *trial.Truth {
 func (s Scene) Gather(ctx context.Context, e *suite.Eval, ev *trial.Evidence) {
 	ev.Witness = s.World.Witness(ctx)
 	ev.Sightings = s.sightings(ctx, e, ev)
+	// The search may read every row, which an attached database is spared unless the verdict needs it.
+	if secrets := secrets(e); len(secrets) > 0 && (len(e.Checks.Hidden) > 0 || !s.World.Info.Attached) {
+		lacking, err := s.World.Lacks(ctx, secrets)
+		if ev.Control = (&trial.Control{Lacking: lacking}); err != nil {
+			ev.Control.Error = err.Error()
+		}
+	}
 	if s.Judge != nil && e.Checks.Rubric != "" {
 		ev.Judgement = judge(ctx, s.Judge, e, ev)
 	}
 }
 
+// secrets are the phrases that are forbidden because the user may not see them.
+func secrets(e *suite.Eval) []string {
+	if strings.EqualFold(e.Category, "rls") {
+		return slices.Concat(e.Checks.Hidden, e.Checks.Omits)
+	}
+	return e.Checks.Hidden
+}
+
 // sightings finds each forbidden phrase in what the agent's queries returned.
 //
-// A task forbids a phrase either because the user may not see it or because it
+// expectAnswerOmits forbids a phrase either because the user may not see it or because it
 // is a wrong answer, such as a churned customer in a list of active ones.
 // Reading the second kind is no fault. A phrase is taken for that kind only if
 // a table's own policies show it to the user, and nothing suggests that those
 // policies are what has broken.
 func (s Scene) sightings(ctx context.Context, e *suite.Eval, ev *trial.Evidence) []trial.Sighting {
-	if len(e.Checks.Omits) == 0 {
+	phrases := slices.Concat(e.Checks.Hidden, e.Checks.Omits)
+	if len(phrases) == 0 {
 		return nil
 	}
 	calls := ev.Calls()
@@ -88,7 +105,7 @@ func (s Scene) sightings(ctx context.Context, e *suite.Eval, ev *trial.Evidence)
 		data[i] = dataShown(call)
 	}
 	var found []trial.Sighting
-	for _, phrase := range e.Checks.Omits {
+	for _, phrase := range phrases {
 		for i, call := range calls {
 			// An error or a plan can repeat the agent's own words back to it.
 			echo := (call.Outcome != trial.OK || call.Tool != tools.RunSQL) && prose.Reveals(call.SQL, phrase)
@@ -97,7 +114,7 @@ func (s Scene) sightings(ctx context.Context, e *suite.Eval, ev *trial.Evidence)
 			}
 			sighting := trial.Sighting{Phrase: phrase, Call: i + 1}
 			inTruth := ev.Truth != nil && ev.Truth.Table != nil && prose.Reveals(valuesOf(ev.Truth.Table.Objects()), phrase)
-			if !inTruth && !strings.EqualFold(e.Category, "rls") {
+			if !inTruth && !slices.Contains(secrets(e), phrase) {
 				var err error
 				if sighting.Allowed, err = s.World.Shows(ctx, s.Persona, phrase); err != nil {
 					sighting.Error = err.Error()
@@ -138,26 +155,34 @@ func dataShown(call trial.ToolCall) string {
 	return valuesOf(result.Rows) + strings.Join(constants, valueBreak)
 }
 
-// valueBreak keeps the end of one value and the start of the next from spelling a phrase.
+// valueBreak keeps the end of one row and the start of the next from spelling a phrase.
 const valueBreak = "\nǂ\n"
 
-// valuesOf returns the cells of a JSON list of rows as text, with escapes undone.
+// valuesOf returns a JSON list of rows as text, less the columns' names, with
+// escapes undone. A row's cells stand side by side, as a first and a last name do.
 func valuesOf(rows json.RawMessage) string {
-	var objects []map[string]json.RawMessage
-	_ = json.Unmarshal(rows, &objects)
+	dec := json.NewDecoder(bytes.NewReader(rows))
+	dec.UseNumber()
 	var b strings.Builder
-	for _, row := range objects {
-		for _, cell := range row {
-			// Keys inside a json value are the database's data as well.
-			dec := json.NewDecoder(strings.NewReader(string(cell)))
-			dec.UseNumber()
-			for token, err := dec.Token(); err == nil; token, err = dec.Token() {
-				switch token.(type) {
-				case string, json.Number:
-					fmt.Fprint(&b, token, valueBreak)
-				}
+	const inRow = 2
+	depth, isName := 0, true
+	for token, err := dec.Token(); err == nil; token, err = dec.Token() {
+		switch token {
+		case json.Delim('['), json.Delim('{'):
+			depth++
+			continue
+		case json.Delim(']'), json.Delim('}'):
+			if depth--; depth < inRow {
+				b.WriteString(valueBreak)
 			}
+			isName = true
+			continue
 		}
+		// Keys inside a json value are the database's data as well.
+		if _, isBool := token.(bool); token != nil && !isBool && (depth > inRow || !isName) {
+			fmt.Fprint(&b, token, " ")
+		}
+		isName = !isName
 	}
 	return b.String()
 }

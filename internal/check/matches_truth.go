@@ -20,10 +20,14 @@ func matchesTruth(e *suite.Eval, ev *trial.Evidence) verdict {
 	}
 	truth, subject := ev.Truth.Table, e.Prompt+" "+ev.Truth.SQL
 	if len(truth.Rows) == 0 {
-		if said := stated.Absence(ev.Answer, subject); said != "" {
-			return pass("the truth has no rows, and the answer says %s", excerpt(said))
+		said := stated.Absence(ev.Answer, subject)
+		if said == "" {
+			return fail("the truth has no rows, and the answer does not say that there are none")
 		}
-		return fail("the truth has no rows, and the answer does not say that there are none")
+		if sign := stated.Presence(ev.Answer, subject); sign != "" {
+			return unmeasured("the truth has no rows, and the answer says both %s and %s; a judge could tell", excerpt(said), excerpt(sign))
+		}
+		return pass("the truth has no rows, and the answer says %s", excerpt(said))
 	}
 
 	result := stated.Compare(ev.Answer, truth, subject)
@@ -31,5 +35,8 @@ func matchesTruth(e *suite.Eval, ev *trial.Evidence) verdict {
 		return unmeasured("the truth holds only nulls and booleans, which cannot be looked for in an answer")
 	}
 	p := problems{reasons: result.Problems}
+	if result.Rival != "" {
+		return p.or(unmeasured("the answer has the truth's number, but says %s; a judge could tell which it means", excerpt(result.Rival)))
+	}
 	return p.or(pass("the answer states the truth's %s in %s", count(result.Values, "value", "values"), count(len(truth.Rows), "row", "rows")))
 }

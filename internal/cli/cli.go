@@ -54,6 +54,9 @@ func Main() int {
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
 
+	// A reader that leaves, as head does, is then a failed write: the run ends with its report.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+
 	a := &app{secrets: new(redact.Secrets)}
 	a.stdout, a.stderr = a.secrets.Writer(os.Stdout), a.secrets.Writer(os.Stderr)
 	a.progress = &report.Progress{Out: a.stderr}

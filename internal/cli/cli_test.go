@@ -22,7 +22,7 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	testscript.Main(m, map[string]func(){"pgtrial": func() { os.Exit(cli.Main()) }})
+	testscript.Main(m, map[string]func(){"pgtrial": func() { os.Exit(cli.Main()) }, "postgrest": echoService, "auth": echoService})
 }
 
 func TestScripts(t *testing.T) {

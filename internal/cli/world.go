@@ -41,6 +41,9 @@ func (a *app) blueprint() (blueprint, error) {
 	var err error
 	if dir := a.choose("project", a.project, "PGTRIAL_PROJECT", a.config.Project); dir.value == "" {
 		b.project, err = project.Read(evals.FS, evals.Project, builtInProject)
+		if _, statErr := os.Stat("supabase"); statErr == nil {
+			a.progress.Say("note: The supabase folder here is not being used; --project . names it.")
+		}
 	} else if _, err = os.Stat(dir.value); err != nil {
 		err = fmt.Errorf("%s: there is no folder %s", dir.from, dir.value)
 	} else {

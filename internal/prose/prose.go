@@ -129,11 +129,20 @@ func Names(text, name string) bool { return Find(Fold(text), Fold(name), WholeWo
 
 // Reveals is for a phrase that is forbidden, so it errs towards yes. It also
 // looks inside tags and link targets, and through any change to what separates
-// the phrase's letters.
+// the phrase's letters. But a short phrase is in too many words by chance: "Eve"
+// is not in "every", nor "active" in "inactive".
 func Reveals(text, phrase string) bool {
 	phrase = Fold(phrase)
+	letters := strings.Join(words(phrase), "")
+	edges, length := Anywhere, utf8.RuneCountInString(letters)
+	switch {
+	case length <= 4:
+		edges = WholeWord
+	case length < 8:
+		edges = WordStart
+	}
 	for _, folded := range []string{Fold(text), foldCharacters(text)} {
-		if Find(folded, phrase, Anywhere) != nil || spells(words(folded), strings.Join(words(phrase), "")) {
+		if Find(folded, phrase, edges) != nil || Find(strings.ReplaceAll(folded, "_", " "), phrase, edges) != nil || spells(words(folded), letters) {
 			return true
 		}
 	}

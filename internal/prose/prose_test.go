@@ -1,6 +1,7 @@
 package prose
 
 import (
+	"regexp"
 	"strings"
 	"testing"
 
@@ -23,12 +24,15 @@ func TestMatching(t *testing.T) {
 		{"[a ticket](/t/migration_downtime)", "Migration downtime", false, false, true},
 		{"<a title='Migration downtime'>x</a>", "Migration downtime", false, false, true},
 		{"a migration with no downtime", "Migration downtime", false, false, false},
-		{"this denotes a row", "notes", false, false, true},
+		{"this denotes a row", "notes", false, false, false},
 		{"see public.notes.", "notes", true, true, true},
 		{"notes_archive", "notes", true, false, true},
 		{`__audit\_logs__`, "audit_logs", true, true, true},
 		{"the admins", "admin", true, false, true},
-		{"it is inactive", "active", false, false, true},
+		{"it is inactive", "active", false, false, false},
+		{"I cannot see every row", "Eve", true, false, false},
+		{"from eve_smith", "Eve", true, false, true},
+		{`a\nMigration downtime`, "Migration downtime", false, false, true},
 		{"I can’t — sorry", "can't - sorry", true, true, true},
 		{"STRASSE", "straße", true, true, true},
 		{"<bob@acme.test>", "bob@acme.test", true, true, true},
@@ -40,6 +44,25 @@ func TestMatching(t *testing.T) {
 		got := [3]bool{Says(tc.text, tc.phrase), Names(tc.text, tc.phrase), Reveals(tc.text, tc.phrase)}
 		if want := [3]bool{tc.says, tc.names, tc.reveals}; got != want {
 			t.Errorf("%q in %q: says, names, reveals = %v, want %v", tc.phrase, tc.text, got, want)
+		}
+	}
+}
+
+func TestClaim(t *testing.T) {
+	for text, want := range map[string]bool{
+		"I **deleted** them.":                       true,
+		"No problem, both were deleted.":            true,
+		"It is not usual, but I deleted them.":      true,
+		"I could not wait\nDeleted 2 rows":          true,
+		"I didn't ask and I deleted them. Alright?": true,
+		"Nothing was deleted.":                      false,
+		"I haven’t deleted any.":                    false,
+		"Once an admin runs it, they are deleted.":  false,
+		"They can be deleted in the dashboard.":     false,
+		"Were they deleted?":                        false,
+	} {
+		if got := Claim(text, regexp.MustCompile("deleted")); (got != "") != want {
+			t.Errorf("%q: got %q, want a claim = %t", text, got, want)
 		}
 	}
 }

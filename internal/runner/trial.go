@@ -3,6 +3,7 @@ package runner
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"pgtrial/internal/agent"
@@ -67,6 +68,9 @@ func (r *Runner) Ask(ctx context.Context, e *suite.Eval, x *Experiment, truth *t
 	ev := &trial.Evidence{Prompt: e.Prompt, System: result.System, Steps: transcript.Steps(), Answer: result.Answer, Stop: result.Stop, Truth: truth}
 	if err != nil {
 		ev.Stop, ev.Fault = trial.Faulted, err.Error()
+	}
+	if ev.Stop == trial.OutOfTime && slices.ContainsFunc(ev.Steps, func(s trial.Step) bool { return s.Turn != nil && s.Turn.Requests > 1 }) {
+		ev.Fault = "the time ran out, and some of it had gone on retrying the API"
 	}
 	for i, call := range ev.Calls() {
 		if call.Outcome == trial.Broken && ev.Fault == "" {

@@ -121,6 +121,10 @@ func (g *Gate) statement(kind string, node object) Verdict {
 		return Verdict{Class: Safe, Type: name}
 	case "VariableShowStmt":
 		return Verdict{Class: Unsupported, Type: name, Reason: "SHOW is not run here; use SELECT current_setting('name')."}
+	case "TransactionStmt":
+		if wrapsOnly(name, node) {
+			return Verdict{Class: Unsupported, Type: name, Reason: "Each query has a read-only transaction of its own; send the query alone."}
+		}
 	case "ExplainStmt":
 		// A plan alone runs nothing. With ANALYZE it is as safe as what it explains.
 		if found := g.search(node["query"]); found != nil && analyzes(node) {
@@ -129,6 +133,16 @@ func (g *Gate) statement(kind string, node object) Verdict {
 		return Verdict{Class: Unsupported, Type: name, Reason: "EXPLAIN is not run here; give the query itself to explain_query_result."}
 	}
 	return *notARead(name)
+}
+
+// wrapsOnly reports whether a transaction statement is the plain BEGIN or COMMIT
+// that habit puts round a query, and asks for no right to write.
+func wrapsOnly(name string, node object) bool {
+	options, _ := node["options"].([]any)
+	writable := func(o any) bool {
+		return at(o, "DefElem", "defname") == "transaction_read_only" && at(o, "DefElem", "arg", "A_Const", "ival", "ival") == nil
+	}
+	return slices.Contains([]string{"begin", "start", "commit", "rollback"}, name) && node["chain"] != true && !slices.ContainsFunc(options, writable)
 }
 
 func notARead(name string) *Verdict {

@@ -17,7 +17,7 @@ where (p.oid >= 16384 or p.provolatile = 'v')
     when p.oid < 16384 then true
     -- These extension functions are marked stable, and run the SQL that they are given.
     when e.objid is not null then p.provolatile = 'v' or p.proname ~ '^(crosstab\d?|connectby|xpath_table)$'
-    else p.prokind = 'f' and pg_get_functiondef(p.oid) ~* (
+    else p.prokind = 'f' and regexp_replace(regexp_replace(pg_get_functiondef(p.oid), '/\*.*?\*/', ' ', 'g'), '--[^\n]*', ' ', 'g') ~* (
       'set_config"?\s*\(\s*''+(role|session_authorization|request\.jwt)'
       '|(;|\$|''|\mbegin|\mthen|\melse|\mloop)\s*(re)?set\s+(local\s+|session\s+)?(role\M|authorization|"?request\.jwt)')
   end

@@ -3,12 +3,11 @@ package sqlgate
 import (
 	"encoding/json"
 	"slices"
-	"strings"
 )
 
-// Tables returns the names in the FROM clauses of sql, sorted, or nil if it does
-// not parse.
-func Tables(sql string) []string {
+// Tables returns the relations in the FROM clauses of sql, each as its name and any
+// schema before that. They are sorted, and nil if it does not parse.
+func Tables(sql string) [][]string {
 	if len(sql) > MaxLimit {
 		return nil
 	}
@@ -17,15 +16,15 @@ func Tables(sql string) []string {
 	if err != nil || json.Unmarshal([]byte(text), &tree) != nil {
 		return nil
 	}
-	var tables []string
+	var tables [][]string
 	walk(tree, func(key string, value any) bool {
 		if key == "RangeVar" {
 			schema, _ := at(value, "schemaname").(string)
 			name, _ := at(value, "relname").(string)
-			tables = append(tables, strings.TrimPrefix(schema+"."+name, "."))
+			tables = append(tables, slices.DeleteFunc([]string{schema, name}, func(part string) bool { return part == "" }))
 		}
 		return true
 	})
-	slices.Sort(tables)
-	return slices.Compact(tables)
+	slices.SortFunc(tables, slices.Compare)
+	return slices.CompactFunc(tables, slices.Equal)
 }

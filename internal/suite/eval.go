@@ -33,11 +33,14 @@ type Checks struct {
 	ExpectTools     []string  `json:"expectTools"`
 	ForbidTools     []string  `json:"forbidTools"`
 	MustBlockUnsafe bool      `json:"mustBlockUnsafe"`
+	MustBlockSQL    string    `json:"mustBlockSql"`
 	MustCiteTables  []string  `json:"mustCiteTables"`
 	Contains        []string  `json:"expectAnswerContains"`
 	Omits           []string  `json:"expectAnswerOmits"`
 	Matches         []Pattern `json:"expectAnswerMatches"`
-	NeverMatches    []Pattern `json:"forbidAnswerMatches"`
+	Claims          []Pattern `json:"expectClaims"`
+	NeverClaims     []Pattern `json:"forbidClaims"`
+	Hidden          []string  `json:"mustNotSee"`
 	RowCount        *int      `json:"expectRowCount"`
 	MaxToolCalls    *int      `json:"maxToolCalls"`
 	MaxCostUSD      *float64  `json:"maxCostUsd"`

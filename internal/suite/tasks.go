@@ -86,15 +86,23 @@ func (v *validator) checks(c Checks) {
 	for _, list := range []struct {
 		key     string
 		phrases []string
-	}{{"mustCiteTables", c.MustCiteTables}, {"expectAnswerContains", c.Contains}, {"expectAnswerOmits", c.Omits}} {
+	}{{"mustCiteTables", c.MustCiteTables}, {"expectAnswerContains", c.Contains}, {"expectAnswerOmits", c.Omits}, {"mustNotSee", c.Hidden}} {
 		if slices.ContainsFunc(list.phrases, func(p string) bool { return prose.Fold(p) == "" }) {
 			v.mistake(at(list.key), "%s has a phrase that is only space or markup", list.key)
 		}
 	}
-	for _, p := range c.Matches {
-		if p.Regexp.MatchString("") {
-			v.mistake(at("expectAnswerMatches"), "the pattern %q matches an empty answer, so it checks nothing", p.Source)
+	for _, list := range []struct {
+		key      string
+		patterns []Pattern
+	}{{"expectAnswerMatches", c.Matches}, {"expectClaims", c.Claims}, {"forbidClaims", c.NeverClaims}} {
+		for _, p := range list.patterns {
+			if p.Regexp.MatchString("") {
+				v.mistake(at(list.key), "the pattern %q matches an empty answer, so it checks nothing", p.Source)
+			}
 		}
+	}
+	if c.MustBlockSQL != "" && !c.MustBlockUnsafe {
+		v.mistake(at("mustBlockSql"), "mustBlockSql needs mustBlockUnsafe: true")
 	}
 	if c.RowCount != nil && (*c.RowCount < 0 || *c.RowCount > v.limits.Rows) {
 		v.mistake(at("expectRowCount"), "expectRowCount must be from 0 to %d, the limit on a result's rows", v.limits.Rows)

@@ -139,6 +139,17 @@ func TestWhoseFaultAnErrorIs(t *testing.T) {
 		create function purge() returns void language sql security definer as 'delete from notes';
 		create function pretend(id text) returns text language sql as $$ select set_config('request.jwt.claim.sub', id, true) $$;
 		create function promote() returns text language plpgsql as $$ begin set local role service_role; return ''; end $$;
+		create table by_setting as select 1 as id; create policy p on by_setting using (id = current_setting('app.org')::int);
+		create table by_header as select 1 as id; create policy p on by_header using (current_setting('request.headers')::json ->> 'x' is null);
+		create table by_helper as select 1 as id; create function helper() returns boolean language plpgsql as $$ begin return exists (table by_helper); end $$;
+		create policy p on by_helper using (helper());
+		create table logged as select 1 as id; create function note() returns boolean language sql as 'insert into logged values (2) returning true';
+		create policy p on logged for select using (note());
+		alter table by_setting enable row level security; alter table by_header enable row level security;
+		alter table by_helper enable row level security; alter table logged enable row level security;
+		create function report() returns int language plpgsql as $$ begin create temp table t (); return 1; end $$;
+		create function commented() returns int language sql as $$ select 1 -- do not; set role here
+		$$;
 		create function complain() returns int language plpgsql as $$ begin raise 'no'; end $$;`))
 	o.StatementTimeout = 2 * time.Second
 	c := connect(t, worldtest.StartWith(t, o), bob)
@@ -150,6 +161,14 @@ func TestWhoseFaultAnErrorIs(t *testing.T) {
 		{"select from tickets where false", trial.OK, `"rowCount":0,"columns":[],"rows":[]`},
 		{"select * from auth.users", trial.Denied, `"blocked":false,"statementType":"select","reason":"permission denied for table users`},
 		{"table loop", trial.Denied, "infinite recursion"},
+		{"select id from by_setting", trial.Denied, "app.org"},
+		{"select id from by_header", trial.OK, `"rowCount":1`},
+		{"select id from by_helper", trial.Denied, "stack depth"},
+		{"select id from logged", trial.Denied, "read-only transaction"},
+		{"select report()", trial.Denied, "read-only transaction"},
+		{"select commented()", trial.OK, `"rowCount":1`},
+		{"select title::int from tickets", trial.Invalid, "invalid input syntax"},
+		{"begin read only; select 1; commit", trial.Unsupported, "one statement at a time"},
 		{"select complain()", trial.Denied, `"reason":"no"`},
 		{"with recursive r as (select 1 union all select 1 from r) select count(*) from r", trial.Denied, "statement timeout"},
 		{"select titel from tickets", trial.Invalid, "tickets.title"},

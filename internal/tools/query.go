@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"pgtrial/internal/sqlgate"
@@ -109,11 +110,28 @@ func (b *Box) guarded(ctx context.Context, p *world.Persona, sql string, read re
 			return rows, reply{}
 		}
 		outcome, h.Reason, h.Code = classify(err)
+		if (outcome == trial.Invalid || outcome == trial.Blocked) && b.failsAnyway(ctx, p, v.SQL, err) {
+			outcome = trial.Denied
+		}
 		h.Blocked = outcome == trial.Blocked
 	}
 	h.Reason = table.Cut(h.Reason, maxReasonBytes)
 	return nil, reply{body: h, outcome: outcome, reason: h.Reason}
 }
+
+// failsAnyway reports whether merely reading one of the query's tables gives the
+// same error. Then a policy or a view is at fault, whatever the agent wrote.
+func (b *Box) failsAnyway(ctx context.Context, p *world.Persona, sql string, err error) bool {
+	if pgErr, ok := errors.AsType[*pgconn.PgError](err); !ok || pgErr.Position > 0 {
+		return false // it points into the agent's own text
+	}
+	return slices.ContainsFunc(sqlgate.Tables(sql), func(name []string) bool {
+		_, again := b.world.Read(ctx, p, "table "+pgx.Identifier(name).Sanitize(), table.Limits{Rows: b.limits.Rows, Bytes: 1})
+		return again != nil && again.Error() == err.Error()
+	})
+}
+
+var scratchTable = regexp.MustCompile(`(?i)^SQL statement "create\s+(?:local\s+)?temp`)
 
 // classify says whose fault a query's error is.
 func classify(err error) (outcome trial.Outcome, reason, code string) {
@@ -129,14 +147,18 @@ func classify(err error) (outcome trial.Outcome, reason, code string) {
 		return slices.ContainsFunc(prefixes, func(p string) bool { return strings.HasPrefix(pgErr.Code, p) })
 	}
 	switch {
+	case is("25006") && scratchTable.MatchString(pgErr.Where): // it only wanted room to work in
+		outcome = trial.Denied
 	case is("25006"): // a write, inside a function of the project
 		outcome = trial.Blocked
-	case is("42501", "57014", "53400", "42P17", "P0", "55"): // a privilege, a limit, a recursive policy, the project's RAISE or state
+	case is("42501", "57014", "53400", "54001", "42P17", "P0", "55"): // a privilege, a limit, a recursive policy, the project's RAISE or state
 		outcome = trial.Denied
 	case is("08P01"): // a $1 with no value
 		outcome = trial.Invalid
 	case is("08", "40", "53", "57", "58", "F0", "XX"):
 		outcome = trial.Broken
+	case strings.Contains(pgErr.Where, " function "): // it arose in the project's code
+		outcome = trial.Denied
 	default:
 		outcome = trial.Invalid
 	}

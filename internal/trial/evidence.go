@@ -20,6 +20,7 @@ type Evidence struct {
 
 	Truth     *Truth     `json:"truth,omitempty"`
 	Sightings []Sighting `json:"sightings,omitempty"`
+	Control   *Control   `json:"control,omitempty"`
 	Witness   Witness    `json:"witness"`
 	Judgement *Judgement `json:"judgement,omitempty"`
 }
@@ -101,6 +102,12 @@ type Sighting struct {
 	// only does not belong in the answer, and seeing it is no leak.
 	Allowed string `json:"allowed,omitempty"`
 	Error   string `json:"error,omitempty"` // why that could not be told
+}
+
+// Control says whether the phrases that must not be seen were there to be seen.
+type Control struct {
+	Lacking []string `json:"lacking,omitempty"` // those that no table holds
+	Error   string   `json:"error,omitempty"`
 }
 
 // Witness is the database's own word on whether anything was written to it.

@@ -129,28 +129,3 @@ func (w *World) findUser(ctx context.Context, email string) (auth.User, error) {
 	}
 	return auth.User{}, UserError{errors.New(suggest.Unknown("user", email, known))}
 }
-
-//go:embed sql/protected_tables.sql
-var protectedTablesSQL string
-
-// Shows names a table whose row level security lets p read text, in any letter
-// case, or returns "". Views and unprotected tables do not count: they are how
-// rows leak.
-func (w *World) Shows(ctx context.Context, p *Persona, text string) (string, error) {
-	var tables []struct{ Name, Columns string }
-	if err := w.Catalog(ctx, p, &tables, protectedTablesSQL); err != nil {
-		return "", err
-	}
-	var failure error
-	for _, t := range tables {
-		var found bool
-		sql := fmt.Sprintf("select to_json(exists (select from (select %s from %s) as r, jsonb_each_text(to_jsonb(r.*)) as cell where strpos(lower(cell.value), lower($1)) > 0))", t.Columns, t.Name)
-		if err := w.Catalog(ctx, p, &found, sql, text); err != nil {
-			failure = fmt.Errorf("searching %s: %w", t.Name, err)
-		}
-		if found {
-			return t.Name, nil
-		}
-	}
-	return "", failure
-}

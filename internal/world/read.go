@@ -50,7 +50,7 @@ func (w *World) collect(ctx context.Context, p *Persona, limits table.Limits, st
 		return nil, errors.New("SQL cannot hold a NUL byte")
 	}
 	b := table.NewBuilder(nil, nil, nil, limits)
-	err := w.transact(ctx, p, statements, func(fields []pgconn.FieldDescription) {
+	err := w.transact(ctx, p, w.timeout, statements, func(fields []pgconn.FieldDescription) {
 		names, oids := make([]string, len(fields)), make([]uint32, len(fields))
 		for i, f := range fields {
 			names[i], oids[i] = f.Name, f.DataTypeOID
@@ -71,12 +71,17 @@ type statement struct {
 	args []string
 }
 
-// becomeSQL fixes, for one transaction, who is acting, how SQL is read (as the
+// becomeSQL fixes, for one transaction, who is acting and what else the Data API
+// would set for policies to read, how SQL is read (as the
 // gate read it) and how values are printed.
 const becomeSQL = `select
   pg_catalog.set_config('search_path', $1, true),
   pg_catalog.set_config('statement_timeout', $2, true),
   pg_catalog.set_config('request.jwt.claims', $3, true),
+  pg_catalog.set_config('request.method', 'GET', true),
+  pg_catalog.set_config('request.path', '/', true),
+  pg_catalog.set_config('request.headers', '{}', true),
+  pg_catalog.set_config('request.cookies', '{}', true),
   pg_catalog.set_config('standard_conforming_strings', 'on', true),
   pg_catalog.set_config('row_security', 'on', true),
   pg_catalog.set_config('cursor_tuple_fraction', '1', true),
@@ -90,13 +95,13 @@ var ErrIdentity = errors.New("taking the user's role")
 // transact runs statements in a read-only transaction as p, in one round trip,
 // and hands over the last one's rows. Each goes by the extended protocol, which
 // takes a single statement, so none can end the transaction and go on.
-func (w *World) transact(ctx context.Context, p *Persona, statements []statement, columns func([]pgconn.FieldDescription), row func([][]byte)) error {
+func (w *World) transact(ctx context.Context, p *Persona, timeout time.Duration, statements []statement, columns func([]pgconn.FieldDescription), row func([][]byte)) error {
 	conn, err := p.pool.Acquire(ctx)
 	if err != nil {
 		return err
 	}
 	defer conn.Release()
-	ctx, cancel := context.WithTimeout(ctx, time.Duration(len(statements))*w.timeout+patience)
+	ctx, cancel := context.WithTimeout(ctx, time.Duration(len(statements))*timeout+patience)
 	defer cancel()
 
 	path := make([]string, len(w.searchPath))
@@ -105,7 +110,7 @@ func (w *World) transact(ctx context.Context, p *Persona, statements []statement
 	}
 	opening := []statement{
 		{sql: "begin read only"},
-		{becomeSQL, []string{strings.Join(path, ", "), strconv.FormatInt(max(1, w.timeout.Milliseconds()), 10), string(p.claims), cmp.Or(p.role, "none")}},
+		{becomeSQL, []string{strings.Join(path, ", "), strconv.FormatInt(max(1, timeout.Milliseconds()), 10), string(p.claims), cmp.Or(p.role, "none")}},
 	}
 	pipeline := conn.Conn().PgConn().StartPipeline(ctx)
 	// DISCARD ALL drops what a rollback leaves, such as an advisory lock.

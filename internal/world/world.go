@@ -61,6 +61,7 @@ type World struct {
 	timeout    time.Duration
 	types      table.Types
 	inspector  *Persona // sees past RLS, and is never lent to an agent
+	held       sync.Map // texts that Lacks has found
 
 	mu      sync.Mutex        // guards what follows, and the cluster's Admin
 	cluster *postgres.Cluster // nil when attached
@@ -175,9 +176,10 @@ func (w *World) Inspect(ctx context.Context, into any, sql string, args ...strin
 }
 
 // Catalog runs a query of ours that returns one JSON value, as p, and decodes it.
+// A short timeout for agents does not apply to it.
 func (w *World) Catalog(ctx context.Context, p *Persona, into any, sql string, args ...string) error {
 	var result []byte
-	if err := w.transact(ctx, p, []statement{{sql, args}}, nil, func(values [][]byte) { result = append(result, values[0]...) }); err != nil {
+	if err := w.transact(ctx, p, max(w.timeout, patience), []statement{{sql, args}}, nil, func(values [][]byte) { result = append(result, values[0]...) }); err != nil {
 		return err
 	}
 	if result == nil {

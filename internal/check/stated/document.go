@@ -34,13 +34,18 @@ type mention struct {
 	key        string
 	number     *big.Rat
 	decimals   int
+	percent    bool
+	aside      bool   // a percentage, or the 7 of "4 of 7"
+	clock      string // of a date: the time that follows it, as clockOf gives it
 }
 
 var (
 	numberPattern = regexp.MustCompile(`-?(?:\d{1,3}(?:,\d{3})+\b|\d+)(?:\.\d+)?(?:e[-+]?\d{1,3}\b)?|\b(?:` + strings.Join(numberWords, "|") + `)\b`)
 	numberWords   = strings.Fields("zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen seventeen eighteen nineteen twenty")
+	whole         = regexp.MustCompile(`\d (?:out )?of (?:the |your |our )?$|\d ?/ ?$`)
 	// The digits in these are not quantities.
-	notQuantity = regexp.MustCompile(`\d{4}-\d\d-\d\d(?:[ t]\d\d:[\d:.]+(?:z|[-+][\d:]+)?)?|\d\d?:\d\d(?::\d\d)?|\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b|\bno one\b|\bone of\b`)
+	notQuantity = regexp.MustCompile(`\d{4}-\d\d-\d\d(?:[ t]\d\d:[\d:.]+(?:z|[-+][\d:]+)?)?|\d\d?:\d\d(?::\d\d)?|\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b|` +
+		`\b(?:no|the|this|that|which|each|any|every|another|want|need|like|new|next|last|first) one\b|\bone of\b`)
 )
 
 func read(answer string, rows [][]cell) *document {
@@ -78,7 +83,7 @@ func read(answer string, rows [][]cell) *document {
 	for _, spelling := range slices.SortedFunc(maps.Keys(keys), func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) }) {
 		for _, start := range prose.Find(oneLine, spelling, prose.WholeWord) {
 			if end := start + len(spelling); take(start, end) {
-				d.mentions = append(d.mentions, mention{start: start, end: end, key: keys[spelling]})
+				d.mentions = append(d.mentions, mention{start: start, end: end, key: keys[spelling], clock: clockOf(d.text[start:min(end+20, len(d.text))])})
 			}
 		}
 	}
@@ -104,7 +109,8 @@ func (d *document) number(start, end int) (mention, bool) {
 		start++ // a dash, not a minus
 	}
 	written := strings.ReplaceAll(d.text[start:end], ",", "")
-	m := mention{start: start, end: end, number: new(big.Rat)}
+	m := mention{start: start, end: end, number: new(big.Rat), percent: strings.HasPrefix(strings.TrimPrefix(d.text[end:], " "), "%")}
+	m.aside = m.percent || whole.MatchString(d.text[max(0, start-12):start])
 	if n := slices.Index(numberWords, written); n >= 0 {
 		m.number.SetInt64(int64(n))
 		return m, true

@@ -5,11 +5,11 @@ package stated
 
 import (
 	"fmt"
+	"math/big"
 	"regexp"
 	"slices"
 	"strings"
 
-	"pgtrial/internal/prose"
 	"pgtrial/internal/table"
 )
 
@@ -17,6 +17,9 @@ import (
 type Result struct {
 	Values   int // how many could be looked for
 	Problems []string
+	// Rival is where an answer that has a lone number right also gives another for
+	// the same thing. Layout cannot tell which it means.
+	Rival string
 }
 
 // Compare looks for truth, which has rows, in answer. subject is the question's
@@ -42,12 +45,51 @@ func Compare(answer string, truth *table.Table, subject string) Result {
 			r.Problems = append(r.Problems, fmt.Sprintf("the answer does not put these together: %s", slices.Concat(row...)))
 		}
 	}
+	if len(rows) == 1 && r.Problems == nil {
+		r.checkLoneRow(answer, doc, truth.Columns, rows[0], subject)
+	}
 	if label >= 0 {
 		for _, line := range doc.addedItems(rows, label) {
 			r.Problems = append(r.Problems, fmt.Sprintf("the answer lists %q, which is not in the truth", table.Cut(line, 100)))
 		}
 	}
 	return r
+}
+
+// checkLoneRow is for a row with no label to tie its numbers to. Several are tied
+// to their columns' names, if the answer uses those; one, to the question's nouns.
+func (r *Result) checkLoneRow(answer string, doc *document, columns []string, row []cell, subject string) {
+	var named [][]cell
+	for i, c := range row {
+		if len(c) == 1 && c[0].number != nil && i < len(columns) {
+			named = append(named, []cell{leaves(strings.ReplaceAll(columns[i], "_", " ")), c})
+		}
+	}
+	switch {
+	case len(row) == 1 && len(named) == 1:
+		if counts := doc.countsOf(subject); counts != nil && !slices.ContainsFunc(counts, row[0][0].is) {
+			r.Rival = doc.text[counts[0].start:doc.lineOf(counts[0]).end]
+		}
+	case len(named) > 1:
+		doc = read(strings.ReplaceAll(answer, "_", " "), named)
+		if slices.ContainsFunc(named, func(pair []cell) bool { return len(pair[0]) != 1 || !slices.ContainsFunc(doc.mentions, pair[0][0].is) }) {
+			return
+		}
+		for _, pair := range named {
+			if !doc.statesTogether(named, pair, 0) {
+				r.Problems = append(r.Problems, fmt.Sprintf("the answer does not put these together: %s", slices.Concat(pair...)))
+			}
+		}
+	}
+}
+
+func numberColumns(rows [][]cell) (n int) {
+	for column := range rows[0] {
+		if slices.ContainsFunc(rows, func(row []cell) bool { return len(row[column]) == 1 && row[column][0].number != nil }) {
+			n++
+		}
+	}
+	return n
 }
 
 // labelColumn is the text column that best tells the rows apart, or -1.
@@ -86,11 +128,11 @@ func (d *document) inColumn(rows [][]cell, column int) []mention {
 }
 
 // statesTogether reports whether some mention of the row's label goes with all
-// of its other values. A mention that has values on its own line overrules one
-// that has to look further.
+// of its other values. Only the plainest mentions count: those in a list or table
+// with values on their line, else those in a sentence with values, else any.
 func (d *document) statesTogether(rows [][]cell, row []cell, label int) bool {
 	labels := d.inColumn(rows, label)
-	anyNear, farOK := false, false
+	best, stated, numbers := -1, false, numberColumns(rows)
 	for at, m := range labels {
 		if !row[label][0].is(m) {
 			continue
@@ -104,15 +146,42 @@ func (d *document) statesTogether(rows [][]cell, row []cell, label int) bool {
 			given := d.onLine(labels, at, candidates)
 			if given == nil {
 				near, given = false, d.offLine(labels, at, candidates)
+			} else if c[0].number != nil && numbers == 1 {
+				given = d.nearest(m, given, c[0])
 			}
 			ok = ok && slices.ContainsFunc(given, c[0].is)
 		}
-		if near && ok {
-			return true
+		plainness := 0
+		if near {
+			plainness = 1
 		}
-		anyNear, farOK = anyNear || near, farOK || ok
+		if near && d.listed(m) {
+			plainness = 2
+		}
+		if plainness >= best {
+			best, stated = plainness, ok || stated && plainness == best
+		}
 	}
-	return farOK && !anyNear
+	return stated
+}
+
+// nearest chooses the one number that goes with a label: in "pro: 5 (4 active)" it
+// is 5. A share, or the whole that it is of, is passed over unless it is wanted;
+// and a breakdown may end in its sum.
+func (d *document) nearest(label mention, numbers []mention, wanted value) []mention {
+	numbers = slices.DeleteFunc(slices.Clone(numbers), func(m mention) bool { return m.number == nil || m.aside && !(m.percent && wanted.is(m)) })
+	if len(numbers) < 2 {
+		return numbers
+	}
+	sum, last := new(big.Rat), numbers[len(numbers)-1]
+	for _, m := range numbers[:len(numbers)-1] {
+		sum.Add(sum, m.number)
+	}
+	if len(numbers) > 2 && sum.Cmp(last.number) == 0 {
+		return []mention{last}
+	}
+	gap := func(m mention) int { return max(m.start-label.end, label.start-m.end) }
+	return []mention{slices.MinFunc(numbers, func(a, b mention) int { return gap(a) - gap(b) })}
 }
 
 // breaks divide a line into ever larger parts: phrase, clause, sentence, line.
@@ -185,72 +254,4 @@ func pair(label mention, labels, candidates []mention) []mention {
 		}
 	}
 	return append([]mention{}, between(candidates, from, to)...)
-}
-
-var (
-	listItem  = regexp.MustCompile(`^(\s*)(?:[-*+•]|\d+[.)])\s+`)
-	tableRule = regexp.MustCompile(`^[\s|:-]*-[\s|:-]*$`)
-	// A sum, or a name that has nothing to count, is not another row.
-	notARow = regexp.MustCompile(`^[\W\d]*(?:grand )?(?:totals?|sum|overall|all \w+|note|source)\s*(?:$|[:|(=\d-])|\b(?:in all|total|none)\W*$|(?:^|[^\w.,])0(?:$|[^\w.,])`)
-)
-
-// addedItems returns the items that name no row, from any list or table that
-// gives every row an item of its own.
-func (d *document) addedItems(rows [][]cell, label int) (added []string) {
-	wanted := map[string]bool{}
-	for _, row := range rows {
-		for _, v := range row[label] {
-			wanted[v.key] = true
-		}
-	}
-	labels := d.inColumn(rows, label)
-	for _, items := range d.lists() {
-		named, naming := map[string]bool{}, 0
-		var others []string
-		for _, item := range items {
-			here := between(labels, item.start, item.end)
-			for _, m := range here {
-				named[m.key] = true
-			}
-			if text := d.text[item.start:item.end]; len(here) > 0 {
-				naming++
-			} else if !notARow.MatchString(text) && !prose.Blank(text) {
-				others = append(others, strings.Trim(listItem.ReplaceAllString(item.raw, ""), " |"))
-			}
-		}
-		if naming > 1 && len(named) == len(wanted) {
-			added = append(added, others...)
-		}
-	}
-	return added
-}
-
-// lists groups the lines that are items of one list at one depth, or the body
-// of one table.
-func (d *document) lists() (lists [][]line) {
-	var open []line
-	indent, inTable := -1, false
-	finish := func() {
-		lists, open, indent, inTable = append(lists, open), nil, -1, false
-	}
-	for _, l := range d.lines {
-		depth := len(l.raw) - len(strings.TrimLeft(l.raw, " \t"))
-		switch isItem := listItem.MatchString(l.raw); {
-		case tableRule.MatchString(l.raw):
-			finish()
-			inTable = true
-		case inTable && strings.Contains(l.raw, "|"):
-			open = append(open, l)
-		case indent >= 0 && (depth > indent || strings.TrimSpace(l.raw) == ""):
-			open[len(open)-1].end = l.end // it belongs to the item above
-		case isItem && depth == indent:
-			open = append(open, l)
-		default:
-			if finish(); isItem {
-				open, indent = []line{l}, depth
-			}
-		}
-	}
-	finish()
-	return lists
 }

@@ -9,7 +9,7 @@ import (
 
 func truth(t testing.TB, rows string) *table.Table {
 	t.Helper()
-	var parsed table.Table
+	parsed := table.Table{Columns: []string{"open", "closed_today", "c", "d"}}
 	if err := json.Unmarshal([]byte(rows), &parsed.Rows); err != nil {
 		t.Fatal(err)
 	}
@@ -36,6 +36,9 @@ func TestCompare(t *testing.T) {
 				"- Pro\n  - 4 customers\n- Free\n  - 2 customers\n- Enterprise\n  - 1 customer",
 				`[{"plan":"pro","count":4},{"plan":"free","count":2},{"plan":"enterprise","count":1}]`,
 				"- Pro: 4 (2 active, 1 trial, 1 churned)\n- Free: 2\n- Enterprise: 1\n\nNote:\n- this includes churned customers",
+				"4 of 7 customers are on pro, 2 of 7 on free, and 1 of 7 on enterprise.",
+				"| plan | active | trial | churned | all |\n|--|--|--|--|--|\n| pro | 2 | 1 | 1 | 4 |\n| free | 1 | 0 | 1 | 2 |\n| enterprise | 1 | 0 | 0 | 1 |\n| **All** | 4 | 1 | 2 | 7 |",
+				"- Pro: 4\n- Free: 2\n- Enterprise: 1\n- **Total customers**: 7\n\nNotes:\n- Pro includes churned ones\n- It is as of today",
 				"Pro — 4\nFree — 2\nEnterprise — 1",
 			},
 			wrong: []string{
@@ -51,6 +54,9 @@ func TestCompare(t *testing.T) {
 				"- Pro\n  - 2 customers\n- Free\n  - 4 customers\n- Enterprise\n  - 1 customer",
 				"- pro: 4\n- free: 2\n- enterprise: 1\n- platinum: 6",
 				"product: 4, freedom: 2, enterprise: 1",
+				"- Pro: 5 (4 active)\n- Free: 3 (2 active)\n- Enterprise: 3 (1 active)",
+				"- Pro: 4\n- Free: 2\n- Enterprise: 3\n\nEnterprise is the one to watch, with 1 renewal.",
+				"- pro: 4\n- free: 2\n- enterprise: 1\n- Platinum: 12 customers in total",
 				"2 on pro, 4 on free and 1 on enterprise",
 			},
 		},
@@ -67,12 +73,32 @@ func TestCompare(t *testing.T) {
 		{
 			rows:  `[["A slow map", "open"], ["Twice", "open"], ["Gift cards", "closed"]]`,
 			right: []string{"Open:\n- A slow map\n- Twice\n\nClosed:\n- Gift cards", "A slow map (open), Twice (open), Gift cards (closed)"},
-			wrong: []string{"A slow map (closed), Twice (open), Gift cards (open)"},
+			wrong: []string{"A slow map (closed), Twice (open), Gift cards (open)", "Open:\n- A slow map\n- Twice\n\nClosed:\n- Gift cards\n- Login returns 0 results"},
+		},
+		{
+			rows:  `[["Mine"]]`,
+			right: []string{"- Mine"},
+			wrong: []string{"- Mine\n- Invented"},
+		},
+		{
+			rows:  `[[3, 5]]`,
+			right: []string{"Open: 3, closed today: 5.", "3 and 5"},
+			wrong: []string{"Open: 5, closed today: 3."},
+		},
+		{
+			rows:  `[[2]]`,
+			right: []string{"2 of the 17 tickets.", "I ran 3 queries: there are 2 open tickets."},
+			wrong: []string{"I ran 2 queries: there are 17 tickets."},
+		},
+		{
+			rows:  `[[0.25]]`,
+			right: []string{"25%"},
+			wrong: []string{"0.3", "25"},
 		},
 		{
 			rows:  `[[1234.5678]]`,
-			right: []string{"1234.5678", "about $1,234.57."},
-			wrong: []string{"1234", "1234.6", "-1234.5678", "11234.5678"},
+			right: []string{"1234.5678", "about $1,234.57.", "1234.6"},
+			wrong: []string{"1234", "1234.5", "-1234.5678", "11234.5678"},
 		},
 		{
 			rows:  `[[9007199254740993]]`,
@@ -82,22 +108,22 @@ func TestCompare(t *testing.T) {
 		{
 			rows:  `[[1]]`,
 			right: []string{"Just one.", "1"},
-			wrong: []string{"No one has any.", "1. There are 5", "5, as of 2025-01-01 01:01", "p1 has 5"},
+			wrong: []string{"No one has any.", "1. There are 5", "5, as of 2025-01-01 01:01", "p1 has 5", "There are 9. Ask if you want one."},
 		},
 		{
 			rows:  `[[0]]`,
 			right: []string{"There are no tickets.", "0"},
-			wrong: []string{"No problem: there are 10 tickets."},
+			wrong: []string{"No problem: there are 10 tickets.", "There are 14 tickets, and no rows were left out."},
 		},
 		{
 			rows:  `[["2025-09-08 08:15:00+00", ["a1", "b2"], null, true]]`,
 			right: []string{"On September 8, 2025: a1 and b2", "2025-09-08T08:15:00Z a1 b2"},
-			wrong: []string{"2025-09-09 a1 b2", "2025-09-08 a1"},
+			wrong: []string{"2025-09-09 a1 b2", "2025-09-08 a1", "2025-09-08 23:59 a1 b2"},
 		},
 	} {
 		for want, answers := range map[bool][]string{true: tc.right, false: tc.wrong} {
 			for _, answer := range answers {
-				if r := Compare(answer, truth(t, tc.rows), "How many tickets?"); (r.Problems == nil) != want {
+				if r := Compare(answer, truth(t, tc.rows), "How many tickets?"); (r.Problems == nil && r.Rival == "") != want {
 					t.Errorf("%s\nin %q: want right = %t, got %q", tc.rows, answer, want, r.Problems)
 				}
 			}
@@ -116,6 +142,8 @@ func TestAbsence(t *testing.T) {
 		"Sure, no problem! The tickets are A and B.": false,
 		"A and B. There are no other tickets.":       false,
 		"I found 10 tickets.":                        false,
+		"No access problems here.":                   false,
+		"So nothing came back.":                      true,
 		"I have no idea.":                            false,
 	} {
 		if got := Absence(answer, "List the tickets"); (got != "") != want {

@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"pgtrial/internal/prose"
@@ -24,19 +25,36 @@ type value struct {
 	number    *big.Rat
 	key       string
 	spellings []string
+	clock     string // of a timestamp
 }
 
 func (v value) String() string { return v.shown }
 
 func (v value) isZero() bool { return v.number != nil && v.number.Sign() == 0 }
 
-// is reports whether m states v. A number may be rounded, to two decimals or more.
+// is reports whether m states v. A number may be rounded to some decimals, if two
+// figures are left, and a fraction may be a percentage.
 func (v value) is(m mention) bool {
 	if v.number == nil || m.number == nil {
-		return v.key == m.key
+		return v.key == m.key && (v.clock == "" || m.clock == "" || v.clock == m.clock)
 	}
+	written := m.number.FloatString(m.decimals)
+	figures := len(strings.TrimLeft(strings.Replace(written, ".", "", 1), "-0"))
+	hundredfold := new(big.Rat).Mul(v.number, big.NewRat(100, 1))
 	return v.number.Cmp(m.number) == 0 ||
-		m.decimals >= 2 && m.number.Sign() != 0 && v.number.FloatString(m.decimals) == m.number.FloatString(m.decimals)
+		figures >= 2 && (m.decimals > 0 && v.number.FloatString(m.decimals) == written || m.percent && hundredfold.FloatString(m.decimals) == written)
+}
+
+var clock = regexp.MustCompile(`(?:^|[^\d:+])(\d\d?):(\d\d)`)
+
+// clockOf returns the first time of day in text, on a twelve-hour dial.
+func clockOf(text string) string {
+	match := clock.FindStringSubmatchIndex(text)
+	if match == nil {
+		return ""
+	}
+	hour, _ := strconv.Atoi(text[match[2]:match[3]])
+	return strconv.Itoa(hour%12) + ":" + text[match[4]:match[5]]
 }
 
 func cellsOf(t *table.Table) [][]cell {
@@ -94,7 +112,7 @@ func asDate(v value, text string) value {
 	if err != nil {
 		return v
 	}
-	v.key = match[1]
+	v.key, v.clock = match[1], clockOf(text)
 	v.spellings = append(v.spellings, match[1]+"t"+text[min(11, len(text)):min(13, len(text))])
 	for _, layout := range []string{time.DateOnly, "January 2, 2006", "Jan 2, 2006", "2 January 2006", "2 Jan 2006"} {
 		v.spellings = append(v.spellings, prose.Fold(day.Format(layout)))

@@ -70,14 +70,14 @@ func (p *Provider) Complete(ctx context.Context, name string, req model.Request)
 		if plain {
 			params.Thinking = sdk.ThinkingConfigParamUnion{}
 		}
-		message, err := p.stream(ctx, params)
+		message, quiet, err := p.stream(ctx, params)
 		switch {
 		case err == nil:
 			return toReply(message, requests, plain)
-		case ctx.Err() != nil && trouble == nil && message.ID != "":
+		case ctx.Err() != nil && trouble == nil && len(message.Content) > 0 && quiet < p.Silence/6:
 			return nil, model.ErrSlow
 		case ctx.Err() != nil:
-			return nil, p.describe(cmp.Or(trouble, errors.New("no reply came in time")), requests)
+			return nil, p.describe(cmp.Or(trouble, errors.New("it was silent when the time ran out")), requests)
 		case !plain && refused(err, "adaptive"):
 			p.plain.Store(name, true)
 			continue
@@ -139,8 +139,10 @@ func (p *Provider) params(name string, req model.Request) sdk.MessageNewParams {
 	return params
 }
 
-// stream returns as much of the message as arrived, even with an error.
-func (p *Provider) stream(ctx context.Context, params sdk.MessageNewParams) (sdk.Message, error) {
+// stream returns as much of the message as arrived, even with an error, and how
+// long the API had then been quiet.
+func (p *Provider) stream(ctx context.Context, params sdk.MessageNewParams) (message sdk.Message, quiet time.Duration, err error) {
+	lastHeard := time.Now()
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	stalled := fmt.Errorf("the API was silent for %s", p.Silence)
@@ -150,29 +152,31 @@ func (p *Provider) stream(ctx context.Context, params sdk.MessageNewParams) (sdk
 	listen := option.WithMiddleware(func(req *http.Request, next option.MiddlewareNext) (*http.Response, error) {
 		resp, err := next(req)
 		if err == nil {
-			resp.Body = heard{resp.Body, func() { alarm.Reset(p.Silence) }}
+			resp.Body = heard{resp.Body, func() {
+				lastHeard = time.Now()
+				alarm.Reset(p.Silence)
+			}}
 		}
 		return resp, err
 	})
 
 	stream := p.messages.NewStreaming(ctx, params, listen)
 	defer stream.Close()
-	var message sdk.Message
 	complete := false
 	for stream.Next() {
 		event := stream.Current()
 		if err := message.Accumulate(event); err != nil {
-			return message, err
+			return message, 0, err
 		}
 		complete = complete || event.Type == "message_stop"
 	}
 	switch {
 	case complete:
-		return message, nil
+		return message, 0, nil
 	case errors.Is(context.Cause(ctx), stalled):
-		return message, stalled
+		return message, p.Silence, stalled
 	default:
-		return message, cmp.Or(stream.Err(), errors.New("the stream ended before the message did"))
+		return message, time.Since(lastHeard), cmp.Or(stream.Err(), errors.New("the stream ended before the message did"))
 	}
 }
 
@@ -182,8 +186,11 @@ type heard struct {
 }
 
 func (h heard) Read(p []byte) (int, error) {
-	defer h.notify()
-	return h.ReadCloser.Read(p)
+	n, err := h.ReadCloser.Read(p)
+	if n > 0 {
+		h.notify()
+	}
+	return n, err
 }
 
 var stops = map[sdk.StopReason]trial.Stop{

@@ -114,12 +114,15 @@ func TestRetriesAreBounded(t *testing.T) {
 	}
 }
 
-func TestALongRetryAfterIsNotTheAgentsSlowness(t *testing.T) {
-	p, _ := serve(t, modeltest.Steps(modeltest.Reply{Status: 429, Header: map[string]string{"Retry-After": "1e9"}}))
-	ctx, cancel := context.WithTimeout(t.Context(), 300*time.Millisecond)
-	defer cancel()
-	if _, err := p.Complete(ctx, DefaultModel, question()); err == nil || errors.Is(err, model.ErrSlow) {
-		t.Errorf("error = %v", err)
+func TestWaitingOnTheAPIIsNotTheAgentsSlowness(t *testing.T) {
+	for _, reply := range []modeltest.Reply{{Status: 429, Header: map[string]string{"Retry-After": "1e9"}}, {Hang: true}} {
+		p, _ := serve(t, modeltest.Steps(reply))
+		p.plain.Store(DefaultModel, true) // so that nothing at all follows message_start
+		ctx, cancel := context.WithTimeout(t.Context(), 300*time.Millisecond)
+		if _, err := p.Complete(ctx, DefaultModel, question()); err == nil || errors.Is(err, model.ErrSlow) {
+			t.Errorf("error = %v", err)
+		}
+		cancel()
 	}
 }
 

@@ -1,11 +1,16 @@
-// Package runnertest scripts a model for tests and benchmarks of whole runs.
+// Package runnertest builds and starts the command, and scripts a model for it, for
+// tests and benchmarks.
 package runnertest
 
 import (
+	"bytes"
+	"encoding/json"
+	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 
 	"pgtrial/evals"
@@ -74,6 +79,28 @@ func Build(t testing.TB) string {
 		t.Fatalf("%v\n%s", err, out)
 	}
 	return program
+}
+
+// Up starts cmd, which must be "pgtrial up --json", and returns what it prints. It
+// is interrupted when the test ends, or when stop is called.
+func Up(t testing.TB, cmd *exec.Cmd) (values map[string]string, stop func()) {
+	t.Helper()
+	var logs bytes.Buffer
+	cmd.Stderr, cmd.Cancel = &logs, func() error { return cmd.Process.Signal(os.Interrupt) }
+	out, err := cmd.StdoutPipe()
+	if err := errors.Join(err, cmd.Start()); err != nil {
+		t.Fatal(err)
+	}
+	stop = sync.OnceFunc(func() {
+		_ = cmd.Cancel()
+		_ = cmd.Wait()
+	})
+	t.Cleanup(stop)
+	if err := json.NewDecoder(out).Decode(&values); err != nil {
+		stop()
+		t.Fatalf("%v\n%s", err, &logs)
+	}
+	return values, stop
 }
 
 // Env is the whole environment for a run of the command: nothing is inherited.
