@@ -169,7 +169,7 @@ func (d *document) statesTogether(rows [][]cell, row []cell, label int) bool {
 // is 5. A share, or the whole that it is of, is passed over unless it is wanted;
 // and a breakdown may end in its sum.
 func (d *document) nearest(label mention, numbers []mention, wanted value) []mention {
-	numbers = slices.DeleteFunc(slices.Clone(numbers), func(m mention) bool { return m.number == nil || m.aside && !(m.percent && wanted.is(m)) })
+	numbers = slices.DeleteFunc(slices.Clone(numbers), func(m mention) bool { return m.number == nil || m.aside && (!m.percent || !wanted.is(m)) })
 	if len(numbers) < 2 {
 		return numbers
 	}
