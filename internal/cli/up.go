@@ -74,11 +74,9 @@ func (c *upCommand) run(ctx context.Context, exactPort, exactDBPort bool) error 
 		b.listen.Port = c.dbPort
 	}
 	ready := make(chan struct{}) // until then, the terminal is not the log's to write to
-	if c.log {
-		options.Watch = func(e gateway.Entry) {
-			<-ready
-			c.progress.Say("%d %s %.500s as %s (%.1f ms)", e.Status, e.Method, strings.TrimSuffix(e.Path+"?"+e.Query, "?"), cmp.Or(e.User, e.Role, "anon"), e.DurationMS)
-		}
+	options.Watch = func(e gateway.Entry) {
+		<-ready
+		c.show(e)
 	}
 
 	w, err := c.start(ctx, b)
@@ -104,6 +102,16 @@ func (c *upCommand) run(ctx context.Context, exactPort, exactDBPort bool) error 
 		return nil
 	case <-w.Lost():
 		return errors.New("PostgreSQL stopped unexpectedly")
+	}
+}
+
+// show prints a request if --log asks for it, or if only we know why it failed.
+func (c *upCommand) show(e gateway.Entry) {
+	if c.log || e.Cause != "" {
+		c.progress.Say("%d %s %.500s as %s (%.1f ms)", e.Status, e.Method, strings.TrimSuffix(e.Path+"?"+e.Query, "?"), cmp.Or(e.User, e.Role, "anon"), e.DurationMS)
+	}
+	if e.Cause != "" {
+		c.progress.Say("    %.1000s", e.Cause)
 	}
 }
 

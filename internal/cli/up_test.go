@@ -109,6 +109,29 @@ func TestUp(t *testing.T) {
 	}
 }
 
+func TestUpSaysWhyAuthFailed(t *testing.T) {
+	t.Parallel()
+	cmd := command(t, runnertest.Env(t, nil), "up", "--json", "--port", "0", "--db-port", "0")
+	v, stop := runnertest.Up(t, cmd)
+	conn, err := pgx.Connect(t.Context(), v["DB_URL"])
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer conn.Close(t.Context())
+	if _, err := conn.Exec(t.Context(), `
+		create function welcome() returns trigger language plpgsql as $$ begin insert into greetings values (new.id); return new; end $$;
+		create trigger welcome after insert on auth.users for each row execute function welcome()`); err != nil {
+		t.Fatal(err)
+	}
+	fetch(t, "GET", v["API_URL"]+"/auth/v1/user", "")
+	status, reply := fetch(t, "POST", v["API_URL"]+"/auth/v1/signup", `{"email": "new@acme.test", "password": "password123"}`)
+	stop()
+	logs := cmd.Stderr.(*bytes.Buffer).String()
+	if status != 500 || strings.Contains(reply, "greetings") || !strings.Contains(logs, `relation "greetings" does not exist`) || strings.Contains(logs, "/user") {
+		t.Errorf("%d %s, and the log:\n%s", status, reply, logs)
+	}
+}
+
 // echoService stands where the real postgrest or auth would. It logs in to the
 // database as it is told to, and then answers each request with what it knows.
 func echoService() {

@@ -65,6 +65,10 @@ func (c *call) sendError(err error) {
 	if !known {
 		e = &apiError{status: http.StatusInternalServerError, message: "Unexpected failure, please check server logs for more information"}
 	}
+	// A client is not told why the server failed, so the gateway's log is.
+	if log, ok := c.w.(interface{ Explain(error) }); ok && e.status == http.StatusInternalServerError {
+		log.Explain(err)
+	}
 	if e.code != "" && (e.reasons == nil || !c.wantsCodes()) {
 		c.w.Header().Set("X-Sb-Error-Code", e.code)
 	}

@@ -17,8 +17,8 @@ const (
 	keptBytes   = 4 << 10
 )
 
-// Entry is a request and its response. It holds no header, and nothing of what is
-// said to Auth, so keys, tokens and passwords stay out of it.
+// Entry is a request and its response. It holds no header, and no body or query of
+// Auth's, so keys, tokens and passwords stay out of it.
 type Entry struct {
 	Number int       `json:"number"` // from 1; a gap at the start is entries that were dropped
 	Time   time.Time `json:"time"`
@@ -30,6 +30,8 @@ type Entry struct {
 	User       string  `json:"user,omitempty"`
 	Status     int     `json:"status"`
 	DurationMS float64 `json:"duration_ms"`
+	// Cause is why a service failed, where its response does not say.
+	Cause string `json:"cause,omitempty"`
 	// The start of each body, for the Data API.
 	Request   string `json:"request,omitempty"`
 	Response  string `json:"response,omitempty"`
@@ -71,7 +73,7 @@ func (l *Log) record(w http.ResponseWriter, r *http.Request, keys *token.Keys) (
 		}{io.TeeReader(r.Body, sent), r.Body}
 	}
 	return recorded, func() {
-		e.Status, e.DurationMS = recorded.status, float64(time.Since(e.Time).Microseconds())/1000
+		e.Status, e.Cause, e.DurationMS = recorded.status, recorded.cause, float64(time.Since(e.Time).Microseconds())/1000
 		if isData {
 			e.Request, e.Response, e.Truncated = string(sent.text), string(recorded.body.text), sent.cut || recorded.body.cut
 		}
@@ -101,7 +103,11 @@ type recorder struct {
 	http.ResponseWriter
 	status int
 	body   excerpt
+	cause  string
 }
+
+// Explain is for a service to find on its ResponseWriter. It sets the entry's Cause.
+func (r *recorder) Explain(err error) { r.cause = err.Error() }
 
 func (r *recorder) WriteHeader(status int) {
 	r.status = status
