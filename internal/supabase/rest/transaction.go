@@ -11,7 +11,6 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"pgtrial/internal/supabase/rest/apierr"
 	"pgtrial/internal/supabase/rest/plan"
 	"pgtrial/internal/supabase/rest/query"
 	"pgtrial/internal/supabase/rest/schema"
@@ -30,6 +29,16 @@ func (x *exchange) run(ctx context.Context, p *plan.Plan) (*response, error) {
 	begin, settings := x.opening(p, strings.Join(searchPath, ", "))
 
 	b := &batch{conn: x.conn.PgConn(), version: x.schema.Version}
+	var guard safeUpdate
+	guarded := needsSafeUpdate(p, x.schema)
+	if guarded {
+		conn, err := guard.connect(ctx, x.conn.Config().Config)
+		if err != nil {
+			return nil, err
+		}
+		defer conn.Close(ctx)
+		b.conn = conn
+	}
 	b.add(query.Statement{SQL: begin})
 	opened := b.add(settings)
 	// Names are looked up, and the right to use their schemas checked, only when a
@@ -38,27 +47,22 @@ func (x *exchange) run(ctx context.Context, p *plan.Plan) (*response, error) {
 	if config.PreRequest.Name != "" {
 		b.add(query.Procedure(config.PreRequest))
 	}
-	var before, after, estimate *result
-	watched := len(x.schema.Unfiltered) > 0 && !p.ReadOnly()
-	if watched {
-		before = b.add(x.watchUnfiltered())
-	}
 	main := b.add(query.Main(p))
-	if watched {
-		after = b.add(x.watchUnfiltered())
-	}
+	var estimate *result
 	if p.Write == nil && p.Call == nil && p.Media.Plan == "" && (r.Prefer.Count == "planned" || r.Prefer.Count == "estimated") {
 		estimate = b.add(query.Estimate(p))
+	}
+	// A deferred trigger must run while the guard can still refuse what it does.
+	if guarded {
+		b.add(query.Statement{SQL: "set constraints all immediate"})
 	}
 	if p.ReadOnly() {
 		b.end("commit")
 	}
 
 	err := b.send(ctx)
+	err = cmp.Or(guard.refusal, err)
 	x.current = opened.done
-	if err == nil && watched {
-		err = x.refuseUnfiltered(before, after)
-	}
 	var resp *response
 	if err == nil {
 		resp, err = respond(p, main, estimate)
@@ -78,7 +82,7 @@ func (x *exchange) run(ctx context.Context, p *plan.Plan) (*response, error) {
 		// A deferred constraint can fail here. The session may then not have been reset.
 		b.end("rollback")
 		if b.send(ctx) != nil {
-			_ = x.conn.Close(ctx)
+			_ = b.conn.Close(ctx)
 		}
 		return nil, cmp.Or(err, endErr)
 	}
@@ -135,30 +139,4 @@ func (x *exchange) opening(p *plan.Plan, searchPath string) (begin string, setti
 		return "begin isolation level " + isolation + " read only", settings
 	}
 	return "begin isolation level " + isolation + " read write", settings
-}
-
-// An UPDATE or DELETE takes this lock even if it changes no row.
-const watchSQL = `select pg_catalog.pg_stat_get_xact_function_calls(watched.function), exists (
-  select from pg_catalog.pg_locks l join pg_catalog.pg_class c on c.oid = l.relation
-  where l.pid = pg_catalog.pg_backend_pid() and l.mode = 'RowExclusiveLock' and c.relname = watched.name)
-from pg_catalog.json_to_recordset($1) as watched (function oid, name text)`
-
-// watchUnfiltered asks, for each of the schema's Unfiltered, how often its
-// function has run and whether its table has been written.
-func (x *exchange) watchUnfiltered() query.Statement {
-	var watched []map[string]any
-	for _, u := range x.schema.Unfiltered {
-		watched = append(watched, map[string]any{"function": u.Function, "name": u.Table})
-	}
-	list, _ := json.Marshal(watched) // numbers and strings
-	return query.Statement{SQL: watchSQL, Args: [][]byte{list}}
-}
-
-func (x *exchange) refuseUnfiltered(before, after *result) error {
-	for i, u := range x.schema.Unfiltered {
-		if string(before.rows[i][0]) != string(after.rows[i][0]) && string(after.rows[i][1]) == "t" {
-			return apierr.Unfiltered(u.Verb)
-		}
-	}
-	return nil
 }

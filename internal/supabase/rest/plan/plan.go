@@ -40,6 +40,7 @@ func (p *Plan) HasBody() bool {
 type Write struct {
 	Columns    []Input
 	Where      []Condition
+	Unfiltered bool     // it is an UPDATE or DELETE with no WHERE clause
 	Resolution string   // merge-duplicates, ignore-duplicates, or empty
 	Conflict   []string // the columns that make a duplicate
 	// Returning is what the read needs. Empty means that no column is read back,
@@ -171,13 +172,9 @@ func (pl planner) write(table *schema.Table, read *Node) (*Write, error) {
 		w.Resolution, w.Conflict = "merge-duplicates", table.PrimaryKey
 	case http.MethodPatch:
 		// With nothing to set, no UPDATE is issued.
-		if w.Where == nil && w.Columns != nil {
-			return nil, apierr.Unfiltered("UPDATE")
-		}
+		w.Unfiltered = w.Where == nil && w.Columns != nil
 	case http.MethodDelete:
-		if w.Where == nil {
-			return nil, apierr.Unfiltered("DELETE")
-		}
+		w.Unfiltered = w.Where == nil
 	}
 	return w, nil
 }

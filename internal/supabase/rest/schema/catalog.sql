@@ -86,7 +86,9 @@ select json_build_object(
     where c.oid >= 16384 and c.castcontext = 'i' and c.castmethod = 'f'
       and (source.typtype = 'd' and target.typname in ('json', 'text') or target.typtype = 'd' and source.typname in ('json', 'text'))),
 
+  -- The bodies of the project's own functions that might update or delete.
   'writers', (
-    select json_object_agg(oid, body)
-    from (select oid, coalesce(pg_get_function_sqlbody(oid), prosrc) as body from pg_proc where oid >= 16384 and provolatile = 'v' offset 0) as p
-    where strpos(lower(body), 'update') > 0 or strpos(lower(body), 'delete') > 0))
+    select json_agg(p.prosrc)
+    from pg_proc p
+    join pg_roles owner on owner.oid = p.proowner
+    where p.oid >= 16384 and p.provolatile = 'v' and not owner.rolsuper and p.prosrc ~* 'update|delete'))

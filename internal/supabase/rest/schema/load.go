@@ -41,8 +41,8 @@ type catalog struct {
 		From, To uint32
 		One      bool
 	} `json:"computed"`
-	Converters [][3]string       `json:"converters"`
-	Writers    map[uint32]string `json:"writers"`
+	Converters [][3]string `json:"converters"`
+	Writers    []string    `json:"writers"`
 }
 
 // Load reads the schema through a connection of authenticator. The pgrst.*
@@ -87,7 +87,7 @@ func Load(ctx context.Context, conn *pgx.Conn, defaults Config) (*Schema, error)
 	for _, converter := range c.Converters {
 		s.Converters[[2]string(converter[:2])] = converter[2]
 	}
-	s.Relationships, s.Unfiltered = c.relationships(), findUnfiltered(c.Writers)
+	s.Relationships, s.Unfiltered = c.relationships(), slices.ContainsFunc(c.Writers, mayWriteUnfiltered)
 	return s, nil
 }
 

@@ -19,7 +19,8 @@ type Schema struct {
 	Converters map[[2]string]string
 	// RoleSettings are each role's ALTER ROLE ... SET, which SET ROLE does not apply.
 	RoleSettings map[string]map[string]string
-	Unfiltered   []Unfiltered
+	// Unfiltered says that some function may UPDATE or DELETE with no WHERE clause.
+	Unfiltered bool
 }
 
 // Config is PostgREST's configuration, as far as Supabase lets a project set it.

@@ -1,65 +1,37 @@
 package schema
 
 import (
-	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
 	"pgtrial/internal/supabase/project"
 )
 
-// Unfiltered is an UPDATE or DELETE with no WHERE clause, in a function's body.
-//
-// On Supabase the library safeupdate refuses such a statement when the API runs
-// it. Plain PostgreSQL has no such library, so the statements are found by
-// reading, and a request is refused if it ran the function and wrote the table.
-type Unfiltered struct {
-	Function uint32
-	Verb     string // UPDATE or DELETE
-	Table    string // without its schema
-}
+// startsWrite matches quoted text that could be the start of an UPDATE or a DELETE.
+var startsWrite = regexp.MustCompile(`(?i)^(e?'|\$\w*\$)\s*(update|delete|with)\s`)
 
-func findUnfiltered(bodies map[uint32]string) (found []Unfiltered) {
-	for _, oid := range slices.Sorted(maps.Keys(bodies)) {
-		tokens := slices.Collect(project.Tokens(bodies[oid]))
-		for i, token := range tokens {
-			verb, rest := strings.ToUpper(token), tokens[i+1:]
-			if verb != "UPDATE" && verb != "DELETE" {
-				continue
-			}
-			if table, ok := target(verb, rest); ok && !filtered(rest) {
-				found = append(found, Unfiltered{oid, verb, table})
-			}
-		}
-	}
-	return found
-}
-
-// target reads the table after verb, unless the word starts no statement, as in
-// FOR UPDATE and DO UPDATE SET.
-func target(verb string, tokens []string) (table string, ok bool) {
-	skip := func(word string) bool {
-		if len(tokens) == 0 || !strings.EqualFold(tokens[0], word) {
-			return false
-		}
-		tokens = tokens[1:]
+// mayWriteUnfiltered reports whether a function's body has an UPDATE or DELETE with
+// no WHERE clause, or could build one. To say so wrongly only costs time.
+func mayWriteUnfiltered(body string) bool {
+	tokens := slices.Collect(project.Tokens(body))
+	if has(tokens, "execute") && slices.ContainsFunc(tokens, startsWrite.MatchString) {
 		return true
 	}
-	if verb == "DELETE" && !skip("from") || skip("set") {
-		return "", false
+	for i, token := range tokens {
+		// The word starts no statement in FOR UPDATE or DO UPDATE SET.
+		next := tokens[i+1 : min(i+8, len(tokens))]
+		starts := len(next) > 1 && (strings.EqualFold(token, "delete") && has(next[:1], "from") ||
+			strings.EqualFold(token, "update") && has(next[1:], "set"))
+		if starts && !filtered(tokens[i+1:]) {
+			return true
+		}
 	}
-	skip("only")
-	for more := true; more && len(tokens) > 0; more = skip(".") {
-		table, tokens = tokens[0], tokens[1:]
-	}
-	// SET comes after at most "AS alias".
-	if verb == "UPDATE" && !slices.ContainsFunc(tokens[:min(3, len(tokens))], func(t string) bool { return strings.EqualFold(t, "set") }) {
-		return "", false
-	}
-	if strings.HasPrefix(table, `"`) {
-		return strings.ReplaceAll(strings.Trim(table, `"`), `""`, `"`), true
-	}
-	return strings.ToLower(table), table != ""
+	return false
+}
+
+func has(tokens []string, word string) bool {
+	return slices.ContainsFunc(tokens, func(token string) bool { return strings.EqualFold(token, word) })
 }
 
 // filtered reports whether a WHERE comes before the statement ends, outside any subquery.

@@ -20,11 +20,13 @@ begin
 end
 $$;
 
--- Changes to roles fire no event trigger, so their settings are looked at too.
+-- Changes to roles fire no event trigger, so their settings and members are looked at too.
 create function _pgtrial.schema_version() returns text
 language plpgsql stable security definer set search_path = pg_catalog, pg_temp as $$
 begin
-  return (select count(*) from _pgtrial.schema_changes) || '.' || (select coalesce(sum(xmin::text::bigint), 0) from pg_db_role_setting);
+  return (select count(*) from _pgtrial.schema_changes)
+    || '.' || (select coalesce(sum(xmin::text::bigint), 0) from pg_db_role_setting)
+    || '.' || (select sum(roleid::bigint + member::bigint) from pg_auth_members);
 end
 $$;
 
