@@ -101,6 +101,10 @@ func (pl planner) read(table schema.Name) (*Node, error) {
 	if pl.writes {
 		return root, nil
 	}
+	if r.Prefer.Count != "" && root.repeats() > maxRepeats {
+		return nil, apierr.New(http.StatusBadRequest, 100, "The query is too complex to count").
+			Detailed("An embedded resource would be tested more than %d times", maxRepeats)
+	}
 	for _, rows := range append(slices.Clone(r.Ranges), request.At[request.Range]{Value: r.Range}) {
 		n, err := root.find(rows.Path)
 		if err != nil {
@@ -112,6 +116,26 @@ func (pl planner) read(table schema.Name) (*Node, error) {
 		root.limit(pl.Config.MaxRows)
 	}
 	return root, nil
+}
+
+// maxRepeats bounds repeats, which can double at each level of embedding.
+const maxRepeats = 64
+
+// repeats returns the most times that a count of n's rows spells out any one embed:
+// once for each test of whether it found anything, in each copy of its parent.
+func (n *Node) repeats() int {
+	tests := map[*Node]int{}
+	for todo := slices.Clone(n.Where); len(todo) > 0; todo = append(todo[1:], todo[0].Group...) {
+		tests[todo[0].Embed]++
+	}
+	most := 1
+	for _, child := range n.Children {
+		if child.Inner {
+			tests[child]++
+		}
+		most = max(most, tests[child]*child.repeats())
+	}
+	return min(most, maxRepeats+1)
 }
 
 func (n *Node) limit(rows int64) {

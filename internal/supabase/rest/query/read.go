@@ -107,10 +107,8 @@ func (b *builder) read(n, parent *plan.Node, extra ...string) string {
 	}
 
 	tables, where := from(n, parent)
-	sql := "select " + strings.Join(append(selected, extra...), ", ") + " from " + tables
-	for _, child := range n.Children {
-		sql += b.embed(child, n)
-	}
+	sql := "select " + strings.Join(append(selected, extra...), ", ") + " from " + tables +
+		join(n.Children, "", func(child *plan.Node) string { return b.embed(child, n) })
 	for _, c := range n.Where {
 		where = append(where, b.condition(name(n), c, func(embed *plan.Node) string { return identifier(embed.JoinAlias) + " is distinct from null" }))
 	}

@@ -8,12 +8,17 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
+	"strings"
 
 	"pgtrial/internal/supabase/rest/apierr"
 )
 
 // MaxBodyDepth bounds the nesting of a JSON body.
 const MaxBodyDepth = 1000
+
+// maxGrowth bounds how many times larger a CSV body gets as JSON. No header of
+// real column names, which have at most 63 bytes, reaches it.
+const maxGrowth = 100
 
 func badBody(format string, args ...any) error {
 	return apierr.New(http.StatusBadRequest, 102, format, args...)
@@ -103,6 +108,10 @@ func (r *Request) readCSV() error {
 	}
 	if len(records) == 0 {
 		return badBody("parse error (not enough input) at \"\"")
+	}
+	// Each row of the JSON repeats the header.
+	if len(strings.Join(records[0], `":"","`))*len(records) > maxGrowth*len(r.Body) {
+		return badBody("The CSV header is too long for its rows")
 	}
 	rows := []map[string]*string{}
 	for _, record := range records[1:] {

@@ -1,6 +1,7 @@
 package request
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 )
@@ -51,15 +52,16 @@ func (s *scanner) embedHead() (item Item, ok bool) {
 	}
 	joined := false
 	for i := 0; i < 2 && s.take("!"); i++ {
-		word, ok := s.name()
-		switch {
-		case !ok:
-			return item, false
-		case word == "inner" || word == "left":
-			item.Embed.Inner, joined = item.Embed.Inner || !joined && word == "inner", true
-		case item.Embed.Hint == "":
-			item.Embed.Hint = word
+		// As in PostgREST, a hint that starts with one of these words cannot be given.
+		if inner := s.take("inner"); inner || s.take("left") {
+			item.Embed.Inner, joined = item.Embed.Inner || !joined && inner, true
+			continue
 		}
+		hint, ok := s.name()
+		if !ok {
+			return item, false
+		}
+		item.Embed.Hint = cmp.Or(item.Embed.Hint, hint)
 	}
 	return item, s.take("(")
 }

@@ -89,20 +89,24 @@ func parseMedia(text string) Media {
 
 // parseAccept returns the types by falling quality, and then the more specific first.
 func parseAccept(header string) []Media {
-	entries := split(cmp.Or(header, Any), ',')
-	quality := func(entry string) float64 {
-		_, params := parameters(entry)
-		if q, err := strconv.ParseFloat(params["q"], 64); err == nil {
-			return q
-		}
-		return 1
+	type entry struct {
+		Media
+		quality   float64
+		wildcards int
 	}
-	slices.SortStableFunc(entries, func(a, b string) int {
-		return cmp.Or(cmp.Compare(quality(b), quality(a)), strings.Count(a, "*")-strings.Count(b, "*"))
-	})
+	var entries []entry
+	for _, text := range split(cmp.Or(header, Any), ',') {
+		_, params := parameters(text)
+		quality, err := strconv.ParseFloat(params["q"], 64)
+		if err != nil {
+			quality = 1
+		}
+		entries = append(entries, entry{parseMedia(text), quality, strings.Count(text, "*")})
+	}
+	slices.SortStableFunc(entries, func(a, b entry) int { return cmp.Or(cmp.Compare(b.quality, a.quality), a.wildcards-b.wildcards) })
 	accepted := make([]Media, len(entries))
-	for i, entry := range entries {
-		accepted[i] = parseMedia(entry)
+	for i, e := range entries {
+		accepted[i] = e.Media
 	}
 	return accepted
 }

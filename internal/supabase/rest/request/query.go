@@ -1,7 +1,6 @@
 package request
 
 import (
-	"cmp"
 	"maps"
 	"math"
 	"net/http"
@@ -36,7 +35,7 @@ func (r *Request) parseQuery(query, rangeHeader string) error {
 	if r.RPC && r.Reads() {
 		r.Args = url.Values{}
 	}
-	windows := map[string]*window{}
+	windows := map[string]window{}
 	// Of a key that can only be given once, the first counts, so it is read last.
 	for _, p := range slices.Backward(all) {
 		if p.bare {
@@ -52,8 +51,13 @@ func (r *Request) parseQuery(query, rangeHeader string) error {
 			r.OnConflict, err = parse("on_conflict parameter", p.value, (*scanner).names)
 		case last == "limit" || last == "offset":
 			scope := strings.TrimSuffix(p.key, last)
-			windows[scope] = cmp.Or(windows[scope], new(window))
-			windows[scope].set(last, p.value)
+			if windows[scope] == nil {
+				windows[scope] = window{}
+			}
+			// But of these, the last counts.
+			if _, given := windows[scope][last]; !given {
+				windows[scope][last] = p.value
+			}
 		case last == "order":
 			err = r.addOrder(p)
 		case last == "and" || last == "or":
@@ -66,6 +70,9 @@ func (r *Request) parseQuery(query, rangeHeader string) error {
 		}
 	}
 	slices.Reverse(r.Filters)
+	for _, values := range r.Args {
+		slices.Reverse(values)
+	}
 	return r.setRanges(windows, rangeHeader)
 }
 
@@ -112,9 +119,9 @@ func (r *Request) addFilter(p pair) error {
 		return err
 	}
 	condition, err := parse("filter", p.value, func(s *scanner) (Condition, bool) { return s.operation(s.rest) })
-	// In a call by GET, what is not a filter is an argument.
-	if err != nil && r.Args != nil {
-		r.Args[key.Value.Name] = append([]string{p.value}, r.Args[key.Value.Name]...)
+	// In a call by GET, what is not a filter is an argument, unless it starts as only a filter can.
+	if first, _, dotted := strings.Cut(p.value, "."); err != nil && r.Args != nil && (!dotted || first != "not" && first != "in" && first != "is") {
+		r.Args.Add(key.Value.Name, p.value)
 		return nil
 	}
 	condition.Field = key.Value
@@ -131,36 +138,29 @@ var All = Range{0, math.MaxInt64}
 // Cap returns at most the first n rows of r.
 func (r Range) Cap(n int64) Range { return Range{r.From, min(r.To, r.From+n-1)} }
 
-// window is a limit and an offset as they were given. One that is not a number is ignored.
-type window struct{ limit, offset *int64 }
+// window is a limit and an offset as they were given.
+type window map[string]string
 
-func (w *window) set(key, value string) {
+// number returns the value of key, if it is a number.
+func (w window) number(key string) (n int64, ok bool) {
 	const largest = 1 << 61 // so that sums do not overflow
-	n, err := strconv.ParseInt(strings.TrimSpace(value), 10, 64)
-	if n = max(-largest, min(n, largest)); err != nil && n == 0 {
-		return
-	}
-	if key == "limit" {
-		w.limit = &n
-	} else {
-		w.offset = &n
-	}
+	n, err := strconv.ParseInt(strings.TrimSpace(w[key]), 10, 64)
+	return max(-largest, min(n, largest)), err == nil || n != 0
 }
 
-func (w *window) rows() Range {
+// rows ignores what is not a number, except that beside an offset such a limit is 0.
+func (w window) rows() Range {
 	r := All
-	if w != nil && w.offset != nil {
-		r.From = *w.offset
-	}
-	if w != nil && w.limit != nil {
-		r = r.Cap(*w.limit)
+	r.From, _ = w.number("offset")
+	if limit, ok := w.number("limit"); ok || len(w) == 2 {
+		r = r.Cap(limit)
 	}
 	return r
 }
 
 var rangePattern = regexp.MustCompile(`^(\d{1,18})-(\d{0,18})$`)
 
-func (r *Request) setRanges(windows map[string]*window, header string) error {
+func (r *Request) setRanges(windows map[string]window, header string) error {
 	for _, scope := range slices.Sorted(maps.Keys(windows)) {
 		if scope == "" {
 			continue

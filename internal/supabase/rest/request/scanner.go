@@ -209,7 +209,8 @@ func (s *scanner) jsonPath() (path []Step, ok bool) {
 		start := s.at
 		s.take("-")
 		digits := s.while(func(r rune) bool { return '0' <= r && r <= '9' })
-		if step.Index = digits != "" && s.atEnd("->", "::", ".", ",", ")"); step.Index {
+		// Before a closing parenthesis, PostgREST takes digits for a key.
+		if step.Index = digits != "" && s.atEnd("->", "::", ".", ","); step.Index {
 			step.Key = s.text[start:s.at]
 		} else {
 			s.at = start
