@@ -23,6 +23,18 @@ type prepared struct {
 	made    int
 }
 
+func statementName(n int) string { return "pgrst_" + strconv.Itoa(n) }
+
+// forget closes p's statements, and leaves any that pgx keeps on the connection.
+func (p *prepared) forget(ctx context.Context, conn *pgconn.PgConn) error {
+	for n := 1; p != nil && n <= p.made; n++ {
+		if err := conn.Deallocate(ctx, statementName(n)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // batch sends statements in one round trip. pgx's own would prepare them all
 // first, and so before the transaction has taken the caller's role.
 type batch struct {
@@ -63,7 +75,7 @@ func (b *batch) send(ctx context.Context) error {
 	b.queued = nil
 	cache, _ := b.conn.CustomData()["rest"].(*prepared)
 	if idle := b.conn.TxStatus() == 'I'; cache == nil || idle && (cache.version != b.version || cache.made > mostPrepared) {
-		if err := b.conn.Exec(ctx, "deallocate all").Close(); err != nil {
+		if err := cache.forget(ctx, b.conn); err != nil {
 			return err
 		}
 		cache = &prepared{version: b.version, names: map[[2]string]string{}}
@@ -75,7 +87,7 @@ func (b *batch) send(ctx context.Context) error {
 		name, ok := cache.names[r.key]
 		if !ok {
 			cache.made++
-			name = "pgrst_" + strconv.Itoa(cache.made)
+			name = statementName(cache.made)
 			r.preparing = name
 			pipeline.SendPrepare(name, r.key[1], nil)
 		}

@@ -20,6 +20,7 @@ const bodyBytes = 1 << 20
 // server is the API of one test's world.
 type server struct {
 	*world.API
+	world *world.World
 	owner *pgxpool.Pool
 	// reset is run before each case, and look gives the text that a case's stored is compared with.
 	reset, look string
@@ -39,7 +40,7 @@ func serve(t *testing.T, migration string) *server {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return &server{API: api, owner: owner}
+	return &server{API: api, world: w, owner: owner}
 }
 
 func (s *server) exec(t *testing.T, sql string) {
