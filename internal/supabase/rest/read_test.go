@@ -69,6 +69,7 @@ func TestReads(t *testing.T) {
 		{do: "GET /foods?id=eq.one", status: 400, code: "22P02"},
 		{do: "GET /foods?id=like.1", status: 404, code: "42883"},
 		{do: "GET /foodss", status: 404, code: "PGRST205", says: "Perhaps you meant the table 'public.foods'"},
+		{name: "a domain of a domain", after: "create domain words as tsvector; create domain label as words; create table jars as select 'jam'::label", do: "GET /jars?label=fts(simple).jam", status: 200, want: `[{"label":"'jam'"}]`},
 		{do: "GET /foods/1", status: 404, code: "PGRST125"},
 		{do: "TRACE /foods", status: 405, code: "PGRST117"},
 

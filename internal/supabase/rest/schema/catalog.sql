@@ -1,8 +1,14 @@
 -- $1 lists the exposed schemas. Keys and views are read from every schema, since
 -- an exposed view can stand on a hidden table. Run it with an empty search path,
 -- so that types are printed with their schemas.
-with exposed as (
+with recursive exposed as (
   select oid from pg_namespace where nspname = any ($1::text[])
+), layers as (
+  select oid as domain, typbasetype as base from pg_type where typtype = 'd'
+  union all
+  select layers.domain, t.typbasetype from layers join pg_type t on t.oid = layers.base and t.typtype = 'd'
+), domains as (
+  select layers.* from layers join pg_type t on t.oid = layers.base and t.typtype <> 'd'
 )
 select json_build_object(
   'tables', (
@@ -15,7 +21,7 @@ select json_build_object(
           'name', a.attname,
           'number', a.attnum,
           'type', format_type(a.atttypid, a.atttypmod),
-          'base_type', format_type(coalesce(nullif(t.typbasetype, 0), t.oid), null),
+          'base_type', format_type(coalesce((select base from domains where domain = t.oid), t.oid), null),
           'default', case
             when a.attidentity = 'd' then (
               select format('nextval(%L)', objid::regclass) from pg_depend
@@ -63,8 +69,8 @@ select json_build_object(
         where split_part(setting, '=', 1) in ('statement_timeout', 'default_transaction_isolation'))) order by p.oid)
     from pg_proc p
     join pg_namespace n on n.oid = p.pronamespace
-    join pg_type declared on declared.oid = p.prorettype
-    join pg_type t on t.oid = coalesce(nullif(declared.typbasetype, 0), declared.oid)
+    left join domains on domains.domain = p.prorettype
+    join pg_type t on t.oid = coalesce(domains.base, p.prorettype)
     join pg_namespace tn on tn.oid = t.typnamespace
     where p.pronamespace in (table exposed) and p.prokind = 'f' and p.prorettype <> 'trigger'::regtype),
 

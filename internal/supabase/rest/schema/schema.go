@@ -77,7 +77,7 @@ type Column struct {
 	Name     string `json:"name"`
 	Number   int    `json:"number"`
 	Type     string `json:"type"`
-	BaseType string `json:"base_type"` // under a domain
+	BaseType string `json:"base_type"` // under all its domains
 	Default  string `json:"default"`
 }
 
