@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"net/http"
 	"slices"
 	"time"
@@ -82,6 +83,10 @@ func checkClaims(claims map[string]json.RawMessage, audience string, now time.Ti
 		var at *float64
 		if raw, ok := claims[rule.claim]; ok && json.Unmarshal(raw, &at) != nil {
 			return badToken(303, "The JWT '%s' claim must be a number", rule.claim)
+		}
+		// PostgREST reads a time that is not a whole number as 0.
+		if at != nil && *at != math.Trunc(*at) {
+			*at = 0
 		}
 		if at != nil && (*at-float64(now.Unix()))*rule.ahead > slack {
 			return badToken(303, "%s", rule.broken)

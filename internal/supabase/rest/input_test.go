@@ -34,6 +34,7 @@ func TestTokens(t *testing.T) {
 		{name: "issued later", as: timed("iat", time.Hour), status: 401, code: "PGRST303"},
 		{name: "within the slack", as: timed("iat", 25*time.Second), status: 200},
 		{name: "mistyped claim", as: s.sign(t, `{"exp":"soon"}`), status: 401, code: "PGRST303"},
+		{name: "fractional expiry", as: s.sign(t, `{"exp":99999999999.5}`), status: 401, says: "JWT expired"},
 		{name: "no object", as: s.sign(t, `[]`), status: 401, code: "PGRST303"},
 		{name: "unknown role", as: s.sign(t, `{"role":"a'; reset role; --"}`), status: 401, code: "22023"},
 		{name: "forbidden role", as: s.sign(t, `{"role":"postgres"}`), status: 403, code: "42501"},

@@ -124,6 +124,7 @@ func TestEmbedding(t *testing.T) {
 		{name: "a hint cannot start with a join's name", do: "GET /duels?select=tags!left_id(tag)", status: 400, code: "PGRST100"},
 		{do: "GET /duels?select=tags(tag)", status: 300, code: "PGRST201", says: `"cardinality":"many-to-one"`},
 		{do: "GET /bios?select=tags(*)", status: 400, code: "PGRST200"},
+		{name: "only the hint is wrong", do: "GET /books?select=tags!nope(*)", status: 400, code: "PGRST200", says: `"hint":null`},
 		{do: "GET /books?authors.id=eq.1", status: 400, code: "PGRST108"},
 		{do: "GET /authors?select=books(id)&order=books(id)", status: 400, code: "PGRST118"},
 		{do: "PATCH /books?id=eq.1&select=authors(name)", with: returning, body: `{"title":"One"}`, status: 200, want: `[{"authors":{"name":"Ann"}}]`},

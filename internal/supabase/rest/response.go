@@ -94,7 +94,11 @@ func respond(p *plan.Plan, main, estimate *result) (*response, error) {
 	if applied := preferencesApplied(p); applied != "" {
 		r.header.Set("Preference-Applied", applied)
 	}
-	return r, r.override(row[query.Status], row[query.Headers])
+	// PostgREST looks at these only after it has committed.
+	if err := r.override(row[query.Status], row[query.Headers]); err != nil {
+		return refusal(apierr.From(err, false)), nil
+	}
+	return r, nil
 }
 
 // checkRows refuses a result that has not the number of rows that the request required.

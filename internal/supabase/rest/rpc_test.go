@@ -6,7 +6,7 @@ import (
 
 func TestCalls(t *testing.T) {
 	s := serve(t, `
-		create table teams (id int primary key);
+		create table teams (id int primary key, town text);
 		create table players (id int primary key, team int references teams);
 		insert into teams values (1); insert into players values (1, 1), (2, 1), (3, null);
 		create function add(a int, b int default 10) returns int language sql immutable return a + b;
@@ -39,6 +39,8 @@ func TestCalls(t *testing.T) {
 		{do: "POST /rpc/digits", status: 200, want: `[1,2]`},
 		{do: "GET /rpc/roster?least_id=2&id=lt.3&select=id,teams(id)", status: 200, want: `[{"id":2,"teams":{"id":1}}]`},
 		{do: "POST /rpc/roster?select=id&order=id.desc&limit=1", with: counting, body: `{"least_id":1}`, status: 206, want: `[{"id":3}]`, header: "Content-Range: 0-0/3"},
+		{do: "GET /rpc/roster?least_id=3&select=*,teams(id)&teams.town=eq.x", status: 200},
+		{name: "an embed's filter is sought in the result", do: "GET /rpc/roster?least_id=3&select=id,teams(id)&teams.town=eq.x", status: 400, code: "42703"},
 		{do: "POST /rpc/pick", body: `{"a":1}`, status: 200, want: `"a"`},
 		{do: "POST /rpc/pick", body: `{"b":1}`, status: 300, code: "PGRST203"},
 		{do: "POST /rpc/add", body: `{"b":1}`, status: 404, code: "PGRST202"},
@@ -57,10 +59,13 @@ func TestStatusesChosenInSQL(t *testing.T) {
 		create function fail(code text, message text default 'no', detail text default '') returns void language plpgsql as $$
 			begin raise using errcode = code, message = message, detail = detail; end $$;
 		create function put(name text, value text) returns text language sql return set_config(name, value, true);
+		create table logs (status text check (put('response.status', status) is not null));
 		create table loops (id int);
 		alter table loops enable row level security;
 		create policy loops on loops using (exists (select from loops));`)
+	s.look = `select status from logs`
 	trips := []trip{
+		{name: "refused but stored", do: "POST /logs", body: `{"status":"x"}`, status: 500, code: "PGRST112", stored: "x"},
 		{do: "GET /loops", status: 500, code: "42P17"},
 		{do: "GET /rpc/fail?code=P0001&detail=why", status: 400, want: `{"code":"P0001","message":"no","details":"why","hint":null}`},
 		{do: `GET /rpc/fail?code=PGRST&message={"code":"X","message":"m"}&detail={"status":418,"headers":{"X-A":"b"}}`, status: 418, want: `{"code":"X","message":"m","details":null,"hint":null}`, header: "X-A: b"},

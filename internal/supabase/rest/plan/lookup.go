@@ -102,11 +102,11 @@ func (pl planner) noRelationship(from schema.Name, target, hint string, related 
 	}
 	e := apierr.New(http.StatusBadRequest, 200, "Could not find a relationship between '%s' and '%s' in the schema cache", from.Name, target).
 		Detailed("Searched for a foreign key relationship between '%s' and '%s%s' in the schema '%s', but no matches were found.", from.Name, target, hint, from.Schema)
-	wrong, known := target, slices.DeleteFunc(slices.Clone(related), func(name string) bool { return name == target })
+	wrong, known := target, related
 	if related == nil {
 		wrong, known = from.Name, namesIn(pl.Relationships, from.Schema)
 	}
-	if meant := resembling(wrong, known, similar); meant != "" {
+	if meant := resembling(wrong, known, similar); meant != "" && meant != wrong {
 		return e.Hinted("Perhaps you meant '%s' instead of '%s'.", meant, wrong)
 	}
 	return e

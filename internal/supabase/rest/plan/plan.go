@@ -94,7 +94,7 @@ func New(r *request.Request, s *schema.Schema) (*Plan, error) {
 			return nil, err
 		}
 	} else if p.Call != nil {
-		p.Call.Returning = p.Read.needs(nil)
+		p.Call.Returning = p.Read.needs(p.Read.filtered(nil))
 	}
 	if p.Media, err = negotiate(r.Accept, s.Config.Plans); err != nil {
 		return nil, err
@@ -197,13 +197,24 @@ func (n *Node) needs(also []string) []string {
 		}
 		add(cmp.Or(child.Via.Into, child.Via).FromColumns...)
 	}
-	for todo := slices.Clone(n.Where); len(todo) > 0; todo = append(todo[1:], todo[0].Group...) {
-		if c := todo[0]; c.Group == nil && c.Embed == nil {
-			add(c.Field.Name)
-		}
-	}
 	if names["*"] || len(names) == 0 {
 		return []string{"*"}
 	}
 	return slices.Sorted(maps.Keys(names))
+}
+
+// filtered appends the names that any filter reads, at n or below. PostgREST takes
+// them all from a function's result, and so fails if one is only an embed's.
+func (n *Node) filtered(names []string) []string {
+	for _, c := range n.filters() {
+		if c.Embed != nil {
+			names = append(names, c.Embed.JoinAlias)
+		} else {
+			names = append(names, c.Field.Name)
+		}
+	}
+	for _, child := range n.Children {
+		names = child.filtered(names)
+	}
+	return names
 }

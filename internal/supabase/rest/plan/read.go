@@ -34,6 +34,16 @@ func (n *Node) Empty() bool {
 	return len(n.Columns) == 0 && !slices.ContainsFunc(n.Children, func(child *Node) bool { return !child.Empty() })
 }
 
+// filters lists n's conditions, out of their groups.
+func (n *Node) filters() (all []Condition) {
+	for todo := slices.Clone(n.Where); len(todo) > 0; todo = append(todo[1:], todo[0].Group...) {
+		if todo[0].Group == nil {
+			all = append(all, todo[0])
+		}
+	}
+	return all
+}
+
 // Field is a request's field with what the schema says of it.
 type Field struct {
 	request.Field
@@ -125,8 +135,8 @@ const maxRepeats = 64
 // once for each test of whether it found anything, in each copy of its parent.
 func (n *Node) repeats() int {
 	tests := map[*Node]int{}
-	for todo := slices.Clone(n.Where); len(todo) > 0; todo = append(todo[1:], todo[0].Group...) {
-		tests[todo[0].Embed]++
+	for _, c := range n.filters() {
+		tests[c.Embed]++
 	}
 	most := 1
 	for _, child := range n.Children {
