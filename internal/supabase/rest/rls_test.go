@@ -82,6 +82,9 @@ func TestUnfilteredWrites(t *testing.T) {
 		create function wipe_atomic() returns void language sql begin atomic delete from jobs; end;
 		create function wipe_with() returns bigint language sql as $$ with gone as (delete from jobs returning 1) select count(*) from gone $$;
 		create function wipe_within() returns void language plpgsql security definer as $$ begin perform wipe(); end $$;
+		create function wipe_unsafely() returns void language sql security definer set safeupdate.enabled = off as $$ select wipe() $$;
+		create function wipe_locally() returns void language plpgsql security definer as $$
+			begin set local safeupdate.enabled to false; delete from jobs; end $$;
 		create function wipe_and_fail() returns void language plpgsql as $$ begin delete from jobs; raise 'later'; end $$;
 		create function finish() returns void language sql as $$ update jobs set state = (select 'done' where true) $$;
 		create function finish_one() returns void language sql as $$
@@ -100,7 +103,7 @@ func TestUnfilteredWrites(t *testing.T) {
 		create table late_events (kind text);
 		create constraint trigger on_event after insert on late_events initially deferred for each row execute function on_event();`)
 	s.reset = `truncate jobs, events; insert into jobs values (1, 'new'), (2, 'new')`
-	s.look = `select concat_ws(' ', string_agg(id || state, ' ' order by id), (select kind from events)) from jobs`
+	s.look = `select string_agg(id || state, ' ' order by id) || coalesce((select ' ' || kind from events), '') from jobs`
 	const untouched = "1new 2new"
 	s.run(t, []trip{
 		{do: "POST /rpc/wipe", status: 400, want: `{"code":"21000","message":"DELETE requires a WHERE clause","details":null,"hint":null}`, stored: untouched},
@@ -122,7 +125,10 @@ func TestUnfilteredWrites(t *testing.T) {
 		{name: "bad column comes first", do: "DELETE /jobs?select=nope", with: returning, status: 400, code: "42703", stored: untouched},
 		{name: "bad media type comes first", do: "DELETE /jobs", with: "Accept: image/png", status: 406, code: "PGRST107", stored: untouched},
 		// The library's hook is not called for a body that was parsed when it was created.
-		{do: "POST /rpc/wipe_atomic", status: 204},
+		{do: "POST /rpc/wipe_atomic", status: 204, stored: nothing},
+		{do: "POST /rpc/wipe_unsafely", status: 204, stored: nothing},
+		{do: "POST /rpc/wipe_locally", status: 204, stored: nothing},
+		{name: "turned off", after: "alter role authenticator set safeupdate.enabled = off", do: "DELETE /jobs", status: 204, stored: nothing},
 	})
 }
 

@@ -2,6 +2,8 @@ package rest
 
 import (
 	"context"
+	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -15,10 +17,16 @@ import (
 // UPDATE or DELETE with no WHERE clause as soon as it is parsed, even within a
 // function. Plain PostgreSQL cannot be made to do that, but it can report every
 // statement that it parses, and the request can then be rolled back.
-type safeUpdate struct{ refusal error }
+type safeUpdate struct {
+	unsafe  []string // functions within which it is turned off
+	refusal error
+}
 
 // needsSafeUpdate reports whether p might come to such a statement.
 func needsSafeUpdate(p *plan.Plan, s *schema.Schema) bool {
+	if s.Config.Unsafe {
+		return false
+	}
 	return p.Write != nil && (p.Write.Unfiltered || s.Unfiltered) || p.Call != nil && p.Call.Volatile && s.Unfiltered
 }
 
@@ -29,13 +37,20 @@ func (u *safeUpdate) connect(ctx context.Context, config pgconn.Config) (*pgconn
 	config.RuntimeParams["debug_pretty_print"] = "off"
 	config.RuntimeParams["client_min_messages"] = "log"
 	config.OnNotice = func(_ *pgconn.PgConn, n *pgconn.Notice) {
-		if u.refusal == nil && n.Routine == "elog_node_display" {
+		if u.refusal == nil && n.Routine == "elog_node_display" && !u.turnedOff(n.Where) {
 			if verb := unfilteredVerb(n.Detail); verb != "" {
 				u.refusal = apierr.Unfiltered(verb)
 			}
 		}
 	}
 	return pgconn.ConnectConfig(ctx, &config)
+}
+
+// frame matches a function's name in the context of a message.
+var frame = regexp.MustCompile(`(?m)^(?:PL/pgSQL|SQL) function (?:\w+\.)?"?([^"(]+)`)
+
+func (u *safeUpdate) turnedOff(where string) bool {
+	return slices.ContainsFunc(frame.FindAllStringSubmatch(where, -1), func(match []string) bool { return slices.Contains(u.unsafe, match[1]) })
 }
 
 // unfilteredVerb returns UPDATE or DELETE if a parse tree holds one with no WHERE

@@ -29,7 +29,7 @@ func (x *exchange) run(ctx context.Context, p *plan.Plan) (*response, error) {
 	begin, settings := x.opening(p, strings.Join(searchPath, ", "))
 
 	b := &batch{conn: x.conn.PgConn(), version: x.schema.Version}
-	var guard safeUpdate
+	guard := safeUpdate{unsafe: x.schema.Unsafe}
 	guarded := needsSafeUpdate(p, x.schema)
 	if guarded {
 		conn, err := guard.connect(ctx, x.conn.Config().Config)

@@ -92,6 +92,10 @@ select json_build_object(
     where c.oid >= 16384 and c.castcontext = 'i' and c.castmethod = 'f'
       and (source.typtype = 'd' and target.typname in ('json', 'text') or target.typtype = 'd' and source.typname in ('json', 'text'))),
 
+  'unsafe', (
+    select json_agg(proname) from pg_proc
+    where oid >= 16384 and concat(proconfig, prosrc) ~* 'safeupdate\.enabled\W*(to\W+)?(off|false|no|0)'),
+
   -- The bodies of the project's own functions that might update or delete.
   'writers', (
     select json_agg(p.prosrc)

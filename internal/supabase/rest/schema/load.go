@@ -43,6 +43,7 @@ type catalog struct {
 	} `json:"computed"`
 	Converters [][3]string `json:"converters"`
 	Writers    []string    `json:"writers"`
+	Unsafe     []string    `json:"unsafe"`
 }
 
 // Load reads the schema through a connection of authenticator. The pgrst.*
@@ -88,6 +89,7 @@ func Load(ctx context.Context, conn *pgx.Conn, defaults Config) (*Schema, error)
 		s.Converters[[2]string(converter[:2])] = converter[2]
 	}
 	s.Relationships, s.Unfiltered = c.relationships(), slices.ContainsFunc(c.Writers, mayWriteUnfiltered)
+	s.Unsafe = c.Unsafe
 	return s, nil
 }
 
@@ -112,6 +114,7 @@ func (c Config) with(settings map[string]string) Config {
 		}
 		return names
 	}
+	c.Unsafe = slices.Contains([]string{"off", "false", "no", "0"}, strings.ToLower(settings["safeupdate.enabled"]))
 	for name, value := range settings {
 		n, _ := strconv.ParseInt(value, 10, 64)
 		on := strings.EqualFold(value, "true") || n > 0

@@ -21,6 +21,8 @@ type Schema struct {
 	RoleSettings map[string]map[string]string
 	// Unfiltered says that some function may UPDATE or DELETE with no WHERE clause.
 	Unfiltered bool
+	// Unsafe names the functions that turn safeupdate.enabled off.
+	Unsafe []string
 }
 
 // Config is PostgREST's configuration, as far as Supabase lets a project set it.
@@ -35,6 +37,7 @@ type Config struct {
 	Plans      bool
 	Rollback   bool // transactions end in a rollback
 	TxOverride bool // Prefer: tx= is honoured
+	Unsafe     bool // safeupdate.enabled is off
 }
 
 // Name is a schema-qualified name.
