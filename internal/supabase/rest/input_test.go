@@ -61,6 +61,7 @@ func TestBadInput(t *testing.T) {
 		{do: "GET /t?select=" + nest("up(", "id", ")", deep+1), status: 400, code: "PGRST100", says: "nested more than"},
 		{do: "GET /t?or=(" + nest("or(", "id.eq.1", ")", deep) + ")", status: 400, code: "PGRST100", says: "nested more than"},
 		{do: "GET /t?select=doc" + strings.Repeat("->a", deep+1), status: 400, code: "PGRST100", says: "nested more than"},
+		{do: "GET /t?select=" + strings.Repeat("up(),", request.MaxEmbeds) + "up()", status: 400, code: "PGRST100", says: "embedded resources"},
 		{do: "GET /t?id=1", status: 400, want: `{"code":"PGRST100","hint":null,"message":"\"failed to parse filter (1)\" (line 1, column 1)","details":"unexpected \"1\" expecting \"not\" or operator (eq, gt, ...)"}`},
 		{do: "GET /t?id=eq.%00", status: 400},
 		{do: "GET /t?id=eq.%ff", status: 400},

@@ -170,7 +170,7 @@ func TestWorkIsInProportionToInput(t *testing.T) {
 		"open braces":     {line: "GET /t?or=(" + many("id.eq.{,")},
 		"dashes":          {line: "GET /t?select=" + many("a-")},
 		"columns":         {line: "GET /t?select=" + many("id,") + "id"},
-		"embeds":          {line: "GET /t?select=" + many("t(),") + "id"},
+		"embeds":          {line: "GET /t?select=" + strings.Repeat("t(),", request.MaxEmbeds) + "id"},
 		"filters":         {line: "GET /t?" + many("id=eq.1&")},
 		"arguments":       {line: "GET /rpc/f?" + many("v=1&")},
 		"counted embeds":  {line: "GET /t?select=" + strings.Repeat("t!inner(", 18) + strings.Repeat(")", 18) + everyLevel, headers: "Prefer: count=exact"},

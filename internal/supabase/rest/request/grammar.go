@@ -18,6 +18,9 @@ func (s *scanner) item() (Item, bool) {
 	s.space()
 	start := s.at
 	if item, ok := s.embedHead(); ok {
+		if s.embeds++; s.embeds > MaxEmbeds {
+			return item, s.fail("fewer embeds")
+		}
 		ok, ascend := s.descend()
 		defer ascend()
 		if ok {

@@ -14,6 +14,9 @@ import (
 // MaxDepth bounds the nesting of embeds, of logic trees and of a JSON path.
 const MaxDepth = 32
 
+// MaxEmbeds bounds the embeds of one request, at all levels together.
+const MaxEmbeds = 1000
+
 // Request is what a client asked for.
 type Request struct {
 	Method   string

@@ -21,6 +21,7 @@ type scanner struct {
 	failedAt   int
 	expected   []string
 	nestedDeep bool
+	embeds     int
 }
 
 // parse applies rule to text. Like PostgREST, it ignores what the rule leaves unread.
@@ -37,6 +38,9 @@ func (s *scanner) err(what, shown string) error {
 	e := apierr.New(http.StatusBadRequest, 100, `"failed to parse %s (%s)" (line 1, column %d)`, what, shown, 1+utf8.RuneCountInString(s.text[:s.failedAt]))
 	if s.nestedDeep {
 		return e.Detailed("nested more than %d deep", MaxDepth)
+	}
+	if s.embeds > MaxEmbeds {
+		return e.Detailed("more than %d embedded resources", MaxEmbeds)
 	}
 	found := "end of input"
 	if r, n := utf8.DecodeRuneInString(s.text[s.failedAt:]); n > 0 {
