@@ -61,14 +61,10 @@ func (s *Server) reload(ctx context.Context, conn *pgx.Conn, stale *schema.Schem
 	}
 	fresh, err := schema.Load(ctx, conn, s.Config)
 	if err != nil {
-		return noSchema().Detailed("%v", err)
+		return apierr.New(http.StatusServiceUnavailable, 2, "Could not query the database for the schema cache. Retrying.").Detailed("%v", err)
 	}
 	s.schema.Store(fresh)
 	return nil
-}
-
-func noSchema() *apierr.Error {
-	return apierr.New(http.StatusServiceUnavailable, 2, "Could not query the database for the schema cache. Retrying.")
 }
 
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) { s.serve(r).write(w) }
@@ -96,8 +92,12 @@ func (s *Server) serve(r *http.Request) *response {
 	ctx := context.WithoutCancel(r.Context())
 	// Each try checks, in the database, that the schema which it used is still
 	// the present one. So no request sees a schema from before a finished migration.
-	for range 20 {
+	// The third's was read after the request came, which is new enough.
+	for try := 1; ; try++ {
 		x := &exchange{http: r, body: body, schema: s.schema.Load(), conn: conn.Conn()}
+		if try < 3 {
+			x.expected = []byte(x.schema.Version)
+		}
 		resp, err := x.attempt(ctx, s.Keys)
 		if pgErr, ok := errors.AsType[*pgconn.PgError](err); ok && pgErr.Code == schema.Stale && !x.current {
 			if err = s.reload(ctx, conn.Conn(), x.schema); err == nil {
@@ -109,17 +109,17 @@ func (s *Server) serve(r *http.Request) *response {
 		}
 		return resp
 	}
-	return refusal(noSchema())
 }
 
 // exchange is one try at a request.
 type exchange struct {
-	http    *http.Request
-	body    []byte
-	schema  *schema.Schema
-	conn    *pgx.Conn
-	caller  caller
-	current bool // the database has confirmed schema
+	http     *http.Request
+	body     []byte
+	schema   *schema.Schema
+	conn     *pgx.Conn
+	caller   caller
+	expected []byte // the version that the database must have, or nil for any
+	current  bool   // the database has confirmed schema
 }
 
 func (x *exchange) attempt(ctx context.Context, keys *token.Keys) (*response, error) {
@@ -128,7 +128,7 @@ func (x *exchange) attempt(ctx context.Context, keys *token.Keys) (*response, er
 		return x.run(ctx, p)
 	}
 	// What was decided without the database may be true only of an old schema.
-	if _, stale := x.conn.Exec(ctx, "select "+schema.ExpectSQL, x.schema.Version); stale != nil {
+	if _, stale := x.conn.PgConn().ExecParams(ctx, "select "+schema.ExpectSQL, [][]byte{x.expected}, nil, nil, nil).Close(); stale != nil {
 		return nil, stale
 	}
 	if err != nil {

@@ -92,7 +92,7 @@ func (x *exchange) run(ctx context.Context, p *plan.Plan) (*response, error) {
 // opening returns the BEGIN, and the statement that checks the schema's version
 // and makes PostgREST's settings, in its order.
 func (x *exchange) opening(p *plan.Plan, searchPath string) (begin string, settings query.Statement) {
-	settings = query.Statement{SQL: "select " + schema.ExpectSQL, Args: [][]byte{[]byte(x.schema.Version)}}
+	settings = query.Statement{SQL: "select " + schema.ExpectSQL, Args: [][]byte{x.expected}}
 	isolation := "read committed"
 	set := func(name, value string) {
 		if name != isolationSetting {

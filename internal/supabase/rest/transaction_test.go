@@ -139,3 +139,19 @@ func TestSchemaFollowsMigrations(t *testing.T) {
 		s.run(t, steps)
 	})
 }
+
+func TestRequestsAreServedWhileTheSchemaKeepsChanging(t *testing.T) {
+	s := serve(t, `create table steady as select 1 as n`)
+	var migration sync.WaitGroup
+	defer migration.Wait()
+	migration.Go(func() {
+		const sql = `do $$ begin for i in 1..3000 loop comment on table steady is 'x'; commit; end loop; end $$`
+		if _, err := s.owner.Exec(t.Context(), sql); err != nil {
+			t.Error(err)
+		}
+	})
+	for range 10 {
+		s.check(t, trip{do: "GET /steady", status: 200})
+		s.check(t, trip{do: "GET /absent", status: 404})
+	}
+}

@@ -16,8 +16,8 @@ import (
 //go:embed watch.sql
 var WatchSQL string
 
-// ExpectSQL is an expression that fails with the SQLSTATE Stale unless $1 is the
-// database's present Version.
+// ExpectSQL is an expression that fails with the SQLSTATE Stale unless $1 is null
+// or the database's present Version.
 const (
 	ExpectSQL = "_pgtrial.expect_schema($1)"
 	Stale     = "STALE"
