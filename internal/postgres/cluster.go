@@ -42,8 +42,7 @@ var settings = []string{
 	"max_logical_replication_workers=0",
 	// Trials share a cluster, and must not read each other's SQL.
 	"track_activities=off",
-	"track_functions=all", // the Data API asks which functions a request ran
-	"log_min_messages=fatal",
+	"log_min_messages=fatal", // also keeps out the parse trees that the Data API asks for
 	"log_min_error_statement=panic",
 	"log_checkpoints=off",
 	"timezone=UTC",

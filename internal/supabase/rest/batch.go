@@ -60,11 +60,18 @@ func (b *batch) add(s query.Statement) *result {
 	return r
 }
 
-// end closes the transaction with verb, and undoes any setting that a function
-// made for the whole session, which the next caller must not inherit.
+// forgetSQL empties the older settings that auth.uid() and its kin prefer to a
+// request's own claims. One that was never set stays null.
+const forgetSQL = `select pg_catalog.set_config(name, '', false)
+from (values ('request.jwt.claim'), ('request.jwt.claim.sub'), ('request.jwt.claim.role'), ('request.jwt.claim.email')) as claim (name)
+where pg_catalog.current_setting(name, true) is not null`
+
+// end closes the transaction with verb, and undoes any role or claims that a
+// function set for the whole session. Other settings linger, as they do under
+// PostgREST: a project that leaks through one must not look safe.
 func (b *batch) end(verb string) {
 	b.scope = ""
-	for _, sql := range []string{verb, "reset role", "reset all"} {
+	for _, sql := range []string{verb, "reset role", forgetSQL} {
 		b.add(query.Statement{SQL: sql})
 	}
 }

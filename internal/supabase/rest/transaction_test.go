@@ -64,10 +64,11 @@ func TestNoRequestSeesAnothersIdentity(t *testing.T) {
 	s := serve(t, `
 		create table once (n int unique deferrable initially deferred);
 		create function whoami() returns text language sql stable return
-			concat_ws(' ', current_user, auth.jwt() ->> 'name', auth.uid(), nullif(current_setting('app.left', true), ''));
+			concat_ws(' ', current_user, auth.jwt() ->> 'name', auth.uid(), auth.email(), nullif(auth.role(), current_user));
 		create function linger(ending text) returns void language plpgsql as $$
 		begin
-			perform set_config('request.jwt.claims', '{"name": "intruder"}', false), set_config('app.left', 'behind', false),
+			perform set_config('request.jwt.claims', '{"name": "intruder"}', false), set_config('request.jwt.claim', '{"name": "intruder"}', false),
+				set_config('request.jwt.claim.email', 'intruder', false), set_config('request.jwt.claim.role', 'intruder', false),
 				set_config('request.jwt.claim.sub', gen_random_uuid()::text, false), set_config('role', 'service_role', false);
 			if ending = 'error' then raise 'no'; end if;
 			if ending = 'late' then insert into once values (1), (1); end if;
@@ -95,6 +96,26 @@ func TestNoRequestSeesAnothersIdentity(t *testing.T) {
 		})
 	}
 	callers.Wait()
+}
+
+// A policy that goes by such a setting leaks on Supabase, so it must not look safe here.
+func TestAProjectsOwnSessionSettingLingers(t *testing.T) {
+	s := serve(t, `
+		create table docs as select 'acme' as tenant;
+		alter table docs enable row level security;
+		create policy own on docs using (tenant = current_setting('app.tenant', true));
+		create function enter(local bool) returns text language sql return set_config('app.tenant', 'acme', local);
+		create function legacy() returns text language sql return current_setting('request.jwt.claim.sub', true);
+		create function shadow() returns void language plpgsql as $$ begin create temp table pg_db_role_setting (a int); end $$;`)
+	s.run(t, []trip{
+		{do: "GET /rpc/enter?local=true", status: 200},
+		{do: "GET /docs", status: 200, want: `[]`},
+		{do: "GET /rpc/enter?local=false", status: 200},
+		{do: "GET /docs", status: 200, want: `[{"tenant": "acme"}]`},
+		{name: "unset, and not empty", do: "GET /rpc/legacy", status: 200, want: `null`},
+		{do: "POST /rpc/shadow", status: 204},
+		{name: "a temporary table hides no catalog", after: "create table more ()", do: "GET /more", status: 200},
+	})
 }
 
 func TestSchemaFollowsMigrations(t *testing.T) {

@@ -1,5 +1,5 @@
 -- $1 lists the exposed schemas. Keys and views are read from every schema, since
--- an exposed view can stand on a hidden table. Run it with an empty search path,
+-- an exposed view can stand on a hidden table. Run it with only pg_catalog on the path,
 -- so that types are printed with their schemas.
 with recursive exposed as (
   select oid from pg_namespace where nspname = any ($1::text[])
