@@ -5,8 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/url"
 	"os/exec"
 	"path/filepath"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -88,9 +90,8 @@ func (c *upCommand) run(ctx context.Context, exactPort, exactDBPort bool) error 
 	if err != nil {
 		return err
 	}
-	if !exactPort && options.Port != 0 && !strings.HasSuffix(api.URL, fmt.Sprintf(":%d", options.Port)) {
-		c.progress.Say("note: Port %d is in use, so the API has another.", options.Port)
-	}
+	c.noteIfMoved("API", options.Port, api.URL)
+	c.noteIfMoved("database", b.listen.Port, api.DBURL)
 	err = c.print(api)
 	c.progress.Say("Ready. Press Ctrl-C to stop, and to discard the data.")
 	close(ready)
@@ -102,6 +103,12 @@ func (c *upCommand) run(ctx context.Context, exactPort, exactDBPort bool) error 
 		return nil
 	case <-w.Lost():
 		return errors.New("PostgreSQL stopped unexpectedly")
+	}
+}
+
+func (c *upCommand) noteIfMoved(what string, port int, address string) {
+	if got, err := url.Parse(address); err == nil && port != 0 && got.Port() != strconv.Itoa(port) {
+		c.progress.Say("note: Port %d is in use, so the %s has another.", port, what)
 	}
 }
 

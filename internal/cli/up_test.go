@@ -94,9 +94,14 @@ func TestUp(t *testing.T) {
 	if err := os.WriteFile(filepath.Join(second.Dir, "config.toml"), fmt.Appendf(nil, "[api]\nport = %s\n[db]\nport = %s", api.Port(), db.Port()), 0o644); err != nil {
 		t.Fatal(err)
 	}
-	other, _ := runnertest.Up(t, second)
+	other, stopSecond := runnertest.Up(t, second)
 	if status, got := fetch(t, "GET", other["API_URL"]+"/auth/v1/user", "", "Authorization", "Bearer "+session.Token); other["API_URL"] == v["API_URL"] || status != 403 {
 		t.Errorf("the second is at %s, and answers the first's token with %d %s", other["API_URL"], status, got)
+	}
+
+	stopSecond()
+	if notes := second.Stderr.(*bytes.Buffer).String(); !strings.Contains(notes, "the API has another") || !strings.Contains(notes, "the database has another") {
+		t.Errorf("the second said:\n%s", notes)
 	}
 
 	stop()
@@ -129,6 +134,22 @@ func TestUpSaysWhyAuthFailed(t *testing.T) {
 	logs := cmd.Stderr.(*bytes.Buffer).String()
 	if status != 500 || strings.Contains(reply, "greetings") || !strings.Contains(logs, `relation "greetings" does not exist`) || strings.Contains(logs, "/user") {
 		t.Errorf("%d %s, and the log:\n%s", status, reply, logs)
+	}
+}
+
+func TestUpLeavesOffWhatTheProjectTurnsOff(t *testing.T) {
+	t.Parallel()
+	for off, want := range map[string][2]int{"api": {503, 200}, "auth": {404, 503}} {
+		cmd := command(t, runnertest.Env(t, nil), "up", "--json", "--port", "0", "--db-port", "0", "--project", ".")
+		if err := os.WriteFile(filepath.Join(cmd.Dir, "config.toml"), fmt.Appendf(nil, "[%s]\nenabled = false", off), 0o644); err != nil {
+			t.Fatal(err)
+		}
+		v, _ := runnertest.Up(t, cmd)
+		for i, path := range []string{"/rest/v1/things", "/auth/v1/health"} {
+			if status, got := fetch(t, "GET", v["API_URL"]+path, ""); status != want[i] || status == 503 && !strings.Contains(got, "["+off+"]") {
+				t.Errorf("with [%s] off, %s gives %d %s", off, path, status, got)
+			}
+		}
 	}
 }
 

@@ -81,29 +81,43 @@ func (w *World) startServices(ctx context.Context, o APIOptions, api *API, g *ga
 		api.DBURL = postgres.URL(owner.Config().ConnConfig)
 	}
 
-	authOptions := auth.Options{Config: w.config.Auth, Keys: api.Keys, URL: api.URL + "/auth/v1"}
-	if authOptions.Pool, err = w.Pool(ctx, "supabase_auth_admin"); err != nil {
+	if g.Auth, err = w.startAuth(ctx, o, api); err != nil {
 		return err
 	}
-	if g.Auth = auth.New(authOptions); o.Auth != "" {
-		url := postgres.URL(authOptions.Pool.Config().ConnConfig)
-		g.Auth, err = w.runReal(ctx, o.Auth, []string{"serve"}, "/health", func(port int) []string { return auth.RealEnv(authOptions, url, port) })
-		if err != nil {
-			return err
-		}
-	}
+	g.Rest, err = w.startRest(ctx, o, api)
+	return err
+}
 
-	restOptions := rest.Options{Keys: api.Keys, BodyBytes: o.BodyBytes, Config: schema.Config{
+func (w *World) startAuth(ctx context.Context, o APIOptions, api *API) (http.Handler, error) {
+	if w.config.Auth.Off {
+		return gateway.Off("auth"), nil
+	}
+	pool, err := w.Pool(ctx, "supabase_auth_admin")
+	if err != nil {
+		return nil, err
+	}
+	options := auth.Options{Config: w.config.Auth, Keys: api.Keys, URL: api.URL + "/auth/v1", Pool: pool}
+	if o.Auth == "" {
+		return auth.New(options), nil
+	}
+	url := postgres.URL(pool.Config().ConnConfig)
+	return w.runReal(ctx, o.Auth, []string{"serve"}, "/health", func(port int) []string { return auth.RealEnv(options, url, port) })
+}
+
+func (w *World) startRest(ctx context.Context, o APIOptions, api *API) (http.Handler, error) {
+	if w.config.API.Off {
+		return gateway.Off("api"), nil
+	}
+	pool, err := w.Pool(ctx, "authenticator")
+	if err != nil {
+		return nil, err
+	}
+	options := rest.Options{Pool: pool, Keys: api.Keys, BodyBytes: o.BodyBytes, Config: schema.Config{
 		Schemas: w.config.API.Schemas, SearchPath: w.config.API.SearchPath, MaxRows: int64(w.config.API.MaxRows), AnonRole: "anon",
 	}}
-	if restOptions.Pool, err = w.Pool(ctx, "authenticator"); err != nil {
-		return err
-	}
 	if o.PostgREST == "" {
-		g.Rest, err = rest.New(ctx, restOptions)
-		return err
+		return rest.New(ctx, options)
 	}
-	url := postgres.URL(restOptions.Pool.Config().ConnConfig)
-	g.Rest, err = w.runReal(ctx, o.PostgREST, nil, "/", func(port int) []string { return rest.RealEnv(restOptions, url, port) })
-	return err
+	url := postgres.URL(pool.Config().ConnConfig)
+	return w.runReal(ctx, o.PostgREST, nil, "/", func(port int) []string { return rest.RealEnv(options, url, port) })
 }

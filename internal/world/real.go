@@ -48,7 +48,9 @@ func (w *World) runReal(ctx context.Context, program string, args []string, read
 		Transport: transport,
 		Rewrite: func(r *httputil.ProxyRequest) {
 			r.SetURL(target)
-			r.SetXForwarded()
+			for _, name := range []string{"X-Forwarded-For", "X-Forwarded-Host", "X-Forwarded-Proto"} {
+				r.Out.Header[name] = r.In.Header[name] // the gateway's, which the proxy has removed
+			}
 			r.Out.URL.RawQuery = r.In.URL.RawQuery // the proxy would drop what it cannot parse
 			r.Out.Header.Del("Origin")             // CORS is the gateway's
 		},

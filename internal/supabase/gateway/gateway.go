@@ -3,9 +3,12 @@
 package gateway
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
+	"net"
 	"net/http"
+	"net/url"
 	"strings"
 
 	"pgtrial/internal/supabase/token"
@@ -27,6 +30,7 @@ var unserved = map[string]string{
 func (g *Gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	r = r.Clone(r.Context())
 	g.authorize(r.Header)
+	forward(r)
 	w, finish := g.Log.record(w, r, g.Keys)
 	defer finish()
 
@@ -55,13 +59,36 @@ func (g *Gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 			status, message = http.StatusNotImplemented, fmt.Sprintf("pgtrial does not serve %s (%s); it serves /rest/v1 and /auth/v1", service, prefix)
 		}
 	}
-	header.Set("Content-Type", "application/json; charset=utf-8")
+	refuse(w, status, message)
+}
+
+// Off stands for a service that a section of config.toml turns off.
+func Off(section string) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		refuse(w, http.StatusServiceUnavailable, fmt.Sprintf("this service is off: config.toml has [%s] enabled = false", section))
+	})
+}
+
+func refuse(w http.ResponseWriter, status int, message string) {
+	w.Header().Set("Content-Type", "application/json; charset=utf-8")
 	w.WriteHeader(status)
 	_ = json.NewEncoder(w).Encode(map[string]string{"message": message})
 }
 
 func under(r *http.Request, prefix string) bool {
 	return r.URL.Path == prefix || strings.HasPrefix(r.URL.Path, prefix+"/")
+}
+
+// forward adds what a proxy tells a service of its client. Projects read these
+// from request.headers, for audit logs and rate limits.
+func forward(r *http.Request) {
+	peer, _, _ := net.SplitHostPort(r.RemoteAddr)
+	host := url.URL{Host: r.Host}
+	r.Header.Set("X-Forwarded-For", strings.Join(append(r.Header.Values("X-Forwarded-For"), peer), ", "))
+	r.Header.Set("X-Real-Ip", peer)
+	r.Header.Set("X-Forwarded-Proto", "http")
+	r.Header.Set("X-Forwarded-Host", host.Hostname())
+	r.Header.Set("X-Forwarded-Port", cmp.Or(host.Port(), "80"))
 }
 
 // authorize chooses the Authorization that a service sees. As on a local Supabase

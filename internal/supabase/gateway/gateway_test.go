@@ -85,6 +85,21 @@ func TestRoutes(t *testing.T) {
 	}
 }
 
+func TestServicesAreToldWhoCalled(t *testing.T) {
+	g := newGateway(t)
+	g.Rest = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		for _, name := range []string{"X-Forwarded-For", "X-Real-Ip", "X-Forwarded-Proto", "X-Forwarded-Host", "X-Forwarded-Port"} {
+			fmt.Fprint(w, r.Header.Get(name), ";")
+		}
+	})
+	for claimed, want := range map[string]string{"": "192.0.2.1", "198.51.100.7": "198.51.100.7, 192.0.2.1"} {
+		got := send(g, "GET", "http://localhost:54321/rest/v1/t", "", "X-Forwarded-For", claimed, "X-Real-Ip", claimed).Body.String()
+		if got != want+";192.0.2.1;http;localhost;54321;" {
+			t.Errorf("claiming %q: got %s", claimed, got)
+		}
+	}
+}
+
 func TestTheLog(t *testing.T) {
 	g := newGateway(t)
 	g.Rest = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { _, _ = io.Copy(w, r.Body) })

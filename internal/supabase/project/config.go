@@ -30,6 +30,7 @@ type Config struct {
 
 // API is the [api] section.
 type API struct {
+	Off        bool // enabled = false
 	Port       int
 	Schemas    []string // those that are exposed; the first is the default
 	SearchPath []string // what names resolve against, after a request's own schema
@@ -38,6 +39,7 @@ type API struct {
 
 // Auth is the [auth] section.
 type Auth struct {
+	Off                  bool // enabled = false
 	SiteURL              string
 	TokenLifetime        time.Duration
 	Signup               bool // enable_signup
@@ -66,6 +68,7 @@ type Bucket struct {
 // Values that may be written as "env(NAME)" are untyped.
 type configFile struct {
 	API struct {
+		Enabled         any       `toml:"enabled"`
 		Port            any       `toml:"port"`
 		Schemas         *[]string `toml:"schemas"`
 		MaxRows         any       `toml:"max_rows"`
@@ -86,6 +89,7 @@ type configFile struct {
 		} `toml:"seed"`
 	} `toml:"db"`
 	Auth struct {
+		Enabled       any `toml:"enabled"`
 		SiteURL       any `toml:"site_url"`
 		Expiry        any `toml:"jwt_expiry"`
 		Signup        any `toml:"enable_signup"`
@@ -161,6 +165,7 @@ func (v *values) api(file *configFile) API {
 		schemas = []string{"public"}
 	}
 	return API{
+		Off:        !parsed(v, "api.enabled", file.API.Enabled, true, strconv.ParseBool),
 		Port:       parsed(v, "api.port", file.API.Port, 54321, strconv.Atoi),
 		Schemas:    schemas,
 		SearchPath: listOr(file.API.ExtraSearchPath, "public", "extensions"),
@@ -171,6 +176,7 @@ func (v *values) api(file *configFile) API {
 func (v *values) auth(file *configFile) Auth {
 	given := file.Auth
 	a := Auth{
+		Off:                  !parsed(v, "auth.enabled", given.Enabled, true, strconv.ParseBool),
 		SiteURL:              parsed(v, "auth.site_url", given.SiteURL, "http://127.0.0.1:3000", asText),
 		TokenLifetime:        time.Second * time.Duration(parsed(v, "auth.jwt_expiry", given.Expiry, 3600, strconv.Atoi)),
 		Signup:               parsed(v, "auth.enable_signup", given.Signup, true, strconv.ParseBool),
