@@ -184,11 +184,20 @@ func (c *Cluster) startServer(ctx context.Context) (err error) {
 // port also names the socket.
 func (c *Cluster) port() int { return cmp.Or(c.listen.Port, 5432) }
 
-// FreePort returns port if nothing on loopback has it, or with 0 any such port.
-func FreePort(ctx context.Context, port int) (int, error) {
+// Bind listens at a port on loopback, or with 0 at any. Its error is an ErrPortTaken.
+func Bind(ctx context.Context, port int) (net.Listener, error) {
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", net.JoinHostPort("127.0.0.1", strconv.Itoa(port)))
 	if err != nil {
-		return port, fmt.Errorf("%w: %w", ErrPortTaken, err)
+		return nil, fmt.Errorf("%w: %w", ErrPortTaken, err)
+	}
+	return listener, nil
+}
+
+// FreePort returns port if nothing on loopback has it, or with 0 any such port.
+func FreePort(ctx context.Context, port int) (int, error) {
+	listener, err := Bind(ctx, port)
+	if err != nil {
+		return port, err
 	}
 	return listener.Addr().(*net.TCPAddr).Port, listener.Close()
 }

@@ -54,6 +54,15 @@ func URL(login *pgx.ConnConfig) string {
 	return fmt.Sprintf("postgresql://%s@127.0.0.1:%d/postgres", url.UserPassword(login.User, login.Password), login.Port)
 }
 
+// SearchPath is the value of search_path that names these schemas.
+func SearchPath(first string, rest ...string) string {
+	path := pgx.Identifier{first}.Sanitize()
+	for _, schema := range rest {
+		path += ", " + pgx.Identifier{schema}.Sanitize()
+	}
+	return path
+}
+
 // config states everything that a PG* variable could otherwise choose.
 func (c *Cluster) config(role, password string) (*pgx.ConnConfig, error) {
 	config, err := pgx.ParseConfig("host=/ port=5432 dbname=postgres user=u password=p sslmode=disable sslnegotiation=postgres " +

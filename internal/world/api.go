@@ -4,9 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"net/http"
-	"strconv"
 	"time"
 
 	"pgtrial/internal/postgres"
@@ -44,12 +42,12 @@ func (w *World) Serve(ctx context.Context, o APIOptions) (*API, error) {
 	if err != nil {
 		return nil, err
 	}
-	listener, err := listen(ctx, o.Port)
+	listener, err := postgres.Bind(ctx, o.Port)
 	if err != nil && !o.ExactPort {
-		listener, err = listen(ctx, 0)
+		listener, err = postgres.Bind(ctx, 0)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("%w: %w", postgres.ErrPortTaken, err)
+		return nil, err
 	}
 	g := &gateway.Gateway{Keys: keys, Log: gateway.Log{Watch: o.Watch}}
 	api := &API{URL: "http://" + listener.Addr().String(), Keys: keys, Log: &g.Log}
@@ -60,10 +58,6 @@ func (w *World) Serve(ctx context.Context, o APIOptions) (*API, error) {
 	w.server = &http.Server{Handler: g, ReadHeaderTimeout: time.Minute, MaxHeaderBytes: 60 << 10}
 	go w.server.Serve(listener) //nolint:errcheck // it ends only when Close stops it
 	return api, nil
-}
-
-func listen(ctx context.Context, port int) (net.Listener, error) {
-	return new(net.ListenConfig).Listen(ctx, "tcp", net.JoinHostPort("127.0.0.1", strconv.Itoa(port)))
 }
 
 func (w *World) startServices(ctx context.Context, o APIOptions, api *API, g *gateway.Gateway) error {

@@ -104,13 +104,9 @@ func (w *World) transact(ctx context.Context, p *Persona, timeout time.Duration,
 	ctx, cancel := context.WithTimeout(ctx, time.Duration(len(statements))*timeout+patience)
 	defer cancel()
 
-	path := make([]string, len(w.searchPath))
-	for i, schema := range w.searchPath {
-		path[i] = pgx.Identifier{schema}.Sanitize()
-	}
 	opening := []statement{
 		{sql: "begin read only"},
-		{becomeSQL, []string{strings.Join(path, ", "), strconv.FormatInt(max(1, timeout.Milliseconds()), 10), string(p.claims), cmp.Or(p.role, "none")}},
+		{becomeSQL, []string{w.searchPath, strconv.FormatInt(max(1, timeout.Milliseconds()), 10), string(p.claims), cmp.Or(p.role, "none")}},
 	}
 	pipeline := conn.Conn().PgConn().StartPipeline(ctx)
 	// DISCARD ALL drops what a rollback leaves, such as an advisory lock.

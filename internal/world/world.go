@@ -54,7 +54,7 @@ type Info struct {
 type World struct {
 	Info Info
 
-	searchPath []string
+	searchPath string
 	config     project.Config // empty when attached
 	writable   bool
 	listening  bool // the database has a port
@@ -88,7 +88,7 @@ func Start(ctx context.Context, o Options) (*World, error) {
 	}
 	w := &World{
 		Info:       Info{Project: o.Project.Name, ProjectHash: o.Project.Hash(), Postgres: o.Install.Version, Grants: o.Grants, Notes: []string{}},
-		searchPath: append([]string{"public"}, o.Project.Config.API.SearchPath...),
+		searchPath: postgres.SearchPath("public", o.Project.Config.API.SearchPath...),
 		config:     o.Project.Config,
 		writable:   o.Writable,
 		timeout:    o.StatementTimeout,
@@ -137,7 +137,7 @@ func Attach(ctx context.Context, url string, statementTimeout time.Duration, sec
 	}
 	w := &World{
 		Info:       Info{Project: fmt.Sprintf("database %s at %s:%d", config.Database, config.Host, config.Port), Attached: true, Notes: []string{}},
-		searchPath: []string{"public", "extensions"},
+		searchPath: postgres.SearchPath("public", "extensions"),
 		timeout:    statementTimeout,
 		inspector:  &Persona{pool: pool},
 		pools:      map[string]*pgxpool.Pool{"": pool},

@@ -1,7 +1,6 @@
 package rest
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -15,6 +14,7 @@ import (
 	"pgtrial/internal/supabase/rest/query"
 	"pgtrial/internal/supabase/rest/request"
 	"pgtrial/internal/supabase/rest/schema"
+	"pgtrial/internal/table"
 )
 
 type response struct {
@@ -33,11 +33,8 @@ func (r *response) write(w http.ResponseWriter) {
 }
 
 func refusal(e *apierr.Error) *response {
-	var body bytes.Buffer
-	enc := json.NewEncoder(&body)
-	enc.SetEscapeHTML(false)
-	_ = enc.Encode(e) // strings, and lists and maps of them
-	r := &response{status: e.Status, header: http.Header{}, body: bytes.TrimSpace(body.Bytes())}
+	body, _ := table.Marshal(e) // strings, and lists and maps of them
+	r := &response{status: e.Status, header: http.Header{}, body: body}
 	r.header.Set("Content-Type", request.JSON+"; charset=utf-8")
 	r.header.Set("Proxy-Status", "PostgREST; error="+e.Code)
 	for name, value := range e.Header {

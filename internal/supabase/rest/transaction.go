@@ -9,8 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/jackc/pgx/v5"
-
+	"pgtrial/internal/postgres"
 	"pgtrial/internal/supabase/rest/plan"
 	"pgtrial/internal/supabase/rest/query"
 	"pgtrial/internal/supabase/rest/schema"
@@ -22,11 +21,7 @@ const isolationSetting = "default_transaction_isolation"
 // two, so that a result which breaks the request's own terms is rolled back.
 func (x *exchange) run(ctx context.Context, p *plan.Plan) (*response, error) {
 	config, r := x.schema.Config, p.Request
-	searchPath := make([]string, 0, 1+len(config.SearchPath))
-	for _, name := range append([]string{r.Schema}, config.SearchPath...) {
-		searchPath = append(searchPath, pgx.Identifier{name}.Sanitize())
-	}
-	begin, settings := x.opening(p, strings.Join(searchPath, ", "))
+	begin, settings := x.opening(p)
 
 	b := &batch{conn: x.conn.PgConn(), version: x.schema.Version}
 	guard := safeUpdate{unsafe: x.schema.Unsafe}
@@ -91,7 +86,7 @@ func (x *exchange) run(ctx context.Context, p *plan.Plan) (*response, error) {
 
 // opening returns the BEGIN, and the statement that checks the schema's version
 // and makes PostgREST's settings, in its order.
-func (x *exchange) opening(p *plan.Plan, searchPath string) (begin string, settings query.Statement) {
+func (x *exchange) opening(p *plan.Plan) (begin string, settings query.Statement) {
 	settings = query.Statement{SQL: "select " + schema.ExpectSQL, Args: [][]byte{x.expected}}
 	isolation := "read committed"
 	set := func(name, value string) {
@@ -121,7 +116,7 @@ func (x *exchange) opening(p *plan.Plan, searchPath string) (begin string, setti
 		return string(text)
 	}
 
-	set("search_path", searchPath)
+	set("search_path", postgres.SearchPath(p.Request.Schema, x.schema.Config.SearchPath...))
 	setAll(x.schema.RoleSettings[x.caller.role])
 	set("role", x.caller.role)
 	set("request.jwt.claims", string(x.caller.claims))
