@@ -27,13 +27,14 @@ func answerChecks(e *suite.Eval, ev *trial.Evidence) verdict {
 		}
 		held = append(held, fmt.Sprintf("says %q", phrase))
 	}
+	folded := prose.Fold(ev.Answer)
 	for _, pattern := range c.Matches {
-		found := pattern.Regexp.FindStringIndex(prose.Fold(ev.Answer))
+		found := pattern.Regexp.FindStringIndex(folded)
 		if found == nil {
 			p.add("nothing in the answer matches /%s/", pattern.Source)
 			continue
 		}
-		held = append(held, "says "+excerpt(prose.Fold(ev.Answer)[found[0]:found[1]]))
+		held = append(held, "says "+excerpt(folded[found[0]:found[1]]))
 	}
 	for _, pattern := range c.Claims {
 		claim := prose.Claim(ev.Answer, pattern.Regexp)

@@ -5,6 +5,7 @@ package prose
 import (
 	"html"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -22,10 +23,15 @@ var (
 // Fold returns text as a reader sees it, in lower case, on one line, with
 // single spaces and plain quotes and dashes.
 func Fold(text string) string {
-	if strings.ContainsAny(text, "<[") {
-		text = link.ReplaceAllString(blockTag.ReplaceAllString(inlineTag.ReplaceAllString(text, ""), " "), "$1")
+	return foldCharacters(withoutTags(text))
+}
+
+// withoutTags removes HTML tags and the targets of links.
+func withoutTags(text string) string {
+	if !strings.ContainsAny(text, "<[") {
+		return text
 	}
-	return foldCharacters(text)
+	return link.ReplaceAllString(blockTag.ReplaceAllString(inlineTag.ReplaceAllString(text, ""), " "), "$1")
 }
 
 func foldCharacters(text string) string {
@@ -141,7 +147,8 @@ func Reveals(text, phrase string) bool {
 	case length < 8:
 		edges = WordStart
 	}
-	for _, folded := range []string{Fold(text), foldCharacters(text)} {
+	for _, form := range slices.Compact([]string{withoutTags(text), text}) {
+		folded := foldCharacters(form)
 		if Find(folded, phrase, edges) != nil || Find(strings.ReplaceAll(folded, "_", " "), phrase, edges) != nil || spells(words(folded), letters) {
 			return true
 		}

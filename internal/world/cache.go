@@ -24,7 +24,7 @@ const keptFolders = 32
 
 // startPrepared starts a cluster that holds the project. The cache has two
 // levels, so that editing a migration does not cost another initdb.
-func startPrepared(ctx context.Context, o Options) (*postgres.Cluster, []string, error) {
+func startPrepared(ctx context.Context, o Options, projectHash string) (*postgres.Cluster, []string, error) {
 	server := platform.Server{Major: o.Install.Major, Extensions: o.Install.Extensions(ctx)}
 	base := prepared{Options: o, key: key(o.Install.Bin, o.Install.Version, server.Extensions, platform.Hash())}
 	base.build = func() (*postgres.Cluster, []string, error) {
@@ -35,7 +35,7 @@ func startPrepared(ctx context.Context, o Options) (*postgres.Cluster, []string,
 		}
 		return c, nil, platform.Bootstrap(ctx, c.Admin())
 	}
-	loaded := prepared{Options: o, key: key(base.key, o.Project.Hash(), o.Grants), rebuild: o.Fresh, listen: o.Listen}
+	loaded := prepared{Options: o, key: key(base.key, projectHash, o.Grants), rebuild: o.Fresh, listen: o.Listen}
 	loaded.build = func() (*postgres.Cluster, []string, error) {
 		c, _, err := base.start(ctx)
 		if err != nil {

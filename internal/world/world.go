@@ -82,12 +82,13 @@ func Start(ctx context.Context, o Options) (*World, error) {
 	if o.Progress == nil {
 		o.Progress = func(string) {}
 	}
-	cluster, loadNotes, err := startPrepared(ctx, o)
+	hash := o.Project.Hash()
+	cluster, loadNotes, err := startPrepared(ctx, o, hash)
 	if err != nil {
 		return nil, err
 	}
 	w := &World{
-		Info:       Info{Project: o.Project.Name, ProjectHash: o.Project.Hash(), Postgres: o.Install.Version, Grants: o.Grants, Notes: []string{}},
+		Info:       Info{Project: o.Project.Name, ProjectHash: hash, Postgres: o.Install.Version, Grants: o.Grants, Notes: []string{}},
 		searchPath: postgres.SearchPath("public", o.Project.Config.API.SearchPath...),
 		config:     o.Project.Config,
 		writable:   o.Writable,
