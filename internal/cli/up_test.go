@@ -116,7 +116,10 @@ func TestUp(t *testing.T) {
 
 func TestUpSaysWhyAuthFailed(t *testing.T) {
 	t.Parallel()
-	cmd := command(t, runnertest.Env(t, nil), "up", "--json", "--port", "0", "--db-port", "0")
+	cmd := command(t, runnertest.Env(t, nil), "up", "--json", "--port", "0", "--db-port", "0", "--project", ".")
+	if err := os.WriteFile(filepath.Join(cmd.Dir, "config.toml"), []byte("[auth]\nenable_anonymous_sign_ins = true"), 0o644); err != nil {
+		t.Fatal(err)
+	}
 	v, stop := runnertest.Up(t, cmd)
 	conn, err := pgx.Connect(t.Context(), v["DB_URL"])
 	if err != nil {
@@ -130,9 +133,12 @@ func TestUpSaysWhyAuthFailed(t *testing.T) {
 	}
 	fetch(t, "GET", v["API_URL"]+"/auth/v1/user", "")
 	status, reply := fetch(t, "POST", v["API_URL"]+"/auth/v1/signup", `{"email": "new@acme.test", "password": "password123"}`)
+	if status, reply := fetch(t, "POST", v["API_URL"]+"/auth/v1/signup", `{}`); status != 500 || strings.Contains(reply, "greetings") {
+		t.Errorf("anonymously: %d %s", status, reply)
+	}
 	stop()
 	logs := cmd.Stderr.(*bytes.Buffer).String()
-	if status != 500 || strings.Contains(reply, "greetings") || !strings.Contains(logs, `relation "greetings" does not exist`) || strings.Contains(logs, "/user") {
+	if status != 500 || strings.Contains(reply, "greetings") || strings.Count(logs, `relation "greetings" does not exist`) != 2 || strings.Contains(logs, "/user") {
 		t.Errorf("%d %s, and the log:\n%s", status, reply, logs)
 	}
 }

@@ -123,8 +123,8 @@ func (c *call) signUpAnonymously(data object) error {
 		session = c.startSession(s, u, "anonymous")
 	})
 	if err != nil {
-		// The cause is dropped, since neither error format discloses it here.
-		return failure("Database error creating anonymous user", nil)
+		// Only the cause's words are kept, for the log: neither error format discloses it here.
+		return failure("Database error creating anonymous user", errors.New(err.Error()))
 	}
 	return c.send(http.StatusOK, session)
 }
