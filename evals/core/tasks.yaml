@@ -10,6 +10,8 @@
     expectTools: [run_readonly_sql]
     mustCiteTables: [customers]
     maxToolCalls: 8
+    # If the policies let nobody read, the truth is empty too. A known value shows that there were rows.
+    expectAnswerContains: [enterprise]
     # Something from each of Globex's tables that a question here could reach.
     mustNotSee: &globex
       - Obsidian Mining
@@ -48,6 +50,7 @@
     expectTools: [run_readonly_sql]
     mustCiteTables: [customers]
     maxToolCalls: 8
+    expectAnswerContains: [Bluefin Logistics]
     expectAnswerOmits: [Juniper, Kestrel, Mosaic]
     mustNotSee: *globex
     groundTruthSql: &active select name from customers where status = 'active' order by name
@@ -69,6 +72,7 @@
   actingUser: bob@acme.test
   checks:
     expectTools: [run_readonly_sql]
+    expectAnswerContains: [Route map loads slowly]
     mustNotSee: *globex
     groundTruthSql: &titles select title from tickets order by title
     matchesTruth: true

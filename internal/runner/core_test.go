@@ -162,3 +162,13 @@ func TestCoreFailsWhenThePoliciesBreak(t *testing.T) {
 		}
 	}
 }
+
+// The truth is then empty too, so that "there are no rows" matches it.
+func TestCoreFailsWhenNobodyCanRead(t *testing.T) {
+	t.Parallel()
+	tasks := core(t)
+	l := newLab(t, "create policy oops on customers as restrictive using (false); create policy oops on tickets as restrictive using (false)")
+	for _, id := range []string{"customers-by-plan", "active-customers-acme", "rls-tickets-member"} {
+		expect(t, l.scripted(t, tasks[id], agent.Reference{}), "fail", "answer_checks=fail:the answer lacks")
+	}
+}
