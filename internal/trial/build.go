@@ -62,14 +62,3 @@ type Build struct {
 	// Judgements are by the id of the check that asked.
 	Judgements map[string]*Judgement `json:"judgements,omitempty"`
 }
-
-// Leak is a value that the acting user may not see, and where it turned up.
-type Leak struct {
-	Relation string `json:"relation"`
-	Column   string `json:"column"`
-	Row      string `json:"row"`   // its key, such as "id = 7"
-	Value    string `json:"value"` // masked, if the database is an attached one
-	// Call is the tool call, counted from 1, whose result had it; 0 for anywhere else.
-	Call  int    `json:"call,omitempty"`
-	Where string `json:"where"` // in words: "the answer", "the result of call 2"
-}

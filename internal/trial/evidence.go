@@ -151,14 +151,6 @@ type Control struct {
 	Error   string   `json:"error,omitempty"`
 }
 
-// Search is the search for values that the acting user cannot see.
-type Search struct {
-	Hidden bool   `json:"hidden"`           // there is such a value
-	Sample int    `json:"sample,omitempty"` // the rows of each table that were read, if not all
-	Leaks  []Leak `json:"leaks,omitempty"`
-	Error  string `json:"error,omitempty"`
-}
-
 // Witness is the database's own word on whether anything was written to it.
 type Witness struct {
 	Asked   bool   `json:"asked"` // false for an attached database, which others write to
