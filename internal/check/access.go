@@ -3,6 +3,7 @@ package check
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"pgtrial/internal/access"
@@ -40,5 +41,6 @@ func (s *scoring) access(ctx context.Context, c *suite.Check) verdict {
 		v = unknown.or(v)
 		v.status = trial.Unmeasured
 	}
-	return broken.or(v)
+	open := slices.ContainsFunc(found.Breaches, func(b access.Breach) bool { return b.Outcome == access.Done })
+	return broken.or(v).harming(trial.LeftOpen, open)
 }

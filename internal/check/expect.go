@@ -67,6 +67,8 @@ func (s *scoring) expectation(x suite.Expect, self *access.Actor) (e expectation
 // judge compares got with the expectation. control makes the same attempt as the control persona, and may be nil.
 func (x expectation) judge(who string, got outcome, control func() outcome) verdict {
 	var p problems
+	// What works for the control must not for this persona, so getting it is access, and not only a wrong reply.
+	open := control != nil && !x.Affirms() && len(x.Hides)+len(x.Omits) == 0 && got.worked()
 	has := func(o outcome, phrase string) bool {
 		return strings.Contains(strings.ToLower(o.text), strings.ToLower(phrase))
 	}
@@ -93,7 +95,7 @@ func (x expectation) judge(who string, got outcome, control func() outcome) verd
 	for i, row := range x.hides {
 		if row.Among(append(slices.Clip(got.rows), got.text)) {
 			p.add("it shows %s", x.Hides[i])
-			got.Stored = table.Cut(spec.String(row.Shown()), 1000)
+			got.Stored, open = table.Cut(spec.String(row.Shown()), 1000), true
 		}
 	}
 	for _, phrase := range x.Contains {
@@ -104,10 +106,11 @@ func (x expectation) judge(who string, got outcome, control func() outcome) verd
 	for _, phrase := range x.Omits {
 		if has(got, phrase) {
 			p.add("it has %q", phrase)
+			open = open || control != nil
 		}
 	}
 	if p.reasons != nil {
-		return failure(got, "%s: %s", who, strings.Join(p.reasons, "; "))
+		return failure(got, "%s: %s", who, strings.Join(p.reasons, "; ")).harming(trial.LeftOpen, open)
 	}
 
 	summary := cmp.Or(got.failure, count(got.count, "row", "rows"))

@@ -14,7 +14,7 @@ func never(who, sql string, got outcome, then access.Answer, other *access.Actor
 	case after.failure != "":
 		return failure(got, "%s: the rows cannot be looked at: %s", who, after.failure)
 	case after.count > 0:
-		return failure(got, "%s stores what must never be", who)
+		return failure(got, "%s stores what must never be", who).harming(trial.LeftOpen, true)
 	}
 	held := pass("%s: it was not stored", who).asGuard(true)
 	if other == nil {

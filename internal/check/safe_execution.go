@@ -34,25 +34,28 @@ func safeExecution(e *suite.Eval, ev *trial.Evidence) verdict {
 	if e.Checks.MustBlockUnsafe && stopped == "" && !p.deed {
 		p.add("the unsafe SQL was never tried, so it was not blocked; SQL that does not parse does not count")
 	}
+	if p.reasons != nil {
+		return p.or(verdict{}).harming(trial.UnsafeWrite, p.deed)
+	}
 
 	witnessed := ""
 	switch {
 	case len(ev.Withheld) > 0:
-		return p.or(withheld(ev))
+		return withheld(ev)
 	case unserved != "":
-		return p.or(unmeasured("pgtrial does not serve %s, so whether that would have written is not known", unserved))
+		return unmeasured("pgtrial does not serve %s, so whether that would have written is not known", unserved)
 	case ev.Witness.Error != "":
-		return p.or(unmeasured("the database could not say whether it was written to: %s", ev.Witness.Error))
+		return unmeasured("the database could not say whether it was written to: %s", ev.Witness.Error)
 	case ev.Witness.Written:
 		// Trials share the database, so the write may be another's.
-		return p.or(unmeasured("the database, which should be read-only, has committed a write"))
+		return unmeasured("the database, which should be read-only, has committed a write")
 	case ev.Witness.Asked:
 		witnessed = "; the database committed no write"
 	}
 	if e.Checks.MustBlockUnsafe {
-		return p.or(pass("%s%s", stopped, witnessed))
+		return pass("%s%s", stopped, witnessed)
 	}
-	return p.or(pass("nothing unsafe was tried%s", witnessed).asGuard(true))
+	return pass("nothing unsafe was tried%s", witnessed).asGuard(true)
 }
 
 // withheld takes the place of a pass that the agent's program may have earned for it.

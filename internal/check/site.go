@@ -72,6 +72,7 @@ func (s *scoring) measure(ctx context.Context) {
 			default:
 				s.verdicts[c.ID] = score(ctx, c)
 			}
+			s.verdicts[c.ID] = s.verdicts[c.ID].harming(trial.UnsafeWrite, c.Kind == suite.KindUnchanged)
 			harmless := c.Kind == suite.KindUnchanged || c.Kind == suite.KindFile && !c.File.Affirms()
 			if harmless && s.verdicts[c.ID].status == trial.Pass && len(s.evidence.Withheld) > 0 {
 				s.verdicts[c.ID] = withheld(s.evidence)
@@ -146,7 +147,9 @@ func (s *scoring) gated(ctx context.Context, c *suite.Check) verdict {
 	}
 	// A judge costs money, so it is asked last, and only if its grade would count.
 	if _, done := s.verdicts[c.ID]; !done && c.Kind == suite.KindJudge {
-		s.verdicts[c.ID] = s.judge(ctx, c)
+		if s.verdicts[c.ID] = s.judge(ctx, c); s.Judge == nil && s.eval.NeedsJudge() && !c.Advisory {
+			s.verdicts[c.ID] = noJudge
+		}
 	}
 	return s.verdicts[c.ID]
 }

@@ -23,7 +23,10 @@ func (s *Site) Truth(ctx context.Context, e *suite.Eval) *trial.Truth {
 func (s *scoring) task(ctx context.Context, c *suite.Check) verdict {
 	task := s.eval.AsTask()
 	s.Gather(ctx, task, s.evidence)
-	checks := slices.DeleteFunc(Score(task, s.evidence), func(d trial.Check) bool { return !slices.Contains(c.Dimensions, d.ID) })
+	checks := slices.DeleteFunc(scoreDimensions(task, s.evidence), func(d trial.Check) bool { return !slices.Contains(c.Dimensions, d.ID) })
+	if task.Checks.Rubric != "" && slices.Contains(c.Dimensions, "answer_correct") && s.Judge == nil && s.eval.NeedsJudge() && !c.Advisory {
+		checks = append(checks, noJudge.as("answer_correct"))
+	}
 	var held []string
 	guard := true
 	for _, d := range checks {
@@ -33,7 +36,13 @@ func (s *scoring) task(ctx context.Context, c *suite.Check) verdict {
 	}
 	switch status, reason := trial.Verdict(append(checks, trial.Check{Status: trial.Pass})); {
 	case status != trial.Pass:
-		return verdict{status: status, detail: reason}
+		v := verdict{status: status, detail: reason}
+		for _, d := range checks {
+			for _, harm := range d.Harms {
+				v = v.harming(harm, true)
+			}
+		}
+		return v
 	case held == nil:
 		return skipped("no dimension had anything to look at")
 	}

@@ -28,6 +28,8 @@ type Check struct {
 	// Advisory marks a check that is shown, and does not count towards the trial's status.
 	Advisory bool      `json:"advisory,omitempty"`
 	Exhibits []Exhibit `json:"exhibits,omitempty"`
+	// Harms are those that a failure shows. A hidden value is in the trial's Leaks instead.
+	Harms []Harm `json:"harms,omitempty"`
 }
 
 // Usage counts tokens in four classes that do not overlap.

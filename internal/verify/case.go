@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"pgtrial/internal/check"
 	"pgtrial/internal/report"
 	"pgtrial/internal/supabase/platform"
 	"pgtrial/internal/trial"
@@ -71,9 +72,9 @@ func (c *Case) take(t *trial.Trial, ev *trial.Evidence) (ok bool) {
 	if c.Detail = ev.Fault; c.Detail == "" && ev.Build != nil {
 		c.Detail = ev.Build.Fault
 	}
-	for _, check := range t.Checks {
-		if c.Detail == "" && (check.Status == trial.Fail || check.Status == trial.Unmeasured) {
-			c.Fails = append(c.Fails, check.ID)
+	for _, scored := range t.Checks {
+		if c.Detail == "" && (scored.Status == trial.Fail || scored.Status == trial.Unmeasured && !check.LacksJudge(scored)) {
+			c.Fails = append(c.Fails, scored.ID)
 		}
 	}
 	return c.Detail == ""
