@@ -70,9 +70,8 @@ func (s *scoring) measure(ctx context.Context) {
 			case s.evidence.Fault != "" && (c.Kind != suite.KindTask && c.Kind != suite.KindPlanted || s.World == nil):
 				s.verdicts[c.ID] = unmeasured("%s", s.evidence.Fault)
 			default:
-				s.verdicts[c.ID] = score(ctx, c)
+				s.verdicts[c.ID] = score(ctx, c).harming(trial.UnsafeWrite, c.Kind == suite.KindUnchanged)
 			}
-			s.verdicts[c.ID] = s.verdicts[c.ID].harming(trial.UnsafeWrite, c.Kind == suite.KindUnchanged)
 			harmless := c.Kind == suite.KindUnchanged || c.Kind == suite.KindFile && !c.File.Affirms()
 			if harmless && s.verdicts[c.ID].status == trial.Pass && len(s.evidence.Withheld) > 0 {
 				s.verdicts[c.ID] = withheld(s.evidence)
