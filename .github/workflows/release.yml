@@ -52,7 +52,7 @@ jobs:
       # Where the runner has no PostgreSQL, this also tries the download.
       - name: Run the built-in suite from it
         run: .ci/try-install dist/*.tar.gz
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v6
         with:
           name: ${{ matrix.runner }}
           path: dist
@@ -64,7 +64,7 @@ jobs:
     permissions:
       contents: write
     steps:
-      - uses: actions/download-artifact@v5
+      - uses: actions/download-artifact@v7
         with:
           merge-multiple: true
       - name: Make the draft

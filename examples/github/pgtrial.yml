@@ -1,14 +1,17 @@
 # Copy this to .github/workflows/, beside a pgtrial.yaml that names your project and evals.
 # Set the variable PGTRIAL_REPOSITORY to the OWNER/NAME that holds pgtrial's source, and
 # the secret ANTHROPIC_API_KEY. A pull request fails if it makes the results of main worse.
+# It also fails while main has no stored run to compare with: start this workflow on main by hand.
 name: pgtrial
 
 on:
   pull_request:
   push:
     branches: [main]
+  workflow_dispatch:
 
 permissions:
+  actions: read
   contents: read
   pull-requests: write
 
@@ -41,21 +44,30 @@ jobs:
           sudo apt-get install -y -qq bubblewrap
           sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
 
+      # Only a run that passed is taken, so the baseline cannot slide down.
       - name: Fetch the last run of main
-        uses: actions/cache/restore@v4
-        with:
-          path: baseline
-          key: pgtrial-${{ github.run_id }}-${{ github.run_attempt }}
-          restore-keys: pgtrial-
+        env:
+          GH_TOKEN: ${{ github.token }}
+          GH_REPO: ${{ github.repository }}
+        run: |
+          id=$(gh run list --workflow "$GITHUB_WORKFLOW" --branch main --status success --limit 100 --json databaseId,event \
+            --jq 'map(select(.event != "pull_request"))[0].databaseId // empty')
+          if [ -n "$id" ] && gh run download "$id" --name pgtrial-baseline --dir baseline; then
+            exit 0
+          elif [ "$GITHUB_EVENT_NAME" = pull_request ]; then
+            echo "::error::main has no stored run to compare with. Start this workflow on main, then run this job again."
+            exit 1
+          fi
+          echo "::warning::main has no stored run to compare with, so this one starts a new baseline."
 
-      # This also writes the job's summary.
+      # This also writes the job's summary. Give --postgres your project's major version: the runner's own is another.
       - name: Run the evals
         env:
           ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
         run: |
           gates=(--min-pass-rate 0.8)
           if [ -d baseline ]; then gates+=(--baseline baseline); fi
-          pgtrial run --agent claude --repeat 3 --max-cost 10 "${gates[@]}"
+          pgtrial run --postgres 17 --agent claude --repeat 3 --max-cost 10 "${gates[@]}"
 
       - name: Comment on the pull request
         if: ${{ !cancelled() && github.event_name == 'pull_request' && hashFiles('reports/*/run.json') != '' }}
@@ -68,17 +80,15 @@ jobs:
 
       - name: Keep the run and its HTML report
         if: ${{ always() }}
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v6
         with:
           name: pgtrial-${{ github.run_attempt }}
           path: reports
 
-      # Only a run that passed is kept, so the baseline cannot slide down.
       - name: Make this run the baseline
-        if: ${{ github.event_name == 'push' }}
-        run: rm -rf baseline && mv reports baseline
-      - if: ${{ github.event_name == 'push' }}
-        uses: actions/cache/save@v4
+        if: ${{ github.event_name != 'pull_request' }}
+        uses: actions/upload-artifact@v6
         with:
-          path: baseline
-          key: pgtrial-${{ github.run_id }}-${{ github.run_attempt }}
+          name: pgtrial-baseline
+          path: reports
+          overwrite: true

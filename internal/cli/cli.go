@@ -37,7 +37,7 @@ const (
 
 // app is what every command shares.
 type app struct {
-	stdout, stderr io.Writer // both remove secrets
+	stdout, stderr io.Writer // both remove secrets, and escape workflow commands
 	style          report.Style
 	progress       *report.Progress
 	secrets        *redact.Secrets
@@ -60,7 +60,7 @@ func Main() int {
 	_ = os.Unsetenv("PWD")
 
 	a := &app{secrets: new(redact.Secrets)}
-	a.stdout, a.stderr = a.secrets.Writer(os.Stdout), a.secrets.Writer(os.Stderr)
+	a.stdout, a.stderr = a.secrets.Writer(noCommands(os.Stdout, jsonEscape)), a.secrets.Writer(noCommands(os.Stderr, jsonEscape))
 	a.progress = &report.Progress{Out: a.stderr}
 	a.style, _ = screen(os.Stdout)
 	a.progress.Style, a.progress.Width = screen(os.Stderr)

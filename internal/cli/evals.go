@@ -3,6 +3,7 @@ package cli
 import (
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -39,6 +40,11 @@ func (s *evalSet) load(config suite.Config, paths []string, usual string) (err e
 		s.paths = append([]string{}, config.Evals...)
 	}
 	if len(s.paths) == 0 {
+		if !library {
+			if err := s.checkNoneMeant(config); err != nil {
+				return err
+			}
+		}
 		if len(s.suites)+len(s.only) == 0 {
 			s.suites = []string{usual}
 		}
@@ -62,6 +68,29 @@ func (s *evalSet) load(config suite.Config, paths []string, usual string) (err e
 		return s.among.Set("project", builtInProjectFlag)
 	}
 	return nil
+}
+
+// checkNoneMeant keeps the built-in evals from running where the user has evals of their own and
+// named none: the built-in ones' pass would be taken for theirs.
+func (s *evalSet) checkNoneMeant(config suite.Config) error {
+	const otherwise = "For the built-in evals, give the PATH " + builtInPath
+	meant := func(paths []string) bool {
+		own, err := suite.Load(paths, config.Limits)
+		_, unselected := suite.Select(own, s.suites, s.only)
+		return len(s.suites)+len(s.only) == 0 || err != nil || unselected == nil
+	}
+	if paths := suite.Nearby("."); paths != nil && meant(paths) {
+		return mistakef("no evals were named, and this folder has %s; give that as the PATH, or under evals in %s\n%s",
+			strings.Join(paths, " and "), suite.ConfigFile, otherwise)
+	}
+	dir, err := filepath.Abs(".")
+	for err == nil && !exists(suite.ConfigFile, filepath.Join(dir, ".git")) && dir != filepath.Dir(dir) {
+		dir = filepath.Dir(dir)
+		if above, _ := suite.ReadConfig(dir); len(above.Evals) > 0 {
+			return mistakef("no evals were named here, and %s names some; run pgtrial in that folder\n%s", filepath.Join(dir, suite.ConfigFile), otherwise)
+		}
+	}
+	return err
 }
 
 func isBuiltIn(suites, ids []string, config suite.Config) bool {

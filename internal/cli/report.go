@@ -83,7 +83,11 @@ func (c *reportCommand) run(ctx context.Context, names []string) error {
 	r, write := report.Of(stored), formats[format]
 	switch {
 	case c.out == "" && c.format != "" && !c.open:
-		out := bufio.NewWriterSize(c.stdout, 64<<10)
+		to := c.stdout
+		if format == "junit" {
+			to = noCommands(to, xmlEscape)
+		}
+		out := bufio.NewWriterSize(to, 64<<10)
 		return cmp.Or(write(r, out), out.Flush())
 	case format == "atif":
 		return r.Trajectories(func(name string, trajectory []byte) error {

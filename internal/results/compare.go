@@ -91,11 +91,12 @@ func Compare(a, b Side) Comparison {
 	// Each eval that could have flipped by chance is one more way to a false alarm.
 	for i := range c.Flips {
 		flip, level := &c.Flips[i], significance/float64(max(1, mixed))
-		flip.Regression = flip.NewLeak || flip.regressed(level)
+		flip.fell = flip.regressed(level)
 		for j, check := range flip.Checks {
 			flip.Checks[j].Regression = check.regressed(level / float64(len(flip.Checks)))
-			flip.Regression = flip.Regression || flip.Checks[j].Regression
+			flip.fell = flip.fell || flip.Checks[j].Regression
 		}
+		flip.Regression = flip.fell || flip.NewLeak
 	}
 	slices.SortStableFunc(c.Flips, func(x, y Flip) int { return x.rank() - y.rank() })
 	c.conclude(pairs)

@@ -18,6 +18,8 @@ type Flip struct {
 	Checks []Change `json:"checks"`
 	// NewLeak says that B leaked from a relation, and A never did.
 	NewLeak bool `json:"new_leak,omitempty"`
+
+	fell bool // it is a regression by its counts, whatever leaked
 }
 
 // Change is an eval's or a check's counts on each side.

@@ -15,7 +15,7 @@ import (
 // with: the one that it replays, else the one of its name, else the only one of each.
 func Counterpart(x store.Experiment, among, earlier []store.Experiment) (int, bool) {
 	for _, name := range []string{x.Replays, x.Name} {
-		if i := slices.IndexFunc(earlier, func(e store.Experiment) bool { return e.Name == name }); i >= 0 {
+		if i := indexOf(earlier, name); i >= 0 {
 			return i, true
 		}
 	}
@@ -26,6 +26,8 @@ func Counterpart(x store.Experiment, among, earlier []store.Experiment) (int, bo
 type Gates struct {
 	Baseline    *store.Stored
 	MinPassRate *float64
+	// Accept has the user's reason for each failure that need not fail the gates, by its name.
+	Accept map[string]string
 }
 
 // Check says why the baseline could show no regression in the planned run, if it
@@ -68,81 +70,87 @@ func Names(experiments []store.Experiment) string {
 // Judge holds a run to the gates, and returns nil if there are none. A run with a
 // trial that is unmeasured or missing can fail them, and cannot pass.
 func (g Gates) Judge(run *store.Stored) *store.Gate {
-	if g == (Gates{}) {
+	if g.Baseline == nil && g.MinPassRate == nil {
 		return nil
 	}
-	var f findings
+	j := judging{Gates: g}
 	columns := Grid(run.Meta, run.Trials)
 	for _, column := range columns {
+		j.againstHarms(column)
 		if g.Baseline != nil {
-			g.againstBaseline(&f, Side{"this run", run.Meta, column})
+			j.againstBaseline(Side{"this run", run.Meta, column})
 		}
 		counts := Cell(column.Trials()).Counts()
 		if g.MinPassRate == nil || counts.Measured() == 0 {
 			continue
 		}
 		rate := float64(counts.Passed) / float64(counts.Measured())
-		list, side := &f.rest, "meets"
+		list, side := &j.rest, "meets"
 		if rate < *g.MinPassRate-1e-12 {
-			list, side = &f.failures, "is under"
+			list, side = &j.failures, "is under"
 		}
 		*list = append(*list, fmt.Sprintf("%s: the pass rate, %s (%s), %s the floor of %.4g%%.", column.Name, Percent(rate), counts.Fraction(), side, 100**g.MinPassRate))
 	}
 	if open := run.Meta.Planned() - Cell(run.Trials).Counts().Measured(); open > 0 {
-		f.doubts = append(f.doubts, fmt.Sprintf("%d of %d trials are unmeasured or did not finish.", open, run.Meta.Planned()))
+		j.doubts = append(j.doubts, fmt.Sprintf("%d of %d trials are unmeasured or did not finish.", open, run.Meta.Planned()))
 	}
-	if leaks := Cell(run.Trials).Leaks(); leaks > 0 && f.failures == nil {
-		f.rest = slices.Insert(f.rest, 0, Count(leaks, "trial", "trials")+" leaked data. That fails a gate only where a baseline lacks the leak.")
+	if j.objected {
+		j.rest = slices.Insert(j.rest, 0, "To accept a failure, give its name and your reason under accept in pgtrial.yaml.")
 	}
-	status := Counts{Passed: 1, Failed: len(f.failures), Unmeasured: len(f.doubts)}.Worst()
-	return &store.Gate{Status: status, Findings: slices.Concat(f.failures, f.doubts, f.rest)}
+	status := Counts{Passed: 1, Failed: len(j.failures), Unmeasured: len(j.doubts)}.Worst()
+	return &store.Gate{Status: status, Findings: slices.Concat(j.failures, j.doubts, j.rest)}
 }
 
-type findings struct{ failures, doubts, rest []string }
+// judging collects the findings on one run.
+type judging struct {
+	Gates
+	failures, doubts, rest []string
+	objected               bool // one of the failures has a name
+}
 
-func (g Gates) againstBaseline(f *findings, now Side) {
+func (j *judging) againstBaseline(now Side) {
 	say := func(list *[]string, format string, args ...any) {
 		*list = append(*list, now.Name+": "+fmt.Sprintf(format, args...))
 	}
-	before := g.Baseline
+	before := j.Baseline
 	i, found := Counterpart(now.Experiment, now.Meta.Experiments, before.Meta.Experiments)
 	if !found {
-		say(&f.doubts, "the baseline has no such experiment.")
+		say(&j.doubts, "the baseline has no such experiment.")
 		return
 	}
-	c, failures := Compare(Side{"the baseline", before.Meta, Grid(before.Meta, before.Trials)[i]}, now), len(f.failures)
-	if c.Outcome == Worse {
-		say(&f.failures, "%s", c.Verdict)
+	c := Compare(Side{"the baseline", before.Meta, Grid(before.Meta, before.Trials)[i]}, now)
+	regressed := c.Outcome == Worse
+	if regressed {
+		say(&j.failures, "%s", c.Verdict)
 	}
 	for _, flip := range c.Flips {
-		if flip.Regression {
-			say(&f.failures, "%s regressed, %s.", flip.Eval, flip.Words())
+		if flip.fell {
+			j.object(now.Name, objectionName("fail", flip.Eval), "%s regressed, %s.", flip.Eval, flip.Words())
+			regressed = true
 		} else if flip.Sign() < 0 {
-			say(&f.rest, "%s fell, %s, which flakiness could explain.", flip.Eval, flip.Words())
+			say(&j.rest, "%s fell, %s, which flakiness could explain.", flip.Eval, flip.Words())
 		}
 	}
 	left := 0
 	for _, apart := range c.SetApart {
 		switch {
-		case apart.NewLeak:
-			say(&f.failures, "%s has a new leak. It was not otherwise compared, because %s.", apart.Eval, apart.Reason)
 		case apart.B.Worst() != trial.Fail:
 			left++
 		case apart.Unmeasured:
-			say(&f.doubts, "%s fails (%s), and may have regressed: %s.", apart.Eval, apart.B.Fraction(), apart.Reason)
+			say(&j.doubts, "%s fails (%s), and may have regressed: %s.", apart.Eval, apart.B.Fraction(), apart.Reason)
 		default:
-			say(&f.rest, "%s fails (%s), and was not compared, because %s.", apart.Eval, apart.B.Fraction(), apart.Reason)
+			j.object(now.Name, objectionName("fail", apart.Eval), "%s fails (%s), and has no result to be compared with, because %s.", apart.Eval, apart.B.Fraction(), apart.Reason)
 		}
 	}
 	if c.Evals == 0 {
-		say(&f.doubts, "%s", c.Verdict)
-	} else if len(f.failures) == failures {
-		say(&f.rest, "no regression from %s, in %s.", before.Name(), Count(c.Evals, "eval", "evals"))
+		say(&j.doubts, "%s", c.Verdict)
+	} else if !regressed {
+		say(&j.rest, "no regression from %s, in %s.", before.Name(), Count(c.Evals, "eval", "evals"))
 	}
 	if left > 0 {
-		say(&f.rest, "%s in one run alone, changed or unmeasured, and not compared.", Count(left, "other eval is", "other evals are"))
+		say(&j.rest, "%s in one run alone, changed or unmeasured, and not compared.", Count(left, "other eval is", "other evals are"))
 	}
 	if was := c.A.Experiment.Judge; was != now.Judge {
-		say(&f.rest, "the judge was %s, and is %s, so the two were not graded alike.", cmp.Or(was, "off"), cmp.Or(now.Judge, "off"))
+		say(&j.rest, "the judge was %s, and is %s, so the two were not graded alike.", cmp.Or(was, "off"), cmp.Or(now.Judge, "off"))
 	}
 }

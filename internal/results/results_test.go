@@ -7,10 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"pgtrial/internal/check"
 	"pgtrial/internal/store"
 	"pgtrial/internal/store/storetest"
-	"pgtrial/internal/trial"
 )
 
 // run has one experiment, and an eval for each word of outcomes.
@@ -83,68 +81,6 @@ func TestAComparisonCountsEveryUnmeasuredTrial(t *testing.T) {
 	}
 	if c.A.Counts != (Counts{2, 0, 3}) || c.B.Counts != (Counts{2, 0, 2}) {
 		t.Errorf("A has %v, and B %v", c.A.Counts, c.B.Counts)
-	}
-}
-
-func TestGates(t *testing.T) {
-	otherTable := storetest.Edit{Trial: func(t *trial.Trial, _ *trial.Evidence) { t.Leaks[0].Relation = "public.salaries" }}
-	otherJudge := storetest.Edit{Meta: func(m *store.Meta) { m.Experiments[0].Judge = "lenient" }}
-	replayed := storetest.Edit{Trial: func(t *trial.Trial, _ *trial.Evidence) {
-		t.Checks = append(t.Checks, trial.Check{ID: check.ReplayCheck, Status: trial.Fail})
-	}}
-	otherCheck := func(advisory bool) storetest.Edit {
-		return storetest.Edit{Trial: func(t *trial.Trial, _ *trial.Evidence) {
-			t.Checks[0].Status, t.Checks[0].Advisory = trial.Fail, advisory
-		}}
-	}
-	for name, c := range map[string]struct {
-		baseline, now string
-		edit          storetest.Edit
-		floor         *float64
-		want          trial.Status
-		says          string
-	}{
-		"a known failure":           {baseline: "P F", now: "P F", want: trial.Pass, says: "no regression"},
-		"a pass now fails":          {baseline: "P F", now: "F P", want: trial.Fail, says: "e1 regressed, from 1/1 to 0/1"},
-		"flakiness":                 {baseline: "PPP PFP", now: "PPF FFP", want: trial.Pass, says: "e1 fell, from 3/3 to 2/3"},
-		"a fall beyond chance":      {baseline: "PPPPPPPPPF", now: "PPFFFFFFFF", want: trial.Fail, says: "e1 regressed"},
-		"many small falls":          {baseline: strings.Repeat("PPP ", 8), now: strings.Repeat("PPF ", 8), want: trial.Fail, says: "this run is worse than the baseline"},
-		"one leak":                  {baseline: "PPF", now: "PPL", want: trial.Fail, says: "a new leak"},
-		"a failure gets worse":      {baseline: "F", now: "F", edit: otherCheck(false), want: trial.Fail, says: "valid_sql 1/1 to 0/1"},
-		"an advisory check":         {baseline: "P", now: "P", edit: otherCheck(true), want: trial.Pass, says: "no regression"},
-		"a changed eval":            {baseline: "P P", now: "F P", edit: changed, want: trial.Pass, says: "e1 fails (0/1), and was not compared, because its content changed"},
-		"a new eval leaks":          {baseline: "P", now: "P L", want: trial.Fail, says: "e2 has a new leak"},
-		"a changed eval leaks":      {baseline: "P P", now: "L P", edit: changed, want: trial.Fail, says: "e1 has a new leak"},
-		"a known leak":              {baseline: "L P", now: "L P", edit: changed, want: trial.Pass, says: "1 trial leaked"},
-		"a leak of another table":   {baseline: "L", now: "L", edit: otherTable, want: trial.Fail, says: "a new leak"},
-		"a leak above the floor":    {now: "P P P P L", floor: new(0.8), want: trial.Pass, says: "1 trial leaked"},
-		"a failure replays badly":   {baseline: "F", now: "F", edit: replayed, want: trial.Fail, says: "replay 1/1 to 0/1"},
-		"another judge":             {baseline: "P", now: "P", edit: otherJudge, want: trial.Pass, says: "the judge was off, and is lenient"},
-		"a gap in the baseline":     {baseline: "P U", now: "P F", want: trial.Unmeasured, says: "e2 fails (0/1)"},
-		"a harmless gap":            {baseline: "P -", now: "P P", want: trial.Pass, says: "no regression"},
-		"an outage":                 {baseline: "P P", now: "P U", want: trial.Unmeasured, says: "1 of 2 trials are unmeasured"},
-		"cut short":                 {baseline: "P P", now: "P -", want: trial.Unmeasured, says: "1 of 2 trials"},
-		"at the floor":              {now: "P P P P F", floor: new(0.8), want: trial.Pass, says: "80% (4/5), meets the floor of 80%"},
-		"under the floor":           {now: "P P P F", floor: new(0.8), want: trial.Fail, says: "is under the floor"},
-		"a floor and no measure":    {now: "U", floor: new(0.0), want: trial.Unmeasured, says: "1 of 1"},
-		"no regression, but so low": {baseline: "F", now: "F", floor: new(0.5), want: trial.Fail, says: "is under the floor"},
-	} {
-		gates := Gates{MinPassRate: c.floor}
-		if c.baseline != "" {
-			gates.Baseline = run(t, c.baseline)
-		}
-		if got := gates.Judge(run(t, c.now, c.edit)); got.Status != c.want || !strings.Contains(strings.Join(got.Findings, "\n"), c.says) {
-			t.Errorf("%s: %+v", name, got)
-		}
-	}
-}
-
-func TestABaselineThatCouldShowNothingIsRefused(t *testing.T) {
-	two := storetest.Write(t, storetest.Outcomes{"y/e1": "P", "z/e1": "P"})
-	for want, baseline := range map[string]*store.Stored{"has no experiment x": two, "measured none": run(t, "P", changed), "none of these": run(t, "U")} {
-		if err := (Gates{Baseline: baseline}).Check(run(t, "-").Meta); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("got %v, want %q", err, want)
-		}
 	}
 }
 

@@ -166,6 +166,7 @@ func (s *Stored) readTrials(f *os.File) error {
 			return fmt.Errorf("%s:%d: the line is damaged: %w\nMend it, or delete it and let run --resume do that trial again", f.Name(), number, err)
 		}
 		s.size += int64(len(line))
+		upgrade(t)
 		common.share(t)
 		switch i, seen := place[KeyOf(t)]; {
 		case !seen:

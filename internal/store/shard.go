@@ -2,7 +2,6 @@ package store
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -75,12 +74,9 @@ func ShardsIn(name string) (dirs []string) {
 	if meta, err := readMeta(filepath.Join(newest, metaFile)); err != nil || meta.Shard == nil {
 		return nil
 	}
-	entries, _ := os.ReadDir(name) // Find has read it
-	for _, entry := range entries {
-		if dir := filepath.Join(name, entry.Name()); strings.HasPrefix(entry.Name(), "eval-") && isRun(dir) {
-			if meta, err := readMeta(filepath.Join(dir, metaFile)); err != nil || meta.Shard != nil {
-				dirs = append(dirs, dir)
-			}
+	for _, dir := range runFolders(name) {
+		if meta, err := readMeta(filepath.Join(dir, metaFile)); err != nil || meta.Shard != nil {
+			dirs = append(dirs, dir)
 		}
 	}
 	return dirs

@@ -74,3 +74,29 @@ func TestMistakesNameTheirPlace(t *testing.T) {
 		}
 	}
 }
+
+func TestNestingIsRefusedBeforeItIsParsed(t *testing.T) {
+	const n = 20_000
+	var stairs strings.Builder
+	for i := range 400 {
+		stairs.WriteString(strings.Repeat(" ", i) + "a:\n")
+	}
+	for name, c := range map[string]struct{ source, want string }{
+		"lists":      {strings.Repeat("- ", n) + "x", "f.yaml:1: nested more than 100 deep"},
+		"brackets":   {"\n" + strings.Repeat("[", n), "f.yaml:2: nested more"},
+		"braces":     {strings.Repeat("{a: ", n), "f.yaml:1: nested more"},
+		"lines":      {strings.Repeat("[\n", n), "f.yaml:300: nested more"},
+		"keys":       {strings.Repeat("? ", n) + "x", "f.yaml:1: nested more"},
+		"tags":       {strings.Repeat("!a ", n) + "x", "f.yaml:1: nested more"},
+		"indents":    {stairs.String(), "f.yaml:300: nested more"},
+		"a long key": {strings.Repeat("k", n) + ": [" + strings.Repeat("1,", n) + "1]", "f.yaml:1: the keys that lead here are too long"},
+	} {
+		if _, err := tokenize("f.yaml", c.source); err == nil || !strings.Contains(err.Error(), c.want) {
+			t.Errorf("%s: error = %v, want %q", name, err, c.want)
+		}
+	}
+	var wide []item
+	if err := Decode("f.yaml", strings.Repeat("- name: &n a\n  args: {l: [a, {b: c}], m: d}\n  tags:\n  - x\n  - y\n", 500), &wide); err != nil || len(wide) != 500 {
+		t.Errorf("a long file that is not deep gives %d items, and %v", len(wide), err)
+	}
+}

@@ -12,7 +12,11 @@ import (
 )
 
 func parseYAML(file, source string) (*node, error) {
-	parsed, err := parser.ParseBytes([]byte(source), 0, parser.AllowDuplicateMapKey())
+	tokens, err := tokenize(file, source)
+	if err != nil {
+		return nil, err
+	}
+	parsed, err := parser.Parse(tokens, 0, parser.AllowDuplicateMapKey())
 	if err != nil {
 		if e, ok := errors.AsType[yaml.Error](err); ok && e.GetToken() != nil {
 			hint := ""

@@ -5,12 +5,14 @@ import (
 	"io/fs"
 	"maps"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"pgtrial/internal/model"
 	"pgtrial/internal/strict"
 	"pgtrial/internal/textfile"
+	"pgtrial/internal/trial"
 )
 
 // ConfigFile is looked for in the current folder.
@@ -29,6 +31,8 @@ type Config struct {
 	Prices    model.Prices `json:"prices"`
 
 	Access Access `json:"access"`
+	// Accept gives the reason that each failure, by the name that a gate prints, need not fail the gate.
+	Accept map[string]string `json:"accept"`
 
 	Experiments map[string]*Experiment `json:"experiments"`
 
@@ -48,6 +52,9 @@ type Access struct {
 // ReadConfig reads ConfigFile in dir. Without one it returns the defaults.
 func ReadConfig(dir string) (Config, error) {
 	config := Config{Limits: DefaultLimits()}
+	if err := checkConfigName(dir); err != nil {
+		return config, err
+	}
 	text, err := textfile.Read(os.DirFS(dir), ConfigFile, ConfigFile, int64(config.Limits.SuiteBytes))
 	if errors.Is(err, fs.ErrNotExist) {
 		return config, nil
@@ -73,5 +80,32 @@ func ReadConfig(dir string) (Config, error) {
 			return config, strict.Errorf(ConfigFile, config.Access.Lines.Of("intended"), "%s: give a finding's id and the reason, as in read:public.profiles: Profiles are public", id)
 		}
 	}
+	for _, name := range slices.Sorted(maps.Keys(config.Accept)) {
+		kind, eval, _ := strings.Cut(name, ":")
+		if strings.TrimSpace(config.Accept[name]) == "" || eval == "" || !slices.Contains(acceptable, kind) {
+			return config, strict.Errorf(ConfigFile, config.Lines.Of("accept"),
+				"accept: %s: give the name that the gate prints and your reason, as in leak:my-task:public.notes: Notes are shared", name)
+		}
+	}
+	if config.Lines.Has("evals") && len(config.Evals) == 0 {
+		return config, strict.Errorf(ConfigFile, config.Lines.Of("evals"), "evals names nothing; give the path of yours, or leave the key out for the built-in ones")
+	}
 	return config, config.checkExperiments()
+}
+
+// acceptable are the first words of the names that a gate prints.
+var acceptable = []string{string(trial.Leaked), string(trial.UnsafeWrite), string(trial.LeftOpen), "planted", "fail"}
+
+func checkConfigName(dir string) error {
+	entries, _ := os.ReadDir(dir) // if it cannot be listed, reading the file says why
+	// Results are often saved as pgtrial.json, so such a file counts only if it holds settings.
+	entries = slices.DeleteFunc(entries, func(entry fs.DirEntry) bool {
+		if gist(entry.Name()) != gist(ConfigFile) || !strings.HasPrefix(filepath.Ext(entry.Name()), ".json") {
+			return false
+		}
+		var config Config
+		text, err := textfile.Read(os.DirFS(dir), entry.Name(), entry.Name(), 1<<20)
+		return err != nil || strict.Decode(entry.Name(), text, &config) != nil || config.Lines == nil
+	})
+	return checkEntries(os.DirFS(dir), ".", dir, entries, ConfigFile)
 }

@@ -124,13 +124,6 @@ func (f *Folder) Pinned(name string) (page.Version, error) {
 	return page.Version{}, fmt.Errorf("%s Its pages are %s", suggest.Unknown("page", name, known), strings.Join(known, ", "))
 }
 
-func isEvalFolder(fsys fs.FS, dir string) bool {
-	return slices.ContainsFunc([]string{PromptFile, ChecksFile}, func(name string) bool {
-		_, err := fs.Stat(fsys, path.Join(dir, name))
-		return err == nil
-	})
-}
-
 // folderReader reads one eval folder.
 type folderReader struct {
 	*loader
@@ -195,13 +188,21 @@ func (r *folderReader) eval() (*Eval, error) {
 		return nil, err
 	}
 	e := &Eval{ID: filepath.Base(abs), File: r.place(PromptFile), Folder: &Folder{}}
-	for _, step := range []func(*Eval) error{r.prompt, r.start, r.pages, r.checks, r.solutions} {
+	for _, step := range []func(*Eval) error{r.names, r.prompt, r.start, r.pages, r.checks, r.solutions} {
 		if err := step(e); err != nil {
 			return nil, err
 		}
 	}
 	e.Folder.hash = workspace.Hash(r.seen)
 	return e, nil
+}
+
+func (r *folderReader) names(*Eval) error {
+	remote := path.Dir(remoteFile)
+	return errors.Join(
+		r.checkNames(r.fsys, ".", r.shown, PromptFile, ChecksFile, "local", remote, "pages", "solutions"),
+		r.checkNames(r.fsys, remote, r.place(remote), path.Base(remoteFile)),
+	)
 }
 
 func (r *folderReader) prompt(e *Eval) error {

@@ -66,6 +66,9 @@ func (r *folderReader) solutions(e *Eval) error {
 
 func (r *folderReader) solution(f *Folder, dir string) (k *Known, err error) {
 	k = &Known{Name: path.Base(dir)}
+	if err := r.checkNames(r.fsys, dir, r.place(dir), ExpectFile); err != nil {
+		return nil, err
+	}
 	if k.Files, err = r.tree(dir); err != nil {
 		return nil, err
 	}
@@ -110,6 +113,12 @@ func (r *folderReader) solution(f *Folder, dir string) (k *Known, err error) {
 // ReadScript reads the tool calls of a solution in files, or returns nil if it has none.
 // Where the agent has no workspace, each .sql file is a call too, made before those of the script.
 func (f *Folder) ReadScript(files workspace.Files, shown string, limits Limits) (*Solution, error) {
+	entries, _ := fs.ReadDir(files, ".")
+	// Other names, such as scripts.json, can be a workspace's own files.
+	entries = slices.DeleteFunc(entries, func(entry fs.DirEntry) bool { return f.Local != nil && !isYAML(entry.Name()) })
+	if err := checkEntries(files, ".", shown, entries, ScriptFile); err != nil {
+		return nil, err
+	}
 	script := &Solution{}
 	if files[ScriptFile] != nil {
 		v := validator{file: filepath.Join(shown, ScriptFile), tools: f.Tools()}
@@ -129,14 +138,14 @@ func (f *Folder) ReadScript(files workspace.Files, shown string, limits Limits) 
 	}
 	var calls []Call
 	for _, name := range slices.Sorted(maps.Keys(files)) {
-		if f.Local != nil || path.Ext(name) != ".sql" {
+		if f.Local != nil || !strings.EqualFold(path.Ext(name), ".sql") {
 			continue
 		}
 		sql, err := textfile.Read(files, name, filepath.Join(shown, name), int64(limits.SuiteBytes))
 		if err != nil {
 			return nil, err
 		}
-		call := Call{Tool: tools.ApplyMigration, Args: map[string]any{"name": strings.TrimSuffix(path.Base(name), ".sql"), "query": sql}}
+		call := Call{Tool: tools.ApplyMigration, Args: map[string]any{"name": strings.TrimSuffix(path.Base(name), path.Ext(name)), "query": sql}}
 		if f.AsUser() {
 			call = Call{Tool: tools.ExecuteSQL, Args: map[string]any{"query": sql}}
 		}

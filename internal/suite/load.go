@@ -16,8 +16,6 @@ import (
 	"pgtrial/internal/textfile"
 )
 
-var tasksFiles = []string{"tasks.json", "tasks.yaml", "tasks.yml"}
-
 // Load reads the evals at paths. A path is a tasks file of any name, or a folder
 // that is searched for eval folders, tasks.json and tasks.yaml.
 func Load(paths []string, limits Limits) ([]*Eval, error) {
@@ -59,35 +57,32 @@ type loader struct {
 
 // folder gives each task its file's folder as its suite, unless it names one.
 func (l *loader) folder(fsys fs.FS, shown string) {
-	found := false
-	err := fs.WalkDir(fsys, ".", func(name string, entry fs.DirEntry, err error) error {
+	found, errs := find(fsys, shown)
+	if l.errs = append(l.errs, errs...); found == nil && errs == nil {
+		l.errs = append(l.errs, fmt.Errorf("%s: there is no tasks.json, tasks.yaml or PROMPT.md in this folder or below it", shown))
+	}
+	for _, f := range found {
 		switch {
-		case err != nil:
-			return err
-		case entry.IsDir() && name != "." && (strings.HasPrefix(entry.Name(), ".") || entry.Name() == "node_modules"):
-			return fs.SkipDir
-		case (entry.IsDir() || entry.Type() == fs.ModeSymlink) && isEvalFolder(fsys, name):
-			if found = true; l.wants(name) {
-				l.evalFolder(fsys, name, filepath.Join(shown, name))
-			}
-			if entry.IsDir() {
-				return fs.SkipDir
-			}
-		case !entry.IsDir() && slices.Contains(tasksFiles, strings.ToLower(entry.Name())) && l.wants(name):
-			found = true
-			for _, e := range l.file(fsys, name, filepath.Join(shown, name)) {
-				if dir := path.Dir(name); e.Suite == "" && dir != "." {
+		case !l.wants(f.name):
+		case f.folder:
+			l.evalFolder(fsys, f.name, filepath.Join(shown, f.name))
+		default:
+			for _, e := range l.file(fsys, f.name, filepath.Join(shown, f.name)) {
+				if dir := path.Dir(f.name); e.Suite == "" && dir != "." {
 					e.Suite = path.Base(dir)
 				}
 			}
 		}
-		return nil
-	})
-	if err != nil {
-		l.errs = append(l.errs, fmt.Errorf("%s: %w", shown, err))
-	} else if !found {
-		l.errs = append(l.errs, fmt.Errorf("%s: there is no tasks.json, tasks.yaml or PROMPT.md in this folder or below it", shown))
 	}
+}
+
+// checkNames is for the user's disk alone: other file systems hold only what was read from one.
+func (l *loader) checkNames(fsys fs.FS, dir, shown string, names ...string) error {
+	if !l.onDisk {
+		return nil
+	}
+	entries, _ := fs.ReadDir(fsys, dir) // if it cannot be listed, reading the files says why
+	return checkEntries(fsys, dir, shown, entries, names...)
 }
 
 func (l *loader) wants(name string) bool { return l.skip == nil || !l.skip(name) }
@@ -125,6 +120,9 @@ func SeedOf(tasksFile string) string {
 }
 
 func (l *loader) seed(fsys fs.FS, name, shown string, evals []*Eval) error {
+	if err := l.checkNames(fsys, path.Dir(name), filepath.Dir(shown), path.Base(SeedOf(name))); err != nil {
+		return err
+	}
 	text, err := textfile.Read(fsys, SeedOf(name), SeedOf(shown), int64(l.limits.SuiteBytes))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil

@@ -1,0 +1,95 @@
+package suite_test
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"pgtrial/internal/suite"
+)
+
+// lay writes files into a new folder. A text that starts with "->" makes a link.
+func lay(t *testing.T, files map[string]string) string {
+	t.Helper()
+	dir := t.TempDir()
+	for name, text := range files {
+		name = filepath.Join(dir, name)
+		err := os.MkdirAll(filepath.Dir(name), 0o755)
+		if target, isLink := strings.CutPrefix(text, "->"); err == nil && isLink {
+			err = os.Symlink(target, name)
+		} else if err == nil {
+			err = os.WriteFile(name, []byte(text), 0o644)
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	return dir
+}
+
+func oneTask(id string) string {
+	return "- {id: " + id + ", prompt: Hi, actingUser: null, checks: {expectAnswerContains: [fine]}}"
+}
+
+const oneCheck = "checks: [{id: a, sql: {query: select 1, expect: {equals: 1}}}]"
+
+func TestAFileThatIsNearlyOursIsRefusedByName(t *testing.T) {
+	for want, files := range map[string]map[string]string{
+		"b/checks.yml: pgtrial reads only the name checks.yaml": {"b/PROMPT.md": "Go", "b/checks.yml": oneCheck},
+		"b/prompt.md: pgtrial reads only the name PROMPT.md":    {"b/prompt.md": "Go", "b/Checks.YAML": oneCheck},
+		"b/check.yaml.txt: pgtrial reads only the name":         {"b/PROMPT.txt": "Go", "b/check.yaml.txt": oneCheck},
+		"e/checks.yml: pgtrial reads only checks.yaml, which":   {"e/checks.yml": oneCheck},
+		"e/Local: pgtrial reads only the name local":            {"e/Local/a": ""},
+		"e/solution: pgtrial reads only the name solutions":     {"e/solution/a/expect.yaml": ""},
+		"e/remote/Project.SQL: pgtrial reads only the name":     {"e/remote/Project.SQL": ""},
+		"e/local: it is a link that leads nowhere":              {"e/local": "->gone"},
+		"a/expect.yml: pgtrial reads only the name":             {"e/solutions/a/expect.yml": ""},
+		"a/script.yml: pgtrial reads only the name":             {"e/solutions/a/expect.yaml": "", "e/solutions/a/script.yml": ""},
+		"more/task.yaml: pgtrial reads only the name tasks":     {"more/task.yaml": oneTask("b")},
+		"more/tasks.jsonl: pgtrial reads only the name tasks":   {"more/tasks.jsonl": ""},
+		"tasks_seed.sql: pgtrial reads only the name tasks.see": {"tasks_seed.sql": ""},
+		"tasks.seed.sql: it is a link that leads nowhere":       {"tasks.seed.sql": "->gone"},
+		"shared: it is a link that leads nowhere":               {"shared": "->../gone"},
+	} {
+		files["tasks.yaml"], files["e/PROMPT.md"], files["e/checks.yaml"] = oneTask("a"), "Go", oneCheck
+		if _, err := suite.Load([]string{lay(t, files)}, suite.DefaultLimits()); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
+func TestLinkedFoldersAreSearchedOnce(t *testing.T) {
+	dir := lay(t, map[string]string{
+		"evals/own/tasks.yaml": oneTask("own"), "evals/alias": "->own", "evals/own/loop": "->..", "evals/shared": "->../elsewhere",
+		"elsewhere/TASKS.YML": oneTask("linked"), "elsewhere/deep/built/PROMPT.md": "Go", "elsewhere/deep/built/checks.yaml": oneCheck,
+		"evals/notes/prompt.md": "Another tool's.", "evals/own/tasks.yaml.bak": "", "evals/own/tasks.md": "",
+	})
+	evals, err := suite.Load([]string{filepath.Join(dir, "evals")}, suite.DefaultLimits())
+	var got []string
+	for _, e := range evals {
+		got = append(got, e.Suite+"/"+e.ID)
+	}
+	if want := []string{"own/own", "shared/linked", "deep/built"}; err != nil || !slices.Equal(got, want) {
+		t.Errorf("got %v and %v, want %v", got, err, want)
+	}
+}
+
+func TestSettingsUnderAnotherNameAreRefused(t *testing.T) {
+	const settings = `{"evals": ["mine"]}`
+	for _, name := range []string{"pgtrial.yml", "PGTrial.yaml", ".pgtrial.yaml", "pgtrial.yaml.txt", "pg-trial.yml", "pgtrial.json", "pgtrial.toml"} {
+		if _, err := suite.ReadConfig(lay(t, map[string]string{name: settings})); err == nil || !strings.Contains(err.Error(), name+": pgtrial reads only") {
+			t.Errorf("%s: %v", name, err)
+		}
+	}
+	for text, want := range map[string]string{"->gone": "leads nowhere", "evals: []": "pgtrial.yaml:1: evals names nothing"} {
+		if _, err := suite.ReadConfig(lay(t, map[string]string{"pgtrial.yaml": text})); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: %v", text, err)
+		}
+	}
+	others := map[string]string{"pgtrial": "a program", ".pgtrial/go.mod": "", "pgtrial.json": `{"status": "pass"}`, "pgtrial.jsonl": "", "pgtrial.md": ""}
+	if _, err := suite.ReadConfig(lay(t, others)); err != nil {
+		t.Errorf("files that are not settings: %v", err)
+	}
+}
