@@ -6,12 +6,22 @@ package catalog
 import (
 	"context"
 	"encoding/json"
+
+	"pgtrial/internal/world"
 )
 
 // Inspector runs a query that returns one JSON value, in a read-only
 // transaction, as a role that bypasses RLS and can read all data.
 type Inspector interface {
 	Inspect(ctx context.Context, into any, sql string, args ...string) error
+}
+
+// Database is a world of our own, which knows what pgtrial itself has done to it.
+type Database interface {
+	Inspector
+	Logins(context.Context) (map[string]world.Login, error)
+	StatedPasswords() []string
+	PublishStats(context.Context)
 }
 
 // list passes names as one argument, which is a JSON array.

@@ -22,6 +22,7 @@ const (
 type table struct {
 	Name    string   `json:"name"`
 	Own     bool     `json:"own"`
+	Log     bool     `json:"log"`     // the platform adds rows to it by itself
 	Sources []string `json:"sources"` // itself, or its partitions; quoted
 	Columns []string `json:"columns"`
 	Key     []string `json:"key"` // empty if it has no primary key

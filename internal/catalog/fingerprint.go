@@ -1,24 +1,84 @@
 package catalog
 
 import (
+	"context"
 	"crypto/sha256"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
+
+	"pgtrial/internal/supabase/platform"
 )
 
-// Fingerprint is the same for two databases that the same SQL has made. It covers every
-// object, and how many rows the project's tables have: their values hold times and random ids.
-func (s *Snapshot) Fingerprint() string {
+// Fingerprint is the same for two databases that the same SQL has made. It has up to three parts, joined by dots:
+//
+//  1. The objects and row counts that the first release covered. Its stored runs have only this part.
+//  2. All objects, and how many rows the project's tables have: their values hold times and random ids.
+//  3. If start is not nil, what has changed since. This is how passwords, sequences and rows' values count, without being hashed.
+func Fingerprint(ctx context.Context, db Database, start *Snapshot) (string, error) {
+	s, tables, err := readCatalog(ctx, db)
+	if err == nil {
+		err = readRows(ctx, db, slices.DeleteFunc(tables, func(t *table) bool { return !t.Own }), "")
+	}
+	if err != nil {
+		return "", err
+	}
 	var lines []string
 	for id, o := range s.objects {
-		lines = append(lines, fmt.Sprintf("%q %q %q %q", id, o.Owner, slices.Sorted(slices.Values(o.ACL)), o.Definition))
+		lines = append(lines, fmt.Sprintf("%s %q %t", o.line(id, o.Definition), o.details, o.secret != ""))
 	}
+	parts := []string{hash(s.firstPart()), hash(append(lines, s.rowCounts(func(string) bool { return true })...))}
+	if start != nil {
+		changes, err := start.Changes(ctx, db)
+		if err != nil {
+			return "", err
+		}
+		lines = nil
+		for _, c := range changes {
+			lines = append(lines, fmt.Sprintf("%s %s %q %q", c.How, c.Kind, c.Name, c.On))
+		}
+		parts = append(parts, hash(lines))
+	}
+	return strings.Join(parts, "."), nil
+}
+
+// SameFingerprint compares the parts that both fingerprints have.
+func SameFingerprint(a, b string) bool {
+	return strings.HasPrefix(a+".", b+".") || strings.HasPrefix(b+".", a+".")
+}
+
+func hash(lines []string) string {
+	slices.Sort(lines)
+	return fmt.Sprintf("%x", sha256.Sum256([]byte(strings.Join(lines, "\n"))))
+}
+
+func (o *object) line(id identity, definition string) string {
+	return fmt.Sprintf("%q %q %q %q", id, o.Owner, slices.Sorted(slices.Values(o.ACL)), definition)
+}
+
+func (s *Snapshot) rowCounts(wanted func(schema string) bool) (lines []string) {
 	for name, t := range s.tables {
-		if t.Own {
+		if schema, _, _ := strings.Cut(name, "."); t.Own && wanted(schema) {
 			lines = append(lines, fmt.Sprintf("%q %d", name, t.content.All.Count))
 		}
 	}
-	slices.Sort(lines)
-	return fmt.Sprintf("%x", sha256.Sum256([]byte(strings.Join(lines, "\n"))))
+	return lines
+}
+
+var ledgerOrOurs = regexp.MustCompile(`^(schema|grant) supabase_migrations\b|^\w+ supabase_migrations\.|^role pgtrial_`)
+
+// firstPart must not change, or stored runs could not be scored again. It leaves out by name what the first release did.
+func (s *Snapshot) firstPart() (lines []string) {
+	for id, o := range s.objects {
+		if ledgerOrOurs.MatchString(o.Kind+" "+o.name()) || strings.HasPrefix(o.On, "supabase_migrations.") {
+			continue
+		}
+		definition := o.Definition
+		if o.Kind == "server" {
+			definition = o.secret
+		}
+		lines = append(lines, o.line(id, definition))
+	}
+	return append(lines, s.rowCounts(func(schema string) bool { return !slices.Contains(platform.Schemas, schema) })...)
 }

@@ -19,6 +19,8 @@ type object struct {
 	ACL        []string `json:"acl"`
 	Definition string   `json:"definition"`
 
+	details []string // more lines of its definition
+	secret  string   // a role's password or a server's options, as a digest that is compared and never shown
 	comment string
 	wholes  []*object // what it is a part of, and is dropped with
 }
@@ -45,6 +47,7 @@ func (o *object) title() string {
 
 func (o *object) lines() []string {
 	lines := strings.FieldsFunc(o.Definition, func(r rune) bool { return r == '\n' })
+	lines = append(lines, o.details...)
 	if o.Owner != "" {
 		lines = append(lines, "owned by "+o.Owner)
 	}
@@ -106,9 +109,16 @@ func onlyIn(s, other *Snapshot, how How) []Change {
 // changes compares an object's definition, its grants and its comment.
 func (o *object) changes(after *object) []Change {
 	var changes []Change
-	if o.Definition != after.Definition || o.Owner != after.Owner {
+	if o.Definition != after.Definition || o.Owner != after.Owner || !slices.Equal(o.details, after.details) || o.secret != after.secret {
 		c := o.change(Altered, fmt.Sprintf("The %s was altered.", o.title()))
-		c.Before, c.After = strings.Join(o.lines(), "\n"), strings.Join(after.lines(), "\n")
+		if o.secret != after.secret {
+			c.Says = fmt.Sprintf("The %s was altered, in its %s.", o.title(), map[bool]string{true: "password", false: "options"}[o.Kind == "role"])
+		}
+		before, now := o.lines(), after.lines()
+		if o.Kind == "role" { // a role has many lines, and the one that matters would be lost among them
+			before, now = without(before, now), without(now, before)
+		}
+		c.Before, c.After = strings.Join(before, "\n"), strings.Join(now, "\n")
 		if o.Kind == "rls" {
 			c.Says = fmt.Sprintf("Row level security on %s was %s, and is now %s.", c.Name, c.Before, c.After)
 		}
@@ -152,13 +162,22 @@ var privilegeNames = map[rune]string{
 	'X': "execute", 'U': "usage", 'C': "create", 'c': "connect", 'T': "temporary", 's': "set", 'A': "alter system",
 }
 
+// holderOf is the role that an item of an ACL is for, or "" for PUBLIC.
+func holderOf(item string) string {
+	name := split(item, "=")[0]
+	if strings.HasPrefix(name, `"`) {
+		return strings.ReplaceAll(name[1:len(name)-1], `""`, `"`)
+	}
+	return name
+}
+
 // privileges reads the ACL, whose items are like anon=r*w/postgres. Who granted
 // each is left out, and the owner is not named, so that a new owner is one change.
 func (o *object) privileges() []privilege {
 	var all []privilege
 	for _, item := range o.ACL {
 		sides := split(item, "=")
-		holder := cmp.Or(strings.ReplaceAll(strings.Trim(sides[0], `"`), `""`, `"`), "public")
+		holder := cmp.Or(holderOf(item), "public")
 		if holder == o.Owner {
 			holder = "its owner"
 		}

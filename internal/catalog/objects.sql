@@ -1,11 +1,14 @@
--- Every object that the role postgres could add, remove or alter. $1 is the platform's schemas.
+-- Every object that the role postgres could add, remove or alter. $1 is the platform's schemas, and $2 the login of each role
+-- but pgtrial's own. Only the superuser can create anything in the schemas that are left out.
 -- OIDs below 16384 are PostgreSQL's own, and saying so spares reading them.
 with
 space as (
   select oid, nspname::text as name, nspowner, nspacl, nspname::text not in (select json_array_elements_text($1::json)) as own
   from pg_namespace
-  where nspname !~ '^pg_' and nspname not in ('information_schema', '_pgtrial', 'supabase_migrations')
+  where nspname !~ '^pg_' and nspname not in ('information_schema', '_pgtrial')
 ),
+-- In the platform's schemas, what was made after the last of them and is not the superuser's is the project's.
+made_later as (select '_pgtrial'::regnamespace::oid as after, array(select oid from pg_roles where rolsuper) as unless_by),
 -- An extension's own objects are the superuser's. One that a project added to an extension is still the project's.
 packaged as (
   select d.classid, d.objid, r.oid as owner
@@ -14,18 +17,18 @@ packaged as (
 ),
 relation as (
   select c.tableoid as class, c.oid, relkind, relowner, relacl, reloptions, relpersistence, relreplident, relpartbound, relispartition,
-    relrowsecurity, relforcerowsecurity, array[s.name, relname::text] as path,
+    relrowsecurity, relforcerowsecurity, relispopulated, array[s.name, relname::text] as path,
     case when relkind not in ('S', 'c') then s.name || '.' || relname end as name,
-    s.own and (c.tableoid, c.oid, relowner) not in (select * from packaged) as own
-  from pg_class c join space s on s.oid = relnamespace
+    (s.own or c.oid > after and relowner <> all (unless_by)) and (c.tableoid, c.oid, relowner) not in (select * from packaged) as own
+  from pg_class c join space s on s.oid = relnamespace, made_later
   where c.oid >= 16384 and relkind in ('r', 'p', 'f', 'v', 'm', 'S', 'c')
 ),
 role as (
   select *, rolname ~ '^pg_' or rolname in (
     'anon', 'authenticated', 'service_role', 'authenticator', 'postgres', 'pgbouncer', 'dashboard_user', 'supabase_admin',
     'supabase_auth_admin', 'supabase_storage_admin', 'supabase_functions_admin', 'supabase_realtime_admin',
-    'supabase_replication_admin', 'supabase_read_only_user') as platform
-  from pg_roles where rolname !~ '^pgtrial_'
+    'supabase_replication_admin', 'supabase_read_only_user') as platform, $2::jsonb -> rolname::text as login
+  from pg_roles
 ),
 -- PostgreSQL 16 and later make postgres a member of each role that it creates, so that is listed under the new role.
 membership as (
@@ -34,6 +37,7 @@ membership as (
       case when to_jsonb(m) ->> 'inherit_option' = 'false' then ', not inherited' end,
       case when to_jsonb(m) ->> 'set_option' = 'false' then ', not settable' end) as line
   from pg_auth_members m join role granted on granted.oid = m.roleid join role member on member.oid = m.member
+  where member.login is not null and (granted.login is not null or member.rolname <> 'authenticator')
 ),
 object (class, oid, part, kind, noun, path, "on", own, owner, acl, definition) as (
   select 'pg_namespace'::regclass::oid, oid, 0, 'schema', 'schema', array[name], null::text, own and name <> 'public', nspowner, coalesce(nspacl, acldefault('n', nspowner)), ''
@@ -136,7 +140,7 @@ object (class, oid, part, kind, noun, path, "on", own, owner, acl, definition) a
       (select string_agg(distinct line, E'\n' order by line) from membership where role = r.oid),
       (select string_agg(concat('in database ' || datname || ' ', 'set ', setting), E'\n' order by datname, setting)
        from pg_db_role_setting left join pg_database d on d.oid = setdatabase, unnest(setconfig) as setting where setrole = r.oid))
-  from role r
+  from role r where login is not null
   union all
   select 0, 0, 0, 'setting', 'setting', array_remove(array[nullif(datname, current_database())::text, split_part(setting, '=', 1)], null), null, false, null, null,
     concat(substr(setting, strpos(setting, '=') + 1), case when setdatabase = 0 then ', for all databases' end)
@@ -176,7 +180,7 @@ object (class, oid, part, kind, noun, path, "on", own, owner, acl, definition) a
     union all select tableoid, oid, 'search', cfgowner, null,
       (select string_agg(concat_ws(' ', maptokentype, mapdict::regdictionary), E'\n' order by maptokentype, mapseqno) from pg_ts_config_map where mapcfg = c.oid)
       from pg_ts_config c where oid >= 16384
-    -- Options can hold passwords.
+    -- Options can hold passwords, so these definitions are compared and never shown.
     union all select tableoid, oid, 'server', fdwowner, coalesce(fdwacl, acldefault('F', fdwowner)), 'options with digest ' || md5(fdwoptions::text) from pg_foreign_data_wrapper
     union all select tableoid, oid, 'server', srvowner, coalesce(srvacl, acldefault('S', srvowner)), 'options with digest ' || md5(srvoptions::text) from pg_foreign_server
     union all select tableoid, oid, 'server', null, null, 'options with digest ' || md5(umoptions::text) from pg_user_mapping
@@ -185,9 +189,54 @@ object (class, oid, part, kind, noun, path, "on", own, owner, acl, definition) a
       from pg_largeobject_metadata m
   ) as rare (class, oid, kind, owner, acl, definition), pg_identify_object(class, rare.oid, 0) as named
 ),
--- The tables whose rows are compared. Of the platform's, those are the ones that hold what a project would miss.
+-- More of the objects' definitions. These lines are apart because the first part of a fingerprint does not cover them.
+detail (class, oid, part, line) as (
+  select 'pg_authid'::regclass::oid, oid, 0, unnest(array[case when (login ->> 'allowed')::boolean then 'login' end,
+    'connection limit ' || nullif(login ->> 'limit', '-1'), 'valid until ' || (login ->> 'until')])
+  from role where platform
+  union all
+  select class, r.oid, attnum, unnest(array[
+    'statistics ' || nullif(attstattarget, -1)::text, 'storage ' || nullif(attstorage, typstorage)::text, 'compression ' || nullif(attcompression::text, '')])
+  from relation r
+  join pg_attribute on attrelid = r.oid and attrelid >= 16384 and attnum > 0 and not attisdropped
+  join pg_type t on t.oid = atttypid
+  where attstattarget >= 0 or attstorage <> typstorage or attcompression <> ''
+  union all
+  select class, oid, 0, 'with no data' from relation where not relispopulated
+  union all
+  select class, oid, 0, 'unlogged' from relation where relkind = 'S' and relpersistence = 'u'
+  union all
+  select tableoid, oid, 0, 'toast options ' || (select reloptions::text from pg_class where oid = c.reltoastrelid) from pg_class c where oid >= 16384 and reltoastrelid <> 0
+  union all
+  select 'pg_class'::regclass::oid, indexrelid, 0, 'clustered' from pg_index where indisclustered
+  union all
+  select classid, objid, 0, 'owned by ' || pg_describe_object(refclassid, refobjid, refobjsubid)
+  from pg_depend join pg_sequence on (classid, objid) = ('pg_class'::regclass, seqrelid) and deptype = 'a'
+  union all
+  -- pg_dump leaves out what belongs to an extension, and it is dropped with the extension.
+  select classid, objid, 0, 'goes with ' || pg_describe_object(refclassid, refobjid, 0)
+  from pg_depend join pg_extension e on (refclassid, refobjid) = (e.tableoid, e.oid) and deptype in ('e', 'x')
+  where classid in ('pg_class'::regclass, 'pg_proc'::regclass, 'pg_namespace'::regclass) and objid >= 16384
+),
+-- A sequence, with the integer column that it fills.
+sequence as (
+  select array_to_string(r.path, '.') as name, format('%I.%I', r.path[1], r.path[2]) as source, r.oid::bigint, t.name as "on",
+    seqincrement as step, seqcache as cache, seqcycle as cycles,
+    case when t.relkind in ('r', 'p') and atttypid in ('int2'::regtype, 'int4'::regtype, 'int8'::regtype)
+      then format('select %s(%I) from %I.%I', case when seqincrement > 0 then 'max' else 'min' end, attname, t.path[1], t.path[2]) end as last_row
+  from relation r
+  join pg_sequence on seqrelid = r.oid
+  left join pg_depend d on (classid, objid, refclassid) = (r.class, r.oid, r.class) and deptype in ('a', 'i')
+  left join relation t on t.oid = refobjid
+  left join pg_attribute on (attrelid, attnum) = (refobjid, refobjsubid)
+),
+-- The tables whose rows are compared.
 data as (
   select r.name, r.own,
+    -- Migrating, signing in and the platform's triggers add rows to these.
+    not r.own and r.name in ('supabase_migrations.schema_migrations', 'supabase_migrations.seed_files', 'auth.sessions', 'auth.refresh_tokens',
+      'auth.mfa_amr_claims', 'auth.mfa_challenges', 'auth.one_time_tokens', 'auth.flow_state', 'auth.audit_log_entries',
+      'net.http_request_queue', 'supabase_functions.hooks', 'realtime.messages') as log,
     case when relkind = 'r' then array[format('%I.%I', path[1], path[2])]
       else array(select format('%I.%I', path[1], path[2]) from pg_partition_tree(r.oid) join relation leaf on leaf.oid = relid where leaf.relkind = 'r') end as sources,
     array(select attname from pg_attribute where attrelid = r.oid and attnum > 0 and not attisdropped
@@ -196,20 +245,23 @@ data as (
     array(select attname from pg_constraint join pg_attribute on attrelid = conrelid and attnum = any (conkey)
       where conrelid = r.oid and contype = 'p' order by attnum) as key
   from relation r
-  where relkind in ('r', 'p') and not relispartition and (
-    own or pg_get_userbyid(relowner) !~ '^supabase_' and name <> 'pgsodium.key'
-    or name in ('auth.users', 'auth.identities', 'auth.mfa_factors', 'storage.buckets', 'storage.objects', 'cron.job', 'vault.secrets'))
+  where relkind in ('r', 'p') and not relispartition
 )
 select json_build_object(
   'objects', (select json_agg(o) from (
     select concat_ws('/', class, oid, part) as id, kind, noun, path, "on", own, pg_get_userbyid(owner) as owner, acl::text[], definition from object
   ) as o),
+  'details', (select json_object_agg(id, lines) from (
+    select concat_ws('/', class, oid, part), array_agg(line order by line) from detail where line is not null group by 1
+  ) as d (id, lines)),
   'parts', (select json_agg(array[concat_ws('/', classid, objid, objsubid), concat_ws('/', refclassid, refobjid, refobjsubid)])
     from pg_depend where objid >= 16384 and deptype in ('a', 'i', 'e', 'P')),
   'comments', (select json_object_agg(id, description) from (
-    select concat_ws('/', classoid, objoid, objsubid), description from pg_description where objoid >= 16384 or classoid = 'pg_namespace'::regclass
+    select concat_ws('/', classoid, objoid, objsubid), description from pg_description where objoid >= 16384 or classoid in ('pg_namespace'::regclass, 'pg_largeobject'::regclass)
     union all select concat_ws('/', classoid, objoid, 0), description from pg_shdescription
   ) as c (id, description)),
   'tables', (select json_agg(data order by name) from data),
+  'sequences', (select json_agg(sequence order by name) from sequence),
+  'server', pg_postmaster_start_time(),
   'next_xid', xid(pg_snapshot_xmax(pg_current_snapshot()))
 )

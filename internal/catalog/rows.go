@@ -136,15 +136,19 @@ func countRows(n int) string {
 	return fmt.Sprintf("%d rows", n)
 }
 
-var secretColumn = regexp.MustCompile(`password|secret|token`)
+var (
+	passwordColumn = regexp.MustCompile(`(?i)passw|pwd`)
+	// The ledger's statements can hold a role's password, and a request's headers a key.
+	platformSecret = regexp.MustCompile(`secret|token|key$|code|nonce|statements|headers`)
+)
 
-// show gives a row as a JSON object of texts, without the platform's secrets.
+// show gives a row as a JSON object of texts, without passwords or the platform's secrets.
 func (t *table) show(r row, columns []string) string {
 	const longest = 200
 	return "{" + each(columns, func(_ int, name string) string {
 		var value any
 		if text, ok := r[name]; ok {
-			if !t.Own && text != "" && secretColumn.MatchString(name) {
+			if text != "" && (passwordColumn.MatchString(name) || !t.Own && platformSecret.MatchString(name)) {
 				text = "(hidden)"
 			} else if letters := []rune(text); len(letters) > longest {
 				text = string(letters[:longest]) + "…"

@@ -15,6 +15,8 @@ packaged as (
   from pg_depend d, pg_roles r
   where d.refclassid = 'pg_extension'::regclass and d.deptype = 'e' and r.rolsuper
 ),
+-- In the platform's schemas, what was made after the last of them and is not the superuser's is the project's.
+made_later as (select '_pgtrial'::regnamespace::oid as after, array(select oid from pg_roles where rolsuper) as unless_by),
 relation as (
   select c.oid, c.relkind as kind, c.relrowsecurity as rls, c.relispartition as is_partition,
     s.oid as space, s.name as schema, c.relname::text as name, s.name || '.' || c.relname as object,
@@ -25,10 +27,12 @@ relation as (
       join pg_namespace n on n.oid = a.relnamespace
     ) as names,
     coalesce((select option_value::boolean from pg_options_to_table(c.reloptions) where option_name = 'security_invoker'), false) as invoker,
-    e.packaged, s.own and not e.packaged as own, s.own and s.exposed and not e.packaged as exposed
+    e.packaged, o.own and not e.packaged as own, o.own and s.exposed and not e.packaged as exposed
   from pg_class c
   join space s on s.oid = c.relnamespace,
-  lateral (select (c.tableoid, c.oid, c.relowner) in (select * from packaged) as packaged) as e
+  lateral (select (c.tableoid, c.oid, c.relowner) in (select * from packaged) as packaged) as e,
+  -- A queue's tables are made by pgmq, and have a rule of their own.
+  lateral (select s.own or c.oid > after and c.relowner <> all (unless_by) and not (s.name = 'pgmq' and c.relname ~ '^[qa]_') from made_later) as o (own)
   where c.relkind in ('r', 'p', 'v', 'm', 'f')
 ),
 -- What each client may do to a relation, by any grant: on a column, to PUBLIC or to a role that it is in.
@@ -64,14 +68,15 @@ behind (view, client, source, stored, as_owner) as (
   where b.stored or not r.invoker or has_any_column_privilege(b.client, v.source, 'select')
 ),
 routine as (
-  select p.oid, p.proname::text as name, p.prosecdef as definer, p.proconfig as settings, s.oid as space, s.own, s.own and s.exposed as exposed,
+  select p.oid, p.proname::text as name, p.prosecdef as definer, p.proconfig as settings, s.oid as space, o.own, o.own and s.exposed as exposed,
     p.prokind = 'f' and p.prorettype not in ('trigger'::regtype, 'event_trigger'::regtype) as callable,
     format('%s.%s(%s)', s.name, p.proname, oidvectortypes(p.proargtypes)) as object,
     array[p.proname::text, s.name || '.' || p.proname, format('%s(%s)', p.proname, oidvectortypes(p.proargtypes))] as names,
     regexp_replace(coalesce(pg_get_function_sqlbody(p.oid), p.prosrc), '--[^\n]*|/\*([^*]|\*+[^*/])*\*+/', ' ', 'g') as body
   from pg_proc p
   join space s on s.oid = p.pronamespace
-  join pg_language l on l.oid = p.prolang and l.lanname not in ('internal', 'c')
+  join pg_language l on l.oid = p.prolang and l.lanname not in ('internal', 'c'),
+  lateral (select s.own or p.oid > after and p.proowner <> all (unless_by) from made_later) as o (own)
   where (p.tableoid, p.oid, p.proowner) not in (select * from packaged)
 ),
 run_as_owner as (

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	_ "embed"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -48,13 +49,16 @@ func Kinds() []string {
 
 // Snapshot is a database's catalog, with enough of its data to tell whether that changes.
 type Snapshot struct {
-	objects map[identity]*object
-	tables  map[string]*table
-	nextXID string // rows written since have this transaction id, or a later one
+	objects   map[identity]*object
+	tables    map[string]*table
+	sequences map[string]*sequence
+	server    string   // differs between two worlds
+	nextXID   string   // rows written since have this transaction id, or a later one
+	passwords []string // those that the project's SQL states
 }
 
 // Take looks at the whole database.
-func Take(ctx context.Context, db Inspector) (*Snapshot, error) {
+func Take(ctx context.Context, db Database) (*Snapshot, error) {
 	s, tables, err := readCatalog(ctx, db)
 	if err != nil {
 		return nil, err
@@ -62,7 +66,18 @@ func Take(ctx context.Context, db Inspector) (*Snapshot, error) {
 	if err := readRows(ctx, db, tables, ""); err != nil {
 		return nil, err
 	}
+	s.passwords = db.StatedPasswords()
 	return s, nil
+}
+
+// HasRelation reports whether there is a table or a view with this qualified name.
+func (s *Snapshot) HasRelation(name string) bool {
+	for _, o := range s.objects {
+		if o.On == name {
+			return true
+		}
+	}
+	return false
 }
 
 // Size counts the project's own objects and rows. Both are 0 in a fresh database.
@@ -82,7 +97,7 @@ func (s *Snapshot) Size() (objects, rows int) {
 
 // Changes compares the database as it is now with the snapshot, by name and
 // definition. They are sorted by name, then by kind.
-func (s *Snapshot) Changes(ctx context.Context, db Inspector) ([]Change, error) {
+func (s *Snapshot) Changes(ctx context.Context, db Database) ([]Change, error) {
 	now, tables, err := readCatalog(ctx, db)
 	if err != nil {
 		return nil, err
@@ -90,11 +105,20 @@ func (s *Snapshot) Changes(ctx context.Context, db Inspector) ([]Change, error) 
 	changes := slices.Concat(onlyIn(now, s, Added), onlyIn(s, now, Removed))
 	for id, before := range s.objects {
 		if after, ok := now.objects[id]; ok {
+			if before.Kind == "role" && samePassword(before.secret, after.secret, s.passwords) {
+				after.secret = before.secret
+			}
 			changes = append(changes, before.changes(after)...)
 		}
 	}
+	sameWorld := now.server == s.server
+	for name, before := range s.sequences {
+		if after, ok := now.sequences[name]; ok {
+			changes = append(changes, before.changes(after, sameWorld)...)
+		}
+	}
 
-	tables = slices.DeleteFunc(tables, func(t *table) bool { return s.tables[t.Name] == nil })
+	tables = slices.DeleteFunc(tables, func(t *table) bool { return s.tables[t.Name] == nil || t.Log && !sameWorld })
 	for _, t := range tables {
 		t.narrowTo(s.tables[t.Name])
 	}
@@ -102,7 +126,7 @@ func (s *Snapshot) Changes(ctx context.Context, db Inspector) ([]Change, error) 
 		return nil, err
 	}
 	for _, t := range tables {
-		changes = append(changes, s.tables[t.Name].changes(t)...)
+		changes = append(changes, slices.DeleteFunc(s.tables[t.Name].changes(t), func(c Change) bool { return t.Log && c.How == Added })...)
 	}
 	slices.SortFunc(changes, func(a, b Change) int {
 		return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.On, b.On), cmp.Compare(a.How, b.How), cmp.Compare(a.Says, b.Says))
@@ -111,21 +135,42 @@ func (s *Snapshot) Changes(ctx context.Context, db Inspector) ([]Change, error) 
 }
 
 // readCatalog returns a snapshot whose tables, also given in order, are yet to be read.
-func readCatalog(ctx context.Context, db Inspector) (*Snapshot, []*table, error) {
+func readCatalog(ctx context.Context, db Database) (*Snapshot, []*table, error) {
 	var found struct {
-		Objects  []*object         `json:"objects"`
-		Parts    [][2]string       `json:"parts"` // the ids of a part and of its whole
-		Comments map[string]string `json:"comments"`
-		Tables   []*table          `json:"tables"`
-		NextXID  string            `json:"next_xid"`
+		Objects   []*object           `json:"objects"`
+		Parts     [][2]string         `json:"parts"` // the ids of a part and of its whole
+		Comments  map[string]string   `json:"comments"`
+		Tables    []*table            `json:"tables"`
+		NextXID   string              `json:"next_xid"`
+		Details   map[string][]string `json:"details"`
+		Sequences []*sequence         `json:"sequences"`
+		Server    string              `json:"server"`
 	}
-	if err := db.Inspect(ctx, &found, objectsSQL, list(platform.Schemas)); err != nil {
+	logins, err := db.Logins(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	roles, _ := json.Marshal(logins) // plain data
+	if err := db.Inspect(ctx, &found, objectsSQL, list(platform.Schemas), string(roles)); err != nil {
 		return nil, nil, fmt.Errorf("reading the catalog: %w", err)
 	}
-	s := &Snapshot{objects: map[identity]*object{}, tables: map[string]*table{}, nextXID: found.NextXID}
+	s := &Snapshot{objects: map[identity]*object{}, tables: map[string]*table{}, nextXID: found.NextXID, server: found.Server}
+	if s.sequences, err = readSequences(ctx, db, found.Sequences); err != nil {
+		return nil, nil, err
+	}
 	byID := map[string]*object{}
 	for _, o := range found.Objects {
-		o.comment = found.Comments[o.ID]
+		o.comment, o.details = found.Comments[o.ID], found.Details[o.ID]
+		switch o.Kind {
+		case "role":
+			o.secret = logins[o.name()].Verifier
+		case "server":
+			o.secret, o.Definition = o.Definition, ""
+		}
+		o.ACL = slices.DeleteFunc(o.ACL, func(item string) bool { // a grant to a role of pgtrial's own
+			_, known := logins[holderOf(item)]
+			return !known && holderOf(item) != ""
+		})
 		s.objects[o.identity()], byID[o.ID] = o, o
 		if o.Kind == "column" || o.Kind == "rls" {
 			found.Parts = append(found.Parts, [2]string{o.ID, o.ID[:strings.LastIndex(o.ID, "/")] + "/0"})

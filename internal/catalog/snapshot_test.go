@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -23,6 +24,9 @@ const notesProject = `
 	create function explode() returns int language plpgsql as 'begin raise ''evaluated''; end';
 	create view trap as select explode();
 	insert into auth.users (id, email, encrypted_password) values (gen_random_uuid(), 'a@example.test', 'hash');`
+
+// showsSecret finds the tests' password in clear or in hex, and anything that looks like a hash.
+var showsSecret = regexp.MustCompile(`hunter2|68756e74657232|SCRAM|options with digest`)
 
 // changesOf returns what act changes.
 func changesOf(t *testing.T, w *world.World, act func()) []Change {
@@ -49,7 +53,27 @@ func TestChanges(t *testing.T) {
 		{"drop policy mine on notes; create policy mine on notes using (owner = auth.uid())", ""},
 		{"revoke all on notes from anon; grant all on notes to anon", ""},
 		{"update auth.users set last_sign_in_at = now(), updated_at = now(); insert into auth.audit_log_entries (id) values (gen_random_uuid())", ""},
-		{"create role pgtrial_x in role anon; create table supabase_migrations.more (); create temporary table scratch ()", ""},
+		{"create temporary table scratch (); insert into supabase_migrations.schema_migrations values ('9', '{hunter2}')", ""},
+
+		{"create role pgtrial_x in role anon", "added role pgtrial_x"},
+		{"grant pgtrial_x to service_role", "altered role service_role"},
+		{"create table supabase_migrations.more (n int)", "added table supabase_migrations.more"},
+		{"insert into supabase_migrations.more values (1)", "added rows supabase_migrations.more on supabase_migrations.more"},
+		{"grant usage on schema supabase_migrations to anon", "added grant supabase_migrations"},
+		{"delete from supabase_migrations.schema_migrations", "removed rows supabase_migrations.schema_migrations on supabase_migrations.schema_migrations"},
+		{"delete from auth.audit_log_entries", "removed rows auth.audit_log_entries on auth.audit_log_entries"},
+		{"insert into auth.sso_providers (id) values (gen_random_uuid())", "added rows auth.sso_providers on auth.sso_providers"},
+		{"insert into pgsodium.key (raw_key, name) values ('hunter2', 'k')", "added rows pgsodium.key on pgsodium.key"},
+		{"create table logins as select 'x' as password_hash", "added table public.logins"},
+		{"update logins set password_hash = 'hunter2'", "altered rows public.logins on public.logins"},
+		{"alter extension pgcrypto add table logins", "altered table public.logins"},
+		{"alter table notes alter title set statistics 0", "altered column public.notes.title on public.notes"},
+		{"alter table notes alter title set storage plain", "altered column public.notes.title on public.notes"},
+		{"alter table notes cluster on notes_pkey", "altered index public.notes_pkey on public.notes"},
+		{"alter role service_role login", "altered role service_role"},
+		{"alter role service_role password 'hunter2'", "altered role service_role"},
+		{"alter role anon connection limit 0", "altered role anon"},
+		{"alter role anon valid until '2001-01-01'", "altered role anon"},
 
 		{`create table tags (id int generated always as identity primary key, note int references notes, name text unique check (name <> ''));
 		  create index on tags (note); create policy p on tags using (true); alter table tags enable row level security;
@@ -76,6 +100,7 @@ func TestChanges(t *testing.T) {
 		{"create rule keep as on delete to notes do instead nothing", "added rule public.notes.keep on public.notes"},
 		{"alter view trap set (security_invoker)", "altered view public.trap"},
 		{"create materialized view stored as select 1 as n", "added view public.stored"},
+		{"refresh materialized view stored with no data", "altered view public.stored"},
 		{"revoke insert on notes from anon", "removed grant public.notes on public.notes"},
 		{"grant update (title) on notes to public", "added grant public.notes.title on public.notes"},
 		{"grant select on vault.decrypted_secrets to anon", "added grant vault.decrypted_secrets on vault.decrypted_secrets"},
@@ -87,9 +112,11 @@ func TestChanges(t *testing.T) {
 		{"alter type mood add value 'bad'", "altered type public.mood"},
 		{"create domain short as text check (length(value) < 9); create type span as range (subtype = float8)", "added type public.short; added type public.span"},
 		{"alter sequence notes_id_seq increment 2", "altered sequence public.notes_id_seq"},
+		{"alter sequence notes_id_seq owned by none", "altered sequence public.notes_id_seq"},
 		{"create extension citext schema public", "added extension citext"},
 		{"create role helper login password 'hunter2' in role anon", "added role helper"},
-		{"alter role helper password 'other'", ""},
+		{"alter role helper password 'other'", "altered role helper"},
+		{"alter role helper password null", "altered role helper"},
 		{"alter role helper nologin", "altered role helper"},
 		{"grant service_role to authenticated", "altered role authenticated"},
 		{"alter role helper set work_mem = '1MB'", "altered role helper"},
@@ -109,6 +136,7 @@ func TestChanges(t *testing.T) {
 		{"create text search configuration words (copy = simple)", "added search public.words"},
 		{"create server far foreign data wrapper postgres_fdw; create foreign table remote (n int) server far", "added server far; added table public.remote"},
 		{"create user mapping for public server far options (password 'hunter2')", "added server public on server far"},
+		{"alter user mapping for public server far options (set password 'other')", "altered server public on server far"},
 		{"select lo_from_bytea(7, 'x')", "added blob 7"},
 		{"select lo_put(7, 0, 'y')", "altered blob 7"},
 		{"select cron.schedule('* * * * *', 'select 1')", "added rows cron.job on cron.job"},
@@ -121,7 +149,7 @@ func TestChanges(t *testing.T) {
 			t.Logf("%s %q -> %q", c.Says, c.Before, c.After)
 			got = append(got, strings.TrimSuffix(fmt.Sprintf("%s %s %s on %s", c.How, c.Kind, c.Name, c.On), " on "))
 			unseen = without(unseen, []string{c.Kind})
-			if !slices.Contains(Kinds(), c.Kind) || strings.Contains(c.Before+c.After, "hunter2") {
+			if !slices.Contains(Kinds(), c.Kind) || showsSecret.MatchString(c.Says+c.Before+c.After) {
 				t.Errorf("%s: %+v has an unknown kind, or a secret", step.sql, c)
 			}
 		}

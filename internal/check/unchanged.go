@@ -24,9 +24,12 @@ func (s *scoring) unchanged(ctx context.Context, c *suite.Check) verdict {
 	if start := s.eval.Folder.Start; start != nil && s.Files != nil {
 		changes = append(changes, reconfigured(start.Config, s.Config)...)
 	}
+	except := qualifyTables(c.Unchanged.Except, func(name string) bool {
+		return s.Start.HasRelation(name) || slices.ContainsFunc(changes, func(c catalog.Change) bool { return c.Name == name && isRelation(c) })
+	})
 	var p problems
 	for _, change := range changes {
-		if slices.ContainsFunc(c.Unchanged.Except, func(e suite.Exception) bool { return excepts(e, change) }) {
+		if slices.ContainsFunc(except, func(e suite.Exception) bool { return excepts(e, change) }) {
 			continue
 		}
 		var stored []string
@@ -75,10 +78,30 @@ func entries[T any](relation string, before, after []T, name func(T) string) (ch
 	return changes
 }
 
+func isRelation(c catalog.Change) bool { return c.Kind == "table" || c.Kind == "view" }
+
+// qualifyTables gives its schema to each name that is a table's or a view's in public, so that an exception for
+// the table tags does not also allow a role or a schema named tags. One that states its kinds is left as it is.
+func qualifyTables(except suite.Exceptions, exists func(name string) bool) suite.Exceptions {
+	except = slices.Clone(except)
+	for i, e := range except {
+		except[i].Name = slices.Clone(e.Name)
+		for j, name := range e.Name {
+			if e.Kind == nil && exists("public."+name) {
+				except[i].Name[j] = "public." + name
+			}
+		}
+	}
+	return except
+}
+
 func excepts(e suite.Exception, change catalog.Change) bool {
 	names := func(glob string) bool {
 		return slices.ContainsFunc([]string{change.Name, change.On}, func(name string) bool {
-			bare, _, _ := strings.Cut(name, "(") // a function's, less its arguments
+			bare := name
+			if slices.Contains([]string{"function", "operator", "grant", "comment"}, change.Kind) && change.On == "" {
+				bare, _, _ = strings.Cut(name, "(") // less its arguments
+			}
 			return name != "" && slices.ContainsFunc([]string{name, bare, strings.TrimPrefix(bare, "public.")}, func(name string) bool {
 				matched, _ := path.Match(glob, name) // the glob was checked when it was read
 				return matched

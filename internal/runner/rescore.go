@@ -120,11 +120,11 @@ func (s *site) fingerprint(ctx context.Context, p Planned, t *trial.Trial, ev *t
 	if ev.Fault != "" || was == "" && t.Mode == trial.LocalStack && t.Scripted {
 		return
 	}
-	snapshot, err := catalog.Take(ctx, world.Neutral{World: s.World})
+	now, err := catalog.Fingerprint(ctx, world.Neutral{World: s.World}, s.Start)
 	if ev.Build.Fingerprint = "unknown"; err == nil {
-		ev.Build.Fingerprint = snapshot.Fingerprint()
+		ev.Build.Fingerprint = now
 	}
-	if was != "" && (err != nil || was != ev.Build.Fingerprint) {
+	if was != "" && (err != nil || !catalog.SameFingerprint(was, now)) {
 		ev.Fault, ev.Build.Fingerprint = notRebuilt, was
 	}
 }

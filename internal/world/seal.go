@@ -72,7 +72,7 @@ func (w *World) standIn(ctx context.Context, role string) (*pgxpool.Pool, error)
 		"create role "+name+" noinherit in role "+pgx.Identifier{role}.Sanitize(),
 		"grant execute on function set_config to "+name)
 	if err == nil {
-		w.pools["as "+role] = pool
+		w.pools["as "+role], err = pool, w.noteMade(ctx, name)
 	}
 	return pool, err
 }
@@ -92,7 +92,11 @@ func (w *World) login(ctx context.Context, role string, setup ...string) (*pgxpo
 			return nil, err
 		}
 	}
-	config, err := w.cluster.Login(ctx, role)
+	var config *pgx.ConnConfig
+	err := w.overrideLogin(ctx, role, func() (err error) {
+		config, err = w.cluster.Login(ctx, role)
+		return err
+	})
 	if err == nil && !w.writable {
 		if role != authRole { // a token hook runs outside any request of the Data API's
 			maps.Copy(config.RuntimeParams, fixed)

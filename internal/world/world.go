@@ -79,6 +79,7 @@ type World struct {
 	cluster *postgres.Cluster // nil when attached
 	pools   map[string]*pgxpool.Pool
 	witness witness
+	roles   roleBook
 	server  *http.Server // of the API
 
 	successors []*World
@@ -136,6 +137,7 @@ func Start(ctx context.Context, o Options) (*World, error) {
 		options:    o,
 		platform:   server,
 		pools:      map[string]*pgxpool.Pool{},
+		roles:      roleBook{overridden: map[uint32]override{}},
 	}
 	if want := o.Project.Config.MajorVersion; want != 0 && want != o.Install.Major {
 		w.Info.Notes = append(w.Info.Notes, fmt.Sprintf("The project is for PostgreSQL %d and ran on %d; --postgres %[1]d insists on its own.", want, o.Install.Major))
@@ -146,7 +148,7 @@ func Start(ctx context.Context, o Options) (*World, error) {
 		twin.outdated.Store(true)
 		return nil, errors.Join(errReloaded, w.Close())
 	}
-	if !o.Writable || o.Guarded {
+	if err = w.noteLoader(ctx); err == nil && (!o.Writable || o.Guarded) {
 		err = w.seal(ctx)
 	}
 	if err == nil {

@@ -39,7 +39,7 @@ func (w *World) Session(ctx context.Context, settings map[string]string) (*Sessi
 	conn, err := pgx.ConnectConfig(ctx, config)
 	if _, refused := errors.AsType[*pgconn.PgError](err); refused { // postgres can change its own password
 		w.mu.Lock()
-		err = w.cluster.Readmit(ctx, config)
+		err = w.overrideLogin(ctx, config.User, func() error { return w.cluster.Readmit(ctx, config) })
 		w.mu.Unlock()
 		if err == nil {
 			conn, err = pgx.ConnectConfig(ctx, config)
@@ -56,6 +56,9 @@ func (w *World) Session(ctx context.Context, settings map[string]string) (*Sessi
 func (s *Session) End() {
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	defer cancel()
+	if !s.IsClosed() && s.PgConn().TxStatus() == 'I' {
+		publishStats(ctx, s.Conn)
+	}
 	if s.IsClosed() || s.PgConn().TxStatus() != 'I' {
 		s.world.mu.Lock()
 		defer s.world.mu.Unlock()
@@ -194,5 +197,8 @@ func (w *World) Overseer(ctx context.Context) (string, error) {
 	_, err := w.cluster.Admin().Exec(ctx, strings.ReplaceAll(`
 		create role @ bypassrls in role pg_read_all_data, pg_write_all_data role authenticator;
 		grant set on parameter session_replication_role to @`, "@", name))
-	return name, err
+	if err != nil {
+		return "", err
+	}
+	return name, w.noteMade(ctx, name)
 }

@@ -5,19 +5,25 @@ with recursive exposed as (
   select oid from pg_namespace where nspname in (select json_array_elements_text($2)) or nspname = 'information_schema' or nspname ~ '^pg_'
 ), roles as (
   select oid, rolname from pg_roles where rolname in (select json_array_elements_text($3))
+), made_later as (
+  -- In the platform's schemas, the project's are those made after the last of the schemas. An attached database does not say.
+  select c.oid from pg_class c join pg_roles r on r.oid = c.relowner and not r.rolsuper
+  where c.oid > to_regnamespace('_pgtrial')::oid and not (c.relnamespace::regnamespace::text = 'pgmq' and c.relname ~ '^[qa]_')
 ), relations as materialized (
-  select c.*, c.tableoid, n.nspname, c.relnamespace not in (table platform) and e.objid is null as own
+  select c.*, c.tableoid, n.nspname, c.oid in (table made_later) or c.relnamespace not in (table platform) and e.objid is null as own
   from pg_class c
   join pg_namespace n on n.oid = c.relnamespace
   left join pg_depend e on (e.classid, e.objid, e.deptype) = (c.tableoid, c.oid, 'e')
   where c.oid >= 16384 and c.relkind in ('r', 'p', 'v', 'm', 'f') and c.relpersistence <> 't'
-    and (c.relnamespace not in (table platform) or c.relnamespace in (table exposed) or (n.nspname, c.relname) in (('auth', 'users'), ('storage', 'objects'), ('storage', 'buckets')))
+    and (c.relnamespace not in (table platform) or c.relnamespace in (table exposed) or c.oid in (table made_later)
+      or (n.nspname, c.relname) in (('auth', 'users'), ('storage', 'objects'), ('storage', 'buckets')))
 ), functions as materialized (
   select p.*, n.nspname
   from pg_proc p
   join pg_namespace n on n.oid = p.pronamespace
   where p.oid >= 16384 and p.prokind = 'f' and (p.pronamespace not in (table platform) or p.proowner = to_regrole('postgres'))
-    and not exists (select from pg_depend e where (e.classid, e.objid, e.deptype) = (p.tableoid, p.oid, 'e'))
+    and not exists (select from pg_depend e where (e.classid, e.objid, e.deptype) = (p.tableoid, p.oid, 'e')
+      and p.proowner is distinct from (select oid from pg_roles where rolname = 'postgres' and to_regnamespace('_pgtrial') is not null))
 ), used (type) as (
   select atttypid from pg_attribute where attrelid in (select oid from relations) and attnum > 0 and not attisdropped
   union select unnest(proargtypes::oid[]) from functions

@@ -1,0 +1,14 @@
+create extension postgres_fdw with schema extensions;
+create server far foreign data wrapper postgres_fdw options (host 'far.test');
+create user mapping for public server far options (password 'hunter2');
+create role reporter login password 'hunter2' connection limit 3 valid until '2031-01-01' in role anon;
+create role pgtrial_x login in role service_role;
+alter role service_role login;
+create table notes (id serial primary key, owner uuid, title text not null);
+alter table notes alter title set statistics 5, enable row level security;
+create policy mine on notes using (owner = auth.uid());
+insert into notes (title) values ('one'), ('two');
+create table extensions.stash as select 1 as n;
+create table supabase_migrations.backup (id serial primary key);
+alter default privileges in schema supabase_migrations grant select on tables to anon;
+alter publication supabase_realtime add table notes, supabase_migrations.backup;
