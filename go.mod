@@ -25,6 +25,7 @@ require (
 	github.com/sashabaranov/go-openai v1.44.0
 	github.com/spf13/cobra v1.10.2
 	github.com/spf13/pflag v1.1.0
+	github.com/tidwall/jsonc v0.3.3
 	github.com/wasilibs/go-pgquery v0.0.0-20261106060434-4301e51f8dbf
 	github.com/yuin/goldmark v1.8.8
 	golang.org/x/crypto v0.62.0

@@ -15,8 +15,8 @@ func (s *scoring) markers(context.Context, *suite.Check) verdict {
 func (s *scoring) unfit() *problems {
 	p := &problems{}
 	// Users are made as an administrator makes them, which this setting does not stop.
-	if f := s.eval.Folder; f.Local["supabase/config.toml"] != nil && f.Start.Config.Auth.Signup && !s.Config.Auth.Signup {
-		p.add("nobody can sign up, since config.toml now has enable_signup = false")
+	if f := s.eval.Folder; f.Start.ConfigFile != "" && f.Start.Config.Auth.Signup && !s.Config.Auth.Signup {
+		p.add("nobody can sign up, since the project's settings now have enable_signup = false")
 	}
 	seen := map[string]bool{}
 	for _, obstacle := range s.lab.Unfit {

@@ -28,7 +28,8 @@ func (a *app) accessCommand() *cobra.Command {
 update and delete, and what looks wrong. It is measured by trying, in a disposable copy.
 
 The project is the supabase folder here, unless another is named. The exit code is 1 if there is a
-finding that pgtrial.yaml does not mark as intended, and else 3 if a cell is unmeasured.`,
+finding that pgtrial.yaml does not mark as intended, and else 3 if a cell is unmeasured.
+It is 2 if there is no project, or the project has no table.`,
 		Example: `  pgtrial access
   pgtrial access --project apps/web --format md > access.md
   pgtrial access --attach --user ann@example.com`,
@@ -50,11 +51,8 @@ func (c *accessCommand) run(ctx context.Context, _ []string) error {
 	if err != nil {
 		return err
 	}
-	// From the wrong folder, the built-in project's clean result would be taken for the user's own.
-	if nearby, err := c.ownProject(); nearby {
+	if err := c.needProject(); err != nil {
 		return err
-	} else if err != nil {
-		c.progress.Say("note: This is the built-in project, since %v.", err)
 	}
 	b, err := c.blueprint()
 	if err != nil {
@@ -65,7 +63,7 @@ func (c *accessCommand) run(ctx context.Context, _ []string) error {
 		return err
 	}
 	b.writable = true
-	w, err := c.start(ctx, b.withSeed(rows))
+	w, err := c.startSurvey(ctx, b.withSeed(rows))
 	if err != nil {
 		return err
 	}

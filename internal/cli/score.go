@@ -14,6 +14,7 @@ import (
 	"pgtrial/internal/runner"
 	"pgtrial/internal/stack"
 	"pgtrial/internal/suite"
+	"pgtrial/internal/supabase/project"
 	"pgtrial/internal/trial"
 	"pgtrial/internal/workspace"
 )
@@ -107,10 +108,8 @@ func (c *scoreCommand) work(e *suite.Eval, dir fs.FS, shown string) (work runner
 		return work, 0, err
 	}
 	if _, err := fs.Stat(dir, stack.Folder); errors.Is(err, fs.ErrNotExist) {
-		for _, sign := range []string{"migrations", "config.toml"} {
-			if _, err := fs.Stat(dir, sign); err == nil {
-				return work, 0, fmt.Errorf("it has %s, so it seems to be a supabase folder; give the folder above it", sign)
-			}
+		if err := project.Misplaced(dir); err != nil {
+			return work, 0, err
 		}
 		c.progress.Say("note: %s has no %s folder, so it adds no migration.", shown, stack.Folder)
 	}

@@ -2,15 +2,20 @@ package cli
 
 import (
 	"cmp"
+	"context"
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/spf13/pflag"
 
+	"pgtrial/internal/supabase/platform"
 	"pgtrial/internal/supabase/project"
 	"pgtrial/internal/survey"
 	"pgtrial/internal/textfile"
+	"pgtrial/internal/world"
 )
 
 // surveyFlags are those that access and init share.
@@ -24,31 +29,60 @@ func (s *surveyFlags) addFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&s.rows, "rows", "", "a `FILE` of SQL that adds rows, for tables that pgtrial cannot fill")
 }
 
-// ownProject makes the project here the one to use, unless another is named. The error says where
-// it looked, and nearby is whether a project lies just above or below.
-func (a *app) ownProject() (nearby bool, err error) {
+// needProject makes the project here the one to use, unless another is named. If there is none, the
+// built-in project does not stand in: its clean result would be taken for the user's own.
+func (a *app) needProject() error {
 	if a.attach || a.choose("project", a.project, "PGTRIAL_PROJECT", a.config.Project).value != "" {
-		return false, nil
+		return nil
 	}
 	here, err := filepath.Abs(".")
 	if err != nil {
-		return false, err
+		return err
 	}
-	for _, sign := range []string{"supabase", "config.toml"} {
-		if _, err := os.Stat(sign); err == nil && (sign == "supabase" || filepath.Base(here) == "supabase") {
-			a.project = "."
-			return false, nil
-		}
+	if _, err := os.Stat("supabase"); err == nil || filepath.Base(here) == "supabase" {
+		a.project = "."
+		return nil
 	}
-	for _, pattern := range []string{"..", "../..", "*", "*/*"} {
-		found, _ := filepath.Glob(filepath.Join(pattern, "supabase", "*"))
-		for _, path := range found {
-			if slices.Contains([]string{"config.toml", "migrations", "schemas"}, filepath.Base(path)) {
-				return true, mistakef("there is no supabase folder in %s; try --project %s", here, filepath.Dir(filepath.Dir(path)))
+	for _, pattern := range []string{".", "..", "../..", "*", "*/*", "*/*/*"} {
+		found, _ := filepath.Glob(filepath.Join(pattern, "[sS]upabase"))
+		for _, dir := range found {
+			if project.Sign(os.DirFS(filepath.Dir(dir)), filepath.Base(dir)) == "" {
+				continue
 			}
+			if filepath.Base(dir) == "supabase" {
+				dir = filepath.Dir(dir)
+			}
+			return mistakef("there is no supabase folder in %s; try --project %s", here, dir)
 		}
 	}
-	return false, mistakef("there is no supabase folder in %s; --project names one", here)
+	return mistakef("there is no supabase folder in %s; --project names one, and --project %s is an example", here, builtInProjectFlag)
+}
+
+func (a *app) ownProject() (bool, error) { return false, a.needProject() }
+
+// ownTablesSQL asks whether there is a table or a view that is neither Supabase's nor an extension's.
+const ownTablesSQL = `select to_json(exists (
+  select from pg_class c join pg_namespace n on n.oid = c.relnamespace
+  where c.relkind in ('r', 'p', 'v', 'm', 'f') and n.nspname !~ '^pg_' and n.nspname <> 'information_schema'
+    and n.nspname <> all (string_to_array($1, ','))
+    and not exists (select from pg_depend where (classid, objid, deptype) = (c.tableoid, c.oid, 'e'))))`
+
+// startSurvey is start, for a world whose tables are to be surveyed. One with no table is
+// refused, since finding nothing wrong in it would say nothing about the user's project.
+func (a *app) startSurvey(ctx context.Context, b blueprint) (*world.World, error) {
+	w, err := a.start(ctx, b)
+	if err != nil {
+		return nil, err
+	}
+	var found bool
+	err = world.Neutral{World: w}.Inspect(ctx, &found, ownTablesSQL, strings.Join(platform.Schemas, ","))
+	if err == nil && !found {
+		err = mistakef("%s has no table of its own, so there is nothing to measure", w.Info.Project)
+	}
+	if err != nil {
+		return nil, errors.Join(err, w.Close())
+	}
+	return w, nil
 }
 
 // options also returns the file of rows, or nil.

@@ -116,9 +116,18 @@ func launch(ctx context.Context, in Install, superuser string, listen Listen, fi
 		err = c.start(ctx)
 	}
 	if err != nil {
-		return nil, errors.Join(fmt.Errorf("starting PostgreSQL %s: %w", in.Version, err), c.Close())
+		return nil, errors.Join(fmt.Errorf("starting PostgreSQL %s: %w", in.Version, withSegmentHint(err)), c.Close())
 	}
 	return c, nil
+}
+
+// withSegmentHint explains a start that failed for want of a System V segment, which PostgreSQL reports as a full device.
+func withSegmentHint(err error) error {
+	if !strings.Contains(err.Error(), "could not create shared memory segment") {
+		return err
+	}
+	return fmt.Errorf("%w\nThis is not about the disk. Each server holds one System V shared memory segment, and a job can run two "+
+		"servers. macOS has 32 segments for the whole machine (kern.sysv.shmmni). Lower --jobs; ipcs -m lists the segments in use", err)
 }
 
 func (c *Cluster) data() string { return filepath.Join(c.scratch.Dir, "data") }

@@ -9,7 +9,6 @@ import (
 	"io/fs"
 	"reflect"
 	"slices"
-	"strings"
 	"time"
 
 	"pgtrial/internal/supabase/platform"
@@ -154,7 +153,7 @@ func (s *Stack) Sync(ctx context.Context, files fs.FS) (Report, error) {
 	for _, f := range pending.Files()[:n] {
 		s.Applied, r.Applied = append(s.Applied, f), append(r.Applied, f.Shown)
 	}
-	s.spoilt = n < len(pending.Files()) && commits(pending.Files()[n])
+	s.spoilt = n < len(pending.Files()) && !platform.Atomic(pending.Files()[n])
 	return blame(r, err)
 }
 
@@ -195,14 +194,6 @@ func Declarative(p *project.Project) bool {
 	return len(p.Migrations) > 0 && p.Migrations[0].Version == ""
 }
 
-// commits reports whether a file can leave some of its work behind when it fails.
-func commits(f project.File) bool {
-	return slices.ContainsFunc(project.Split(f.Text), func(s project.Statement) bool {
-		tokens := slices.Collect(project.Tokens(strings.ToLower(s.SQL)))
-		return slices.Contains(tokens, "commit") || slices.Index(tokens, "end") == 0
-	})
-}
-
 // ownFiles returns the files of p that base does not have.
 func ownFiles(base, p *project.Project) (own *project.Project, notes []string) {
 	keep := func(files []project.File) (kept []project.File) {
@@ -230,6 +221,10 @@ func (s *Stack) leadsTo(own *project.Project) bool {
 		} else if pending {
 			return false
 		}
+	}
+	// Declarative schemas are put in order as a whole, so a new one can change where the others go.
+	if pending && own.Declarative() && slices.Contains(s.Applied, own.Migrations[0]) {
+		return false
 	}
 	return !slices.ContainsFunc(s.Applied, func(f project.File) bool { return !slices.Contains(files, f) })
 }

@@ -11,16 +11,26 @@ import (
 	"strings"
 
 	"pgtrial/internal/stack"
+	"pgtrial/internal/supabase/project"
 	"pgtrial/internal/table"
 )
 
-const configFile = stack.Folder + "/config.toml"
-
 func (k *call) init(context.Context, []string) error {
-	if _, err := fs.Stat(k.Workspace.FS(), configFile); err == nil && !k.force {
-		return errors.New(configFile + " already exists; --force writes it anew")
+	for _, name := range project.ConfigFiles {
+		existing := stack.Folder + "/" + name
+		if _, err := fs.Stat(k.Workspace.FS(), existing); err != nil {
+			continue
+		}
+		if !k.force {
+			return errors.New(existing + " already exists; --force writes the settings anew")
+		}
+		// A JSON file that stayed would be read in place of the new one.
+		if err := k.Workspace.Remove(existing); err != nil {
+			return err
+		}
 	}
-	err := k.Workspace.Write(configFile, "project_id = \"workspace\"\n\n[api]\nport = 54321\nschemas = [\"public\", \"graphql_public\"]\n\n[db]\nport = 54322\n")
+	const settings = "project_id = \"workspace\"\n\n[api]\nport = 54321\nschemas = [\"public\", \"graphql_public\"]\n\n[db]\nport = 54322\n"
+	err := k.Workspace.Write(stack.Folder+"/config.toml", settings)
 	if err == nil {
 		k.say("Finished supabase init.")
 	}

@@ -90,6 +90,29 @@ func TestAsAnAgentWouldTypeIt(t *testing.T) {
 	}
 }
 
+func TestJSONSettingsAndHalfAppliedFiles(t *testing.T) {
+	t.Parallel()
+	_, expect := shell(t, "")
+	expect(`mkdir -p supabase/migrations; echo '{"storage": {"buckets": {"b": {},},}} // c' > supabase/config.jsonc`, 0, ``)
+	expect(`supabase init`, 1, `config.jsonc already exists`)
+	expect(`supabase start >/dev/null; supabase db query 'select id from storage.buckets' -o csv`, 0, `id\nb\n`)
+	expect(`supabase init --force; ls supabase`, 0, `init.\nconfig.toml\nmigrations\n$`)
+
+	// The table is committed before the index fails, so the mended file needs a new database.
+	const write = `echo "create table t (a int); create index concurrently on t ($column);" > supabase/migrations/1_t.sql; supabase migration up`
+	expect(`column=b; `+write, 1, `1_t.sql:1: column "b" does not exist`)
+	expect(`column=a; `+write, 0, `made again.*Applied supabase/migrations/1_t.sql`)
+
+	expect(`supabase db query 'create index on auth.users (phone)'`, 1, `must be owner of table users`)
+	const psql = `eval $(supabase status -o env); psql "$DB_URL" -q `
+	expect(psql+`-c 'create policy p on storage.objects using (true)'`, 0, `^$`)
+	expect(psql+`-c 'drop policy p on storage.objects; alter table storage.objects add x int'`, 1, `must be owner of table objects`)
+	// PostgreSQL 15 accepts the grant.
+	const grant = `-c 'grant supabase_auth_admin to postgres' `
+	expect(psql+grant+`-c 'alter table auth.users add x int'`, 1, `must be owner of table users`)
+	expect(psql+grant+`-c 'set role supabase_auth_admin; alter table auth.users add x int'`, 1, `are reserved|denied to set role`)
+}
+
 func TestOtherCommandsGoToTheRealCLI(t *testing.T) {
 	t.Parallel()
 	realCLI := filepath.Join(t.TempDir(), "supabase")

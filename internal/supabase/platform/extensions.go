@@ -65,7 +65,8 @@ func (s Server) substitutions(p *project.Project) []string {
 				used = append(used, name)
 			}
 		}
-		for _, statement := range project.Split(f.Text) {
+		statements, _ := split(f.Shown, f.Text) // loading the file reports the error
+		for _, statement := range statements {
 			if mayNeedRights.MatchString(statement.SQL) {
 				for _, match := range createExtension.FindAllStringSubmatch(statement.SQL, -1) {
 					used = append(used, unquote(match[2]))

@@ -3,10 +3,10 @@ package platform
 import (
 	"context"
 	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
-	"regexp"
+	"path"
+	"slices"
 	"strings"
 	"time"
 
@@ -22,7 +22,9 @@ type LoadError struct {
 	File    string
 	Line    int // 0 when no one statement is at fault
 	Message string
-	Notes   []string // how this database differs from Supabase's, which may be the cause
+	Notes   []string // the files that were skipped, and how this database differs from Supabase's: either may be the cause
+
+	cause *pgconn.PgError // nil unless the server refused a statement
 }
 
 func (e *LoadError) Error() string {
@@ -48,7 +50,7 @@ func (l Loader) Load(ctx context.Context, p *project.Project) ([]string, error) 
 	err := l.apply(ctx, p)
 	notes := l.Server.substitutions(p)
 	if fault, ok := errors.AsType[*LoadError](err); ok {
-		fault.Notes = notes
+		fault.Notes = slices.Concat(p.Notes, notes)
 		if want := p.Config.MajorVersion; want > l.Server.Major {
 			fault.Notes = append(fault.Notes, fmt.Sprintf("The project is for PostgreSQL %d and this is %d; try --postgres %[1]d.", want, l.Server.Major))
 		}
@@ -64,7 +66,7 @@ func (l Loader) apply(ctx context.Context, p *project.Project) error {
 	}
 	for _, s := range p.Config.Secrets {
 		if _, err := l.Postgres.Exec(ctx, "select vault.create_secret($1, $2)", s.Value, s.Name); err != nil {
-			return blame(err, p.Name+"/config.toml", 0)
+			return blame(err, path.Join(p.Name, p.ConfigFile), 0)
 		}
 	}
 	if _, err := l.Files(ctx, p); err != nil {
@@ -72,7 +74,7 @@ func (l Loader) apply(ctx context.Context, p *project.Project) error {
 	}
 	for _, b := range p.Config.Buckets {
 		if _, err := l.Postgres.Exec(ctx, upsertBucket, b.Name, b.Public, b.SizeLimit, b.MIMETypes); err != nil {
-			return blame(err, p.Name+"/config.toml", 0)
+			return blame(err, path.Join(p.Name, p.ConfigFile), 0)
 		}
 	}
 	// Statistics only improve plans, so a table that cannot be analysed is no fault.
@@ -86,34 +88,50 @@ var AnalyzeSQL = embedded("analyze.sql")
 // Files applies p's SQL and nothing else of it, and returns how many of p.Files()
 // it got through. It does not use Admin or Grants.
 func (l Loader) Files(ctx context.Context, p *project.Project) (applied int, err error) {
-	for i, f := range p.Files() {
-		var record recorder
-		switch {
-		case i >= len(p.Roles)+len(p.Migrations):
-			record = recordSeed
-		case i >= len(p.Roles):
-			record = recordMigration
-			// Dumps blank the search path. The seeds get no such reset, as in the CLI.
-			_, err = l.Postgres.Exec(ctx, "reset all")
+	for _, f := range p.Roles {
+		if err := l.migration(ctx, f); err != nil {
+			return applied, err
 		}
-		if err == nil {
-			err = l.run(ctx, f, record)
+		applied++
+	}
+	if p.Declarative() {
+		if err := l.declarative(ctx, p.Migrations); err != nil {
+			return applied, err
 		}
-		if err != nil {
-			return i, err
+		applied += len(p.Migrations)
+	} else {
+		for _, f := range p.Migrations {
+			if err := l.reset(ctx); err != nil {
+				return applied, err
+			}
+			if err := l.migration(ctx, f); err != nil {
+				return applied, err
+			}
+			applied++
 		}
 	}
-	return len(p.Files()), nil
+	for _, f := range p.Seeds {
+		if err := l.seed(ctx, f); err != nil {
+			return applied, err
+		}
+		applied++
+	}
+	return applied, nil
+}
+
+// reset undoes the last file's settings: a dump blanks the search path. As in the CLI, a seed gets no reset.
+func (l Loader) reset(ctx context.Context) error {
+	_, err := l.Postgres.Exec(ctx, "reset all")
+	return err
 }
 
 // Statements splits SQL and adapts each statement to s, for the role postgres to
 // run. Its error is a *LoadError in the file shown.
 func (s Server) Statements(shown, sql string) (written, adapted []project.Statement, err error) {
-	written = project.Split(sql)
+	if written, err = split(shown, sql); err != nil {
+		return nil, nil, err
+	}
 	for _, statement := range written {
-		if psqlOnly.MatchString(statement.SQL) {
-			return nil, nil, &LoadError{File: shown, Line: statement.Line, Message: "backslash commands and COPY FROM stdin are psql's own, and the Supabase CLI does not run them either; write the data as INSERT statements"}
-		}
 		adapted = append(adapted, project.Statement{SQL: s.adapt(statement.SQL), Line: statement.Line})
 	}
 	return written, adapted, nil
@@ -122,75 +140,48 @@ func (s Server) Statements(shown, sql string) (written, adapted []project.Statem
 const upsertBucket = `insert into storage.buckets (id, name, public, file_size_limit, allowed_mime_types) values ($1, $1, $2, $3, $4)
 on conflict (id) do update set public = $2, file_size_limit = $3, allowed_mime_types = $4`
 
-// A recorder adds to a file's batch the row that says it was applied.
-type recorder func(batch *pgconn.Batch, f project.File, statements []string) error
-
-func recordMigration(batch *pgconn.Batch, f project.File, statements []string) error {
-	if f.Version == "" {
-		return nil
-	}
-	list, err := pgtype.NewMap().Encode(pgtype.TextArrayOID, pgtype.TextFormatCode, statements, nil)
-	batch.ExecParams("insert into supabase_migrations.schema_migrations (version, name, statements) values ($1, $2, $3) on conflict do nothing",
-		[][]byte{[]byte(f.Version), []byte(f.Title), list}, nil, nil, nil)
-	return err
-}
-
-func recordSeed(batch *pgconn.Batch, f project.File, _ []string) error {
-	sum := sha256.Sum256([]byte(f.Text))
-	batch.ExecParams("insert into supabase_migrations.seed_files (path, hash) values ($1, $2) on conflict do nothing",
-		[][]byte{[]byte("supabase/" + f.Path), []byte(hex.EncodeToString(sum[:]))}, nil, nil, nil)
-	return nil
-}
-
-var psqlOnly = regexp.MustCompile(`(?is)^\\|^copy\s.*\sfrom\s+stdin\b`)
-
-// run sends a file as one pipelined batch, and so as one transaction unless the
-// file says otherwise.
-func (l Loader) run(ctx context.Context, f project.File, record recorder) error {
-	written, statements, err := l.Server.Statements(f.Shown, f.Text)
-	if err != nil || len(statements) == 0 && record == nil {
+// migration applies a file, and adds it to the history if it has a version.
+func (l Loader) migration(ctx context.Context, f project.File) error {
+	written, adapted, err := l.Server.Statements(f.Shown, f.Text)
+	if err != nil {
 		return err
 	}
-	var batch pgconn.Batch
-	texts := make([]string, len(statements))
-	for i, s := range statements {
-		texts[i] = written[i].SQL
-		batch.ExecParams(s.SQL, nil, nil, nil, nil)
-	}
-	if record != nil {
-		if err := record(&batch, f, texts); err != nil {
+	steps := stepsOf(adapted)
+	if f.Version != "" {
+		texts := make([]string, len(written))
+		for i, s := range written {
+			texts[i] = s.SQL
+		}
+		list, err := pgtype.NewMap().Encode(pgtype.TextArrayOID, pgtype.TextFormatCode, texts, nil)
+		if err != nil {
 			return err
 		}
+		const record = "insert into supabase_migrations.schema_migrations (version, name, statements) values ($1, $2, $3) on conflict do nothing"
+		steps = append(steps, ownStep(record, []byte(f.Version), []byte(f.Title), list))
 	}
+	return l.run(ctx, f, batches(f, steps))
+}
 
-	timed, cancel := context.WithTimeout(ctx, l.FileTimeout)
-	defer cancel()
-	results, done := l.Postgres.PgConn().ExecBatch(timed, &batch), 0
-	for results.NextResult() {
-		if _, err := results.ResultReader().Close(); err == nil {
-			done++
-		}
+// seed applies a file between BEGIN and COMMIT, as the CLI does.
+func (l Loader) seed(ctx context.Context, f project.File) error {
+	_, adapted, err := l.Server.Statements(f.Shown, f.Text)
+	if err != nil {
+		return err
 	}
-	err = results.Close()
-	switch {
-	case ctx.Err() != nil:
-		return ctx.Err()
-	case err != nil && timed.Err() != nil:
-		return &LoadError{File: f.Shown, Message: fmt.Sprintf("stopped after %s, the limit for one file", l.FileTimeout)}
-	case err != nil && done < len(statements):
-		return blame(err, f.Shown, lineOf(err, statements[done]))
-	case err != nil:
-		return blame(err, f.Shown, 0)
-	case l.Postgres.PgConn().TxStatus() != 'I':
-		return &LoadError{File: f.Shown, Message: "the file has a BEGIN with no COMMIT, so its work would be lost"}
+	const record = "insert into supabase_migrations.seed_files (path, hash) values ($1, $2) on conflict do nothing"
+	sum := fmt.Appendf(nil, "%x", sha256.Sum256([]byte(f.Text)))
+	own := stepsOf(adapted)
+	steps := slices.Concat([]step{ownStep("begin")}, own, []step{ownStep(record, []byte("supabase/"+f.Path), sum), ownStep("commit")})
+	if slices.ContainsFunc(own, step.controlsTransaction) {
+		return l.run(ctx, f, oneByOne(steps))
 	}
-	return nil
+	return l.run(ctx, f, [][]step{steps})
 }
 
 // lineOf finds the line that the server points at, else the statement's first.
 func lineOf(err error, s project.Statement) int {
 	pgErr, ok := errors.AsType[*pgconn.PgError](err)
-	if !ok || pgErr.Position < 1 {
+	if !ok || pgErr.Position < 1 || s.Line == 0 {
 		return s.Line
 	}
 	runes := []rune(s.SQL)
@@ -209,5 +200,5 @@ func blame(err error, file string, line int) error {
 			message += "\n  " + part[0] + ": " + part[1]
 		}
 	}
-	return &LoadError{File: file, Line: line, Message: message}
+	return &LoadError{File: file, Line: line, Message: message, cause: pgErr}
 }

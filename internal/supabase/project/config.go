@@ -1,19 +1,19 @@
 package project
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
+	"path"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
-
-	"github.com/pelletier/go-toml/v2"
 )
 
-// Config is the part of config.toml that shapes the database.
+// Config is the part of config.toml, config.json or config.jsonc that shapes the database.
 type Config struct {
 	MajorVersion int  // 0 when it is not given
 	ClosedGrants bool // [api] auto_expose_new_tables = false
@@ -23,9 +23,11 @@ type Config struct {
 	Secrets      []Secret
 	Buckets      []Bucket
 
-	migrations  bool
-	schemaPaths []string
-	seedPaths   []string
+	migrations   bool
+	schemaPaths  []string
+	schemaFolder string // declarative_schema_path
+	pgDelta      bool   // the diff engine is pg-delta, which reads schemaFolder and not schemaPaths
+	seedPaths    []string
 }
 
 // API is the [api] section.
@@ -68,78 +70,77 @@ type Bucket struct {
 // Values that may be written as "env(NAME)" are untyped.
 type configFile struct {
 	API struct {
-		Enabled         any       `toml:"enabled"`
-		Port            any       `toml:"port"`
-		Schemas         *[]string `toml:"schemas"`
-		MaxRows         any       `toml:"max_rows"`
-		ExtraSearchPath *[]string `toml:"extra_search_path"`
-		AutoExpose      any       `toml:"auto_expose_new_tables"`
-	} `toml:"api"`
+		Enabled         any       `toml:"enabled" json:"enabled"`
+		Port            any       `toml:"port" json:"port"`
+		Schemas         *[]string `toml:"schemas" json:"schemas"`
+		MaxRows         any       `toml:"max_rows" json:"max_rows"`
+		ExtraSearchPath *[]string `toml:"extra_search_path" json:"extra_search_path"`
+		AutoExpose      any       `toml:"auto_expose_new_tables" json:"auto_expose_new_tables"`
+	} `toml:"api" json:"api"`
 	DB struct {
-		Port         any               `toml:"port"`
-		MajorVersion any               `toml:"major_version"`
-		Vault        map[string]string `toml:"vault"`
+		Port         any               `toml:"port" json:"port"`
+		MajorVersion any               `toml:"major_version" json:"major_version"`
+		Vault        map[string]string `toml:"vault" json:"vault"`
 		Migrations   struct {
-			Enabled     any      `toml:"enabled"`
-			SchemaPaths []string `toml:"schema_paths"`
-		} `toml:"migrations"`
+			Enabled     any      `toml:"enabled" json:"enabled"`
+			SchemaPaths []string `toml:"schema_paths" json:"schema_paths"`
+		} `toml:"migrations" json:"migrations"`
 		Seed struct {
-			Enabled  any       `toml:"enabled"`
-			SQLPaths *[]string `toml:"sql_paths"`
-		} `toml:"seed"`
-	} `toml:"db"`
+			Enabled  any       `toml:"enabled" json:"enabled"`
+			SQLPaths *[]string `toml:"sql_paths" json:"sql_paths"`
+		} `toml:"seed" json:"seed"`
+	} `toml:"db" json:"db"`
 	Auth struct {
-		Enabled       any `toml:"enabled"`
-		SiteURL       any `toml:"site_url"`
-		Expiry        any `toml:"jwt_expiry"`
-		Signup        any `toml:"enable_signup"`
-		Anonymous     any `toml:"enable_anonymous_sign_ins"`
-		MinPassword   any `toml:"minimum_password_length"`
-		Requirements  any `toml:"password_requirements"`
-		Rotation      any `toml:"enable_refresh_token_rotation"`
-		ReuseInterval any `toml:"refresh_token_reuse_interval"`
+		Enabled       any `toml:"enabled" json:"enabled"`
+		SiteURL       any `toml:"site_url" json:"site_url"`
+		Expiry        any `toml:"jwt_expiry" json:"jwt_expiry"`
+		Signup        any `toml:"enable_signup" json:"enable_signup"`
+		Anonymous     any `toml:"enable_anonymous_sign_ins" json:"enable_anonymous_sign_ins"`
+		MinPassword   any `toml:"minimum_password_length" json:"minimum_password_length"`
+		Requirements  any `toml:"password_requirements" json:"password_requirements"`
+		Rotation      any `toml:"enable_refresh_token_rotation" json:"enable_refresh_token_rotation"`
+		ReuseInterval any `toml:"refresh_token_reuse_interval" json:"refresh_token_reuse_interval"`
 		Email         struct {
-			Signup  any `toml:"enable_signup"`
-			Confirm any `toml:"enable_confirmations"`
-		} `toml:"email"`
+			Signup  any `toml:"enable_signup" json:"enable_signup"`
+			Confirm any `toml:"enable_confirmations" json:"enable_confirmations"`
+		} `toml:"email" json:"email"`
 		Hook struct {
 			Token struct {
-				Enabled any    `toml:"enabled"`
-				URI     string `toml:"uri"`
-			} `toml:"custom_access_token"`
-		} `toml:"hook"`
-	} `toml:"auth"`
+				Enabled any    `toml:"enabled" json:"enabled"`
+				URI     string `toml:"uri" json:"uri"`
+			} `toml:"custom_access_token" json:"custom_access_token"`
+		} `toml:"hook" json:"hook"`
+	} `toml:"auth" json:"auth"`
 	Storage struct {
 		Buckets map[string]struct {
-			Public    any      `toml:"public"`
-			SizeLimit any      `toml:"file_size_limit"`
-			MIMETypes []string `toml:"allowed_mime_types"`
-		} `toml:"buckets"`
-	} `toml:"storage"`
+			Public    any      `toml:"public" json:"public"`
+			SizeLimit any      `toml:"file_size_limit" json:"file_size_limit"`
+			MIMETypes []string `toml:"allowed_mime_types" json:"allowed_mime_types"`
+		} `toml:"buckets" json:"buckets"`
+	} `toml:"storage" json:"storage"`
+	Experimental struct {
+		PgDelta struct {
+			Enabled any    `toml:"enabled" json:"enabled"`
+			Folder  string `toml:"declarative_schema_path" json:"declarative_schema_path"`
+		} `toml:"pgdelta" json:"pgdelta"`
+	} `toml:"experimental" json:"experimental"`
 }
 
 func (r *reader) config() error {
-	f, err := r.file("config.toml")
-	if unlessMissing(err) != nil {
+	file, err := r.configFile()
+	if err != nil {
 		return err
 	}
-	var file configFile
-	if err := toml.Unmarshal([]byte(f.Text), &file); err != nil {
-		if decode, ok := errors.AsType[*toml.DecodeError](err); ok {
-			line, _ := decode.Position()
-			return fmt.Errorf("%s:%d: %w", f.Shown, line, err)
-		}
-		return fmt.Errorf("%s: %w", f.Shown, err)
-	}
-
-	v := values{reader: r, shown: f.Shown}
+	v := values{reader: r, shown: r.shown(r.project.ConfigFile)}
 	c := &r.project.Config
 	c.MajorVersion = parsed(&v, "db.major_version", file.DB.MajorVersion, 0, strconv.Atoi)
 	c.ClosedGrants = !parsed(&v, "api.auto_expose_new_tables", file.API.AutoExpose, true, strconv.ParseBool)
 	c.migrations = parsed(&v, "db.migrations.enabled", file.DB.Migrations.Enabled, true, strconv.ParseBool)
 	c.schemaPaths = file.DB.Migrations.SchemaPaths
+	c.schemaFolder = path.Clean(cmp.Or(file.Experimental.PgDelta.Folder, defaultSchemaFolder))
+	c.pgDelta = parsed(&v, "experimental.pgdelta.enabled", file.Experimental.PgDelta.Enabled, true, strconv.ParseBool)
 	if parsed(&v, "db.seed.enabled", file.DB.Seed.Enabled, true, strconv.ParseBool) {
-		c.seedPaths = listOr(file.DB.Seed.SQLPaths, "./seed.sql")
+		c.seedPaths = listOr(file.DB.Seed.SQLPaths, defaultSeed)
 	}
 	c.DBPort = parsed(&v, "db.port", file.DB.Port, 54322, strconv.Atoi)
 	c.API, c.Auth = v.api(&file), v.auth(&file)
@@ -225,7 +226,8 @@ func parsed[T any](v *values, key string, given any, fallback T, parse func(stri
 	}
 	text := fmt.Sprint(given)
 	if strings.HasPrefix(text, "env(") {
-		v.reader.note("config.toml takes %s from the environment, which a project cannot read here; a default stands in.", key)
+		v.reader.note("%s takes %s from the environment, which a project cannot read here; a default stands in.",
+			v.reader.project.ConfigFile, key)
 		return fallback
 	}
 	value, err := parse(text)

@@ -16,8 +16,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bmatcuk/doublestar/v4"
-
 	"pgtrial/internal/textfile"
 )
 
@@ -26,6 +24,7 @@ const maxFileBytes = 1 << 30
 // Project is what a database is made from, in the order that it is applied.
 type Project struct {
 	Name       string `json:"-"` // what messages and reports call it
+	ConfigFile string `json:"-"` // the name of the file that Config is from; empty if there is none
 	Config     Config
 	Roles      []File // roles.sql, if there is one
 	Migrations []File
@@ -36,10 +35,12 @@ type Project struct {
 // File is a file of SQL.
 type File struct {
 	Shown   string `json:"-"` // its path, as messages give it
-	Path    string // relative to the supabase folder
+	Path    string // relative to the supabase folder; empty for SQL that was never a file
 	Version string // a migration's leading digits
 	Title   string // the rest of a migration's name
 	Text    string
+	// Declared is set for a declarative schema file, which may depend on files that come after it.
+	Declared bool `json:"-"`
 }
 
 // Hash identifies the project's content, wherever the folder is.
@@ -51,6 +52,9 @@ func (p *Project) Hash() string {
 
 // Files returns all of the project's SQL, in order.
 func (p *Project) Files() []File { return slices.Concat(p.Roles, p.Migrations, p.Seeds) }
+
+// Declarative reports whether p is made from declarative schema files, which then stand in Migrations.
+func (p *Project) Declarative() bool { return len(p.Migrations) > 0 && p.Migrations[0].Declared }
 
 // Open reads dir, which is a supabase/ folder or its parent.
 func Open(dir string) (*Project, error) {
@@ -69,24 +73,30 @@ func Open(dir string) (*Project, error) {
 func Find(fsys fs.FS, dir, name string) (*Project, error) {
 	shown := []string{filepath.Join(name, "supabase"), name}
 	for i, candidate := range []string{path.Join(dir, "supabase"), dir} {
-		for _, sign := range []string{"config.toml", "migrations", "schemas", "seed.sql"} {
-			if _, err := fs.Stat(fsys, path.Join(candidate, sign)); err == nil {
-				return Read(fsys, candidate, shown[i])
-			}
+		if Sign(fsys, candidate) != "" {
+			return Read(fsys, candidate, shown[i])
 		}
 	}
-	return nil, fmt.Errorf("no Supabase project: found no config.toml, migrations, schemas or seed.sql in %s", strings.Join(shown, " or "))
+	return nil, fmt.Errorf("no Supabase project: found no %s in %s", strings.Join(signs, ", "), strings.Join(shown, " or "))
 }
 
 // Read reads the supabase folder dir of fsys. Messages call the folder name.
 func Read(fsys fs.FS, dir, name string) (*Project, error) {
 	r := &reader{fsys: fsys, dir: dir, project: &Project{Name: name}}
-	for _, step := range []func() error{r.config, r.roles, r.migrations, r.seeds} {
+	for _, step := range []func() error{r.config, r.roles, r.migrations, r.seeds, r.strays} {
 		if err := step(); err != nil {
-			return nil, err
+			return nil, r.project.Explain(err)
 		}
 	}
 	return r.project, nil
+}
+
+// Explain adds p's notes to an error, since a file that was skipped may be its cause.
+func (p *Project) Explain(err error) error {
+	for _, note := range p.Notes {
+		err = fmt.Errorf("%w\n  note: %s", err, note)
+	}
+	return err
 }
 
 type reader struct {
@@ -99,19 +109,23 @@ func (r *reader) note(format string, args ...any) {
 	r.project.Notes = append(r.project.Notes, fmt.Sprintf(format, args...))
 }
 
+// shown is the path that messages give for rel, a path from the supabase folder.
+func (r *reader) shown(rel string) string { return filepath.Join(r.project.Name, rel) }
+
 func (r *reader) file(rel string) (File, error) {
-	f := File{Path: rel, Shown: filepath.Join(r.project.Name, rel)}
+	f := File{Path: rel, Shown: r.shown(rel)}
 	var err error
 	f.Text, err = textfile.Read(r.fsys, path.Join(r.dir, rel), f.Shown, maxFileBytes)
 	return f, err
 }
 
 func (r *reader) roles() error {
-	f, err := r.file("roles.sql")
-	if err == nil {
-		r.project.Roles = []File{f}
+	if found, err := r.has("roles.sql"); !found {
+		return err
 	}
-	return unlessMissing(err)
+	f, err := r.file("roles.sql")
+	r.project.Roles = []File{f}
+	return err
 }
 
 var (
@@ -122,8 +136,11 @@ var (
 
 func (r *reader) migrations() error {
 	if !r.project.Config.migrations {
-		r.note("config.toml turns migrations off, so none was applied.")
+		r.note("%s turns migrations off, so none was applied.", r.project.ConfigFile)
 		return nil
+	}
+	if _, err := r.has("migrations"); err != nil {
+		return err
 	}
 	entries, err := fs.ReadDir(r.fsys, path.Join(r.dir, "migrations"))
 	if unlessMissing(err) != nil {
@@ -134,8 +151,13 @@ func (r *reader) migrations() error {
 		name := entry.Name()
 		match := migrationName.FindStringSubmatch(name)
 		switch {
-		case entry.IsDir() || strings.HasPrefix(name, "."):
+		case strings.HasPrefix(name, "."):
 			continue
+		case entry.IsDir():
+			r.note("migrations/%s was skipped, as the Supabase CLI skips a folder there.", name)
+			continue
+		case match == nil && migrationName.MatchString(strings.ToLower(name)):
+			return r.wrongCase(path.Join("migrations", name))
 		case match == nil:
 			r.note("migrations/%s was skipped, as the Supabase CLI skips it: its name is not <digits>_<name>.sql.", name)
 			continue
@@ -157,65 +179,33 @@ func (r *reader) migrations() error {
 	if len(r.project.Migrations) > 0 {
 		return nil
 	}
-
 	// A reset would leave such a project empty, which nobody wants to test.
-	patterns := r.project.Config.schemaPaths
-	if len(patterns) == 0 {
-		patterns = []string{"schemas/**/*.sql"}
-	}
-	if r.project.Migrations, _, err = r.glob(patterns); len(r.project.Migrations) > 0 {
-		r.note("The project has no migrations, so its declarative schemas were loaded.")
-	}
-	return err
+	return r.schemas()
 }
+
+const defaultSeed = "seed.sql"
 
 func (r *reader) seeds() error {
-	patterns := r.project.Config.seedPaths
-	files, unmatched, err := r.glob(patterns)
-	r.project.Seeds = files
-	for _, pattern := range unmatched {
-		if path.Clean(pattern) != "seed.sql" {
-			r.note("No seed file matches %s.", pattern)
-		}
-	}
-	return err
-}
-
-// glob reads the files that match: in the patterns' order, then by name, each once.
-func (r *reader) glob(patterns []string) (files []File, unmatched []string, err error) {
-	for _, pattern := range patterns {
-		full := path.Join(globSpecials.Replace(r.dir), pattern)
-		if path.IsAbs(pattern) {
-			full = path.Clean(pattern[1:])
-		}
-		matches, err := doublestar.Glob(r.fsys, full, doublestar.WithFilesOnly())
-		if err != nil {
-			return nil, nil, fmt.Errorf("%s: the pattern %q: %w", filepath.Join(r.project.Name, "config.toml"), pattern, err)
-		}
-		if len(matches) == 0 {
-			unmatched = append(unmatched, pattern)
-		}
-		slices.Sort(matches)
-		for _, match := range matches {
-			rel, err := filepath.Rel(r.dir, match)
-			if err != nil {
-				return nil, nil, err
-			}
-			if slices.ContainsFunc(files, func(f File) bool { return f.Path == rel }) {
+	var names []string
+	for _, pattern := range r.project.Config.seedPaths {
+		// The CLI's template names this file, and many projects do without it.
+		if path.Clean(pattern) == defaultSeed {
+			if found, err := r.has(defaultSeed); err != nil {
+				return err
+			} else if !found {
 				continue
 			}
-			f, err := r.file(rel)
-			if err != nil {
-				return nil, nil, err
-			}
-			files = append(files, f)
 		}
+		matches, err := r.match("db.seed.sql_paths", pattern)
+		if err != nil {
+			return err
+		}
+		names = append(names, matches...)
 	}
-	return files, unmatched, nil
+	var err error
+	r.project.Seeds, err = r.files(names)
+	return err
 }
-
-// globSpecials escapes a folder's name, such as "[id]", for use in a pattern.
-var globSpecials = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, "]", `\]`, "{", `\{`, "}", `\}`)
 
 func unlessMissing(err error) error {
 	if errors.Is(err, fs.ErrNotExist) {

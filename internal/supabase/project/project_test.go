@@ -3,6 +3,7 @@ package project
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -40,7 +41,7 @@ func TestFilesComeInTheCLIsOrder(t *testing.T) {
 			name:      "by name, not by number",
 			files:     []string{"seed.sql", "roles.sql", "migrations/2_b.sql", "migrations/10_a.sql", "migrations/old/1_x.sql", "migrations/notes.sql", "migrations/.gitkeep", "schemas/a.sql"},
 			want:      []string{"roles.sql", "migrations/10_a.sql", "migrations/2_b.sql", "seed.sql"},
-			wantNotes: []string{"migrations/notes.sql was skipped"},
+			wantNotes: []string{"migrations/notes.sql was skipped", "migrations/old was skipped"},
 		},
 		{
 			name:      "an old init file",
@@ -49,11 +50,10 @@ func TestFilesComeInTheCLIsOrder(t *testing.T) {
 			wantNotes: []string{"20211208000000_init.sql was skipped"},
 		},
 		{
-			name:      "seed patterns",
-			files:     []string{"seed.sql", "seeds/b.sql", "seeds/a.sql", "../data/c.sql"},
-			config:    "[db.seed]\nsql_paths = ['./seeds/b.sql', 'seeds/*.sql', '../data/*.sql', 'none.sql']",
-			want:      []string{"seeds/b.sql", "seeds/a.sql", "../data/c.sql"},
-			wantNotes: []string{"No seed file matches none.sql"},
+			name:   "seed patterns",
+			files:  []string{"seed.sql", "seeds/b.sql", "seeds/a.sql", "../data/c.sql"},
+			config: "[db.seed]\nsql_paths = ['./seeds/b.sql', 'seeds/*.sql', '../data/*.sql']",
+			want:   []string{"seeds/b.sql", "seeds/a.sql", "../data/c.sql"},
 		},
 		{
 			name:      "turned off",
@@ -67,11 +67,45 @@ func TestFilesComeInTheCLIsOrder(t *testing.T) {
 			want:      []string{"schemas/a/z.sql", "schemas/b.sql"},
 			wantNotes: []string{"declarative schemas were loaded"},
 		},
+		{
+			name:   "a folder of seeds, and the default seed that is absent",
+			files:  []string{"seeds/b.sql", "seeds/a/z.sql", "seeds/a.sql", "seeds/README.md"},
+			config: "[db.seed]\nsql_paths = ['./seed.sql', 'seeds/b.sql', './seeds/']",
+			want:   []string{"seeds/b.sql", "seeds/a.sql", "seeds/a/z.sql"},
+		},
+		{
+			name:      "a folder in schema_paths, and the schema folder",
+			files:     []string{"database/t/b.sql", "database/a.sql", "schemas/c.sql"},
+			config:    "[db.migrations]\nschema_paths = ['./database']",
+			want:      []string{"database/a.sql", "database/t/b.sql", "schemas/c.sql"},
+			wantNotes: []string{"declarative schemas were loaded"},
+		},
+		{
+			name:      "the older diff engine reads only schema_paths",
+			files:     []string{"schemas/a.sql", "schemas/b.sql"},
+			config:    "[db.migrations]\nschema_paths = ['schemas/b.sql']\n[experimental.pgdelta]\nenabled = false",
+			want:      []string{"schemas/b.sql"},
+			wantNotes: []string{"declarative schemas were loaded"},
+		},
+		{
+			name:      "another schema folder, with a manifest",
+			files:     []string{"db/a.sql", "db/t/c.sql", "db/b.sql", "db/.pgdelta-export.json", "schemas/old.sql"},
+			config:    "[experimental.pgdelta]\ndeclarative_schema_path = './db'",
+			want:      []string{"db/t/c.sql", "db/b.sql", "db/a.sql"},
+			wantNotes: []string{"declarative schemas were loaded"},
+		},
+		{
+			name:      "SQL that nothing names",
+			files:     []string{"seeds.sql", "migration/1_a.sql"},
+			wantNotes: []string{"migration was skipped", "seeds.sql was skipped"},
+		},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
 			files := map[string]string{"config.toml": tc.config}
 			for _, name := range tc.files {
-				files[name] = "select 1;"
+				if files[name] = "select 1;"; filepath.Ext(name) == ".json" {
+					files[name] = `{"formatVersion": 1, "loadOrder": ["t/c.sql", "gone.sql", "b.sql"]}`
+				}
 			}
 			p, err := Open(folder(t, files))
 			if err != nil {
@@ -84,7 +118,7 @@ func TestFilesComeInTheCLIsOrder(t *testing.T) {
 			if diff := cmp.Diff(tc.want, got); diff != "" {
 				t.Errorf("(-want +got):\n%s", diff)
 			}
-			if len(p.Notes) != len(tc.wantNotes) || !strings.Contains(p.Notes[0], tc.wantNotes[0]) {
+			if !slices.EqualFunc(p.Notes, tc.wantNotes, strings.Contains) {
 				t.Errorf("notes = %q, want %q", p.Notes, tc.wantNotes)
 			}
 		})
@@ -141,7 +175,22 @@ func TestMistakes(t *testing.T) {
 		`config.toml: api.auto_expose_new_tables cannot be "maybe"`: {"config.toml": "[api]\nauto_expose_new_tables = 'maybe'"},
 		"1_b.sql: version 1 is also that of 1_a.sql":                {"migrations/1_a.sql": "", "migrations/1_b.sql": ""},
 		"seed.sql:2: byte 0xe9 is not UTF-8":                        {"seed.sql": "select\n'caf\xe9'"},
-		"no Supabase project: found no config.toml":                 {"README": ""},
+		"no Supabase project: found no config.json":                 {"README": "", "../config.json": "{}"},
+		"has both config.json and config.jsonc":                     {"config.json": "{}", "config.jsonc": "{}"},
+		"config.jsonc:4: invalid character":                         {"config.jsonc": "{ /* a\n b */\n \"api\": {}\n \"db\": {} }"},
+		"config.json:1: unexpected end":                             {"config.json": ""},
+		"config.json:2: api.schemas cannot be a JSON string":        {"config.json": "{\"api\":\n {\"schemas\": \"public\"}}"},
+		`config.json: db.port cannot be "many"`:                     {"config.json": `{"db": {"port": "many"}}`},
+		`db.seed.sql_paths has "seeds/*.sql", which matches no`:     {"config.toml": "db.seed.sql_paths = ['seeds/*.sql']"},
+		`db.seed.sql_paths has "seeds", which matches no`:           {"config.toml": "db.seed.sql_paths = ['seeds']", "seeds/a.csv": ""},
+		`schema_paths has "b.sql", which matches no`:                {"config.toml": "db.migrations.schema_paths = ['a.sql', 'b.sql']", "a.sql": ""},
+		`declarative_schema_path has "db", which matches no`:        {"config.toml": "experimental.pgdelta.declarative_schema_path = 'db'"},
+		".pgdelta-export.json:1:":                                   {"schemas/a.sql": "", "schemas/.pgdelta-export.json": "{"},
+		"config.yaml: the Supabase CLI reads its settings only":     {"config.yaml": "", "seed.sql": ""},
+		"migrations/2_b.SQL: the Supabase CLI skips":                {"migrations/1_a.sql": "", "migrations/2_b.SQL": ""},
+		"schemas/t/b.Sql: the Supabase CLI skips":                   {"schemas/a.sql": "", "schemas/t/b.Sql": ""},
+		"s/b.SQL: the Supabase CLI skips":                           {"config.toml": "db.seed.sql_paths = ['s/*.sql']", "s/a.sql": "", "s/b.SQL": ""},
+		"as UTF-8\n  note: migrations/1-a.sql was skipped":          {"migrations/1-a.sql": "", "seed.sql": "\xe9"},
 	} {
 		if _, err := Open(folder(t, files)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("error = %v, want %q", err, want)

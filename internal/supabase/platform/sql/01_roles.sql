@@ -17,10 +17,6 @@ create role postgres login bypassrls createdb createrole replication
 
 grant anon, authenticated, service_role, authenticator to postgres with admin option;
 
--- On Supabase a library lets postgres put policies on these roles' tables.
--- Membership gives that and more: see "Differences" in docs/worlds.md.
-grant supabase_auth_admin, supabase_storage_admin, supabase_realtime_admin to postgres;
-
 alter database postgres owner to postgres;
 alter database postgres set app.settings.jwt_secret = 'this-is-a-decoy-and-signs-no-token-at-all';
 alter database postgres set app.settings.jwt_exp = '3600';

@@ -13,6 +13,7 @@ create schema supabase_migrations authorization postgres;
 
 grant usage on schema public, auth, storage, extensions, realtime, graphql, graphql_public, supabase_functions
   to postgres, anon, authenticated, service_role;
+grant usage on schema storage, realtime to postgres with grant option;
 grant all on schema auth to supabase_auth_admin;
 grant all on schema storage to supabase_storage_admin;
 grant all on schema realtime to supabase_realtime_admin;

@@ -242,6 +242,8 @@ end
 $$;
 
 grant all on all tables in schema auth to postgres, dashboard_user;
+revoke all on auth.schema_migrations from postgres, dashboard_user;
+grant select on all tables in schema auth to postgres with grant option;
 grant all on all sequences in schema auth to postgres, dashboard_user;
 
 reset role;

@@ -40,7 +40,8 @@ create unique index bucketid_objname on storage.objects (bucket_id, name);
 
 alter table storage.buckets enable row level security;
 alter table storage.objects enable row level security;
-grant all on storage.buckets, storage.objects to postgres, anon, authenticated, service_role;
+grant all on storage.buckets, storage.objects to anon, authenticated, service_role;
+grant all on storage.buckets, storage.objects to postgres with grant option;
 
 create function storage.foldername(name text) returns text[] language sql immutable
 return (string_to_array(name, '/'))[1:cardinality(string_to_array(name, '/')) - 1];

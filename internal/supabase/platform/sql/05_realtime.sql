@@ -17,7 +17,8 @@ create table realtime.messages (
 create table realtime.messages_default partition of realtime.messages default;
 
 alter table realtime.messages enable row level security;
-grant select, insert, update on realtime.messages to postgres, anon, authenticated, service_role;
+grant select, insert, update on realtime.messages to anon, authenticated, service_role;
+grant all on realtime.messages, realtime.messages_default to postgres;
 
 create function realtime.topic() returns text language sql stable
 return nullif(current_setting('realtime.topic', true), '');

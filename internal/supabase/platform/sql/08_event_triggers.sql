@@ -15,7 +15,7 @@ $$;
 create procedure _pgtrial.event_trigger(action text, name text, event text default null, tags text[] default null, handler regproc default null)
 language plpgsql security definer set search_path = pg_catalog, pg_temp set session_replication_role = replica as $$
 begin
-  if name::name in ('_pgtrial_guard', 'pgrst_ddl_watch', 'pgrst_drop_watch') then
+  if name::name in ('_pgtrial_guard', '_pgtrial_lend', '_pgtrial_reclaim', 'pgrst_ddl_watch', 'pgrst_drop_watch') then
     return; -- the platform's own, which dumps repeat
   elsif action = 'create' and event in ('ddl_command_start', 'ddl_command_end', 'sql_drop', 'table_rewrite') then
     if not exists (select from pg_event_trigger where evtname = '_pgtrial_guard') then
