@@ -18,6 +18,8 @@ type evalSet struct {
 	only, suites []string
 	among        *pflag.FlagSet // the flags that those two are among
 
+	recorded bool // a stored run chose the evals, so the built-in ones take the place of none
+
 	paths []string // empty for the built-in library
 	evals []*suite.Eval
 }
@@ -40,7 +42,7 @@ func (s *evalSet) load(config suite.Config, paths []string, usual string) (err e
 		s.paths = append([]string{}, config.Evals...)
 	}
 	if len(s.paths) == 0 {
-		if !library {
+		if !library && !s.recorded {
 			if err := s.checkNoneMeant(config); err != nil {
 				return err
 			}

@@ -37,7 +37,7 @@ func (c *runCommand) plan(ctx context.Context, paths []string) (plan []runner.Pl
 	}
 	config := c.config
 	if c.builtIn {
-		config.Evals = nil
+		config.Evals, c.recorded = nil, true
 	}
 	if err := c.load(config, paths, evals.DefaultSuite); err != nil {
 		return nil, err
