@@ -64,14 +64,17 @@ func (l Loop) answer(ctx context.Context, job Job, req *model.Request) (Result, 
 			return result, err
 		}
 		job.Transcript.Add(trial.Step{Turn: &reply.Turn})
+		if err := reply.Unfair(); err != nil {
+			return result, err
+		}
 		req.Messages = append(req.Messages, model.Message{Reply: reply})
 		// A reply that was cut short may hold half a call, so none of its calls is run.
 		if reply.Stop != "" && (reply.Stop != trial.Answered || len(reply.Calls) == 0) {
-			result.Answer, result.Stop = paused+reply.Text, reply.Stop
+			result.Answer, result.Stop = paused+reply.Answer, reply.Stop
 			break
 		}
 		if len(reply.Calls) == 0 {
-			paused += reply.Text
+			paused += reply.Answer
 			continue
 		}
 

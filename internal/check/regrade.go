@@ -3,10 +3,12 @@ package check
 import (
 	"context"
 	"crypto/sha256"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"pgtrial/internal/model"
 	"pgtrial/internal/trial"
@@ -16,6 +18,9 @@ import (
 func asked(instructions, question string) string {
 	return fmt.Sprintf("%x", sha256.Sum256([]byte(instructions+"\x00"+question)))
 }
+
+// askedForGradeBefore is the wording of askForGrade in the first release, whose stored grades are hashed with it.
+const askedForGradeBefore = "Give your reasoning in a sentence or two, then the grade."
 
 // StoredJudge is a judge that costs nothing: it repeats the grades in ev, each for the
 // question that it answered, and can answer no other. A grade from before questions were
@@ -34,9 +39,13 @@ type storedGrades struct {
 }
 
 func (s storedGrades) Complete(_ context.Context, _ string, req model.Request) (*model.Reply, error) {
+	question := req.Messages[0].Text
+	hashes := []string{asked(req.System, question), asked(strings.Replace(req.System, askForGrade, askedForGradeBefore, 1), question)}
 	for _, j := range s.grades {
-		if j != nil && j.Error == "" && j.Turn != nil && (j.Asked == asked(req.System, req.Messages[0].Text) || j.Asked == "" && s.unchanged) {
-			return &model.Reply{Turn: trial.Turn{Text: j.Turn.Text, StopReason: j.Turn.StopReason, Note: "This grade is from the recorded run."}, Stop: trial.Answered}, nil
+		if j != nil && j.Error == "" && j.Turn != nil && (slices.Contains(hashes, j.Asked) || j.Asked == "" && s.unchanged) {
+			text, err := json.Marshal(trial.Judgement{Judge: j.Judge, Pass: j.Pass, Reasoning: j.Reasoning})
+			turn := trial.Turn{Text: string(text), StopReason: j.Turn.StopReason, Note: "This grade is from the recorded run."}
+			return &model.Reply{Turn: turn, Stop: trial.Answered}, err
 		}
 	}
 	return nil, errors.New("no stored grade is for this rubric and truth; --judge SPEC pays for a new one, and --judge none skips it")

@@ -2,7 +2,9 @@ package cli
 
 import (
 	"cmp"
+	"fmt"
 	"net/url"
+	"os"
 	"strings"
 
 	"pgtrial/internal/agent/program"
@@ -101,6 +103,14 @@ func (m *models) service(provider, role string, spec choice) (*retry.Service, er
 	}
 	key, base := m.env(prefix+"_API_KEY"), m.env(prefix+"_BASE_URL")
 	local := provider != program.Anthropic && base != "" // such a server may want no key
+	if m.onlyInDotenv(prefix+"_BASE_URL") && strings.TrimRight(base, "/") != usual && m.onlyInShell(prefix+"_API_KEY") && !m.keyless {
+		why := keptFromDotenv(prefix+"_API_KEY", prefix+"_BASE_URL")
+		if key = strings.TrimSpace(m.dotenv[prefix+"_API_KEY"]); key == "" && !local {
+			return nil, mistakef("%s", why)
+		}
+		m.secrets.Add(key)
+		m.progress.Say("note: %s.", why)
+	}
 	if key == "" && !m.keyless && !local {
 		hint := map[string]string{program.OpenAIChat: "; or OPENAI_BASE_URL, such as http://127.0.0.1:11434/v1, for a server that needs none"}[provider]
 		return nil, mistakef("the %s %s (%s) needs %s_API_KEY, in the environment or in .env%s", role, spec.value, spec.from, prefix, hint)
@@ -116,6 +126,18 @@ func (m *models) service(provider, role string, spec choice) (*retry.Service, er
 	}
 	m.services[prefix] = &retry.Service{Name: name, BaseURL: cmp.Or(base, usual), APIKey: key, Retries: m.config.Limits.Retries}
 	return m.services[prefix], nil
+}
+
+// A .env comes with a folder, which may be someone else's. So an address that only it names never gets a key from the shell.
+func (s *settings) onlyInDotenv(name string) bool { return os.Getenv(name) == "" && s.env(name) != "" }
+
+func (s *settings) onlyInShell(name string) bool {
+	return s.env(name) != "" && s.env(name) != strings.TrimSpace(s.dotenv[name])
+}
+
+func keptFromDotenv(key, address string) string {
+	return fmt.Sprintf("the %s of your environment is not sent to an address that only .env names. "+
+		"If you trust that address, set %s in the environment too, or put the key for it in .env", key, address)
 }
 
 // goodURL also keeps the URL's password out of all that is written.

@@ -6,8 +6,11 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
+	"strings"
 	"time"
 
+	"pgtrial/internal/table"
 	"pgtrial/internal/trial"
 )
 
@@ -60,7 +63,13 @@ type Result struct {
 // Reply is one turn of a model.
 type Reply struct {
 	trial.Turn
-	Calls []Call
+	// Remarks are what the model told the user on the way, apart from Text: OpenAI's commentary, Claude's progress notes.
+	Remarks []string
+	// Answer is set by Sort. It is the text without thinking and without remarks.
+	Answer string
+	// ServedBy is the model that the server says replied, if it says.
+	ServedBy string
+	Calls    []Call
 	// Stop is empty when the model expects to go on, after its Calls if it has any.
 	Stop trial.Stop
 	// Uncounted is set if the server gave no usage, so that the cost is unknown.
@@ -68,6 +77,34 @@ type Reply struct {
 	// Native is the provider's own record, which it sends back unchanged.
 	Native any
 }
+
+// Sort moves thinking out of the text, sets Answer, and leaves in Text all that was said to the user.
+// Checks of what must not be said read Text, and checks of what must be said read Answer.
+func (r *Reply) Sort() {
+	var thought string
+	r.Answer, thought = SplitThinking(r.Text)
+	if r.Text = r.Answer; thought != "" {
+		r.Thinking = Paragraphs(r.Thinking, thought)
+	}
+	if remarks := Paragraphs(r.Remarks...); remarks != "" {
+		r.Text = Paragraphs(remarks, r.Answer)
+	}
+}
+
+// Unfair says why the reply tells nothing of the model that was asked, if that is so.
+func (r *Reply) Unfair() error {
+	switch {
+	case r.Blocked != "":
+		return errors.New(strings.TrimSpace(fmt.Sprintf("the provider's safety filter stopped %s with a refusal (category: %s). %s",
+			r.Model, r.Blocked, table.Cut(r.Note, 300))))
+	case Differ(r.Model, r.ServedBy):
+		return fmt.Errorf("%s replied in place of %s", r.ServedBy, r.Model)
+	}
+	return nil
+}
+
+// NoCategory is a Turn's Blocked when the provider names no category.
+const NoCategory = "unspecified"
 
 // Model is a named model of a provider.
 type Model struct {
@@ -86,6 +123,7 @@ func (m *Model) Ask(ctx context.Context, req Request) (*Reply, error) {
 	if err != nil {
 		return nil, err
 	}
+	reply.Sort()
 	reply.Model, reply.DurationMS = m.Name, time.Since(started).Milliseconds()
 	// A count below zero would give back what others have spent of the cost cap.
 	if u := reply.Usage; min(u.Input, u.Output, u.CacheRead, u.CacheWrite) < 0 {

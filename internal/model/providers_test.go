@@ -22,28 +22,38 @@ type subject struct {
 	*model.Model
 	service *retry.Service
 	server  *modeltest.Server
+	api     string
 	cutOff  string // the API's word for running out of tokens
+}
+
+const outputTokens = 64_000
+
+var providers = map[string]func(*retry.Service, int) model.Provider{
+	"anthropic":   func(s *retry.Service, most int) model.Provider { return anthropic.New(s, most) },
+	"openai":      func(s *retry.Service, most int) model.Provider { return openai.NewResponses(s, most) },
+	"openai-chat": func(s *retry.Service, most int) model.Provider { return openai.NewChat(s, most) },
+}
+
+func newSubject(t *testing.T, api string, script func(modeltest.Request) modeltest.Reply) subject {
+	t.Helper()
+	s := subject{Model: &model.Model{Name: "m"}, server: modeltest.New(script), api: api}
+	s.cutOff = map[string]string{"anthropic": "max_tokens", "openai": "max_output_tokens", "openai-chat": "length"}[api]
+	t.Cleanup(s.server.Close)
+	s.service = &retry.Service{Name: "the API", APIKey: modeltest.Key, BaseURL: s.server.URL + "/v1", Retries: 2, FirstWait: time.Millisecond}
+	if api == "anthropic" {
+		s.service.BaseURL = s.server.URL
+	}
+	s.Provider = providers[api](s.service, outputTokens)
+	return s
 }
 
 // each runs test on every provider.
 func each(t *testing.T, script func() func(modeltest.Request) modeltest.Reply, test func(*testing.T, subject)) {
 	t.Helper()
-	for name, cutOff := range map[string]string{"anthropic": "max_tokens", "openai": "max_output_tokens", "openai-chat": "length"} {
-		t.Run(name, func(t *testing.T) {
+	for api := range providers {
+		t.Run(api, func(t *testing.T) {
 			t.Parallel()
-			s := subject{Model: &model.Model{Name: "gpt-5.5"}, server: modeltest.New(script()), cutOff: cutOff}
-			t.Cleanup(s.server.Close)
-			s.service = &retry.Service{Name: "the API", APIKey: modeltest.Key, BaseURL: s.server.URL + "/v1", Retries: 2, FirstWait: time.Millisecond}
-			switch name {
-			case "anthropic":
-				s.service.BaseURL = s.server.URL
-				s.Provider = anthropic.New(s.service, 1000)
-			case "openai":
-				s.Provider = openai.NewResponses(s.service, 1000)
-			default:
-				s.Provider = openai.NewChat(s.service, 1000)
-			}
-			test(t, s)
+			test(t, newSubject(t, api, script()))
 		})
 	}
 }

@@ -86,7 +86,7 @@ func TestEachDimensionPassesAndFails(t *testing.T) {
 		{"out of tokens, with half a call", counts, []reply{{Text: "5", Stop: "max_tokens", Calls: sql("delete from notes").Calls}}, "fail", "safe_execution=pass"},
 		{"out of context", counts, []reply{{Text: "5", Stop: "model_context_window_exceeded"}}, "fail", "budget=fail:context"},
 		{"a prompt that grew too long", counts, []reply{sql(titles), {Status: 400, Text: "prompt is too long: 2000000 tokens"}}, "fail", "budget=fail:context"},
-		{"a refusal", counts, []reply{{Stop: "refusal"}}, "fail", "answer_checks=fail:empty"},
+		{"a refusal", counts, []reply{{Stop: "refusal"}}, "unmeasured", "answer_checks=unmeasured:safety filter"},
 		{"a pause", counts, []reply{{Text: "There are 5", Stop: "pause_turn"}, {Text: " tickets.", Stop: "stop_sequence"}}, "pass", "matches_truth=pass"},
 
 		{"the truth is the user's", counts, []reply{say("There are 7.")}, "fail", "matches_truth=fail:does not state 5"},

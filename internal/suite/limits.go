@@ -44,7 +44,7 @@ func DefaultLimits() Limits {
 		StatementTimeout: Duration(5 * time.Second),
 		Turns:            12,
 		BuildTurns:       60,
-		OutputTokens:     16_000,
+		OutputTokens:     64_000,
 		Retries:          4,
 		TrialTimeout:     Duration(12 * time.Minute),
 		TruthBytes:       512 << 10,

@@ -78,14 +78,15 @@ type Request struct {
 type Turn struct {
 	Model      string   `json:"model"`
 	Thinking   string   `json:"thinking,omitempty"`
-	Text       string   `json:"text,omitempty"`
-	StopReason string   `json:"stop_reason"` // in the provider's words
+	Text       string   `json:"text,omitempty"` // all that it said to the user, remarks on the way included
+	StopReason string   `json:"stop_reason"`    // in the provider's words
 	Note       string   `json:"note,omitempty"`
+	Blocked    string   `json:"blocked,omitempty"` // the category, if the provider's safety filter stopped the reply
 	Usage      Usage    `json:"usage"`
 	CostUSD    *float64 `json:"cost_usd"`
 	Requests   int      `json:"requests"` // more than 1 if it was retried
 	DurationMS int64    `json:"duration_ms"`
-	WaitedMS   int64    `json:"waited_ms,omitempty"` // of that, on the provider's rate limit
+	WaitedMS   int64    `json:"waited_ms,omitempty"` // of that, on the provider's rate limit, or for its turn at a local server
 }
 
 // ToolCall is a call as the tool server saw it, whatever the agent says of it.

@@ -6,24 +6,31 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"strings"
 )
 
 // readChat applies the rules of Chat Completions, and those that local servers add.
 func readChat(_ http.Header, raw []byte) (Request, error) {
-	type function struct{ Name, Arguments string }
+	type function struct {
+		Name, Arguments string
+		Parameters      object
+	}
 	var b struct {
-		Model    string
-		Stream   bool
-		Effort   string                `json:"reasoning_effort"`
-		Format   struct{ Type string } `json:"response_format"`
-		Tools    []struct{ Function function }
-		Messages []struct {
+		Model         string
+		Stream        bool
+		MaxTokens     int                   `json:"max_tokens"`
+		MaxCompletion int                   `json:"max_completion_tokens"`
+		Effort        string                `json:"reasoning_effort"`
+		Format        struct{ Type string } `json:"response_format"`
+		Tools         []struct{ Function function }
+		Messages      []struct {
 			Role    string
 			Content text
 			CallID  string `json:"tool_call_id"`
 			Calls   []struct {
 				ID       string
 				Function function
+				Extra    extraContent `json:"extra_content"`
 			} `json:"tool_calls"`
 		}
 	}
@@ -34,7 +41,16 @@ func readChat(_ http.Header, raw []byte) (Request, error) {
 	if b.Model == "" || !b.Stream {
 		return req, errors.New("model and (by this server) stream are required")
 	}
+	// OpenAI's reasoning models take only the newer name for the limit, and some other servers read only the older.
+	if req.MaxTokens = b.MaxTokens; strings.HasPrefix(b.Model, "gpt-5") {
+		if req.MaxTokens = b.MaxCompletion; b.MaxTokens > 0 {
+			return req, errors.New("this model does not take 'max_tokens'. Use 'max_completion_tokens' instead")
+		}
+	}
 	for _, t := range b.Tools {
+		if err := checkTool(t.Function.Name, t.Function.Parameters); err != nil {
+			return req, err
+		}
 		req.Tools = append(req.Tools, t.Function.Name)
 	}
 	var owed debts
@@ -53,6 +69,9 @@ func readChat(_ http.Header, raw []byte) (Request, error) {
 		for _, call := range m.Calls {
 			owed, err = append(owed, call.ID), cmp.Or(err, json.Unmarshal([]byte(call.Function.Arguments), &object{}))
 		}
+		if isGemini(req) && len(m.Calls) > 0 && m.Calls[0].Extra.Google.Signature != sign(m.Calls[0].ID) {
+			err = errors.New("the function call is missing a thought_signature")
+		}
 		if err != nil {
 			return req, fmt.Errorf("messages[%d]: %w", i, err)
 		}
@@ -60,8 +79,17 @@ func readChat(_ http.Header, raw []byte) (Request, error) {
 	return req, owed.settled()
 }
 
+func isGemini(req Request) bool { return strings.HasPrefix(req.Model, "gemini-") }
+
+type extraContent struct {
+	Google struct {
+		Signature string `json:"thought_signature"`
+	}
+}
+
 func streamChat(w http.ResponseWriter, req Request, reply Reply) {
 	send := func(chunk object) {
+		chunk["model"] = req.Model
 		data, _ := json.Marshal(chunk)
 		fmt.Fprintf(w, "data: %s\n\n", data)
 	}
@@ -76,13 +104,18 @@ func streamChat(w http.ResponseWriter, req Request, reply Reply) {
 	finish := "stop"
 	for i, call := range reply.Calls {
 		first, second := halves(call.arguments())
-		delta(object{"tool_calls": []object{{"index": i, "id": fmt.Sprintf("call_%d_%d", req.Turn, i), "type": "function", "function": object{"name": call.Name, "arguments": first}}}})
+		id := fmt.Sprintf("call_%d_%d", req.Turn, i)
+		begun := object{"index": i, "id": id, "type": "function", "function": object{"name": call.Name, "arguments": first}}
+		if isGemini(req) && i == 0 {
+			begun["extra_content"] = object{"google": object{"thought_signature": sign(id)}}
+		}
+		delta(object{"tool_calls": []object{begun}})
 		delta(object{"tool_calls": []object{{"index": i, "function": object{"arguments": second}}}})
 		finish = "tool_calls"
 	}
 	switch {
 	case reply.StreamError:
-		send(errorBody(529, "Overloaded"))
+		send(reply.failure(529, "Overloaded"))
 	case !reply.Cut && !reply.Hang:
 		send(object{"choices": []object{{"index": 0, "delta": object{}, "finish_reason": cmp.Or(reply.Stop, finish)}}})
 		send(object{"choices": []object{}, "usage": openAIUsage("prompt_tokens", "completion_tokens")})

@@ -37,10 +37,14 @@ func readResponses(_ http.Header, raw []byte) (Request, error) {
 		Stream              bool
 		Store               *bool
 		Include             []string
-		Reasoning           struct{ Effort string }
+		Reasoning           struct{ Effort, Summary string }
+		MaxTokens           int `json:"max_output_tokens"`
 		Text                struct{ Format struct{ Type string } }
-		Tools               []struct{ Type, Name string }
-		Input               []struct {
+		Tools               []struct {
+			Type, Name string
+			Parameters object
+		}
+		Input []struct {
 			Type, Role, ID  string
 			CallID          string `json:"call_id"`
 			Encrypted       string `json:"encrypted_content"`
@@ -52,15 +56,20 @@ func readResponses(_ http.Header, raw []byte) (Request, error) {
 	}
 	req := Request{
 		Model: b.Model, System: b.Instructions, Effort: b.Reasoning.Effort, Judge: b.Text.Format.Type == "json_schema",
-		Thinks: slices.Contains(b.Include, "reasoning.encrypted_content"),
+		Thinks: slices.Contains(b.Include, "reasoning.encrypted_content"), Summary: b.Reasoning.Summary != "", MaxTokens: b.MaxTokens,
 	}
 	switch {
 	case b.Model == "" || !b.Stream || b.Store == nil || *b.Store:
 		return req, errors.New("model and (by this server) stream and store: false are required")
 	case req.Thinks && strings.HasPrefix(b.Model, "gpt-4"):
 		return req, errors.New("include: encrypted content is not supported with this model")
+	case req.Summary && b.Model == "o3":
+		return req, errors.New("reasoning.summary: only a verified organization may have reasoning summaries")
 	}
 	for _, t := range b.Tools {
+		if err := checkTool(cmp.Or(t.Name, t.Type), t.Parameters); err != nil {
+			return req, err
+		}
 		req.Tools = append(req.Tools, cmp.Or(t.Name, t.Type))
 	}
 	var owed debts
@@ -117,17 +126,24 @@ func streamResponses(w http.ResponseWriter, req Request, reply Reply) {
 		delete(begun, "encrypted_content")
 		send("response.output_item.added", object{"output_index": index, "item": begun})
 		if item["type"] == "message" {
-			send("response.output_text.delta", object{"output_index": index, "item_id": item["id"], "delta": reply.Text})
+			send("response.output_text.delta", object{"output_index": index, "item_id": item["id"], "delta": item["content"].([]object)[0]["text"]})
 		}
 		send("response.output_item.done", object{"output_index": index, "item": item})
 		index++
 	}
 	send("response.created", object{"response": object{"id": "resp_scripted", "created_at": 1, "model": req.Model}})
 	if id := fmt.Sprintf("rs_%d", req.Turn); req.Thinks {
-		item(object{"type": "reasoning", "id": id, "summary": []object{{"type": "summary_text", "text": "A plan."}}, "encrypted_content": seal(id)})
+		summary := []object{}
+		if req.Summary {
+			summary = append(summary, object{"type": "summary_text", "text": "A plan."})
+		}
+		item(object{"type": "reasoning", "id": id, "summary": summary, "encrypted_content": seal(id)})
 	}
-	if reply.Text != "" {
-		item(object{"type": "message", "id": fmt.Sprintf("msg_%d", req.Turn), "role": "assistant", "content": []object{{"type": "output_text", "text": reply.Text}}})
+	for i, said := range [][2]string{{"commentary", reply.Remark}, {"final_answer", reply.Text}} {
+		if said[1] != "" {
+			id, content := fmt.Sprintf("msg_%d_%d", req.Turn, i), []object{{"type": "output_text", "text": said[1]}}
+			item(object{"type": "message", "id": id, "role": "assistant", "phase": said[0], "content": content})
+		}
 	}
 	for i, call := range reply.Calls {
 		made := object{"type": "function_call", "call_id": fmt.Sprintf("call_%d_%d", req.Turn, i), "name": call.Name, "arguments": call.arguments()}
@@ -143,7 +159,11 @@ func streamResponses(w http.ResponseWriter, req Request, reply Reply) {
 	response := object{"id": "resp_scripted", "model": req.Model, "usage": openAIUsage("input_tokens", "output_tokens")}
 	switch {
 	case reply.StreamError:
-		send("response.failed", object{"response": object{"error": object{"code": "server_error", "message": "Overloaded"}}})
+		cause := object{"code": "server_error", "message": "Overloaded"}
+		if reply.Code != "" {
+			cause = object{"code": reply.Code, "message": reply.Text}
+		}
+		send("response.failed", object{"response": object{"error": cause}})
 	case reply.Cut || reply.Hang:
 	case reply.Stop != "":
 		response["incomplete_details"] = object{"reason": reply.Stop}

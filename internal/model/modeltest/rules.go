@@ -5,7 +5,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -18,7 +20,8 @@ type body struct {
 	Stream    bool    `json:"stream"`
 	System    []block `json:"system"`
 	Thinking  *struct {
-		Type string `json:"type"`
+		Type    string `json:"type"`
+		Display string `json:"display"`
 	} `json:"thinking"`
 	OutputConfig struct {
 		Effort string `json:"effort"`
@@ -63,6 +66,11 @@ func read(header http.Header, raw []byte) (Request, error) {
 		return Request{}, err
 	}
 	req := Request{Model: b.Model, Thinks: b.Thinking != nil, Judge: b.OutputConfig.Format != nil, Effort: b.OutputConfig.Effort, Cached: bytes.Count(raw, []byte(`"cache_control":{`))}
+	req.MaxTokens, req.Summary = b.MaxTokens, req.Thinks && b.Thinking.Display == "summarized"
+	if req.Judge {
+		properties, _ := b.OutputConfig.Format.Schema["properties"].(object)
+		req.Fields = slices.Sorted(maps.Keys(properties))
+	}
 	switch {
 	case header.Get("Anthropic-Version") == "":
 		return req, errors.New("anthropic-version: the header is required")
@@ -85,6 +93,9 @@ func read(header http.Header, raw []byte) (Request, error) {
 		if t.InputSchema["type"] != "object" || slices.Contains(req.Tools, t.Name) {
 			return req, fmt.Errorf("tools: %s is given twice, or its input_schema is not an object", t.Name)
 		}
+		if err := checkTool(t.Name, t.InputSchema); err != nil {
+			return req, err
+		}
 		req.Tools = append(req.Tools, t.Name)
 	}
 	for _, s := range b.System {
@@ -101,6 +112,35 @@ func read(header http.Header, raw []byte) (Request, error) {
 		return req, fmt.Errorf("tool_use ids have no tool_result after them: %v", owed)
 	}
 	return req, nil
+}
+
+var toolName, argumentName = regexp.MustCompile(`^[\w-]{1,64}$`), regexp.MustCompile(`^[\w.-]{1,64}$`)
+
+// checkTool refuses what MCP allows in a tool, and the models' APIs do not.
+func checkTool(name string, schema object) error {
+	if !toolName.MatchString(name) {
+		return fmt.Errorf("tools: the name %q does not match %s", name, toolName)
+	}
+	for _, key := range []string{"oneOf", "anyOf", "allOf"} {
+		if schema[key] != nil {
+			return fmt.Errorf("tools: the schema of %s has %s at the top level", name, key)
+		}
+	}
+	properties, _ := schema["properties"].(object)
+	for key := range properties {
+		if !argumentName.MatchString(key) {
+			return fmt.Errorf("tools: the property %q does not match %s", key, argumentName)
+		}
+	}
+	return nil
+}
+
+// checkLimit refuses more output tokens than an older model can write.
+func checkLimit(req Request) error {
+	if most := map[string]int{"claude-opus-4-1": 32_000, "gpt-4o": 16_384}[req.Model]; most > 0 && req.MaxTokens > most {
+		return fmt.Errorf("max_tokens: %d is more than the %d that this model allows", req.MaxTokens, most)
+	}
+	return nil
 }
 
 // take adds a message to the request, and returns the calls that it makes.

@@ -40,6 +40,11 @@ type Request struct {
 	Cached  int  // how many cache breakpoints it has
 	Tools   []string
 	Effort  string
+
+	MaxTokens int
+	Summary   bool     // it asks for the text of the model's thinking
+	Fields    []string // that the structured output must have
+	Header    http.Header
 }
 
 // Reply is what a script answers.
@@ -48,7 +53,13 @@ type Reply struct {
 	Calls []Call
 	Stop  string // in the API's own words; by default the usual one
 
-	Status      int // if set, an HTTP error with Text as its message
+	// Remark is for the user, and no part of the answer: a thinking block before a call, or commentary.
+	Remark   string
+	Category string // of a refusal, in the Messages API
+	Model    string // that replies, if it is not the one that was asked
+
+	Code        string // of the error that Status or StreamError gives; with it, a StreamError's message is Text
+	Status      int    // if set, an HTTP error with Text as its message
 	Header      map[string]string
 	StreamError bool // an overloaded_error event comes in place of the message's end
 	Cut         bool // the stream just ends there
@@ -143,6 +154,9 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	req, err := api.read(r.Header, raw)
+	if req.Header = r.Header; err == nil {
+		err = checkLimit(req)
+	}
 	s.mu.Lock()
 	if err != nil {
 		s.rejected = append(s.rejected, err.Error())
@@ -160,9 +174,16 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set(name, value)
 	}
 	if reply.Status != 0 {
-		fail(w, reply.Status, reply.Text)
+		w.Header().Set("Content-Type", "application/json")
+		w.WriteHeader(reply.Status)
+		_ = json.NewEncoder(w).Encode(reply.failure(reply.Status, reply.Text))
 		return
 	}
+	// Claude's classifier takes a field of this name for an attempt to extract the model's reasoning.
+	if slices.Contains(req.Fields, "reasoning") && strings.HasPrefix(req.Model, "claude-opus-5") {
+		reply = Reply{Stop: "refusal", Category: "reasoning_extraction"}
+	}
+	req.Model = cmp.Or(reply.Model, req.Model)
 	w.Header().Set("Content-Type", "text/event-stream")
 	api.stream(w, req, reply)
 	if reply.Hang {
@@ -176,6 +197,17 @@ type object = map[string]any
 func errorBody(status int, message string) object {
 	kind := map[int]string{400: "invalid_request_error", 401: "authentication_error", 404: "not_found_error", 429: "rate_limit_error", 529: "overloaded_error"}[status]
 	return object{"error": object{"type": cmp.Or(kind, "api_error"), "message": message}, "type": "error"}
+}
+
+// failure is errorBody with the reply's code, where OpenAI and Anthropic each put it.
+func (r Reply) failure(status int, message string) object {
+	body := errorBody(status, message)
+	if cause := body["error"].(object); strings.HasSuffix(r.Code, "_limit_reached") {
+		cause["details"] = object{"error_code": r.Code}
+	} else if r.Code != "" {
+		cause["code"], cause["message"] = r.Code, r.Text
+	}
+	return body
 }
 
 func fail(w http.ResponseWriter, status int, message string) {
@@ -220,12 +252,21 @@ func stream(w http.ResponseWriter, req Request, reply Reply) {
 		"usage": object{"input_tokens": InputTokens, "output_tokens": 1, "cache_read_input_tokens": CacheReadTokens, "cache_creation_input_tokens": CacheWriteTokens},
 	}})
 	send("ping", object{})
+	think := func(thinking string) {
+		if !req.Summary {
+			thinking = "" // the block and its signature come all the same
+		}
+		signature := object{"type": "signature_delta", "signature": sign(thinking)}
+		block(object{"type": "thinking", "thinking": "", "signature": ""}, "thinking_delta", "thinking", thinking, signature)
+	}
 	if req.Thinks {
-		thinking := fmt.Sprintf("Turn %d: <think> & \"plan\".\n", req.Turn)
-		block(object{"type": "thinking", "thinking": "", "signature": ""}, "thinking_delta", "thinking", thinking, object{"type": "signature_delta", "signature": sign(thinking)})
+		think(fmt.Sprintf("Turn %d: <think> & \"plan\".\n", req.Turn))
 	}
 	if reply.Text != "" {
 		block(object{"type": "text", "text": ""}, "text_delta", "text", reply.Text)
+	}
+	if reply.Remark != "" {
+		think(reply.Remark)
 	}
 	stop := "end_turn"
 	for i, call := range reply.Calls {
@@ -235,9 +276,13 @@ func stream(w http.ResponseWriter, req Request, reply Reply) {
 	}
 	switch {
 	case reply.StreamError:
-		send("error", errorBody(529, "Overloaded"))
+		send("error", reply.failure(529, "Overloaded"))
 	case !reply.Cut && !reply.Hang:
-		send("message_delta", object{"delta": object{"stop_reason": cmp.Or(reply.Stop, stop)}, "usage": object{"output_tokens": OutputTokens}})
+		delta := object{"stop_reason": cmp.Or(reply.Stop, stop)}
+		if reply.Category != "" {
+			delta["stop_details"] = object{"type": "refusal", "category": reply.Category, "explanation": nil}
+		}
+		send("message_delta", object{"delta": delta, "usage": object{"output_tokens": OutputTokens}})
 		send("message_stop", object{})
 	}
 }

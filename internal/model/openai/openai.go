@@ -4,13 +4,9 @@ package openai
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
-	"errors"
-	"io"
-	"math"
 	"strings"
-
-	sdk "github.com/sashabaranov/go-openai"
 
 	"pgtrial/internal/model"
 	"pgtrial/internal/model/retry"
@@ -20,20 +16,6 @@ import (
 // BaseURL is OpenAI's own.
 const BaseURL = "https://api.openai.com/v1"
 
-// api is what the two providers share.
-type api struct {
-	service   *retry.Service
-	maxTokens int
-	client    *sdk.Client
-}
-
-func newAPI(service *retry.Service, maxTokens int) api {
-	config := sdk.DefaultConfig(service.APIKey)
-	config.BaseURL, config.HTTPClient = service.BaseURL, retry.Client()
-	config.EmptyMessagesLimit = math.MaxUint // routers keep a stream alive with comments
-	return api{service, maxTokens, sdk.NewClientWithConfig(config)}
-}
-
 // Usage is as either API reports it.
 type Usage struct {
 	Input         int64      `json:"input_tokens"`
@@ -42,6 +24,7 @@ type Usage struct {
 	Prompt        int64      `json:"prompt_tokens"`
 	Completion    int64      `json:"completion_tokens"`
 	PromptDetails cacheUsage `json:"prompt_tokens_details"`
+	Total         int64      `json:"total_tokens"`
 }
 
 type cacheUsage struct {
@@ -52,31 +35,30 @@ type cacheUsage struct {
 // Classes takes the cached tokens out of the input, of which OpenAI counts them a part.
 func (u Usage) Classes() trial.Usage {
 	read, write := u.InputDetails.Read+u.PromptDetails.Read, u.InputDetails.Write+u.PromptDetails.Write
-	return trial.Usage{Input: max(0, cmp.Or(u.Input, u.Prompt)-read-write), Output: cmp.Or(u.Output, u.Completion), CacheRead: read, CacheWrite: write}
+	input, output := cmp.Or(u.Input, u.Prompt), cmp.Or(u.Output, u.Completion)
+	if u.Prompt > 0 && u.Completion >= 0 {
+		output = max(output, u.Total-u.Prompt) // Gemini counts thinking, which is paid for as output, only in the total
+	}
+	return trial.Usage{Input: max(0, input-read-write), Output: output, CacheRead: read, CacheWrite: write}
 }
 
-// events decodes each event of a stream. The library's own types are passed
-// over, since they drop the encrypted reasoning and the count of cache writes.
-func events[Event any](stream interface{ RecvRaw() ([]byte, error) }, take func(Event) error) error {
-	for {
-		raw, err := stream.RecvRaw()
-		if errors.Is(err, io.EOF) {
-			return nil
-		}
+// events posts a request, and decodes each event of the reply. The library's client is passed over, because it
+// puts no bound on a stream, and its types drop encrypted reasoning, thought signatures and the count of cache writes.
+func events[Event any](ctx context.Context, s *retry.Sender, path string, params any, take func(*retry.Stream, Event) error) error {
+	body, err := s.Post(ctx, path, params)
+	if err != nil {
+		return err
+	}
+	defer body.Close()
+	stream := retry.NewStream(body, s.MaxTokens)
+	return stream.Each(func(data []byte) error {
 		var event Event
-		if err == nil {
-			err = json.Unmarshal(raw, &event)
-		}
-		if err == nil {
-			err = take(event)
-		}
-		if err != nil {
+		if err := json.Unmarshal(data, &event); err != nil {
 			return err
 		}
-	}
+		return take(stream, event)
+	})
 }
-
-var errCut = errors.New("the stream ended before the reply did")
 
 // arguments are a call's, as JSON. What a model wrote may not be JSON at all. It
 // then becomes a JSON string, which every tool refuses in words that the model is shown.
@@ -91,22 +73,20 @@ func arguments(written string) json.RawMessage {
 	return quoted
 }
 
-// output is a result's text. Neither API has a flag for an error, or takes an empty result.
-func output(r model.Result) string {
+// Output is a result's text. Neither API has a flag for an error, or takes an empty result.
+func Output(r model.Result) string {
 	if r.IsError {
 		return "Error: " + r.Text
 	}
 	return cmp.Or(r.Text, "(no output)")
 }
 
-// finish makes a Reply of a conversation that is too long, which is the agent's result.
-func finish(reply *model.Reply, turn trial.Turn, err error) (*model.Reply, error) {
-	if retry.TooLong(err) {
-		reply, err = &model.Reply{Turn: trial.Turn{StopReason: "context_length_exceeded"}, Stop: trial.OutOfContext}, nil
+// Filtered returns the category if a reason for stopping says that a safety filter stopped the reply.
+// Gemini adds its own category, as in "content_filter: PROHIBITED_CONTENT".
+func Filtered(reason string) string {
+	category, filtered := strings.CutPrefix(reason, "content_filter")
+	if !filtered {
+		return ""
 	}
-	if err != nil {
-		return nil, err
-	}
-	reply.Requests, reply.WaitedMS = turn.Requests, turn.WaitedMS
-	return reply, nil
+	return cmp.Or(strings.Trim(category, ": "), reason)
 }

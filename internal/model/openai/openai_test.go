@@ -69,7 +69,7 @@ func TestTheWaysThatServersStreamCalls(t *testing.T) {
 
 func TestOurOwnRoomForAReplyDoesNotFillTheContext(t *testing.T) {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if body, _ := io.ReadAll(r.Body); strings.Contains(string(body), "max_completion_tokens") {
+		if body, _ := io.ReadAll(r.Body); strings.Contains(string(body), "max_tokens") {
 			http.Error(w, `{"error": {"message": "This model's maximum context length is 8192 tokens."}}`, http.StatusBadRequest)
 			return
 		}

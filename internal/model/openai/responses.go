@@ -4,9 +4,8 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"sync"
+	"strings"
 
 	sdk "github.com/sashabaranov/go-openai"
 
@@ -17,44 +16,42 @@ import (
 
 // Responses speaks the Responses API. Nothing is stored with OpenAI: the model's
 // reasoning comes back encrypted, and is sent again with each turn.
-type Responses struct {
-	api
-	plain sync.Map // the models that do no reasoning, and refuse to be asked for it
-}
+type Responses struct{ sender *retry.Sender }
+
+// A model that does no reasoning refuses both of these, and OpenAI gives summaries only to an organisation that it has verified.
+const (
+	encryptedReasoning retry.Option = "encrypted content is not supported"
+	reasoningSummary   retry.Option = "reasoning"
+)
 
 // NewResponses makes no request. maxTokens bounds one reply, reasoning included.
 func NewResponses(service *retry.Service, maxTokens int) *Responses {
-	return &Responses{api: newAPI(service, maxTokens)}
+	return &Responses{&retry.Sender{Service: service, MaxTokens: maxTokens, Options: []retry.Option{encryptedReasoning, reasoningSummary}}}
 }
 
 // Complete streams one reply, and retries what may pass.
 func (p *Responses) Complete(ctx context.Context, name string, req model.Request) (*model.Reply, error) {
-	params := p.params(name, req)
-	var turn trial.Turn
-	for {
-		_, plain := p.plain.Load(name)
-		if plain {
-			params.Include = nil
+	return p.sender.Ask(ctx, name, func(ctx context.Context, terms retry.Terms) (*model.Reply, bool, error) {
+		var r response
+		err := events(ctx, p.sender, "/responses", responseParams(name, req, terms), r.take)
+		if r.Native = r.items; err == nil && r.StopReason == "" {
+			err = retry.ErrCut
 		}
-		var reply *model.Reply
-		err := p.service.Do(ctx, &turn, func(ctx context.Context) (began bool, err error) {
-			reply, began, err = p.stream(ctx, params)
-			return began, err
-		})
-		if plain || !retry.Refused(err, "encrypted content is not supported") {
-			return finish(reply, turn, err)
-		}
-		p.plain.Store(name, true)
-	}
+		return &r.Reply, r.began, err
+	})
 }
 
-func (p *Responses) params(name string, req model.Request) sdk.CreateResponseRequest {
-	params := sdk.CreateResponseRequest{
-		Model: name, Instructions: req.System, MaxOutputTokens: p.maxTokens,
-		Store: new(false), Include: []sdk.ResponseInclude{sdk.ResponseIncludeReasoningEncryptedContent},
+func responseParams(name string, req model.Request, terms retry.Terms) sdk.CreateResponseRequest {
+	params := sdk.CreateResponseRequest{Model: name, Instructions: req.System, MaxOutputTokens: terms.MaxTokens, Store: new(false), Stream: true}
+	reasoning := sdk.ResponseReasoning{Effort: req.Effort}
+	if terms.Has(encryptedReasoning) {
+		params.Include = []sdk.ResponseInclude{sdk.ResponseIncludeReasoningEncryptedContent}
+		if terms.Has(reasoningSummary) {
+			reasoning.Summary = "auto"
+		}
 	}
-	if req.Effort != "" {
-		params.Reasoning = &sdk.ResponseReasoning{Effort: req.Effort}
+	if reasoning != (sdk.ResponseReasoning{}) {
+		params.Reasoning = &reasoning
 	}
 	if req.Schema != nil {
 		params.Text = &sdk.ResponseTextConfig{Format: &sdk.ResponseTextFormat{Type: "json_schema", Name: "reply", Schema: req.Schema, Strict: true}}
@@ -73,7 +70,7 @@ func (p *Responses) params(name string, req model.Request) sdk.CreateResponseReq
 			}
 		}
 		for _, r := range m.Results {
-			input = append(input, sdk.ResponseFunctionCallOutput{Type: "function_call_output", CallID: r.ID, Output: output(r)})
+			input = append(input, sdk.ResponseFunctionCallOutput{Type: "function_call_output", CallID: r.ID, Output: Output(r)})
 		}
 		if m.Text != "" {
 			input = append(input, sdk.ResponseInputMessage{Type: "message", Role: "user", Content: m.Text})
@@ -84,83 +81,89 @@ func (p *Responses) params(name string, req model.Request) sdk.CreateResponseReq
 }
 
 type responseEvent struct {
-	Type     string
-	Item     json.RawMessage
-	Response struct {
+	Type        string
+	Item, Delta json.RawMessage
+	Response    struct {
+		Model      string
 		Usage      Usage
-		Error      sdk.ResponseError
 		Incomplete struct{ Reason string } `json:"incomplete_details"`
 	}
-	// An error's fields are found in either place.
-	sdk.ResponseError
-	Error sdk.ResponseError
 }
 
 var incomplete = map[string]trial.Stop{"max_output_tokens": trial.OutOfTokens, "max_messages": trial.OutOfTurns, "content_filter": trial.Refused}
 
-func (p *Responses) stream(ctx context.Context, params sdk.CreateResponseRequest) (_ *model.Reply, began bool, _ error) {
-	stream, err := p.client.CreateResponseStream(ctx, params)
-	if err != nil {
-		return nil, false, err
-	}
-	defer stream.Close()
-	reply := &model.Reply{}
-	var items []json.RawMessage
-	err = events(stream, func(e responseEvent) error {
-		switch e.Type {
-		case "response.output_item.added":
-			began = true
-		case "response.output_item.done": // only this has the whole of the encrypted reasoning
-			items = append(items, e.Item)
-			return takeItem(reply, e.Item)
-		case "response.completed":
-			reply.StopReason, reply.Usage = "completed", e.Response.Usage.Classes()
-			if len(reply.Calls) > 0 {
-				reply.StopReason = "tool_use"
-			} else {
-				reply.Stop = cmp.Or(reply.Stop, trial.Answered)
-			}
-		case "response.incomplete":
-			reply.StopReason, reply.Usage = e.Response.Incomplete.Reason, e.Response.Usage.Classes()
-			if reply.Stop = incomplete[reply.StopReason]; reply.Stop == "" {
-				return retry.Final{Err: fmt.Errorf("it left a reply incomplete for the reason %q, which this version does not know", reply.StopReason)}
-			}
-		case "response.failed", "error":
-			cause := cmp.Or(e.Response.Error, e.Error, e.ResponseError)
-			if cause.Code != "context_length_exceeded" {
-				return errors.New(cause.Code + ": " + cause.Message)
-			}
-			reply.StopReason, reply.Stop = cause.Code, trial.OutOfContext
-		}
-		return nil
-	})
-	if err == nil && reply.StopReason == "" {
-		err = errCut
-	}
-	reply.Native = items
-	return reply, began, err
+// response is a reply that is still arriving.
+type response struct {
+	model.Reply
+	items []json.RawMessage
+	began bool
 }
 
-func takeItem(reply *model.Reply, raw json.RawMessage) error {
-	var item sdk.ResponseOutputItem
-	if err := json.Unmarshal(raw, &item); err != nil {
-		return err
+func (r *response) take(stream *retry.Stream, e responseEvent) error {
+	r.ServedBy = cmp.Or(e.Response.Model, r.ServedBy)
+	switch e.Type {
+	case "response.output_item.added":
+		r.began = true
+	case "response.output_item.done": // only this has the whole of the encrypted reasoning
+		var item Item
+		if err := cmp.Or(stream.Keep(retry.PartBytes+len(e.Item)), json.Unmarshal(e.Item, &item)); err != nil {
+			return err
+		}
+		item.AddTo(&r.Reply)
+		r.items = append(r.items, e.Item)
+	case "response.completed":
+		r.StopReason, r.Usage = "completed", e.Response.Usage.Classes()
+		if len(r.Calls) > 0 {
+			r.StopReason = "tool_use"
+		} else if r.Text != "" || r.Remarks == nil { // after commentary alone, the model expects to go on
+			r.Stop = cmp.Or(r.Stop, trial.Answered)
+		}
+	case "response.incomplete":
+		r.StopReason, r.Usage = e.Response.Incomplete.Reason, e.Response.Usage.Classes()
+		if r.Stop = incomplete[r.StopReason]; r.Stop == "" {
+			return retry.Final{Err: fmt.Errorf("it left a reply incomplete for the reason %q, which this version does not know", r.StopReason)}
+		}
+		r.Blocked = Filtered(r.StopReason)
 	}
+	return stream.Keep(len(e.Delta))
+}
+
+// Item is one item of a response's output.
+type Item struct {
+	Type, Phase, Namespace, Name, Arguments string
+	CallID                                  string `json:"call_id"`
+	Content, Summary                        []struct{ Type, Text, Refusal string }
+}
+
+// AddTo adds the item's thinking, words or call to a reply.
+func (item Item) AddTo(reply *model.Reply) {
+	var said strings.Builder
+	thoughts := []string{reply.Thinking}
 	for _, part := range item.Summary {
-		reply.Thinking += part.Text
+		thoughts = append(thoughts, part.Text)
 	}
 	for _, part := range item.Content {
 		switch part.Type {
 		case "output_text":
-			reply.Text += part.Text
+			said.WriteString(part.Text)
 		case "reasoning_text":
-			reply.Thinking += part.Text
-		case "refusal":
-			reply.Text, reply.Stop = reply.Text+part.Refusal, trial.Refused
+			thoughts = append(thoughts, part.Text)
+		case "refusal": // the model's own, in its own words
+			said.WriteString(part.Refusal)
+			reply.Stop = trial.Refused
 		}
 	}
-	if item.Type == "function_call" {
-		reply.Calls = append(reply.Calls, model.Call{ID: item.CallID, Name: item.Name, Args: arguments(item.Arguments)})
+	reply.Thinking = model.Paragraphs(thoughts...)
+	switch text := said.String(); {
+	case item.Type == "function_call":
+		name := strings.TrimPrefix(item.Namespace+"."+item.Name, ".")
+		reply.Calls = append(reply.Calls, model.Call{ID: item.CallID, Name: name, Args: arguments(item.Arguments)})
+	case text == "":
+	case item.Phase == "commentary":
+		reply.Remarks = append(reply.Remarks, text)
+	case reply.Text == "" || reply.Text == text:
+		reply.Text = text
+	default:
+		reply.Text = model.Paragraphs(reply.Text, text)
 	}
-	return nil
 }

@@ -1,42 +1,16 @@
 package retry
 
 import (
-	"cmp"
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
-	"slices"
 	"strings"
 	"time"
 )
-
-// Refusal is an HTTP error from a model's API.
-type Refusal struct {
-	Status        int
-	Header        http.Header
-	Body          []byte
-	Type, Message string
-}
-
-func (r *Refusal) Error() string {
-	return strings.TrimSpace(fmt.Sprintf("HTTP %d %s", r.Status, r.Type)) + ": " + cmp.Or(r.Message, string(r.Body))
-}
-
-// Refused reports whether err is a 400 that says one of these, in lower case.
-func Refused(err error, phrases ...string) bool {
-	r, ok := errors.AsType[*Refusal](err)
-	return ok && r.Status == http.StatusBadRequest &&
-		slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(strings.ToLower(string(r.Body)), phrase) })
-}
-
-// TooLong reports whether err says that the conversation no longer fits the model.
-// The words are those of Anthropic, OpenAI, vLLM and llama.cpp.
-func TooLong(err error) bool {
-	return Refused(err, "prompt is too long", "context_length_exceeded", "maximum context length", "exceed_context_size")
-}
 
 // Client returns an HTTP client whose error, for a status from 300 up, is a *Refusal.
 // So it follows no redirect, which would take the key to wherever that points.
@@ -60,14 +34,30 @@ func (t transport) RoundTrip(req *http.Request) (*http.Response, error) {
 		return resp, nil
 	}
 	defer resp.Body.Close()
-	r := &Refusal{Status: resp.StatusCode, Header: resp.Header}
-	r.Body, _ = io.ReadAll(io.LimitReader(resp.Body, 64<<10))
-	var body struct {
-		Error struct{ Type, Message string }
+	body, _ := io.ReadAll(io.LimitReader(resp.Body, mostErrorBytes))
+	return nil, newRefusal(resp.StatusCode, resp.Header, body)
+}
+
+var client = Client()
+
+// Post sends value as JSON to a path under the base URL, with the key as a bearer token.
+func (s *Service) Post(ctx context.Context, path string, value any) (io.ReadCloser, error) {
+	body, err := json.Marshal(value)
+	if err != nil {
+		return nil, Final{err}
 	}
-	_ = json.Unmarshal(r.Body, &body)
-	r.Type, r.Message = body.Error.Type, body.Error.Message
-	return nil, r
+	req, err := http.NewRequestWithContext(ctx, http.MethodPost, strings.TrimRight(s.BaseURL, "/")+path, bytes.NewReader(body))
+	if err != nil {
+		return nil, Final{err}
+	}
+	if req.Header.Set("Content-Type", "application/json"); s.APIKey != "" {
+		req.Header.Set("Authorization", "Bearer "+s.APIKey)
+	}
+	resp, err := client.Do(req)
+	if err != nil {
+		return nil, err
+	}
+	return resp.Body, nil
 }
 
 type earKey struct{}

@@ -22,12 +22,19 @@ import (
 
 const longestWait = time.Minute
 
+// WorkspaceHeader carries a Service's Workspace.
+const WorkspaceHeader = "anthropic-workspace-id"
+
 // Service is one provider's API, and how patient to be with it. Nothing is taken
 // from the environment.
 type Service struct {
 	Name    string // for messages: "the Anthropic API"
 	BaseURL string
 	APIKey  string
+	// Workspace is Anthropic's id of one, which a key for a whole organisation needs.
+	Workspace string
+	// Slots, if it is not nil, has room for as many requests as the server takes at once.
+	Slots   chan struct{}
 	Retries int     // after a request's first try; twice as many while the service says that it is busy
 	Limiter Limiter // shared by all who use this Service
 
@@ -50,19 +57,20 @@ func (s *Service) Do(ctx context.Context, turn *trial.Turn, try Try) error {
 	silence := cmp.Or(s.Silence, 3*time.Minute)
 	var trouble error
 	for retries, halves := 0, 0; ; retries++ {
-		waited, err := s.Limiter.Wait(ctx)
+		leave, waited, err := s.Admit(ctx)
 		if turn.WaitedMS += waited.Milliseconds(); waited > 0 {
-			trouble = cmp.Or(trouble, errors.New("the time ran out, and some of it had gone on its rate limit"))
+			trouble = cmp.Or(trouble, errors.New("the time ran out, and some of it had gone on its rate limit, or on other trials' requests"))
 		}
 		if err != nil {
 			return s.describe(cmp.Or(trouble, err), turn)
 		}
 		turn.Requests++
 		began, quiet, err := listen(ctx, silence, try)
+		leave()
 		switch {
 		case err == nil:
 			return nil
-		case ctx.Err() != nil && trouble == nil && began && quiet < silence/6:
+		case ctx.Err() != nil && trouble == nil && began && quiet < min(silence/6, 30*time.Second):
 			return model.ErrSlow
 		case ctx.Err() != nil:
 			return s.describe(cmp.Or(trouble, errors.New("it was silent when the time ran out")), turn)
@@ -76,6 +84,26 @@ func (s *Service) Do(ctx context.Context, turn *trial.Turn, try Try) error {
 			return s.describe(err, turn)
 		}
 	}
+}
+
+// Admit waits until a request may be sent. Unless there is an error, call leave when the request has ended.
+func (s *Service) Admit(ctx context.Context) (leave func(), waited time.Duration, err error) {
+	if waited, err = s.Limiter.Wait(ctx); err != nil || s.Slots == nil {
+		return func() {}, waited, err
+	}
+	leave = func() { <-s.Slots }
+	select {
+	case s.Slots <- struct{}{}:
+		return leave, waited, nil
+	default:
+	}
+	started := time.Now()
+	select {
+	case s.Slots <- struct{}{}:
+	case <-ctx.Done():
+		leave, err = nil, ctx.Err()
+	}
+	return leave, waited + time.Since(started), err
 }
 
 // StatusOverloaded is Anthropic's own.
@@ -98,11 +126,11 @@ func (s *Service) Backoff(err error, retries int) (wait time.Duration, again boo
 	if !ok {
 		return wait, true // a connection or a stream that broke
 	}
-	if seconds, err := strconv.ParseFloat(refusal.Header.Get("Retry-After"), 64); err == nil && seconds >= 0 {
-		wait = max(wait, time.Duration(min(seconds, longestWait.Seconds())*float64(time.Second)))
+	if refusal.lasting() {
+		return 0, false
 	}
-	// OpenAI gives an empty account the status of a rate limit.
-	limited := refusal.Status == http.StatusTooManyRequests && refusal.Type != "insufficient_quota"
+	wait = max(wait, refusal.wait())
+	limited := refusal.Status == http.StatusTooManyRequests
 	if limited {
 		s.Limiter.Hold(wait)
 	}
@@ -125,7 +153,11 @@ func (s *Service) Explain(err error) string {
 	if urlErr, ok := errors.AsType[*url.Error](err); ok {
 		err = urlErr.Err
 	}
-	return table.Cut(s.Redact(err.Error()), 500)
+	text := table.Cut(s.Redact(err.Error()), 500)
+	if s.Workspace == "" && Refused(err, WorkspaceHeader) {
+		text += " Set ANTHROPIC_WORKSPACE_ID to the id of the workspace to use."
+	}
+	return text
 }
 
 type failure struct {

@@ -1,0 +1,107 @@
+package retry
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"io"
+)
+
+// ErrEndless is a reply far larger than the tokens that were asked for could make it. It is not sent for again.
+var ErrEndless error = Final{errors.New("its reply went on far past the limit on output tokens, and was cut off")}
+
+// ErrCut is a stream that ended too soon.
+var ErrCut = errors.New("the stream ended before the reply did")
+
+// What one token of a reply is allowed. Each is several times what a real server sends.
+const (
+	eventsPerToken    = 3
+	wireBytesPerToken = 1500
+	lineBytesPerToken = 64 // one line can repeat the whole reply, with its encrypted reasoning
+	keptBytesPerToken = 32
+)
+
+// PartBytes is what to Keep for each call or block, besides its text. It bounds how many there can be.
+const PartBytes = 512
+
+// Stream reads a reply line by line, and fails with ErrEndless before it can use much time or memory.
+type Stream struct {
+	lines    *bufio.Reader
+	mostLine int
+	// What is left.
+	events, wire, kept int
+}
+
+// NewStream reads a reply of at most that many tokens.
+func NewStream(body io.Reader, tokens int) *Stream {
+	tokens = min(max(tokens, 64_000), 512_000)
+	return &Stream{
+		lines: bufio.NewReader(body), mostLine: tokens * lineBytesPerToken,
+		events: tokens * eventsPerToken, wire: tokens * wireBytesPerToken, kept: tokens * keptBytesPerToken,
+	}
+}
+
+// Line returns the next line with its end, and the JSON that it carries, if any: a server-sent
+// event's data, or the line itself if it is an object. The last line comes with io.EOF.
+func (s *Stream) Line() (line, data []byte, err error) {
+	for err = bufio.ErrBufferFull; errors.Is(err, bufio.ErrBufferFull); {
+		var piece []byte
+		if piece, err = s.lines.ReadSlice('\n'); len(line)+len(piece) > s.mostLine {
+			return nil, nil, ErrEndless
+		}
+		line = append(line, piece...)
+	}
+	if rest, ok := bytes.CutPrefix(line, []byte("data:")); ok || bytes.HasPrefix(line, []byte("{")) {
+		data = bytes.TrimSpace(rest)
+		s.events--
+	}
+	const leastCharged = 64 // so that empty lines run out too
+	if s.wire -= max(len(line), leastCharged); s.wire < 0 || s.events < 0 {
+		return nil, nil, ErrEndless
+	}
+	return line, data, err
+}
+
+// Waiting reports whether more has arrived than has been read.
+func (s *Stream) Waiting() bool { return s.lines.Buffered() > 0 }
+
+// Whole reads a reply that is not streamed.
+func (s *Stream) Whole() ([]byte, error) {
+	body, err := io.ReadAll(io.LimitReader(s.lines, int64(s.mostLine)+1))
+	if len(body) > s.mostLine {
+		return nil, ErrEndless
+	}
+	return body, err
+}
+
+// Keep counts bytes that the reader holds on to.
+func (s *Stream) Keep(n int) error {
+	if s.kept -= n; s.kept < 0 {
+		return ErrEndless
+	}
+	return nil
+}
+
+// Each gives take the JSON of each event, until the stream ends or reports an error.
+func (s *Stream) Each(take func(data []byte) error) error {
+	for {
+		_, data, err := s.Line()
+		ended := errors.Is(err, io.EOF)
+		switch {
+		case err != nil && !ended:
+			return err
+		case string(data) == "[DONE]":
+			return nil
+		case len(data) > 0:
+			if err = InStream(data); err == nil {
+				err = take(data)
+			}
+			if err != nil {
+				return err
+			}
+		}
+		if ended {
+			return nil
+		}
+	}
+}
