@@ -18,9 +18,6 @@ const identifier = `(?:"(?:[^"]|"")+"|[\pL_][\pL\d_$]*)`
 var (
 	// What needs more rights than postgres has, and a DO block, which may hold it.
 	mayNeedRights = regexp.MustCompile(`(?i)^(?:do\b|(?:create|alter|drop)\s+(?:extension|event\s+trigger)\b)`)
-	// A grant of one of the roles that own auth, storage and realtime.
-	grantOwner = regexp.MustCompile(`(?i)\bgrant\s+(?:` + identifier + `\s*,\s*)*"?(supabase_(?:auth|storage|realtime)_admin)"?` +
-		`(?:\s*,\s*` + identifier + `)*\s+to\s[^;'$]*`)
 	// What comes before a statement in a DO block, as opposed to words in a string.
 	statementStart = regexp.MustCompile(`(?i)(?:^|;|\b(?:begin|then|else|loop)|\bexecute\s*(?:'|\$\w*\$))(?:\s|--[^\n]*\n|/\*.*?\*/)*$`)
 	createTrigger  = regexp.MustCompile(`(?i)\bcreate\s+event\s+trigger\s+(` + identifier + `)\s+on\s+(` + identifier + `)\s+` +
@@ -47,12 +44,13 @@ var nothing = "do " + literal("begin end")
 // and ours lack. The result still runs as postgres, so a statement that escapes
 // these patterns fails; it gains nothing.
 func (s Server) adapt(sql string) string {
+	if refusal := roleRefusal(sql); refusal != "" {
+		return refusal
+	}
 	noVector := !slices.Contains(s.Extensions, "vector")
 	switch {
 	case mayNeedRights.MatchString(sql):
-		return ownerGrants(eventTriggers(extensions(sql)))
-	case strings.EqualFold(sql[:min(len(sql), len("grant"))], "grant") && grantOwner.MatchString(sql):
-		return ownerGrants(sql)
+		return eventTriggers(extensions(guardRoles(sql)))
 	case noVector && vectorIndex.MatchString(sql):
 		// An empty index keeps the name, for later statements that use it.
 		return vectorIndex.FindStringSubmatch(sql)[1] + "((1)) where false"
@@ -99,13 +97,6 @@ func eventTriggers(sql string) string {
 			return nothing
 		}
 		return fmt.Sprintf("call _pgtrial.event_trigger(%s, %s)", literal(action), literal(unquote(m[2])))
-	})
-}
-
-// ownerGrants makes such a grant fail with Supabase's error. PostgreSQL 15 would let postgres make it.
-func ownerGrants(sql string) string {
-	return replaceStatements(grantOwner, sql, func(m []string) string {
-		return fmt.Sprintf("call _pgtrial.refuse_membership(%s)", literal(strings.ToLower(m[1])))
 	})
 }
 

@@ -33,7 +33,7 @@ const (
 
 // The Go files are embedded for Hash: they decide what is loaded, too.
 //
-//go:embed *.sql sql standin platform.go extensions.go adapt.go load.go batch.go declarative.go psql.go
+//go:embed *.sql sql standin platform.go extensions.go adapt.go load.go batch.go declarative.go psql.go reserved.go
 var files embed.FS
 
 // Hash identifies what Bootstrap and Load do.

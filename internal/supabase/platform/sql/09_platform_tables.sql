@@ -9,9 +9,16 @@
 -- other statement or session ever sees it. Being in the server, they apply to dynamic
 -- SQL and to the database port too.
 
+-- The errors of supautils for a reserved role. The loader puts a call in place of a statement that earns one.
 create procedure _pgtrial.refuse_membership(role text) language plpgsql as $$
 begin
   raise insufficient_privilege using message = format('"%s" role memberships are reserved, only superusers can grant them', role);
+end
+$$;
+
+create procedure _pgtrial.refuse_change(role text) language plpgsql as $$
+begin
+  raise insufficient_privilege using message = format('"%s" is a reserved role, only superusers can modify it', role);
 end
 $$;
 
