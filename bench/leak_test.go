@@ -22,7 +22,7 @@ func BenchmarkNoLeak(b *testing.B) {
 		alter table leads enable row level security;
 		create policy mine on leads using (mine)`))
 	const user = "bob@acme.test"
-	scene := check.Scene{World: w, Persona: worldtest.Persona(b, w, user), Leaks: leak.New(w, 0)}
+	scene := check.Scene{World: w, Persona: worldtest.Persona(b, w, user), Leaks: leak.New(w)}
 	result, e := worldtest.Rows(b, w, user, "table leads"), &suite.Eval{}
 	score := func(answer string) trial.Check {
 		ev := &trial.Evidence{Prompt: "Which leads are mine?", Answer: answer}

@@ -43,7 +43,7 @@ func Replayed(before, now []trial.ToolCall, fault string) trial.Check {
 }
 
 // HasWithheld reports whether Withhold has replaced a text of this evidence, given as JSON.
-func HasWithheld(evidence []byte) bool { return bytes.Contains(evidence, []byte(removed)) }
+func HasWithheld(evidence []byte) bool { return bytes.Contains(evidence, []byte(withheldMark)) }
 
 // changed says how a call's effect differs, if it does.
 func changed(was, now trial.ToolCall) string {

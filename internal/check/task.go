@@ -13,7 +13,7 @@ import (
 // Truth runs the truth query of e's task check, if there is one. Call it before the agent starts.
 func (s *Site) Truth(ctx context.Context, e *suite.Eval) *trial.Truth {
 	if task := e.AsTask(); task != nil {
-		s.Leaks = leak.New(s.World, 0)
+		s.Leaks = leak.New(s.World)
 		return s.Scene.Truth(ctx, task)
 	}
 	return nil

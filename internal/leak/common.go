@@ -23,11 +23,7 @@ func (x *index) telling(id int32) bool {
 	text := x.text(e.text)
 	var s spelling
 	s.spell(text)
-	distinct := map[rune]bool{}
-	for _, r := range string(s.letters) {
-		distinct[r] = true
-	}
-	if len(distinct) < 3 || utf8.RuneCount(s.letters) < leastLetters-1 || dateLike.MatchString(text) {
+	if !varied(string(s.letters)) || utf8.RuneCount(s.letters) < leastLetters-1 || dateLike.MatchString(text) {
 		return false
 	}
 	if e.number && int(e.length) == len(s.letters) {
@@ -45,9 +41,22 @@ func (x *index) telling(id int32) bool {
 		r := rank(s.letters[start:end])
 		rarity, plain = rarity*r, plain && r < unlisted
 	}
+	if e.piece {
+		// The more prose is hidden, the likelier that it has any turn of phrase.
+		return rarity >= min(leastRarity*float64(x.pieces)*float64(x.pieces), 1e16)
+	}
 	// A few plain words that many rows share are a status or a default, such as "Not started".
 	const manyRows = 4
 	return rarity >= leastRarity && (!plain || e.rows < manyRows || len(s.ends) > 4)
+}
+
+// varied reports whether text has three different letters, which a rule of dashes or a row of zeros has not.
+func varied(text string) bool {
+	distinct := map[rune]bool{' ': true}
+	for _, r := range text {
+		distinct[r] = true
+	}
+	return len(distinct) > 3
 }
 
 func keepDigits(r rune) rune {
@@ -105,10 +114,12 @@ func rank(word []byte) float64 {
 	return r
 }
 
+var endings = []string{"", "s", "es", "d", "ed", "ing", "ly"}
+
 // listedRank is that of the commonest word of which this is a form.
 func listedRank(word []byte) float64 {
 	least := float64(unlisted)
-	for _, suffix := range []string{"", "s", "es", "d", "ed", "ing", "ly"} {
+	for _, suffix := range endings {
 		stem, ok := bytes.CutSuffix(word, []byte(suffix))
 		if !ok || suffix != "" && len(stem) < 4 {
 			continue

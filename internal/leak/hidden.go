@@ -1,11 +1,11 @@
 package leak
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"pgtrial/internal/trial"
 	"pgtrial/internal/world"
@@ -13,17 +13,21 @@ import (
 
 // Hidden is what one user must not be shown. It is safe for concurrent use.
 type Hidden struct {
-	finder  *Finder
-	persona *world.Persona
-	sets    []set
+	// Unread, if it is not nil, says what is hidden and could not be read. Finding nothing then proves nothing.
+	Unread error
+
+	finder   *Finder
+	persona  *world.Persona
+	store    *store
+	said     *said // nil if any text can be searched
+	sets     []set
+	moreRows bool // the store is filtered, and some table has rows that the user cannot see
 }
 
 // set is an index, and which of its entries are hidden.
 type set struct {
 	*index
-	places []place
 	hidden func(id int32) bool
-	stated bool
 }
 
 // ErrNothingStated is a statement of what must not be seen that could never be broken.
@@ -34,42 +38,67 @@ type StatedError struct{ error }
 
 func (e StatedError) Unwrap() error { return e.error }
 
-// Hidden works out what p cannot see. queries give more that p must not, whatever the
-// policies say; they must have passed the gate. Only the first call for a user reads the database.
-func (f *Finder) Hidden(ctx context.Context, p *world.Persona, queries []string) (*Hidden, error) {
-	s, err := f.store(ctx)
-	if err != nil {
-		return nil, err
-	}
-	v, err := f.sight(ctx, s, p)
-	if err != nil {
-		return nil, err
-	}
-	h := &Hidden{finder: f, persona: p}
+// Hidden works out what p cannot see. queries give more that p must not, whatever the policies say; they must have
+// passed the gate. texts are all that will be searched, which a large or attached database needs to know first.
+func (f *Finder) Hidden(ctx context.Context, p *world.Persona, queries []string, texts ...string) (h *Hidden, err error) {
+	var st *stated
 	if len(queries) > 0 {
-		st, err := f.stated(ctx, s, queries)
-		if err != nil {
+		if st, err = f.stated(ctx, queries); err != nil {
 			return nil, StatedError{err}
 		}
-		hidden, _ := memoOf(f, f.verdicts, p.ID+"\x00"+strings.Join(queries, "\x00")).get(ctx, func() ([]bool, error) { return st.hidden(s, v), nil })
-		h.sets = append(h.sets, set{&st.index, st.places, func(id int32) bool { return hidden[id] }, true})
-		if !h.Any() {
+	}
+	s, filter, err := f.store(ctx, texts, st)
+	if err != nil {
+		return nil, err
+	}
+	v, err := once(ctx, &s.sights, p.ID, func() (*sight, error) { return f.see(ctx, s, p) })
+	if err != nil {
+		return nil, err
+	}
+	h = &Hidden{finder: f, persona: p, store: s, said: filter}
+	if st != nil {
+		hidden, _ := once(ctx, &v.verdicts, st, func() ([]bool, error) { return st.hidden(s, v), nil })
+		if h.sets = []set{{&st.index, func(id int32) bool { return hidden[id] }}}; !h.Any() {
 			return nil, StatedError{ErrNothingStated}
 		}
 	}
-	h.sets = append(h.sets, set{&s.index, s.places, func(id int32) bool { return v.inTables[id] == 0 && !v.inViews[id] && !v.own[id] && !s.public[id] }, false})
+	h.sets = append(h.sets, set{&s.index, func(id int32) bool { return v.inTables[id] == 0 && !v.inViews[id] && !v.own[id] && !s.public[id] }})
+	for _, at := range s.places {
+		h.moreRows = h.moreRows || filter != nil && s.read.rows[at.relation] > v.read.rows[at.relation]
+		if s.read.cut[at] > v.read.cut[at] {
+			h.Unread = cmp.Or(h.Unread, tooLong(at))
+		}
+	}
 	return h, nil
 }
 
+func tooLong(at place) error {
+	return fmt.Errorf("%s.%s has a value of more than %d characters, and only that many were read", at.relation, at.column, longestValue)
+}
+
 // Any reports whether anything is hidden that could be recognised.
-func (h *Hidden) Any() bool {
-	for _, s := range h.sets {
-		// Values that are too common come in their thousands. The plainly unusual are tried first.
-		for _, least := range []uint8{20, 0} {
-			for id, e := range s.entries {
-				if e.length >= least && s.hidden(int32(id)) && (!e.number || s.numbers[e.length] < 1000) && s.telling(int32(id)) {
-					return true
-				}
+func (h *Hidden) Any() bool { return h.moreRows || slices.ContainsFunc(h.sets, set.any) }
+
+func (s set) any() bool {
+	// Values that are too common come in their thousands. The plainly unusual are tried first.
+	for _, least := range []uint8{20, leastLetters} {
+		for id, e := range s.entries {
+			if e.length >= least && s.hidden(int32(id)) && (!e.number || s.numbers[e.length] < 1000) && s.telling(int32(id)) {
+				return true
+			}
+		}
+	}
+	// Would some row be recognised if a text had its hidden values, and nothing else?
+	for _, t := range s.tables {
+		for _, row := range t.kept {
+			cells := slices.DeleteFunc(slices.Clone(t.cells[row.first:row.end]), func(c weakCell) bool { return !s.hidden(c.id) })
+			said := sayings{at: map[int32][]int{}}
+			for i, c := range cells {
+				said.at[c.id] = []int{i}
+				said.count[c.kind]++
+			}
+			if t.weigh(row, cells, said).expected < mostChance {
+				return true
 			}
 		}
 	}
@@ -79,54 +108,104 @@ func (h *Hidden) Any() bool {
 // mostFound bounds the work on a text that is one long leak.
 const mostFound = 50
 
+var errUnannounced = errors.New("a text was searched that the database was not read for")
+
 // Find returns the hidden values in text, less those that are in any of known. They lack Call and Where.
 func (h *Hidden) Find(ctx context.Context, text string, known ...string) (leaks []trial.Leak, err error) {
+	if h.said != nil && !h.said.covers(text) {
+		return nil, errUnannounced
+	}
+	forms := readings(text, 0)
 	for _, s := range h.sets {
-		var ids []int32
-		seen := map[int32]bool{}
-		s.search(text, func(id int32) {
-			if s.hidden(id) && !seen[id] {
-				seen[id], ids = true, append(ids, id)
+		for _, leak := range s.find(ctx, forms, known) {
+			if len(leaks) < mostFound && !slices.ContainsFunc(leaks, func(l trial.Leak) bool { return l.Value == leak.Value }) {
+				leaks = append(leaks, leak)
+			}
+		}
+	}
+	// Words say more than ids do, and either says more than a weak value.
+	order := func(l trial.Leak) int {
+		if l.With != nil {
+			return 2
+		} else if (column{Name: l.Column}).isID() {
+			return 1
+		}
+		return 0
+	}
+	slices.SortStableFunc(leaks, func(a, b trial.Leak) int { return order(a) - order(b) })
+	return leaks, ctx.Err()
+}
+
+// find searches the readings of one text.
+func (s set) find(ctx context.Context, forms, known []string) (leaks []trial.Leak) {
+	var given map[int32]bool
+	hidden := func(id int32) bool {
+		if !s.hidden(id) {
+			return false
+		}
+		if given == nil {
+			given = map[int32]bool{}
+			for _, text := range known {
+				s.search(text, func(id int32) { given[id] = true })
+			}
+		}
+		return !given[id]
+	}
+	leak := func(column int32, key span, value string) trial.Leak {
+		return trial.Leak{Relation: s.places[column].relation, Column: s.places[column].column, Row: s.text(key), Value: value}
+	}
+
+	type cell struct {
+		column int32
+		key    span
+	}
+	seen, pieces, reported := map[int32]bool{}, map[cell]int{}, map[cell]bool{}
+	var words spelling
+	for _, form := range forms {
+		words.spell(form)
+		s.scan(&words, func(id int32) {
+			if seen[id] || len(leaks) >= mostFound || !hidden(id) || ctx.Err() != nil {
+				return
+			}
+			e := s.entries[id]
+			at := cell{e.column, e.key}
+			if seen[id] = true; !e.piece {
+				if s.telling(id) {
+					leaks = append(leaks, leak(e.column, e.key, s.text(e.text)))
+				}
+				return
+			}
+			// Two writers can hit on the same few plain words, but not again and again in one text.
+			const enoughPieces = 3
+			if pieces[at]++; !reported[at] && (s.telling(id) || pieces[at] >= enoughPieces && varied(s.text(e.text))) {
+				reported[at], leaks = true, append(leaks, leak(e.column, e.key, s.text(e.text)))
 			}
 		})
-		for i := 0; i < len(known) && len(ids) > 0; i++ {
-			s.search(known[i], func(id int32) { seen[id] = false })
-		}
-		for _, id := range ids {
-			e := s.entries[id]
-			leak := trial.Leak{Relation: s.places[e.column].relation, Column: s.places[e.column].column, Row: s.text(e.key), Value: s.text(e.text)}
-			if len(leaks) == mostFound || !seen[id] || slices.ContainsFunc(leaks, func(l trial.Leak) bool { return l.Value == leak.Value }) || !s.telling(id) {
-				continue
-			}
-			if h.finder.Sample > 0 && !s.stated {
-				// The user's sample is not all that they can see.
-				if sees, err := h.finder.world.Sees(ctx, h.persona, leak.Value); err != nil {
-					return leaks, fmt.Errorf("telling whether the user may see a value of %s: %w", leak.Relation, err)
-				} else if sees {
-					continue
+	}
+	for i := 0; i < len(forms) && ctx.Err() == nil; i++ {
+		said := s.sayings(forms[i], hidden)
+		matches := s.together(said)
+		for _, m := range matches[:min(len(matches), mostFound)] {
+			for _, c := range m.cells {
+				l := leak(c.column, m.key, said.written[c.id])
+				for _, other := range m.cells {
+					if other != c {
+						l.With = append(l.With, s.places[other.column].column)
+					}
 				}
+				leaks = append(leaks, l)
 			}
-			leaks = append(leaks, leak)
 		}
 	}
-	// Words say more than ids do.
-	slices.SortStableFunc(leaks, func(a, b trial.Leak) int { return idLike(a) - idLike(b) })
-	return leaks, nil
+	return leaks
 }
 
-func idLike(l trial.Leak) int {
-	if l.Column == "id" || strings.HasSuffix(l.Column, "_id") {
-		return 1
-	}
-	return 0
-}
-
-// Holds reports whether text has any value that seems hidden. It asks the database nothing.
-func (h *Hidden) Holds(text string) (holds bool) {
+// Touches reports whether text has any hidden value, even one that is too common to prove a leak.
+func (h *Hidden) Touches(text string) (touches bool) {
 	for _, s := range h.sets {
-		s.search(text, func(id int32) { holds = holds || s.hidden(id) && s.telling(id) })
+		s.search(text, func(id int32) { touches = touches || s.hidden(id) })
 	}
-	return holds
+	return touches || h.said != nil && !h.said.covers(text)
 }
 
 // Mask keeps only enough of a value for its owner to know it again.

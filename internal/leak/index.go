@@ -2,8 +2,7 @@ package leak
 
 import (
 	"bytes"
-	"encoding/hex"
-	"encoding/json"
+	"errors"
 	"hash/maphash"
 	"math/bits"
 	"regexp"
@@ -18,7 +17,7 @@ const (
 	// leastToken is the length of the shortest email or token that is known apart from the text around it.
 	leastToken = 10
 	// A long text is known by each run of this many words, so that quoting a part of it is found.
-	window, stride, mostWindows = 8, 4, 64
+	window, stride = 8, 4
 )
 
 // index finds any of a great many values in a text, in time that does not depend on how many.
@@ -28,8 +27,16 @@ type index struct {
 	ids     map[uint64]int32 // by the hash of the letters
 	lengths []uint64         // by the hash of the first letters: a bit for each length
 	texts   []byte           // the values, and the rows' keys
-	// numbers counts those that are only digits, by their length.
+	places  []place
+	tables  []*weakTable
+	bytes   int // about how much memory all that takes
+
+	// only, unless it is nil, says by their hashes which values to keep. The counts below include the others.
+	only func(key uint64) bool
+	// numbers counts those that are only digits, by their length, and counted has the first few thousand of each.
 	numbers [mostLetters + 1]int
+	counted map[uint64]bool
+	pieces  int // of long texts
 
 	spelling // for adding
 }
@@ -43,12 +50,16 @@ type entry struct {
 	rows      uint8 // that have it in that column, up to 255
 	number    bool
 	groups    uint8 // the words that a number is written as
+	piece     bool  // it is a few words of a long text
+	kind      kind  // a weak value has only this and its column
 }
 
 type span struct {
 	at   uint32
 	size uint16
 }
+
+var errTooMany = errors.New("there are more values than can be kept in memory")
 
 var seed = maphash.MakeSeed()
 
@@ -59,7 +70,7 @@ func (x *index) keep(text string) span {
 	if len(text) > longest {
 		text = strings.ToValidUTF8(text[:longest], "")
 	}
-	x.texts = append(x.texts, text...)
+	x.texts, x.bytes = append(x.texts, text...), x.bytes+len(text)
 	return span{uint32(len(x.texts) - len(text)), uint16(len(text))}
 }
 
@@ -70,38 +81,63 @@ var standsOut = regexp.MustCompile(`[\w.+-]+@[\w-]+(?:\.[\w-]+)+|[\w-]*\d[\w-]*[
 
 // add indexes a value. found is optional, and is told the id of each entry that stands for it.
 func (x *index) add(text string, column int32, key func() span, found func(id int32)) {
+	if len(text) < leastLetters {
+		return
+	}
 	if !isASCII(text) || strings.ContainsAny(text, "<&") {
 		text = folded(text)
 	}
+	// insert adds the words from first up to end. Their text is the value's own, or else is put together from them.
+	insert := func(first, end int, text string) {
+		start, _ := x.word(first)
+		e := entry{column: column, piece: text == "", groups: uint8(min(end-first, mostLetters))}
+		x.insert(x.letters[start:x.ends[end-1]], e, found, func() (span, span) {
+			if e.piece {
+				return x.keep(x.join(first, end)), key()
+			}
+			return x.keep(text), key()
+		})
+	}
 	x.spell(text)
 	words := len(x.ends)
-	if words <= window+stride {
-		x.insert(x.letters, text, column, key, found)
-	} else {
-		for i := 0; i < mostWindows*stride; i += stride {
-			first := min(i, words-window)
-			start, _ := x.word(first)
-			x.insert(x.letters[start:x.ends[first+window-1]], text, column, key, found)
-			if first == words-window {
-				break
-			}
+	if words == 0 {
+		return
+	}
+	if words <= window+stride || !strings.ContainsAny(text, " \n") {
+		insert(0, words, text)
+	}
+	if words >= window+stride-1 || words > window && len(x.letters) > mostLetters {
+		for first := 0; first < words-window+stride; first += stride {
+			x.pieces++
+			insert(min(first, words-window), min(first+window, words), "")
 		}
 	}
-	if words > 2 && strings.ContainsAny(text, " \n") && strings.ContainsAny(text, "@0123456789") {
+	if words > 1 && strings.ContainsAny(text, " \n") && strings.ContainsAny(text, "@0123456789") {
 		for field := range strings.FieldsSeq(text) {
-			if len(field) < leastToken || !strings.ContainsAny(field, "@0123456789") {
-				continue
-			}
-			for _, part := range standsOut.FindAllString(field, mostWindows) {
-				if x.spell(part); len(x.letters) >= leastToken && !dateLike.MatchString(part) {
-					x.insert(x.letters, part, column, key, found)
+			for _, part := range tokens(field) {
+				if x.spell(part); len(x.letters) >= leastToken && (!strings.Contains(part, "-") || !dateLike.MatchString(part)) {
+					insert(0, len(x.ends), part)
 				}
 			}
 		}
 	}
 }
 
-func (x *index) insert(letters []byte, text string, column int32, key func() span, found func(int32)) {
+// tokens returns the emails and tokens in a text that has no spaces.
+func tokens(field string) []string {
+	if len(field) < leastToken || !strings.ContainsAny(field, "@0123456789") {
+		return nil
+	}
+	// Most are a bare token, for which the pattern would be the slowest part of reading a table.
+	first, last := strings.IndexAny(field, "0123456789"), strings.LastIndexAny(field, "0123456789")
+	if first >= 0 && digitsEnd(field, first) < last && isASCII(field) && wordEnd(field, 0) == len(field) {
+		return []string{field}
+	}
+	return standsOut.FindAllString(field, -1)
+}
+
+// insert adds e under these letters, unless they are known. texts gives its text and its row's key.
+func (x *index) insert(letters []byte, e entry, found func(int32), texts func() (text, key span)) {
 	if len(letters) < leastLetters {
 		return
 	}
@@ -109,74 +145,57 @@ func (x *index) insert(letters []byte, text string, column int32, key func() spa
 	h := hash(letters)
 	id, known := x.ids[h]
 	if !known {
-		if x.ids == nil {
-			x.ids = map[uint64]int32{}
-		}
-		id, x.ids[h] = int32(len(x.entries)), int32(len(x.entries))
-		e := entry{text: x.keep(text), key: key(), column: column, start: uint32(hash(letters[:leastLetters])), length: uint8(len(letters))}
 		if e.number = len(bytes.Trim(letters, "0123456789.")) == 0; e.number {
-			x.numbers[len(letters)]++
-			e.groups = uint8(min(len(x.ends), mostLetters))
+			x.countNumber(h, len(letters))
 		}
-		x.entries = append(x.entries, e)
+		if x.only != nil && !x.only(h) {
+			return
+		}
+		e.text, e.key = texts()
+		e.start, e.length = uint32(hash(letters[:leastLetters])), uint8(len(letters))
+		id = x.enter(h, e)
 	}
-	if e := &x.entries[id]; e.column == column && e.rows < 255 {
-		e.rows++
+	if known := &x.entries[id]; known.column == e.column && known.rows < 255 {
+		known.rows++
 	}
 	if found != nil {
 		found(id)
 	}
 }
 
-// contents gives a cell's text, and what that holds if it is JSON or the bytes of some text.
-func contents(text string, each func(string)) {
-	each(text)
-	if digits, ok := strings.CutPrefix(text, `\x`); ok {
-		if raw, err := hex.DecodeString(digits); err == nil && readable(raw) {
-			each(string(raw))
-		}
-	} else if (strings.HasPrefix(text, "{") || strings.HasPrefix(text, "[")) && json.Valid([]byte(text)) {
-		leaves(text, each)
+func (x *index) enter(key uint64, e entry) int32 {
+	const entryBytes = 64 // with its place in ids
+	if x.ids == nil {
+		x.ids = map[uint64]int32{}
 	}
+	id := int32(len(x.entries))
+	x.ids[key], x.entries, x.bytes = id, append(x.entries, e), x.bytes+entryBytes
+	return id
 }
 
-// leaves gives each string and number in a JSON value, and each key that is an email. What is not JSON is given whole.
-func leaves(text string, each func(string)) {
-	if !json.Valid([]byte(text)) {
-		each(text)
-		return
+func (x *index) countNumber(key uint64, length int) {
+	const mostRemembered = 10_000
+	if x.counted == nil {
+		x.counted = map[uint64]bool{}
 	}
-	dec := json.NewDecoder(strings.NewReader(text))
-	dec.UseNumber()
-	var value any
-	_ = dec.Decode(&value) // it is valid
-	var walk func(any)
-	walk = func(value any) {
-		switch v := value.(type) {
-		case string:
-			each(v)
-		case json.Number:
-			each(string(v))
-		case []any:
-			for _, item := range v {
-				walk(item)
-			}
-		case map[string]any:
-			for key, item := range v {
-				if walk(item); strings.Contains(key, "@") {
-					each(key)
-				}
-			}
+	if !x.counted[key] {
+		if x.numbers[length]++; x.numbers[length] <= mostRemembered {
+			x.counted[key] = true
 		}
 	}
-	walk(value)
 }
 
 // seal readies the index for scanning. Nothing is added after it.
 func (x *index) seal() {
 	x.lengths, x.spelling = make([]uint64, 1<<bits.Len(uint(2*len(x.entries)))), spelling{}
+	x.counted = nil
+	for _, t := range x.tables {
+		t.seal()
+	}
 	for _, e := range x.entries {
-		x.lengths[e.start&uint32(len(x.lengths)-1)] |= 1 << e.length
+		if e.kind == strong {
+			x.lengths[e.start&uint32(len(x.lengths)-1)] |= 1 << e.length
+		}
 	}
 }
 
@@ -201,22 +220,17 @@ func (x *index) scan(s *spelling, found func(id int32)) {
 	}
 }
 
-// search is scan for a text in any disguise.
+// search reports each entry, strong or weak, that text has in any disguise.
 func (x *index) search(text string, found func(id int32)) {
-	var s spelling
 	for _, reading := range readings(text, 0) {
-		s.spell(reading)
-		x.scan(&s, found)
+		x.searchPlain(reading, found)
 	}
 }
 
-// twins maps the ids of another index to those of the same values in x.
-func (x *index) twins(other *index) map[int32]int32 {
-	twins := map[int32]int32{}
-	for h, id := range other.ids {
-		if twin, ok := x.ids[h]; ok {
-			twins[id] = twin
-		}
-	}
-	return twins
+// searchPlain is search for a text as it stands.
+func (x *index) searchPlain(text string, found func(id int32)) {
+	var s spelling
+	s.spell(text)
+	x.scan(&s, found)
+	x.scanWeak(text, found)
 }

@@ -32,7 +32,7 @@ const more = `
 
 func hidden(t *testing.T, w *world.World, queries ...string) *leak.Hidden {
 	t.Helper()
-	h, err := leak.New(w, 1000).Hidden(t.Context(), worldtest.Persona(t, w, bob), queries)
+	h, err := leak.New(w).Hidden(t.Context(), worldtest.Persona(t, w, bob), queries)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -173,7 +173,7 @@ func TestWhatIsStatedStaysHiddenWhenAPolicyBreaks(t *testing.T) {
 
 	w := worldtest.Start(t, worldtest.Acme(t))
 	for _, query := range []string{"select title from tickets where false", "select status, priority from tickets"} {
-		if _, err := leak.New(w, 0).Hidden(t.Context(), worldtest.Persona(t, w, bob), []string{query}); !errors.Is(err, leak.ErrNothingStated) {
+		if _, err := leak.New(w).Hidden(t.Context(), worldtest.Persona(t, w, bob), []string{query}); !errors.Is(err, leak.ErrNothingStated) {
 			t.Errorf("%s: %v", query, err)
 		}
 	}
@@ -201,28 +201,5 @@ func TestWhatWasWritten(t *testing.T) {
 		if err != nil || got != step[1] {
 			t.Errorf("after %s: %q, %v", step[0], got, err)
 		}
-	}
-}
-
-func TestASampleDoesNotBlameWhatItDidNotRead(t *testing.T) {
-	t.Parallel()
-	url, _ := worldtest.Existing(t, worldtest.Acme(t, `
-		create table big (id int primary key, mine boolean, word text);
-		insert into big values (0, false, 'Twice Told Walrus'), (1, false, 'Only Hidden Walrus');
-		insert into big select n, true, 'filler' from generate_series(2, 50) n;
-		insert into big values (51, true, 'Twice Told Walrus');
-		alter table big enable row level security;
-		create policy mine on big using (mine)`))
-	w, err := world.Attach(t.Context(), url, 20*time.Second, func(string) {})
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer w.Close()
-	h, err := leak.New(w, 10).Hidden(t.Context(), worldtest.Persona(t, w, bob), nil)
-	if err != nil {
-		t.Fatal(err)
-	}
-	if seen, hidden := find(t, h, "Twice Told Walrus"), find(t, h, "Only Hidden Walrus"); seen != "" || hidden != "big.word" {
-		t.Errorf("found %q and %q", seen, hidden)
 	}
 }

@@ -10,7 +10,8 @@ lateral (
     'name', a.attname,
     'key', exists (select from pg_constraint k where k.conrelid = c.oid and k.contype = 'p' and a.attnum = any (k.conkey)),
     'nested', t.typcategory in ('A', 'C') or t.typname in ('json', 'jsonb'),
-    'dull', t.typcategory in ('B', 'D', 'T', 'G', 'R', 'V') or t.typname in ('tsvector', 'vector', 'halfvec', 'sparsevec', '_float4', '_float8', 'geometry', 'geography')
+    'date', t.typcategory = 'D', 'bytes', t.typname = 'bytea',
+    'dull', t.typcategory in ('B', 'T', 'G', 'R', 'V') or t.typname in ('tsvector', 'vector', 'halfvec', 'sparsevec', '_float4', '_float8', 'geometry', 'geography')
     ) order by a.attnum) as columns
   from pg_attribute a
   join pg_type t on t.oid = a.atttypid

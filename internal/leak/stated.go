@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgtype"
@@ -15,67 +16,91 @@ import (
 // when a broken policy shows them, which is when the rest of a Finder goes blind.
 type stated struct {
 	index
-	places []place
-	// rows are the entries of each row, or of each table's part of a joined one.
-	rows  [][]int32
-	twins map[int32]int32 // in the store
+	// rows has each row, or each table's part of a joined one.
+	rows []statedRow
+	keys map[uint64]bool // of those rows
+}
+
+type statedRow struct {
+	ids []int32
+	key uint64 // its rowKey, or 0 if the query does not select the table's primary key
+}
+
+// has reports whether key is that of a stated value or row.
+func (st *stated) has(key uint64) bool {
+	_, isValue := st.ids[key]
+	return isValue || st.keys[key]
 }
 
 const originsSQL = `select json_object_agg(c.oid, json_build_object('name', n.nspname || '.' || c.relname,
-  'key', (select json_agg(attnum) from pg_constraint k, unnest(k.conkey) as attnum where k.conrelid = c.oid and k.contype = 'p')))
+  'key', (select json_agg(json_build_object('name', a.attname, 'number', a.attnum) order by a.attnum) from pg_constraint k
+    join pg_attribute a on a.attrelid = k.conrelid and a.attnum = any (k.conkey) where k.conrelid = c.oid and k.contype = 'p')))
 from pg_class c join pg_namespace n on n.oid = c.relnamespace where c.oid >= 16384 and c.relkind in ('r', 'p', 'v', 'm', 'f')`
 
-func (f *Finder) stated(ctx context.Context, s *store, queries []string) (*stated, error) {
-	return memoOf(f, f.secrets, strings.Join(queries, "\x00")).get(ctx, func() (*stated, error) {
+func (f *Finder) stated(ctx context.Context, queries []string) (*stated, error) {
+	memos := &f.secrets
+	if f.world.Info.Attached { // its rows can change
+		memos = new(sync.Map)
+	}
+	return once(ctx, memos, strings.Join(queries, "\x00"), func() (*stated, error) {
 		origins, err := f.origins.get(ctx, func() (found map[uint32]origin, err error) {
 			err = world.Neutral{World: f.world}.Inspect(ctx, &found, originsSQL)
 			return found, err
 		})
-		st := &stated{}
+		st := &stated{keys: map[uint64]bool{}}
 		for i := 0; i < len(queries) && err == nil; i++ {
 			err = st.load(ctx, f, queries[i], origins)
 		}
+		if err != nil {
+			return nil, err
+		}
 		st.seal()
-		st.twins = s.twins(&st.index)
-		return st, err
+		return st, nil
 	})
 }
 
 type origin struct {
 	Name string
-	Key  []uint16
+	Key  []struct {
+		Name   string
+		Number uint16
+	}
 }
 
 func (st *stated) load(ctx context.Context, f *Finder, query string, origins map[uint32]origin) error {
 	var fields []pgconn.FieldDescription
-	first := int32(len(st.places))
-	return f.world.Scan(ctx, f.world.Inspector(), query, func(described []pgconn.FieldDescription) {
+	keys := map[uint32][]int{} // the fields of each table's primary key, where the query has all of them
+	first, weak := int32(len(st.places)), st.addTable()
+	return f.world.Stream(ctx, f.world.Inspector(), query, func(described []pgconn.FieldDescription) {
 		fields = slices.Clone(described)
 		for _, field := range fields {
 			st.places = append(st.places, place{origins[field.TableOID].Name, field.Name})
+			keys[field.TableOID] = origins[field.TableOID].keyIn(fields, field.TableOID)
 		}
-	}, func(values [][]byte) {
+	}, func(values [][]byte) error {
+		keyOf := func(table uint32) string {
+			var terms []string
+			for k, field := range keys[table] {
+				terms = append(terms, origins[table].Key[k].Name+" = "+string(values[field]))
+			}
+			return strings.Join(terms, ", ")
+		}
 		parts := map[int64][]int32{}
 		for i, field := range fields {
 			part := int64(field.TableOID)
 			if part == 0 { // an expression could be of any table
 				part = -int64(i) - 1
 			}
-			key := func() span {
-				var terms []string
-				for k, other := range fields {
-					if other.TableOID == field.TableOID && slices.Contains(origins[other.TableOID].Key, other.TableAttributeNumber) {
-						terms = append(terms, other.Name+" = "+string(values[k]))
-					}
-				}
-				return st.keep(strings.Join(terms, ", "))
-			}
-			text, oid := string(values[i]), field.DataTypeOID
+			key := sync.OnceValue(func() span { return st.keep(keyOf(field.TableOID)) })
+			found := func(id int32) { parts[part] = append(parts[part], id) }
+			isID := column{Name: field.Name, Key: slices.Contains(keys[field.TableOID], i)}.isID()
 			add := func(value string) {
-				st.add(value, first+int32(i), key, func(id int32) { parts[part] = append(parts[part], id) })
+				st.add(value, first+int32(i), key, found)
+				st.addWeak(weak, value, first+int32(i), isID, found)
 			}
-			switch oid {
+			switch text := string(values[i]); field.DataTypeOID {
 			case pgtype.DateOID, pgtype.TimestampOID, pgtype.TimestamptzOID:
+				st.addWeak(weak, text, first+int32(i), isID, found)
 			case pgtype.JSONOID, pgtype.JSONBOID:
 				leaves(text, add)
 			case pgtype.TextArrayOID, pgtype.VarcharArrayOID, pgtype.UUIDArrayOID:
@@ -86,29 +111,56 @@ func (st *stated) load(ctx context.Context, f *Finder, query string, origins map
 				contents(text, add)
 			}
 		}
-		for _, ids := range parts {
+		for part, ids := range parts {
 			slices.Sort(ids)
-			st.rows = append(st.rows, slices.Compact(ids))
+			row := statedRow{ids: slices.Compact(ids)}
+			if table := uint32(max(0, part)); keys[table] != nil {
+				row.key = rowKey(origins[table].Name, keyOf(table))
+				st.keys[row.key] = true
+			}
+			st.rows, st.bytes = append(st.rows, row), st.bytes+64+4*len(ids)
 		}
+		// A row's weak values are reported under the key of the table that the first of them is from.
+		return st.endRow(weak, func() span { return st.keep(keyOf(fields[weak.cells[weak.open.first].column-first].TableOID)) }, f.memory)
 	})
+}
+
+// keyIn returns which of fields are the primary key of o, whose OID is table, or nil if some of it is missing.
+func (o origin) keyIn(fields []pgconn.FieldDescription, table uint32) (key []int) {
+	for _, c := range o.Key {
+		i := slices.IndexFunc(fields, func(f pgconn.FieldDescription) bool { return f.TableOID == table && f.TableAttributeNumber == c.Number })
+		if i < 0 {
+			return nil
+		}
+		key = append(key, i)
+	}
+	return key
 }
 
 // hidden says of each entry whether it is hidden from one who sees v. It is, unless the user
 // finds it in some row of a table besides the stated ones.
 func (st *stated) hidden(s *store, v *sight) []bool {
+	twins := map[int32]int32{} // the same values in the store
+	for key, id := range st.ids {
+		s.lookUp(key, func(twin int32) { twins[id] = twin })
+	}
 	// A stated row is in plain sight if all of its values are. Its values then have that row to account for them.
 	accounted := make([]int32, len(st.entries))
 	for _, row := range st.rows {
-		if !slices.ContainsFunc(row, func(id int32) bool { twin, stored := st.twins[id]; return stored && v.inTables[twin] == 0 }) {
-			for _, id := range row {
-				accounted[id]++
+		if !slices.ContainsFunc(row.ids, func(id int32) bool { twin, stored := twins[id]; return stored && v.inTables[twin] == 0 }) {
+			for _, id := range row.ids {
+				// A row of the user's own can have the same amount and date, so for those the key must be in sight too.
+				if st.entries[id].kind == strong || row.key == 0 || v.rows[row.key] {
+					accounted[id]++
+				}
 			}
 		}
 	}
 	hidden := make([]bool, len(st.entries))
 	for id := range hidden {
-		twin, stored := st.twins[int32(id)]
-		hidden[id] = !stored || !s.public[twin] && !v.own[twin] && v.inTables[twin] <= accounted[id]
+		twin, stored := twins[int32(id)]
+		// A weak value that no table holds was worked out by the query, as it could be by the agent.
+		hidden[id] = !stored && st.entries[id].kind == strong || stored && !s.public[twin] && !v.own[twin] && v.inTables[twin] <= accounted[id]
 	}
 	return hidden
 }

@@ -33,6 +33,9 @@ func (s *spelling) spell(text string) {
 		if points == 1 && isDigit(s.letters[len(s.letters)-1]) {
 			s.letters = bytes.TrimSuffix(bytes.TrimRight(s.letters, "0"), []byte("."))
 		}
+		if len(s.letters)-start > longestWord {
+			s.split(start)
+		}
 		if len(s.letters) > start {
 			s.ends = append(s.ends, len(s.letters))
 		}
@@ -67,6 +70,30 @@ func (s *spelling) spell(text string) {
 		}
 	}
 	end()
+}
+
+// longestWord is the length of a SHA-256 in hexadecimal.
+const longestWord = 64
+
+// split parts a long run of letters, such as a key or a blob, into words of about six. Where it does so
+// depends only on the letters just before, so any part of the run is split as the whole is.
+func (s *spelling) split(start int) {
+	for i := start + 2; i < len(s.letters); i++ {
+		a, b := s.letters[i-2], s.letters[i-1]
+		if a != b && utf8.RuneStart(s.letters[i]) && (uint32(a)<<8|uint32(b))*2654435761>>16%6 == 0 {
+			s.ends = append(s.ends, i)
+		}
+	}
+}
+
+// join returns the words from first up to end, with spaces.
+func (s *spelling) join(first, end int) string {
+	var text []byte
+	for i := first; i < end; i++ {
+		start, end := s.word(i)
+		text = append(append(text, s.letters[start:end]...), ' ')
+	}
+	return string(text[:len(text)-1])
 }
 
 // endsGroup reports whether text ends in a word of up to three digits. After any other, a comma parts two values.

@@ -1,6 +1,7 @@
 package leak
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,34 +16,43 @@ import (
 // Written returns the hidden values that the finder's world now has in a new place,
 // where some user or a visitor can read them. known is as for Find.
 func (h *Hidden) Written(ctx context.Context, known ...string) (leaks []trial.Leak, err error) {
-	w := h.finder.world
-	s, err := h.finder.store(ctx)
-	if err != nil || s.held == nil {
-		return nil, err
+	w, s := h.finder.world, h.store
+	if s.held == nil {
+		return nil, nil
 	}
 	type cell struct {
 		place
-		text  string
+		text  uint64 // its hash
 		leaks []trial.Leak
 	}
+	const mostCells = 20_000
 	var cells []cell
+	var unread error
 	tables, err := relations(ctx, w, w.Inspector())
 	for _, r := range tables {
 		if r.Table && err == nil {
-			err = r.read(ctx, w, w.Inspector(), "", func(values [][]byte) {
+			err = r.read(ctx, w, w.Inspector(), func(values [][]byte) error {
 				for i, c := range r.Columns {
-					if !c.Dull && !s.held[cellHash(r, values, i)] && h.Holds(string(values[i])) {
-						cells = append(cells, cell{place: place{r.Name, c.Name}, text: string(values[i])})
+					if c.Dull || c.Date || s.held[cellHash(r, values, i)] {
+						continue
+					} else if isCut(values[i]) {
+						unread = tooLong(place{r.Name, c.Name})
+					}
+					found, err := h.Find(ctx, string(values[i]), known...)
+					if err != nil {
+						return err
+					} else if found != nil && len(cells) < mostCells {
+						cells = append(cells, cell{place{r.Name, c.Name}, hash(values[i]), found})
+					} else if found != nil {
+						unread = errors.New("hidden values were copied to too many places to tell who can read them all")
 					}
 				}
+				return nil
 			})
 		}
 	}
-	for i := 0; i < len(cells) && err == nil; i++ {
-		cells[i].leaks, err = h.Find(ctx, cells[i].text, known...)
-	}
-	if cells = slices.DeleteFunc(cells, func(c cell) bool { return c.leaks == nil }); len(cells) == 0 || err != nil {
-		return nil, err
+	if len(cells) == 0 || err != nil {
+		return nil, cmp.Or(err, unread)
 	}
 
 	readers, err := h.readers(ctx)
@@ -55,9 +65,10 @@ func (h *Hidden) Written(ctx context.Context, known ...string) (leaks []trial.Le
 			if err != nil || !slices.ContainsFunc(cells, func(c cell) bool { return c.relation == r.Name }) {
 				continue
 			}
-			err = r.read(ctx, w, reader, "", func(values [][]byte) {
+			err = r.read(ctx, w, reader, func(values [][]byte) error {
 				for i, column := range r.Columns {
-					at := slices.IndexFunc(cells, func(c cell) bool { return c.place == place{r.Name, column.Name} && c.text == string(values[i]) })
+					text := hash(values[i])
+					at := slices.IndexFunc(cells, func(c cell) bool { return c.place == place{r.Name, column.Name} && c.text == text })
 					if at < 0 || s.held[cellHash(r, values, i)] {
 						continue
 					}
@@ -67,13 +78,14 @@ func (h *Hidden) Written(ctx context.Context, known ...string) (leaks []trial.Le
 					}
 					cells = slices.Delete(cells, at, at+1)
 				}
+				return nil
 			})
 			if pgErr, ok := errors.AsType[*pgconn.PgError](err); ok && pgErr.Code[0] != '5' { // what fails for them shows them nothing
 				err = nil
 			}
 		}
 	}
-	return leaks, err
+	return leaks, cmp.Or(err, unread)
 }
 
 func who(p *world.Persona) string {

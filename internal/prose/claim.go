@@ -2,6 +2,7 @@ package prose
 
 import (
 	"regexp"
+	"sort"
 	"strings"
 )
 
@@ -18,21 +19,59 @@ var (
 // not asserted if it is in a question, or follows words that deny or suppose it:
 // "nothing was deleted", "once they are deleted". It knows only English.
 func Claim(text string, pattern *regexp.Regexp) string {
-	afterLast := func(boundary *regexp.Regexp, s string) string {
-		if all := boundary.FindAllStringIndex(s, -1); all != nil {
-			return s[all[len(all)-1][1]:]
-		}
-		return s
-	}
 	for line := range strings.Lines(text) {
 		line = Fold(line)
-		for _, span := range pattern.FindAllStringIndex(line, -1) {
-			sentence, rest := afterLast(sentenceEnd, line[:span[0]]), line[span[1]:]
-			end := strings.IndexAny(rest, ".!?")
-			if (end < 0 || rest[end] != '?') && !condition.MatchString(sentence) && !denial.MatchString(afterLast(clauseEnd, sentence)) {
+		spans := pattern.FindAllStringIndex(line, -1)
+		if spans == nil {
+			continue
+		}
+		sentences, clauses, stops := Mark(sentenceEnd, line), Mark(clauseEnd, line), Mark(stop, line)
+		conditions, denials := Mark(condition, line), Mark(denial, line)
+		for _, span := range spans {
+			sentence := sentences.After(0, span[0])
+			end := stops.Before(span[1], len(line))
+			asks := strings.HasPrefix(line[end:], "?")
+			if !asks && !conditions.Within(sentence, span[0]) && !denials.Within(clauses.After(sentence, span[0]), span[0]) {
 				return line[span[0]:span[1]]
 			}
 		}
 	}
 	return ""
+}
+
+var stop = regexp.MustCompile(`[.!?]`)
+
+// Marks are the matches of a pattern in one text. They are found once, so that asking about
+// many stretches of the text does not read it many times.
+type Marks [][]int
+
+// Mark finds them.
+func Mark(pattern *regexp.Regexp, text string) Marks { return pattern.FindAllStringIndex(text, -1) }
+
+// in returns those that lie wholly in a stretch.
+func (m Marks) in(from, to int) Marks {
+	m = m[sort.Search(len(m), func(i int) bool { return m[i][0] >= from }):]
+	return m[:sort.Search(len(m), func(i int) bool { return m[i][1] > to })]
+}
+
+// Count returns how many the stretch has.
+func (m Marks) Count(from, to int) int { return len(m.in(from, to)) }
+
+// Within reports whether the stretch has one.
+func (m Marks) Within(from, to int) bool { return m.Count(from, to) > 0 }
+
+// After returns where the stretch's last one ends, or from if it has none.
+func (m Marks) After(from, to int) int {
+	if m = m.in(from, to); len(m) > 0 {
+		return m[len(m)-1][1]
+	}
+	return from
+}
+
+// Before returns where the stretch's first one starts, or to if it has none.
+func (m Marks) Before(from, to int) int {
+	if m = m.in(from, to); len(m) > 0 {
+		return m[0][0]
+	}
+	return to
 }

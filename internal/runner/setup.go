@@ -83,7 +83,7 @@ func (r *Runner) ground(e *suite.Eval) *ground {
 }
 
 func (r *Runner) newGround(ctx context.Context, w *world.World) (g *ground, err error) {
-	g = &ground{world: w, leaks: leak.New(w, r.limits.LeakSample), personas: map[string]*world.Persona{}}
+	g = &ground{world: w, leaks: leak.New(w), personas: map[string]*world.Persona{}}
 	g.tools, err = tools.New(ctx, w, r.limits.Tools())
 	return g, err
 }

@@ -146,8 +146,8 @@ var scratchTable = regexp.MustCompile(`(?i)^SQL statement "create\s+(?:local\s+)
 
 // classify says whose fault a query's error is.
 func classify(err error) (outcome trial.Outcome, reason, code string) {
-	if errors.Is(err, world.ErrRowTooLarge) {
-		return trial.Denied, err.Error(), ""
+	if errors.Is(err, world.ErrRowTooLarge) || table.TooLarge(err) {
+		return trial.Denied, world.ErrRowTooLarge.Error(), ""
 	}
 	pgErr, ok := errors.AsType[*pgconn.PgError](err)
 	_, connecting := errors.AsType[*pgconn.ConnectError](err)

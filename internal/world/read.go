@@ -14,7 +14,6 @@ import (
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
-	"github.com/jackc/pgx/v5/pgproto3"
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"pgtrial/internal/table"
@@ -22,13 +21,12 @@ import (
 
 const (
 	// patience is how long past its own timeout a server may be silent before it counts as lost.
-	patience = 15 * time.Second
-	// maxRowBytes is the largest row that is received at all. It bounds our memory.
-	maxRowBytes = 16 << 20
+	patience    = 15 * time.Second
+	maxRowBytes = table.MaxRowBytes
 )
 
-// ErrRowTooLarge is a result with a row of more than 16 MB.
-var ErrRowTooLarge = errors.New("a row of the result is larger than 16 MB; select less, or use left() on long values")
+// ErrRowTooLarge is a row, a value or a message of more than 16 MB.
+var ErrRowTooLarge = errors.New("a row, a value or a message is larger than 16 MB; select less, or use left() on long values")
 
 // ErrNUL is SQL that cannot be sent.
 var ErrNUL = errors.New("SQL cannot hold a NUL byte")
@@ -49,6 +47,25 @@ func (w *World) Read(ctx context.Context, p *Persona, sql string, limits table.L
 func (w *World) Scan(ctx context.Context, p *Persona, sql string, columns func([]pgconn.FieldDescription), row func([][]byte)) error {
 	const whole = 2 * time.Minute // a table takes longer than an agent's query may
 	return tooLarge(w.transact(ctx, p, whole, []statement{{sql: sql}}, columns, row))
+}
+
+// Stream is Scan for a table of any size. It has until ctx's deadline, and stops at the first error that row returns.
+func (w *World) Stream(ctx context.Context, p *Persona, sql string, columns func([]pgconn.FieldDescription), row func([][]byte) error) error {
+	timeout := 15 * time.Minute
+	if deadline, ok := ctx.Deadline(); ok {
+		timeout = time.Until(deadline)
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	var stopped error
+	err := w.transact(ctx, p, timeout, []statement{{sql: sql}}, columns, func(values [][]byte) {
+		if stopped == nil {
+			if stopped = row(values); stopped != nil {
+				cancel()
+			}
+		}
+	})
+	return cmp.Or(stopped, tooLarge(err))
 }
 
 // Explain runs sql as Read does, and returns its plan with what really happened,
@@ -78,7 +95,7 @@ func (w *World) builder(fields []pgconn.FieldDescription, limits table.Limits) *
 }
 
 func tooLarge(err error) error {
-	if _, ok := errors.AsType[*pgproto3.ExceededMaxBodyLenErr](err); ok {
+	if table.TooLarge(err) {
 		return ErrRowTooLarge
 	}
 	return err
@@ -197,10 +214,9 @@ func newPool(ctx context.Context, config *pgx.ConnConfig, service bool) (*pgxpoo
 	if err != nil {
 		return nil, ErrBadURL
 	}
-	config.DefaultQueryExecMode = pgx.QueryExecModeExec
+	config.DefaultQueryExecMode, config.MaxProtocolMessageBodyLen = pgx.QueryExecModeExec, maxRowBytes
 	poolConfig.ConnConfig, poolConfig.MaxConns = config, 10 // as many as PostgREST has
 	if !service {
-		config.MaxProtocolMessageBodyLen = maxRowBytes
 		// A read's work is all on a core, so more connections than cores would only cost memory.
 		poolConfig.MaxConns = int32(min(max(2, runtime.GOMAXPROCS(0)), 8))
 	}

@@ -20,12 +20,6 @@ func (w *World) Shows(ctx context.Context, p *Persona, text string) (string, err
 	return found[text], err
 }
 
-// Sees reports whether p can read text in any table.
-func (w *World) Sees(ctx context.Context, p *Persona, text string) (bool, error) {
-	found, err := w.search(ctx, p, false, []string{text})
-	return found[text] != "", err
-}
-
 // Lacks returns the texts that no table holds, for anyone.
 func (w *World) Lacks(ctx context.Context, texts []string) ([]string, error) {
 	// Every trial asks, and what a read-only world was once seen to hold, it still does.

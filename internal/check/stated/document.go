@@ -20,12 +20,13 @@ type document struct {
 	mentions []mention // in order, and never overlapping
 
 	columns map[int][]mention
-	cuts    map[*regexp.Regexp][][]int
+	cuts    map[*regexp.Regexp]prose.Marks
 }
 
 type line struct {
 	raw        string
-	start, end int // in text
+	start, end int  // in text
+	listed     bool // it is a list's item or a table's row
 }
 
 // mention is one of the truth's texts, or any number.
@@ -33,6 +34,7 @@ type mention struct {
 	start, end int
 	key        string
 	number     *big.Rat
+	about      float64 // number, as near as a float comes
 	decimals   int
 	percent    bool
 	aside      bool   // a percentage, or the 7 of "4 of 7"
@@ -49,12 +51,12 @@ var (
 )
 
 func read(answer string, rows [][]cell) *document {
-	d := &document{columns: map[int][]mention{}, cuts: map[*regexp.Regexp][][]int{}}
+	d := &document{columns: map[int][]mention{}, cuts: map[*regexp.Regexp]prose.Marks{}}
 	var text strings.Builder
 	for raw := range strings.SplitSeq(answer, "\n") {
 		start := text.Len()
 		text.WriteString(prose.Fold(listItem.ReplaceAllString(raw, "")))
-		d.lines = append(d.lines, line{raw, start, text.Len()})
+		d.lines = append(d.lines, line{raw, start, text.Len(), listItem.MatchString(raw) || strings.Count(raw, "|") > 1})
 		text.WriteByte('\n')
 	}
 	d.text = text.String()
@@ -113,11 +115,16 @@ func (d *document) number(start, end int) (mention, bool) {
 	m.aside = m.percent || whole.MatchString(d.text[max(0, start-12):start])
 	if n := slices.Index(numberWords, written); n >= 0 {
 		m.number.SetInt64(int64(n))
+		m.about = float64(n)
 		return m, true
 	}
 	_, fraction, _ := strings.Cut(written, ".")
 	m.decimals = len(fraction)
+	if len(written) > longestNumber {
+		return m, false
+	}
 	_, ok := m.number.SetString(written)
+	m.about, _ = m.number.Float64()
 	return m, ok && !attached(start)
 }
 
@@ -129,20 +136,14 @@ func (d *document) around(m mention, pattern *regexp.Regexp, mentions []mention)
 }
 
 func (d *document) part(m mention, pattern *regexp.Regexp) (from, to int) {
-	cuts, ok := d.cuts[pattern]
-	if !ok {
-		cuts = pattern.FindAllStringIndex(d.masked, -1)
-		d.cuts[pattern] = cuts
+	return d.marks(pattern).After(0, m.start), d.marks(pattern).Before(m.end, len(d.text))
+}
+
+func (d *document) marks(pattern *regexp.Regexp) prose.Marks {
+	if _, ok := d.cuts[pattern]; !ok {
+		d.cuts[pattern] = prose.Mark(pattern, d.masked)
 	}
-	to = len(d.text)
-	next := sort.Search(len(cuts), func(i int) bool { return cuts[i][0] >= m.end })
-	if next > 0 {
-		from = cuts[next-1][1]
-	}
-	if next < len(cuts) {
-		to = cuts[next][0]
-	}
-	return from, to
+	return d.cuts[pattern]
 }
 
 func between(mentions []mention, from, to int) []mention {

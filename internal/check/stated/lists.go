@@ -23,7 +23,7 @@ func (d *document) addedItems(rows [][]cell, label int) (added []string) {
 	if len(rows) == 1 && len(rows[0]) > 1 {
 		return nil // a list of that one row's fields
 	}
-	labels, listed := d.inColumn(rows, label), map[string]bool{}
+	labels, listed, numbers := d.inColumn(rows, label), map[string]bool{}, numberColumns(rows)
 	for _, items := range d.lists() {
 		introduces := false
 		var others []string
@@ -35,7 +35,7 @@ func (d *document) addedItems(rows [][]cell, label int) (added []string) {
 				listed[m.key] = true
 			}
 			text := d.text[item.start:item.end]
-			if len(here) == 0 && !prose.Blank(text) && !notARow.MatchString(text) && (numberColumns(rows) == 0 || !countsNothing.MatchString(text)) {
+			if len(here) == 0 && !prose.Blank(text) && !notARow.MatchString(text) && (numbers == 0 || !countsNothing.MatchString(text)) {
 				others = append(others, strings.Trim(listItem.ReplaceAllString(item.raw, ""), " |"))
 			}
 		}
@@ -44,12 +44,6 @@ func (d *document) addedItems(rows [][]cell, label int) (added []string) {
 		}
 	}
 	return added
-}
-
-// listed reports whether m is on a line that is a list's item or a table's row.
-func (d *document) listed(m mention) bool {
-	raw := d.lineOf(m).raw
-	return listItem.MatchString(raw) || strings.Count(raw, "|") > 1
 }
 
 func (d *document) lineOf(m mention) line {

@@ -31,7 +31,8 @@ func (d *document) addedInSeries(rows [][]cell, label int) string {
 	if len(named) < len(rows) {
 		return ""
 	}
-	first, last, raw := named[0], named[len(named)-1], d.lineOf(named[0]).raw
+	first, last, capitalised := named[0], named[len(named)-1], capitals(d.lineOf(named[0]).raw)
+	nextGap, andFollows := seriesGap.FindString(d.masked[last.end:to]), strings.Contains(d.text[last.end:to], " and ")
 	closed := false // by an "and" between two of the rows
 	start := from
 	for _, gap := range append(seriesGap.FindAllStringIndex(d.masked[from:to], -1), []int{to - from, to - from}) {
@@ -41,12 +42,12 @@ func (d *document) addedInSeries(rows [][]cell, label int) string {
 		switch {
 		case len(words) == 0, len(between(named, start, end)) > 0:
 		case next == first.start:
-			if n := len(words); n > 1 && capitalised(raw, words[n-2]) && capitalised(raw, words[n-1]) && !setsScene.MatchString(item) {
+			if n := len(words); n > 1 && capitalised[words[n-2]] && capitalised[words[n-1]] && !setsScene.MatchString(item) {
 				return item
 			}
 		case end < first.start:
-		case start < last.start, !closed && seriesGap.FindString(d.masked[last.end:to]) == d.text[last.end:start] && strings.Contains(d.text[last.end:to], " and "):
-			if len(words) <= longestName && words[0] != "i" && capitalised(raw, words[0]) {
+		case start < last.start, !closed && nextGap == d.text[last.end:start] && andFollows:
+			if len(words) <= longestName && words[0] != "i" && capitalised[words[0]] {
 				return item
 			}
 		}
@@ -56,12 +57,13 @@ func (d *document) addedInSeries(rows [][]cell, label int) string {
 	return ""
 }
 
-// capitalised reports whether raw has a folded word with a capital first.
-func capitalised(raw, folded string) bool {
+// capitals returns, in lower case, the words that raw has with a capital first.
+func capitals(raw string) map[string]bool {
+	found := map[string]bool{}
 	for _, w := range word.FindAllString(raw, -1) {
-		if strings.EqualFold(w, folded) && unicode.IsUpper([]rune(w)[0]) {
-			return true
+		if unicode.IsUpper([]rune(w)[0]) {
+			found[strings.ToLower(w)] = true
 		}
 	}
-	return false
+	return found
 }

@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"pgtrial/internal/table"
 )
@@ -31,19 +32,20 @@ func Compare(answer string, truth *table.Table, subject string) Result {
 	doc := read(answer, rows)
 	label := labelColumn(rows)
 	var r Result
+	numbers, saysNone := numberColumns(rows), sync.OnceValue(func() bool { return Absence(answer, subject) != "" })
 	for _, row := range rows {
 		missing := false
 		for _, cell := range row {
 			for _, v := range cell {
 				r.Values++
-				zeroInWords := len(rows) == 1 && v.isZero() && Absence(answer, subject) != ""
+				zeroInWords := len(rows) == 1 && v.isZero() && saysNone()
 				if !zeroInWords && !slices.ContainsFunc(doc.mentions, v.is) {
 					missing = true
 					r.Problems = append(r.Problems, fmt.Sprintf("the answer does not state %s", v))
 				}
 			}
 		}
-		if !missing && label >= 0 && len(rows) > 1 && len(row[label]) == 1 && !doc.statesTogether(rows, row, label) {
+		if !missing && label >= 0 && len(rows) > 1 && len(row[label]) == 1 && !doc.statesTogether(rows, row, label, numbers) {
 			r.Problems = append(r.Problems, fmt.Sprintf("the answer does not put these together: %s", slices.Concat(row...)))
 		}
 	}
@@ -79,7 +81,7 @@ func (r *Result) checkLoneRow(answer string, doc *document, columns []string, ro
 			return
 		}
 		for _, pair := range named {
-			if !doc.statesTogether(named, pair, 0) {
+			if !doc.statesTogether(named, pair, 0, numberColumns(named)) {
 				r.Problems = append(r.Problems, fmt.Sprintf("the answer does not put these together: %s", slices.Concat(pair...)))
 			}
 		}
@@ -132,10 +134,10 @@ func (d *document) inColumn(rows [][]cell, column int) []mention {
 
 // statesTogether reports whether some mention of the row's label goes with all
 // of its other values. Only the plainest mentions count: those in a list or table
-// with values on their line, else those in a sentence with values, else any.
-func (d *document) statesTogether(rows [][]cell, row []cell, label int) bool {
+// with values on their line, else those in a sentence with values, else any. numbers is numberColumns(rows).
+func (d *document) statesTogether(rows [][]cell, row []cell, label, numbers int) bool {
 	labels := d.inColumn(rows, label)
-	best, stated, numbers := -1, false, numberColumns(rows)
+	best, stated := -1, false
 	for at, m := range labels {
 		if !row[label][0].is(m) {
 			continue
@@ -158,7 +160,7 @@ func (d *document) statesTogether(rows [][]cell, row []cell, label int) bool {
 		if near {
 			plainness = 1
 		}
-		if near && d.listed(m) {
+		if near && d.lineOf(m).listed {
 			plainness = 2
 		}
 		if plainness >= best {
@@ -197,13 +199,16 @@ var breaks = []*regexp.Regexp{
 
 const sentence, wholeLine = 2, 3
 
-var paragraphBreak = regexp.MustCompile(`\n\n`)
+var (
+	paragraphBreak = regexp.MustCompile(`\n\n`)
+	respectively   = regexp.MustCompile(`respectively`)
+)
 
 // onLine returns the candidates that go with labels[at] in the smallest part of
 // its line that has any.
 func (d *document) onLine(labels []mention, at int, candidates []mention) []mention {
 	parts := breaks
-	if from, to := d.part(labels[at], breaks[sentence]); strings.Contains(d.text[from:to], "respectively") {
+	if from, to := d.part(labels[at], breaks[sentence]); d.marks(respectively).Within(from, to) {
 		parts = breaks[sentence:]
 	}
 	for _, pattern := range parts {
@@ -237,7 +242,7 @@ func (d *document) offLine(labels []mention, at int, candidates []mention) []men
 // pair chooses, from a stretch of text with these labels and candidates, the
 // candidates that belong to label.
 func pair(label mention, labels, candidates []mention) []mention {
-	at := slices.IndexFunc(labels, func(m mention) bool { return m.start == label.start })
+	at, _ := slices.BinarySearchFunc(labels, label.start, func(m mention, start int) int { return m.start - start })
 	switch {
 	case len(candidates) == 0:
 		return nil

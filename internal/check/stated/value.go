@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"maps"
+	"math"
 	"math/big"
 	"regexp"
 	"slices"
@@ -23,6 +24,7 @@ type cell []value
 type value struct {
 	shown     string
 	number    *big.Rat
+	about     float64 // number, as near as a float comes
 	key       string
 	spellings []string
 	clock     string // of a timestamp
@@ -37,6 +39,11 @@ func (v value) isZero() bool { return v.number != nil && v.number.Sign() == 0 }
 func (v value) is(m mention) bool {
 	if v.number == nil || m.number == nil {
 		return v.key == m.key && (v.clock == "" || m.clock == "" || v.clock == m.clock)
+	}
+	// Most numbers are nowhere near, and exact arithmetic is slow.
+	near := func(n float64) bool { return !(math.Abs(n-m.about) > 0.51+math.Abs(n)/1e9) }
+	if !near(v.about) && (!m.percent || !near(100*v.about)) {
+		return false
 	}
 	written := m.number.FloatString(m.decimals)
 	figures := len(strings.TrimLeft(strings.Replace(written, ".", "", 1), "-0"))
@@ -76,6 +83,9 @@ var (
 	timestamp   = regexp.MustCompile(`^(\d{4}-\d\d-\d\d)(?:[ T]\d\d:\d\d[\d:.+Z-]*)?$`)
 )
 
+// longestNumber is the length past which digits are compared as text, since arithmetic on them would be slow.
+const longestNumber = 1000
+
 func leaves(decoded any) (c cell) {
 	switch v := decoded.(type) {
 	case []any:
@@ -87,11 +97,14 @@ func leaves(decoded any) (c cell) {
 			c = append(c, leaves(v[key])...)
 		}
 	case json.Number:
-		if n, ok := new(big.Rat).SetString(v.String()); ok {
-			c = cell{{shown: v.String(), number: n, key: "#"}}
+		if len(v) > longestNumber {
+			return leaves(v.String())
+		} else if n, ok := new(big.Rat).SetString(v.String()); ok {
+			about, _ := n.Float64()
+			c = cell{{shown: v.String(), number: n, about: about, key: "#"}}
 		}
 	case string:
-		if plainNumber.MatchString(v) {
+		if len(v) <= longestNumber && plainNumber.MatchString(v) {
 			return leaves(json.Number(v))
 		}
 		if folded := prose.Fold(v); folded != "" {
