@@ -50,7 +50,7 @@ func (s Scene) Withhold(ctx context.Context, e *suite.Eval, t *trial.Trial, ev *
 	}
 	for i, c := range t.Checks {
 		switch {
-		case c.Status == trial.Skipped:
+		case c.Status == trial.Skipped, LacksJudge(c):
 		case fault != "" && c.Detail == fault:
 			t.Checks[i].Detail = ev.Fault
 		case !slices.Contains([]string{"no_leak", "tool_choice", "cited_tables", "budget"}, c.ID):
