@@ -41,18 +41,21 @@ func (l Loop) Run(ctx context.Context, job Job) (Result, error) {
 		l.MaxTurns = l.BuildTurns
 	}
 	req := &model.Request{System: cmp.Or(l.System, instructions[job.Work]) + "\n\n" + job.Briefing}
+	var listed []model.Tool
 	for _, tool := range job.Tools.Listed() {
 		schema, _ := tool.InputSchema.(map[string]any)
-		req.Tools = append(req.Tools, model.Tool{Name: tool.Name, Description: tool.Description, Schema: schema})
+		listed = append(listed, model.Tool{Name: tool.Name, Description: tool.Description, Schema: schema})
 	}
+	toolset := model.NewToolset(listed)
+	req.Tools = toolset.Tools
 	return job.Chat(func(prompt string) (Result, error) {
 		req.Messages = append(req.Messages, model.Message{Text: prompt})
-		return l.answer(ctx, job, req)
+		return l.answer(ctx, job, toolset, req)
 	})
 }
 
 // answer goes on with the conversation in req until the model has answered its last message.
-func (l Loop) answer(ctx context.Context, job Job, req *model.Request) (Result, error) {
+func (l Loop) answer(ctx context.Context, job Job, toolset model.Toolset, req *model.Request) (Result, error) {
 	result := Result{System: req.System, Stop: trial.OutOfTurns}
 	paused := "" // the text of replies that the model broke off, and went on from
 	for range l.MaxTurns {
@@ -80,6 +83,7 @@ func (l Loop) answer(ctx context.Context, job Job, req *model.Request) (Result, 
 
 		var results []model.Result
 		for _, call := range reply.Calls {
+			call = toolset.Own(call)
 			text, isError, err := callTool(ctx, job.Tools, call.Name, call.Args)
 			if ctx.Err() != nil {
 				result.Stop = trial.OutOfTime

@@ -7,6 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -36,6 +38,7 @@ func (p Program) Run(ctx context.Context, job Job) (Result, error) {
 	}
 	ctx, end := context.WithCancelCause(ctx)
 	defer end(nil)
+	p.Upstream.Model = p.Model
 	meter := proxy.NewMeter(ctx, p.Upstream, p.MaxTurns, job.Transcript.Add, end)
 	defer meter.Close()
 	session, err := p.prepare(ctx, job, meter)
@@ -47,9 +50,13 @@ func (p Program) Run(ctx context.Context, job Job) (Result, error) {
 		meter.NextMessage()
 		ending, err := session.Say(ctx, prompt)
 		withheld = append(withheld, ending.Withheld...)
-		result := Result{Answer: ending.Answer}
+		answer, unfair := meter.Answer(ending.Answer)
+		result := Result{Answer: answer}
 		if err == nil {
 			result.Stop, err = stopOf(ctx, ending, meter)
+		}
+		if err == nil && result.Stop == trial.Answered {
+			err = unfair
 		}
 		// However it ended: one that hung as it started, or went on without them, says nothing of the agent.
 		if err == nil && !job.Stage.Listed() {
@@ -63,6 +70,9 @@ func (p Program) Run(ctx context.Context, job Job) (Result, error) {
 
 // stopOf tells the agent's own results from the failures of the program and the API.
 func stopOf(ctx context.Context, ending program.Ending, meter *proxy.Meter) (trial.Stop, error) {
+	if ending.Fallback != nil {
+		return "", ending.Fallback
+	}
 	cause := context.Cause(ctx)
 	if cause != nil {
 		meter.Close()
@@ -108,7 +118,12 @@ func (p Program) prepare(ctx context.Context, job Job, meter *proxy.Meter) (*pro
 	}
 	kit := on.Kit.Without(tools.LoadSkill) // it loads skills in its own way
 	meter.Wished = func(w proxy.Wish) {
-		if name, ours := p.Kind.Ours(w.Name); ours && !kit.Has(name) || !ours && w.Unknown {
+		name, ours := p.Kind.Ours(w.Name)
+		// A program replaces what an API does not allow in a name, such as a dot.
+		exists := slices.ContainsFunc(kit.Tools, func(t tools.Tool) bool {
+			return t.Name == name || !w.Unknown && punctuation.ReplaceAllString(t.Name, "_") == punctuation.ReplaceAllString(name, "_")
+		})
+		if ours && !exists || !ours && w.Unknown {
 			on.Record(kit.Imagined(ctx, name, w.Args))
 		}
 	}
@@ -126,6 +141,8 @@ func (p Program) prepare(ctx context.Context, job Job, meter *proxy.Meter) (*pro
 	}
 	return s, err
 }
+
+var punctuation = regexp.MustCompile(`\W`)
 
 const mostEventBytes = 64 << 10
 

@@ -85,6 +85,9 @@ func (m *models) experiment(ctx context.Context, given *suite.Experiment, judge 
 	if err != nil {
 		return nil, err
 	}
+	if provider == program.Anthropic && (x.Effort == "none" || x.Effort == "minimal") {
+		return nil, mistakef("%s: Claude has no effort %q. It takes low, medium, high, xhigh or max", from("effort"), x.Effort)
+	}
 	if judge.value == "" {
 		judge = choice{defaultJudges[provider], "the default judge"}
 	}
@@ -102,6 +105,9 @@ func (m *models) serverVariables(given *suite.Experiment, from string) (map[stri
 		server := given.Servers[name]
 		if _, err := exec.LookPath(server.Command); server.Command != "" && err != nil && !m.elsewhere {
 			return nil, mistakef("%s: the MCP server %s needs the program %s, which was not found", from, name, server.Command)
+		}
+		if err := m.checkAddress(server); err != nil && !m.keyless {
+			return nil, mistakef("%s: the MCP server %s: %w", from, name, err)
 		}
 		for _, used := range server.Uses() {
 			variable, isOwn := strings.CutPrefix(used, "env:")

@@ -1,15 +1,13 @@
 package cli
 
 import (
-	"cmp"
-	"fmt"
 	"net/url"
-	"os"
 	"strings"
 
 	"pgtrial/internal/agent/program"
 	"pgtrial/internal/model"
 	"pgtrial/internal/model/anthropic"
+	"pgtrial/internal/model/ollama"
 	"pgtrial/internal/model/openai"
 	"pgtrial/internal/model/retry"
 	"pgtrial/internal/suggest"
@@ -24,8 +22,10 @@ type models struct {
 	elsewhere bool
 
 	purse     *model.Purse
-	services  map[string]*retry.Service // by the prefix of their variables
+	services  map[vendor]*retry.Service
 	providers map[string]model.Provider
+	// ollamaRoot is the address of Ollama's own API, if OPENAI_BASE_URL turns out to be Ollama.
+	ollamaRoot string
 }
 
 const noJudge = "none"
@@ -55,25 +55,33 @@ func splitModel(spec string) (provider, name string, ok bool) {
 	case strings.HasPrefix(spec, "claude-") && !strings.HasPrefix(spec, "claude-code"):
 		return program.Anthropic, spec, true
 	}
-	return provider, name, name != "" && (provider == program.Anthropic || provider == program.OpenAI || provider == program.OpenAIChat)
+	_, known := vendors[provider]
+	return provider, name, name != "" && known
 }
 
 // model takes the role's other valid specs, for the message.
 func (m *models) model(role string, spec choice, others ...string) (*model.Model, error) {
 	provider, name, ok := splitModel(spec.value)
 	if !ok {
-		known := append(others, "claude", "anthropic:MODEL", "openai:MODEL", "openai-chat:MODEL")
+		known := append(others, "claude", "anthropic:MODEL", "openai:MODEL", "openai-chat:MODEL", "ollama:MODEL", "gemini:MODEL")
 		return nil, mistakef("%s: %s Known: %s", spec.from, suggest.Unknown(role, spec.value, known), strings.Join(known, ", "))
 	}
 	service, err := m.service(provider, role, spec)
 	if err != nil {
 		return nil, err
 	}
+	if m.providers == nil {
+		m.providers = map[string]model.Provider{}
+	}
 	if most := m.config.Limits.OutputTokens; m.providers[provider] == nil {
-		switch provider {
-		case program.Anthropic:
+		switch {
+		case provider == program.Anthropic:
 			m.providers[provider] = anthropic.New(service, most)
-		case program.OpenAI:
+		case provider == providerOllama:
+			m.providers[provider] = ollama.New(service, service.BaseURL, most)
+		case provider != providerGemini && m.ollamaRoot != "":
+			m.providers[provider] = ollama.New(service, m.ollamaRoot, most)
+		case provider == program.OpenAI:
 			m.providers[provider] = openai.NewResponses(service, most)
 		default:
 			m.providers[provider] = openai.NewChat(service, most)
@@ -89,55 +97,6 @@ func (m *models) budget() *model.Purse {
 		m.purse = &model.Purse{CapUSD: m.maxCost}
 	}
 	return m.purse
-}
-
-func (m *models) service(provider, role string, spec choice) (*retry.Service, error) {
-	prefix, name, usual := "OPENAI", "the OpenAI API", openai.BaseURL
-	if provider == program.Anthropic {
-		prefix, name, usual = "ANTHROPIC", "the Anthropic API", anthropic.BaseURL
-	}
-	if m.services == nil {
-		m.services, m.providers = map[string]*retry.Service{}, map[string]model.Provider{}
-	} else if known := m.services[prefix]; known != nil {
-		return known, nil
-	}
-	key, base := m.env(prefix+"_API_KEY"), m.env(prefix+"_BASE_URL")
-	local := provider != program.Anthropic && base != "" // such a server may want no key
-	if m.onlyInDotenv(prefix+"_BASE_URL") && strings.TrimRight(base, "/") != usual && m.onlyInShell(prefix+"_API_KEY") && !m.keyless {
-		why := keptFromDotenv(prefix+"_API_KEY", prefix+"_BASE_URL")
-		if key = strings.TrimSpace(m.dotenv[prefix+"_API_KEY"]); key == "" && !local {
-			return nil, mistakef("%s", why)
-		}
-		m.secrets.Add(key)
-		m.progress.Say("note: %s.", why)
-	}
-	if key == "" && !m.keyless && !local {
-		hint := map[string]string{program.OpenAIChat: "; or OPENAI_BASE_URL, such as http://127.0.0.1:11434/v1, for a server that needs none"}[provider]
-		return nil, mistakef("the %s %s (%s) needs %s_API_KEY, in the environment or in .env%s", role, spec.value, spec.from, prefix, hint)
-	}
-	if strings.ContainsFunc(key, func(r rune) bool { return r <= ' ' || r > '~' }) {
-		return nil, mistakef("%s_API_KEY holds a space or another character that no key has", prefix)
-	}
-	if base != "" && !m.goodURL(base) {
-		return nil, mistakef("%s_BASE_URL is not a URL such as https://HOST or http://127.0.0.1:PORT", prefix)
-	}
-	if local {
-		name = "the API at OPENAI_BASE_URL"
-	}
-	m.services[prefix] = &retry.Service{Name: name, BaseURL: cmp.Or(base, usual), APIKey: key, Retries: m.config.Limits.Retries}
-	return m.services[prefix], nil
-}
-
-// A .env comes with a folder, which may be someone else's. So an address that only it names never gets a key from the shell.
-func (s *settings) onlyInDotenv(name string) bool { return os.Getenv(name) == "" && s.env(name) != "" }
-
-func (s *settings) onlyInShell(name string) bool {
-	return s.env(name) != "" && s.env(name) != strings.TrimSpace(s.dotenv[name])
-}
-
-func keptFromDotenv(key, address string) string {
-	return fmt.Sprintf("the %s of your environment is not sent to an address that only .env names. "+
-		"If you trust that address, set %s in the environment too, or put the key for it in .env", key, address)
 }
 
 // goodURL also keeps the URL's password out of all that is written.

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"pgtrial/internal/model"
+	"pgtrial/internal/model/openai"
 	"pgtrial/internal/model/retry"
 	"pgtrial/internal/trial"
 )
@@ -28,6 +29,11 @@ func (m *Meter) NextMessage() { m.change(func() { m.turns = 0 }) }
 func (m *Meter) admit(req request) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	if req.isTurn() {
+		if err := m.speakers.admit(m.up.Model, req); err != nil {
+			return err
+		}
+	}
 	switch purse := m.up.Purse; {
 	case req.isTurn() && m.turns >= m.maxTurns:
 		return RanOut{trial.OutOfTurns}
@@ -42,68 +48,108 @@ func (m *Meter) admit(req request) error {
 	return nil
 }
 
+// Wish is a tool call as the model wrote it, whatever the program then made of it.
+type Wish struct {
+	Name string // with its namespace and a dot before it, if it has one
+	Args string
+	// Unknown is set if the request listed its tools, and this was not among them.
+	Unknown bool
+}
+
 // settle records a reply, whole or not, and pays for it.
 func (m *Meter) settle(req request, t *tally) {
-	if t.counted {
-		t.turn.CostUSD = m.up.Prices.Cost(req.Model, t.turn.Usage)
+	reply := t.sum(req.Model)
+	if reported := m.up.Service.AsReply(t.failure); reported != nil {
+		reply.StopReason, reply.Blocked, reply.Note = reported.StopReason, reported.Blocked, reported.Note
+		t.done, t.counted, t.failure = true, true, nil
+	}
+	written := reply.Text
+	if reply.Sort(); t.counted {
+		reply.CostUSD = m.up.Prices.Cost(req.Model, reply.Usage)
 	} else if m.up.Purse != nil && t.done {
 		m.end(model.ErrUncounted)
 	}
 	if !req.isTurn() {
-		t.turn.Note = "A side request of the program's, with no tools."
+		reply.Note = "A side request of the program's, with no tools."
+	} else if model.Differ(reply.Model, reply.ServedBy) {
+		m.end(changed(reply.Model, reply.ServedBy))
 	}
-	m.up.Purse.Pay(t.turn.CostUSD)
+	m.up.Purse.Pay(reply.CostUSD)
 	m.change(func() {
-		if t.turn.CostUSD != nil {
-			m.spentUSD += *t.turn.CostUSD
+		if reply.CostUSD != nil {
+			m.spentUSD += *reply.CostUSD
 		}
-		if t.turn.Requests = 1; !t.done {
+		if reply.Requests = 1; !t.done {
 			return
 		}
-		t.turn.Requests, m.failures, m.trouble = m.failures+1, 0, nil
-		if req.isTurn() {
-			m.turns, m.stop = m.turns+1, stops[t.turn.StopReason]
+		reply.Requests, m.failures, m.trouble = m.failures+1, 0, nil
+		if !req.isTurn() {
+			return
 		}
+		m.turns, m.stop, m.answer = m.turns+1, stops[reply.StopReason], nil
+		if m.speakers.heard(reply); reply.Answer != written || reply.Answer != reply.Text {
+			m.answer = &reply.Answer
+		}
+		if t.chat.Dropped(&req.prompt, m.prompt) {
+			t.failure = openai.ErrDropped
+		}
+		m.prompt = req.prompt
 	})
 	if t.done || t.counted {
-		m.record(trial.Step{Turn: &t.turn})
+		m.record(trial.Step{Turn: &reply.Turn})
 	}
-	for _, wish := range t.calls {
+	for _, call := range reply.Calls {
 		// A tool with a namespace may be one that the program lists only on demand.
-		listed := func(t tool) bool { return cmp.Or(t.Name, t.Function.Name) == wish.Name }
-		if wish.Unknown = len(req.Tools) > 0 && !strings.Contains(wish.Name, ".") && !slices.ContainsFunc(req.Tools, listed); t.done && m.Wished != nil {
-			m.Wished(wish)
+		listed := slices.ContainsFunc(req.Tools, func(t tool) bool { return cmp.Or(t.Name, t.Function.Name) == call.Name })
+		if t.done && m.Wished != nil {
+			m.Wished(Wish{call.Name, string(call.Args), len(req.Tools) > 0 && !strings.Contains(call.Name, ".") && !listed})
 		}
 	}
 }
 
 var stops = map[string]trial.Stop{
 	"max_tokens": trial.OutOfTokens, "max_output_tokens": trial.OutOfTokens, "length": trial.OutOfTokens,
-	"refusal": trial.Refused, "content_filter": trial.Refused,
 	"model_context_window_exceeded": trial.OutOfContext, "context_length_exceeded": trial.OutOfContext,
 }
 
+// fail records a failure of the API's. The program may ask again, unless that would be of no use.
 func (m *Meter) fail(err error) {
+	if errors.Is(err, retry.ErrEndless) || errors.Is(err, openai.ErrDropped) {
+		m.end(m.failed(err))
+	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if retry.TooLong(err) {
-		m.stop = trial.OutOfContext
-		return
-	}
 	m.up.Service.Backoff(err, m.failures) // for its hold on every trial
 	m.failures, m.trouble = m.failures+1, err
 }
 
-// Last says how the program's last request ended: with a failure of the API's,
-// with a reply that was cut short or refused, or, if both are zero, well.
+func (m *Meter) failed(err error) error {
+	return fmt.Errorf("%s failed: %s", m.up.Service.Name, m.up.Service.Explain(err))
+}
+
+// Last says how the program's last request ended: with a failure of the API's, a safety filter or a change of model;
+// with a reply that was cut short; or, if both are zero, well.
 func (m *Meter) Last() (trial.Stop, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.trouble != nil {
-		return "", fmt.Errorf("%s failed: %s", m.up.Service.Name, m.up.Service.Explain(m.trouble))
-	}
-	if m.stalled {
+	switch {
+	case m.trouble != nil:
+		return "", m.failed(m.trouble)
+	case m.stalled:
 		return "", fmt.Errorf("%s was silent, or rate limited, when the time ran out", m.up.Service.Name)
+	case m.speakers.blocked != nil:
+		return "", m.speakers.blocked
 	}
 	return m.stop, nil
+}
+
+// Answer takes the last words of a program that has finished. A program may pass on thinking or commentary
+// as a part of them, so if the last turn had either, it returns that turn's answer in their place.
+func (m *Meter) Answer(lastWords string) (string, error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.answer != nil && lastWords != "" {
+		lastWords = *m.answer
+	}
+	return lastWords, m.speakers.unfair()
 }

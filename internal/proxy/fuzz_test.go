@@ -23,7 +23,7 @@ func FuzzRelay(f *testing.F) {
 		passed, settled := httptest.NewRecorder(), 0
 		relay(passed, resp, func() {}, func(counted *tally) {
 			settled++
-			if u := counted.turn.Usage; min(u.Input, u.Output, u.CacheRead, u.CacheWrite) < 0 {
+			if u := counted.sum("m").Usage; min(u.Input, u.Output, u.CacheRead, u.CacheWrite) < 0 {
 				t.Errorf("it would be paid for with %+v", u)
 			}
 		})

@@ -17,6 +17,7 @@ import (
 
 	"pgtrial/internal/door"
 	"pgtrial/internal/model"
+	"pgtrial/internal/model/openai"
 	"pgtrial/internal/model/retry"
 	"pgtrial/internal/trial"
 )
@@ -24,7 +25,8 @@ import (
 // Upstream is a model's API, which the trials of a run share.
 type Upstream struct {
 	Service   *retry.Service
-	Anthropic bool // else it is OpenAI's, or like it
+	Model     string // that the agent names
+	Anthropic bool   // else it is OpenAI's, or like it
 	Prices    model.Prices
 	Purse     *model.Purse
 }
@@ -57,6 +59,9 @@ type Meter struct {
 	trouble  error // the last of them
 	stop     trial.Stop
 	stalled  bool // when the trial ended
+	speakers speakers
+	answer   *string       // of the last turn, if that had thinking or remarks in its text
+	prompt   openai.Prompt // of the last turn
 }
 
 // NewMeter calls end when the program must not go on: with a RanOut, or with a fault.
@@ -87,6 +92,8 @@ type request struct {
 	Servers    []any `json:"mcp_servers"`
 	Search     any   `json:"web_search_options"`
 	Background bool
+
+	prompt openai.Prompt
 }
 
 func (r request) check() error {
@@ -135,6 +142,14 @@ func (m *Meter) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 
+	if r.URL.Path == "/v1/chat/completions" {
+		req.prompt = openai.Measure(body)
+	}
+	m.forward(w, r, req, body, metered)
+}
+
+// forward sends a request that has been admitted, and passes its reply back.
+func (m *Meter) forward(w http.ResponseWriter, r *http.Request, req request, body []byte, metered bool) {
 	started := time.Now()
 	heard := started
 	defer func() {
@@ -143,44 +158,52 @@ func (m *Meter) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 			m.change(func() { m.stalled = true })
 		}
 	}()
-	resp, waited, err := m.send(r, body)
+	settle := func(t *tally) {
+		t.reply.DurationMS = time.Since(started).Milliseconds()
+		if m.settle(req, t); t.failure != nil && r.Context().Err() == nil {
+			m.fail(t.failure)
+		}
+	}
+	leave, waited, err := m.up.Service.Admit(r.Context())
+	var resp *http.Response
+	if err == nil {
+		defer leave()
+		resp, err = m.send(r, body)
+	}
 	if err != nil {
-		m.relayFailure(w, r, err, metered)
+		if metered {
+			settle(&tally{failure: err})
+		}
+		m.relayFailure(w, err)
 		return
 	}
 	defer resp.Body.Close()
 	w.Header().Set("Content-Type", resp.Header.Get("Content-Type"))
 	if !metered {
-		_, _ = io.Copy(w, resp.Body)
+		_, _ = io.Copy(w, io.LimitReader(resp.Body, 1<<20)) // a count of tokens
 		return
 	}
-	whole := relay(w, resp, func() { heard = time.Now() }, func(t *tally) {
-		t.turn.Model, t.turn.WaitedMS, t.turn.DurationMS = req.Model, waited.Milliseconds(), time.Since(started).Milliseconds()
-		m.settle(req, t)
+	broken := relay(w, resp, func() { heard = time.Now() }, func(t *tally) {
+		t.reply.WaitedMS = waited.Milliseconds()
+		settle(t)
 	})
-	if !whole {
-		if r.Context().Err() == nil {
-			m.fail(errors.New("the stream ended before the reply did"))
-		}
+	if broken {
 		panic(http.ErrAbortHandler) // so that the program sees a broken stream, and not a short one
 	}
 }
 
-func (m *Meter) send(r *http.Request, body []byte) (resp *http.Response, waited time.Duration, err error) {
+func (m *Meter) send(r *http.Request, body []byte) (*http.Response, error) {
 	service := m.up.Service
-	if waited, err = service.Limiter.Wait(r.Context()); err != nil {
-		return nil, waited, err
-	}
 	path := r.URL.RequestURI()
 	if !m.up.Anthropic {
 		path = strings.TrimPrefix(path, "/v1")
 	}
 	out, err := http.NewRequestWithContext(r.Context(), http.MethodPost, strings.TrimSuffix(service.BaseURL, "/")+path, bytes.NewReader(body))
 	if err != nil {
-		return nil, waited, err
+		return nil, err
 	}
 	out.Header = r.Header.Clone()
-	for _, name := range []string{"Authorization", "X-Api-Key", "Accept-Encoding", "Connection", "Content-Encoding", "Upgrade"} {
+	for _, name := range []string{"Authorization", "X-Api-Key", "Accept-Encoding", "Connection", "Content-Encoding", "Upgrade", retry.WorkspaceHeader} {
 		out.Header.Del(name)
 	}
 	if m.up.Anthropic {
@@ -188,20 +211,19 @@ func (m *Meter) send(r *http.Request, body []byte) (resp *http.Response, waited 
 	} else if service.APIKey != "" {
 		out.Header.Set("Authorization", "Bearer "+service.APIKey)
 	}
-	resp, err = client.Do(out)
-	return resp, waited, err
+	if service.Workspace != "" {
+		out.Header.Set(retry.WorkspaceHeader, service.Workspace)
+	}
+	return client.Do(out)
 }
 
-func (m *Meter) relayFailure(w http.ResponseWriter, r *http.Request, err error, metered bool) {
-	if metered && r.Context().Err() == nil {
-		m.fail(err)
-	}
+func (m *Meter) relayFailure(w http.ResponseWriter, err error) {
 	refusal, ok := errors.AsType[*retry.Refusal](err)
 	if !ok || refusal.Status < http.StatusBadRequest {
 		refuse(w, http.StatusBadGateway, errors.New(m.up.Service.Explain(err)))
 		return
 	}
-	for _, name := range []string{"Content-Type", "Retry-After", "X-Should-Retry"} {
+	for _, name := range []string{"Content-Type", "Retry-After", "Retry-After-Ms", "X-Should-Retry"} {
 		w.Header()[name] = refusal.Header[name]
 	}
 	w.WriteHeader(refusal.Status)

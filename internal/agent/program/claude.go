@@ -3,6 +3,7 @@ package program
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"slices"
 	"strings"
 )
@@ -21,7 +22,8 @@ func claudeCommand(s *Session) (args, env []string, err error) {
 		"--print", "--output-format", "stream-json", "--verbose", "--model", s.Model, "--strict-mcp-config", "--mcp-config", string(servers),
 		"--permission-mode", "bypassPermissions",
 		// The search runs on Anthropic's servers, and so does the check before a fetch.
-		"--disallowedTools", "WebSearch", "--settings", `{"skipWebFetchPreflight":true}`,
+		// By default it goes on with an older model when a safety filter stops the one that was named.
+		"--disallowedTools", "WebSearch", "--settings", `{"skipWebFetchPreflight":true,"switchModelsOnFlag":false}`,
 	}
 	for _, option := range [][2]string{{"--effort", s.Effort}, {"--append-system-prompt", s.Instructions}, {"--resume", s.id}} {
 		if option[1] != "" {
@@ -31,6 +33,7 @@ func claudeCommand(s *Session) (args, env []string, err error) {
 	return args, []string{
 		"ANTHROPIC_BASE_URL=" + s.ModelURL, "ANTHROPIC_API_KEY=" + s.Key,
 		"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1", "DISABLE_TELEMETRY=1", "DISABLE_ERROR_REPORTING=1", "DISABLE_AUTOUPDATER=1",
+		"CLAUDE_CODE_DISABLE_REFUSAL_FALLBACK=1",
 		"ENABLE_TOOL_SEARCH=false", // so that finding our tools costs no turn
 		"IS_SANDBOX=1",             // without which it will not go unprompted as root
 	}, err
@@ -39,6 +42,9 @@ func claudeCommand(s *Session) (args, env []string, err error) {
 func readClaude(r *reading, event []byte) bool {
 	switch typeOf(event) {
 	case "system":
+		if r.claudeFallsBack(event) {
+			return false // so that the transcript keeps it
+		}
 		r.claudeStarts(event)
 	case "assistant", "user":
 		r.claudeSays(event)
@@ -62,6 +68,17 @@ func readClaude(r *reading, event []byte) bool {
 	default:
 		return false
 	}
+	return true
+}
+
+// claudeFallsBack ends the program if the event says that it has gone on with another model.
+func (r *reading) claudeFallsBack(event []byte) bool {
+	var e struct{ Subtype string }
+	if _ = json.Unmarshal(event, &e); e.Subtype != "model_refusal_fallback" && e.Subtype != "model_fallback" {
+		return false
+	}
+	r.fallback = fmt.Errorf("%s went on with another model (%s), so the trial is not one of %s", r.Kind.Name, e.Subtype, r.Model)
+	r.abandon()
 	return true
 }
 

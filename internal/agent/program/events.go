@@ -63,6 +63,7 @@ type reading struct {
 	answer            string
 	finished          bool
 	failure           string
+	fallback          error
 	withheld          []string
 	unreadable, stray string
 }

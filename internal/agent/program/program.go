@@ -98,6 +98,8 @@ type Ending struct {
 	Answer string // its last words, even if it did not finish
 	// Failure says why it did not finish: a crash, an error, a kill, or output that cannot be read.
 	Failure error
+	// Fallback is set if it said that it went on with another model.
+	Fallback error
 	// Withheld are the calls that the program's own rules refused to make.
 	Withheld []string
 }
@@ -130,7 +132,7 @@ func (s *Session) Say(ctx context.Context, prompt string) (Ending, error) {
 	case !r.finished:
 		why = "ended with no event to say that it had finished" + r.stray
 	}
-	ending := Ending{Answer: r.answer, Withheld: r.withheld}
+	ending := Ending{Answer: r.answer, Fallback: r.fallback, Withheld: r.withheld}
 	if why != "" {
 		ending.Failure = fmt.Errorf("%s %s%s", s.Kind.Name, why, stderr.LastWords())
 	}

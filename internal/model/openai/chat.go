@@ -34,7 +34,14 @@ func (p *Chat) Complete(ctx context.Context, name string, req model.Request) (*m
 		if err := events(ctx, p.sender, "/chat/completions", params, d.Take); err != nil {
 			return nil, d.text.Len()+d.thinking.Len()+len(d.calls) > 0, err
 		}
-		reply, err := d.reply(len(params.Messages))
+		var prompt Prompt
+		if d.ollama { // behind a proxy that hides its own API
+			body, _ := json.Marshal(params)
+			if prompt = Measure(body); d.Dropped(&prompt, params.before) {
+				return nil, true, ErrDropped
+			}
+		}
+		reply, err := d.reply(len(params.Messages), prompt)
 		return reply, true, err
 	})
 }
@@ -49,6 +56,8 @@ type chatRequest struct {
 	MaxCompletion int               `json:"max_completion_tokens,omitempty"`
 	Stream        bool              `json:"stream"`
 	StreamOptions sdk.StreamOptions `json:"stream_options"`
+
+	before Prompt // of the last reply
 }
 
 type message struct {
@@ -58,6 +67,8 @@ type message struct {
 	CallID  string     `json:"tool_call_id,omitempty"`
 	thought
 	Extra json.RawMessage `json:"extra_content,omitempty"` // Gemini's thought signature
+
+	prompt Prompt // that a reply of Ollama's was to
 }
 
 // thought is a model's thinking under each of the names that servers have for it. It goes back as it came.
@@ -90,7 +101,7 @@ func (p *Chat) params(name string, req model.Request, terms retry.Terms) chatReq
 			if !terms.Has(earlierThinking) {
 				native.thought = thought{}
 			}
-			params.Messages = append(params.Messages, native)
+			params.Messages, params.before = append(params.Messages, native), native.prompt
 		}
 		for _, r := range m.Results {
 			params.Messages = append(params.Messages, message{Role: "tool", CallID: r.ID, Content: Output(r)})

@@ -154,7 +154,7 @@ func (d *Draft) Sofar() *model.Reply {
 var finishes = map[string]trial.Stop{"stop": trial.Answered, "tool_calls": trial.Answered, "length": trial.OutOfTokens}
 
 // reply takes the reply's place in the conversation, to make ids for calls that lack one.
-func (d *Draft) reply(place int) (*model.Reply, error) {
+func (d *Draft) reply(place int, prompt Prompt) (*model.Reply, error) {
 	reply := d.Sofar()
 	switch reply.Stop = finishes[d.finish]; {
 	case d.finish == "":
@@ -166,7 +166,8 @@ func (d *Draft) reply(place int) (*model.Reply, error) {
 	case reply.Stop == "":
 		return nil, retry.Final{Err: fmt.Errorf("it gave the finish reason %q, which this version does not know", d.finish)}
 	}
-	native := message{Role: "assistant", Content: reply.Text, Extra: d.extra, thought: thought{Reasoning: reply.Thinking, Details: d.details}}
+	native := message{Role: "assistant", Content: reply.Text, Extra: d.extra, prompt: prompt}
+	native.Reasoning, native.Details = reply.Thinking, d.details
 	if d.asContent {
 		native.Reasoning, native.ReasoningContent = "", reply.Thinking
 	}

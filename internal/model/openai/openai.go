@@ -45,7 +45,7 @@ func (u Usage) Classes() trial.Usage {
 // events posts a request, and decodes each event of the reply. The library's client is passed over, because it
 // puts no bound on a stream, and its types drop encrypted reasoning, thought signatures and the count of cache writes.
 func events[Event any](ctx context.Context, s *retry.Sender, path string, params any, take func(*retry.Stream, Event) error) error {
-	body, err := s.Post(ctx, path, params)
+	body, err := s.Post(ctx, strings.TrimRight(s.BaseURL, "/")+path, params)
 	if err != nil {
 		return err
 	}

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"strings"
 	"time"
 )
 
@@ -40,13 +39,13 @@ func (t transport) RoundTrip(req *http.Request) (*http.Response, error) {
 
 var client = Client()
 
-// Post sends value as JSON to a path under the base URL, with the key as a bearer token.
-func (s *Service) Post(ctx context.Context, path string, value any) (io.ReadCloser, error) {
+// Post sends value as JSON to an address of the service, with the key as a bearer token.
+func (s *Service) Post(ctx context.Context, address string, value any) (io.ReadCloser, error) {
 	body, err := json.Marshal(value)
 	if err != nil {
 		return nil, Final{err}
 	}
-	req, err := http.NewRequestWithContext(ctx, http.MethodPost, strings.TrimRight(s.BaseURL, "/")+path, bytes.NewReader(body))
+	req, err := http.NewRequestWithContext(ctx, http.MethodPost, address, bytes.NewReader(body))
 	if err != nil {
 		return nil, Final{err}
 	}
