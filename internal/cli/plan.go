@@ -123,6 +123,9 @@ func (c *runCommand) loadExperiments(ctx context.Context) (err error) {
 		}
 		x.Page, c.experiments = cmp.Or(c.page, x.Page), append(c.experiments, x)
 	}
+	if !c.flags.Changed("jobs") {
+		c.jobs = m.fewestSlots(c.jobs)
+	}
 	if err != nil || c.maxCost == 0 {
 		return err
 	}

@@ -44,3 +44,14 @@ func FuzzStreams(f *testing.F) {
 		}
 	})
 }
+
+func FuzzSplitThinking(f *testing.F) {
+	for _, seed := range []string{"<think>a</think>b", "a</think>`<think>`", "◁think▷a", `{"a":"</think>"}`} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		if said, thought := model.SplitThinking(text); len(said)+len(thought) > len(text) {
+			t.Fatalf("%q became %q and %q", text, said, thought)
+		}
+	})
+}

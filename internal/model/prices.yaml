@@ -19,6 +19,7 @@ gpt-6.2-sol: {input: 2, output: 10, cache_read: 0.10, cache_write: 2.5, long_inp
 gpt-6-astra: {input: 10, output: 50, cache_read: 1, cache_write: 12.5, long_input: 272000, long_factor: 2, long_output_factor: 1.5}
 gpt-6.1-sol: {input: 2, output: 10, cache_read: 0.10, cache_write: 2.5, long_input: 272000, long_factor: 2, long_output_factor: 1.5}
 gpt-6.1-terra: {input: 1, output: 5, cache_read: 0.05, cache_write: 1.25}
+gpt-6-sol: {input: 2, output: 10, cache_read: 0.20, cache_write: 2.5, long_input: 272000, long_factor: 2, long_output_factor: 1.5}
 gpt-6-luna: {input: 0.10, output: 0.50, cache_read: 0.01, cache_write: 0.125, long_input: 272000, long_factor: 2, long_output_factor: 1.5}
 gpt-5.5: {input: 5, output: 30, cache_read: 0.50, long_input: 272000, long_factor: 2, long_output_factor: 1.5}
 gpt-5.4-mini: {input: 0.75, output: 4.5, cache_read: 0.075}

@@ -20,6 +20,7 @@ func TestEachModelHasItsOwnPrice(t *testing.T) {
 	}{
 		{"claude-opus-4-8", usage, 0.005 + 0.005 + 0.0015 + 0.0025},
 		{"claude-haiku-4-5-20251001", usage, 0.001 + 0.001 + 0.0003 + 0.0005},
+		{"claude-fable-5-2", usage, 0.008 + 0.008 + 0.0006 + 0.004},
 		{"claude-sonnet-4-6", usage, 0.0044 + 0.0004},
 		{"claude-haiku-5-5", trial.Usage{Input: 100_000}, 0.01},
 		{"claude-haiku-5-5", trial.Usage{Input: 100_000, CacheRead: 100_000}, 5 * 0.011},

@@ -20,8 +20,8 @@ const (
 
 var (
 	// Code comes first, so that a mark within it is passed over.
-	markOrCode = regexp.MustCompile("(?is)```.*?```|`[^`\n]*`|(" + openingMark + ")|(" + closingMark + ")")
-	mark       = regexp.MustCompile("(?i)(" + openingMark + ")|(" + closingMark + ")")
+	markOrCode = regexp.MustCompile("(?is)^(?:```.*?```|`[^`\n]*`|(" + openingMark + ")|(" + closingMark + "))")
+	mark       = regexp.MustCompile("(?i)^(?:(" + openingMark + ")|(" + closingMark + "))")
 	// namesMark is how a sentence goes on when the mark is its subject: "<think> tags hold ...".
 	namesMark = regexp.MustCompile(`^ (?:tags?|blocks?|elements?|tokens?|markers?|is|was|and|or)\b`)
 )
@@ -38,11 +38,11 @@ func SplitThinking(text string) (said, thought string) {
 	mentioned := false // an opening mark was left in, and the next closing one goes with it
 	from := 0          // what comes before this has been dealt with
 	for at := 0; at > from || !isObject(text[from:]); {
-		found := markOrCode.FindStringSubmatchIndex(text[at:])
+		start, found := next(markOrCode, text, at)
 		if found == nil {
 			break
 		}
-		start, end, opens, closes := at+found[0], at+found[1], found[2] >= 0, found[4] >= 0
+		end, opens, closes := start+found[1], found[2] >= 0, found[4] >= 0
 		switch at = end; {
 		case opens && standsApart(text[from:start]) && !namesMark.MatchString(text[end:]):
 			inside, length := block(text[end:])
@@ -66,15 +66,30 @@ func SplitThinking(text string) (said, thought string) {
 	return strings.TrimSpace(kept.String() + text[from:]), Paragraphs(thoughts...)
 }
 
+// next finds the first match from at on, with its indexes counted from its start. It tries only where a mark
+// can begin, which is many times faster than letting the pattern search.
+func next(anchored *regexp.Regexp, text string, at int) (start int, found []int) {
+	for ; ; at++ {
+		skipped := strings.IndexAny(text[at:], "`<[◁")
+		if skipped < 0 {
+			return 0, nil
+		}
+		at += skipped
+		if found = anchored.FindStringSubmatchIndex(text[at:]); found != nil {
+			return at, found
+		}
+	}
+}
+
 // block reads on from an opening mark to the closing one that matches it, or to the end.
 func block(text string) (inside string, length int) {
 	depth, lastStart, lastEnd := 1, len(text), len(text)
 	for at := 0; depth > 0; {
-		found := mark.FindStringSubmatchIndex(text[at:])
+		start, found := next(mark, text, at)
 		if found == nil {
 			break
 		}
-		start, end, opens := at+found[0], at+found[1], found[2] >= 0
+		end, opens := start+found[1], found[2] >= 0
 		switch at = end; {
 		case isQuoted(text, start, end):
 		case !opens:
@@ -106,12 +121,12 @@ func endsThinking(before, after string) bool {
 	trimmed := strings.TrimRight(before, " \t")
 	last, _ := utf8.DecodeLastRuneInString(trimmed)
 	if len(trimmed) == len(before) { // it touches punctuation, which may be one of a pair round it
-		next, _ := utf8.DecodeRuneInString(after)
-		return !strings.ContainsRune("([{/“‘«", last) && (next != last || !strings.ContainsRune("\"'`*_|", last))
+		first, _ := utf8.DecodeRuneInString(after)
+		return !strings.ContainsRune("([{/“‘«", last) && (first != last || !strings.ContainsRune("\"'`*_|", last))
 	}
-	next := strings.TrimLeft(after, " \t\r")
+	rest := strings.TrimLeft(after, " \t\r")
 	isListItem := strings.ContainsRune("-*|", last)
-	return !isListItem && strings.HasPrefix(next, "\n") && strings.TrimLeftFunc(next, unicode.IsSpace) != ""
+	return !isListItem && strings.HasPrefix(rest, "\n") && strings.TrimLeftFunc(rest, unicode.IsSpace) != ""
 }
 
 func isQuoted(text string, start, end int) bool {

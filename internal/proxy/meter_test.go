@@ -36,23 +36,26 @@ type rig struct {
 	endedFor context.Context
 }
 
-// eachAPI runs test on a meter for each API. One reply costs $1.
+// newRig starts a meter before a scripted model. One reply costs $1.
+func newRig(t *testing.T, path string, script func(modeltest.Request) modeltest.Reply) *rig {
+	r := &rig{t: t, path: path, model: modeltest.NewForPrograms(script)}
+	t.Cleanup(r.model.Close)
+	up := Upstream{Service: &retry.Service{Name: "the API", BaseURL: r.model.URL, APIKey: modeltest.Key}, Anthropic: path == "/v1/messages"}
+	if up.Prices = (model.Prices{"m": {Output: 1e6 / modeltest.OutputTokens}}); !up.Anthropic {
+		up.Service.BaseURL += "/v1"
+	}
+	ctx, end := context.WithCancelCause(t.Context())
+	r.Meter, r.endedFor = NewMeter(t.Context(), up, 3, r.steps.Add, end), ctx
+	server := httptest.NewServer(r.Meter)
+	t.Cleanup(server.Close)
+	r.url = server.URL
+	return r
+}
+
+// eachAPI runs test on a meter for each API.
 func eachAPI(t *testing.T, reply modeltest.Reply, test func(*testing.T, *rig)) {
 	for path := range bodies {
-		t.Run(path, func(t *testing.T) {
-			r := &rig{t: t, path: path, model: modeltest.NewForPrograms(modeltest.Steps(reply))}
-			defer r.model.Close()
-			up := Upstream{Service: &retry.Service{Name: "the API", BaseURL: r.model.URL, APIKey: modeltest.Key}, Anthropic: path == "/v1/messages"}
-			if up.Prices = (model.Prices{"m": {Output: 1e6 / modeltest.OutputTokens}}); !up.Anthropic {
-				up.Service.BaseURL += "/v1"
-			}
-			ctx, end := context.WithCancelCause(t.Context())
-			r.Meter, r.endedFor = NewMeter(t.Context(), up, 3, r.steps.Add, end), ctx
-			server := httptest.NewServer(r.Meter)
-			defer server.Close()
-			r.url = server.URL
-			test(t, r)
-		})
+		t.Run(path, func(t *testing.T) { test(t, newRig(t, path, modeltest.Steps(reply))) })
 	}
 }
 

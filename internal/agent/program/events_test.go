@@ -104,3 +104,11 @@ func TestACallUnderWayIsKept(t *testing.T) {
 		t.Errorf("got %q", seen)
 	}
 }
+
+func TestClaudeCodeSaysThatItChangedModel(t *testing.T) {
+	const event = `{"type":"system","subtype":"model_refusal_fallback"}`
+	seen, ending := play(t, claudeCode, printing(event, `{"type":"result","result":"done"}`))
+	if ending.Fallback == nil || len(seen) != 1 || seen[0] != event {
+		t.Errorf("got %+v, after %q", ending, seen)
+	}
+}

@@ -37,9 +37,7 @@ func Root(ctx context.Context, service *retry.Service) (root string, ok bool) {
 	if !ok || err != nil {
 		return "", false
 	}
-	if req.Close = true; service.APIKey != "" { // for a proxy before it
-		req.Header.Set("Authorization", "Bearer "+service.APIKey)
-	}
+	req.Close = true
 	resp, err := retry.Client().Do(req)
 	if err != nil {
 		return "", false

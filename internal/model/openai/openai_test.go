@@ -80,3 +80,27 @@ func TestOurOwnRoomForAReplyDoesNotFillTheContext(t *testing.T) {
 		t.Errorf("got %+v, %v", reply, err)
 	}
 }
+
+func TestOpenRoutersSignedReasoningGoesBackWhole(t *testing.T) {
+	var sent []byte
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		sent, _ = io.ReadAll(r.Body)
+		for _, detail := range []string{`"text":"Let ","signature":""`, `"text":"me."`, `"signature":"signed"`} {
+			fmt.Fprintf(w, `data: {"choices":[{"delta":{"reasoning_details":[{"type":"reasoning.text","index":0,%s}]}}]}`+"\n\n", detail)
+		}
+		fmt.Fprint(w, `data: {"choices":[{"delta":{"content":"hi"},"finish_reason":"stop"}],`+
+			`"usage":{"prompt_tokens":10,"completion_tokens":2,"total_tokens":112}}`)
+	}))
+	defer server.Close()
+	p, req := NewChat(&retry.Service{BaseURL: server.URL}, 1000), question()
+	for range 2 {
+		reply, err := p.Complete(t.Context(), "m", req)
+		if err != nil || reply.Usage.Output != 102 { // Gemini's thinking is only in the total
+			t.Fatalf("got %+v, %v", reply, err)
+		}
+		req.Messages = append(req.Messages, model.Message{Reply: reply}, model.Message{Text: "go on"})
+	}
+	if want := `"reasoning_details":[{"index":0,"signature":"signed","text":"Let me.","type":"reasoning.text"}]`; !strings.Contains(string(sent), want) {
+		t.Errorf("it sent %s", sent)
+	}
+}

@@ -52,11 +52,11 @@ func (s *Stream) Line() (line, data []byte, err error) {
 		line = append(line, piece...)
 	}
 	if rest, ok := bytes.CutPrefix(line, []byte("data:")); ok || bytes.HasPrefix(line, []byte("{")) {
-		data = bytes.TrimSpace(rest)
-		s.events--
+		data, s.events, s.wire = bytes.TrimSpace(rest), s.events-1, s.wire-len(line)
+	} else {
+		s.wire -= 64 + 8*len(line) // an event's name, a comment or an empty line, of which a real server sends few bytes
 	}
-	const leastCharged = 64 // so that empty lines run out too
-	if s.wire -= max(len(line), leastCharged); s.wire < 0 || s.events < 0 {
+	if s.wire < 0 || s.events < 0 {
 		return nil, nil, ErrEndless
 	}
 	return line, data, err

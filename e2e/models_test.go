@@ -1,0 +1,40 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"strings"
+	"testing"
+
+	"pgtrial/internal/model/modeltest"
+	"pgtrial/internal/runner/runnertest"
+	"pgtrial/internal/trial"
+)
+
+func TestAProgramIsScoredOnItsOwnModelsAnswer(t *testing.T) {
+	program := runnertest.Build(t)
+	for spec, tc := range map[string]struct {
+		reply modeltest.Reply
+		want  trial.Status
+		says  string
+	}{
+		"claude-code:claude-opus-5-5": {modeltest.Reply{Stop: "refusal", Category: "cyber"}, trial.Unmeasured, "category: cyber"},
+		"opencode:openai-chat/qwen3":  {modeltest.Reply{Text: "<think>It is 17.</think>Sorry."}, trial.Fail, "answer_checks"},
+		"opencode:openai/gpt-5.5":     {modeltest.Reply{Remark: "It is 17.", Text: "Sorry."}, trial.Fail, "answer_checks"},
+		"codex:gpt-5.5":               {modeltest.Reply{StreamError: true, Code: "cyber_policy", Text: "Flagged."}, trial.Unmeasured, "category: cyber_policy"},
+	} {
+		t.Run(spec, func(t *testing.T) {
+			h := newHarness(t, program, func(r modeltest.Request) modeltest.Reply {
+				if !strings.HasSuffix(spec, r.Model) && len(r.Tools) > 0 {
+					return modeltest.Reply{Text: "It is 17."}
+				}
+				return tc.reply
+			})
+			h.write("tasks.yaml", `- {id: t, actingUser: null, prompt: "How many?", checks: {expectAnswerContains: ["17"]}}`)
+			results, _ := h.run(1, "tasks.yaml", "--project", "builtin:acme", "--agent", spec, "--judge", "none")
+			if got := results[0]; got.Status != tc.want || !strings.Contains(got.Detail, tc.says) || strings.Contains(got.Detail, "changed its model") {
+				t.Errorf("got %s", got)
+			}
+		})
+	}
+}
