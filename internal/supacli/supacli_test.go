@@ -113,6 +113,14 @@ func TestJSONSettingsAndHalfAppliedFiles(t *testing.T) {
 	expect(psql+grant+`-c 'set role supabase_auth_admin; alter table auth.users add x int'`, 1, `are reserved|denied to set role`)
 }
 
+func TestDeclarativeSchemasThatFailAreAppliedAfresh(t *testing.T) {
+	t.Parallel()
+	_, expect := shell(t, "")
+	const write = `mkdir -p supabase/schemas; cd supabase/schemas; echo 'create table a (); create table t (m mood);' > a.sql; `
+	expect(write+`supabase migration up`, 1, `schemas/a.sql:1: type "mood" does not exist`)
+	expect(write+`echo 'create type mood as enum ();' > b.sql; supabase migration up`, 0, `made again.*Applied supabase/schemas/b.sql`)
+}
+
 func TestOtherCommandsGoToTheRealCLI(t *testing.T) {
 	t.Parallel()
 	realCLI := filepath.Join(t.TempDir(), "supabase")
