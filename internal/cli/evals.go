@@ -18,7 +18,7 @@ type evalSet struct {
 	only, suites []string
 	among        *pflag.FlagSet // the flags that those two are among
 
-	recorded bool // a stored run chose the evals, so the built-in ones take the place of none
+	builtIn bool // a stored run was of the built-in evals, so these are too, whatever is here now
 
 	paths []string // empty for the built-in library
 	evals []*suite.Eval
@@ -36,13 +36,13 @@ const builtInPath = "builtin"
 // load reads the evals at paths, else those that config names, else the built-in suite usual.
 func (s *evalSet) load(config suite.Config, paths []string, usual string) (err error) {
 	library := slices.Equal(paths, []string{builtInPath}) && !exists(builtInPath)
-	if s.paths = paths; library {
+	if s.paths = paths; library || s.builtIn {
 		s.paths = []string{}
 	} else if len(paths) == 0 {
 		s.paths = append([]string{}, config.Evals...)
 	}
 	if len(s.paths) == 0 {
-		if !library && !s.recorded {
+		if !library && !s.builtIn {
 			if err := s.checkNoneMeant(config); err != nil {
 				return err
 			}

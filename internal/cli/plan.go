@@ -35,11 +35,7 @@ func (c *runCommand) plan(ctx context.Context, paths []string) (plan []runner.Pl
 	if err := c.checkQueue(); err != nil {
 		return nil, err
 	}
-	config := c.config
-	if c.builtIn {
-		config.Evals, c.recorded = nil, true
-	}
-	if err := c.load(config, paths, evals.DefaultSuite); err != nil {
+	if err := c.load(c.config, paths, evals.DefaultSuite); err != nil {
 		return nil, err
 	}
 	if err := c.narrowToRecorded(); err != nil {

@@ -32,7 +32,6 @@ type runCommand struct {
 	queue     *queue.Queue // nil for a run on this machine
 
 	flags       *pflag.FlagSet
-	builtIn     bool // the evals are the built-in ones, whatever pgtrial.yaml names now
 	seedsPooled bool // the run to rescore counted its tasks' seeds in its project's hash
 	resumed     resumption
 	recordings  []recording
