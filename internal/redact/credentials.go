@@ -37,7 +37,7 @@ func Credentials(text []byte) []byte {
 	for secret := range found {
 		// A password that is an ordinary word, such as a table's name, stays where it is only that.
 		if strings.ContainsFunc(secret, unicode.IsDigit) && strings.ContainsFunc(secret, unicode.IsLetter) && !strings.ContainsAny(secret, ":,}]") {
-			text = replace(text, []byte(secret), []byte(mask))
+			text = replace(text, rule{secret: secret})
 		}
 	}
 	return text

@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/url"
 	"regexp"
+	"slices"
 	"sync"
 )
 
@@ -21,25 +22,53 @@ const shortest = 9
 // safe for concurrent use.
 type Secrets struct {
 	mu    sync.RWMutex
-	pairs [][2][]byte
+	rules []rule // the longest first, so that a secret within another does not leave the rest of that one
 }
 
+// rule masks one spelling of a secret, where it follows before and is followed by after.
+type rule struct {
+	before, secret, after string
+	wholeWord             bool
+}
+
+var (
+	plainWord = regexp.MustCompile(`^(?:[A-Za-z_. -]+|\d+)$`)
+	letter    = regexp.MustCompile(`[A-Za-z]`)
+)
+
 // Add registers a secret, in its plain, JSON and URL spellings.
-func (s *Secrets) Add(secret string) {
+func (s *Secrets) Add(secret string) { s.AddVariable("", secret) }
+
+// AddVariable is Add for the value of a variable. However short it is, it is removed from NAME=VALUE.
+func (s *Secrets) AddVariable(name, secret string) {
 	if secret == "" {
 		return
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
+	var rules []rule
 	for spelling := range spellings(secret) {
-		around := [][2]string{{"", ""}}
-		if len(secret) < shortest {
-			around = [][2]string{{":", "@"}, {"password=", ""}}
+		switch plain := plainWord.MatchString(secret); {
+		case len(secret) >= shortest:
+			// The password "wattlebird" may be part of a folder's name, which --resume must find again.
+			rules = append(rules, rule{secret: spelling, wholeWord: plain && len(secret) < 16})
+			continue
+		case len(secret) >= 6 && !plain && letter.MatchString(secret): // "hunter2" is no word
+			rules = append(rules, rule{secret: spelling, wholeWord: true})
 		}
-		for _, a := range around {
-			s.pairs = append(s.pairs, [2][]byte{[]byte(a[0] + spelling + a[1]), []byte(a[0] + mask + a[1])})
+		rules = append(rules, rule{before: ":", secret: spelling, after: "@"}, rule{before: "password=", secret: spelling})
+		for _, quote := range []string{"", "'", `"`, `\"`} {
+			if name != "" {
+				rules = append(rules, rule{before: name + "=" + quote, secret: spelling})
+			}
 		}
 	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, r := range rules {
+		if !slices.Contains(s.rules, r) {
+			s.rules = append(s.rules, r)
+		}
+	}
+	slices.SortStableFunc(s.rules, func(a, b rule) int { return len(b.secret) - len(a.secret) })
 }
 
 func spellings(secret string) map[string]bool {
@@ -64,25 +93,38 @@ func inJSON(text string, escapeHTML bool) string {
 func (s *Secrets) Remove(text []byte) []byte {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	for _, p := range s.pairs {
-		text = replace(text, p[0], p[1])
+	cut := bytes.Contains(text, []byte(ellipsis))
+	for _, r := range s.rules {
+		text = replace(text, r)
+		// A message that quotes an answer may have been cut in the middle of a secret.
+		for n := len(r.secret) - 1; cut && n >= shortest && bytes.Contains(text, []byte(r.secret[:shortest])); n-- {
+			text = replace(text, rule{secret: r.secret[:n], after: ellipsis})
+		}
 	}
 	return text
 }
 
-// replace is bytes.ReplaceAll, but takes the whole of an escape that a match begins or
-// ends within, as one that starts with n does after a line's end. So JSON stays JSON.
-func replace(text, old, with []byte) []byte {
+const ellipsis = "…"
+
+// replace applies a rule. It takes the whole of an escape that a match begins or ends
+// within, as one that starts with n does after a line's end. So JSON stays JSON.
+func replace(text []byte, r rule) []byte {
+	old, with := []byte(r.before+r.secret+r.after), r.before+mask+r.after
 	var out []byte
-	for {
-		start := bytes.Index(text, old)
+	for done, next := 0, 0; ; {
+		start := bytes.Index(text[next:], old)
 		if start < 0 && out == nil {
 			return text
 		} else if start < 0 {
-			return append(out, text...)
+			return append(out, text[done:]...)
+		}
+		start += next
+		if r.wholeWord && inLongerWord(text, start, start+len(old)) || isStructure(text, start, start+len(old)) {
+			next = start + 1
+			continue
 		}
 		from, to := start, start+len(old)
-		for i := 0; i < to; i++ {
+		for i := done; i < to; i++ {
 			if text[i] != '\\' {
 				continue
 			}
@@ -95,7 +137,7 @@ func replace(text, old, with []byte) []byte {
 			}
 			to, i = max(to, end), end-1
 		}
-		out, text = append(append(out, text[:from]...), with...), text[to:]
+		out, done, next = append(append(out, text[done:from]...), with...), to, to
 	}
 }
 

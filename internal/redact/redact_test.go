@@ -24,3 +24,23 @@ func TestSecretsAreRemovedInEverySpelling(t *testing.T) {
 		}
 	}
 }
+
+func TestRemovalLeavesARunReadable(t *testing.T) {
+	for _, tc := range []struct{ secret, text, want string }{
+		{"experiment", `{"experiment":"a","answer":"experiment"}`, `{"experiment":"a","answer":"[redacted]"}`},
+		{"unmeasured", `{"status": "unmeasured","answer":"a\nunmeasured."}`, `{"status": "unmeasured","answer":"a\n[redacted]."}`},
+		{"wattlebird", `{"paths":["/srv/wattlebird/evals"],"a":"u:wattlebird@h"}`, `{"paths":["/srv/wattlebird/evals"],"a":"u:[redacted]@h"}`},
+		{"2147483648", `{"a":2147483648,"b":"[2147483648]","c":[2147483648]}`, `{"a":2147483648,"b":"[[redacted]]","c":[2147483648]}`},
+		{"hunter2", "it is hunter2, not hunter22", "it is [redacted], not hunter22"},
+		{"pass", `{"status":"pass","a":"MINE=pass MINE=\"pass\""}`, `{"status":"pass","a":"MINE=[redacted] MINE=\"[redacted]\""}`},
+		{"dummy-0123456789", "it said dummy-012345… [cut]", "it said [redacted]… [cut]"},
+		{"dummy-first-1 and more", "dummy-first-1 and more", "[redacted]"},
+	} {
+		var s Secrets
+		s.Add("dummy-first-1")
+		s.AddVariable("MINE", tc.secret)
+		if got := string(s.Remove([]byte(tc.text))); got != tc.want {
+			t.Errorf("secret %q: got %s, want %s", tc.secret, got, tc.want)
+		}
+	}
+}

@@ -1,0 +1,176 @@
+package environ
+
+import (
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// Trial is what a trial gives a program in place of the user's real project.
+type Trial struct {
+	APIURL, AnonKey string
+	ServiceKey      string // empty unless the experiment allows it
+}
+
+// Redirect points the user's variables at a trial. It holds what they reveal of the real project,
+// so that a custom domain or a password that one name gives away is known under any other.
+type Redirect struct {
+	User
+	addresses, logins *regexp.Regexp  // nil if there are none
+	keyed, hosted     map[string]bool // the families that have a project's key, and a database's host
+}
+
+var (
+	// A family is a name without these endings: BACKEND_URL and BACKEND_ANON_KEY are of one.
+	ending       = regexp.MustCompile(`(?:(?:^|_)(?:API|URL|URI|ENDPOINT|HOST|HOSTNAME|KEY|ANON|PUBLISHABLE|SERVICE|ROLE|SECRET|PASS|PASSWORD))+$`)
+	bareURL      = whole(`https?://[^/\s]+/?`)
+	hostName     = words("HOST HOSTNAME")
+	passwordName = regexp.MustCompile(`PASSWORD|PASSWD|(?:^|_)PASS$|_PWD?$`)
+	projectRef   = regexp.MustCompile(`\b([a-z]{20})\.supabase\.`)
+	serviceRest  = regexp.MustCompile(`/(?:rest|auth|functions|realtime|graphql|storage)/v1\b[^?#\s]*`)
+)
+
+func family(name string) string { return ending.ReplaceAllString(shout(name), "") }
+
+// NewRedirect studies the user's variables.
+func NewRedirect(u User) *Redirect {
+	r := &Redirect{User: u, keyed: map[string]bool{}, hosted: map[string]bool{}}
+	var addresses, logins []string
+	for _, v := range u.all() {
+		for _, ref := range projectRef.FindAllStringSubmatch(v.Value, -1) {
+			logins = append(logins, ref[1])
+		}
+		switch k := kindOf(v); {
+		case k == address && webURL.MatchString(v.Value):
+			_, rest, _ := strings.Cut(serviceRest.Split(v.Value, 2)[0], "://")
+			if rest = strings.TrimRight(rest, "/"); strings.ContainsAny(rest, ".:") { // "localhost" alone is any local server
+				addresses = append(addresses, rest)
+			}
+		case k == anonKey, k == serviceKey:
+			r.keyed[family(v.Name)] = true
+		case k == other && hostName.MatchString(shout(v.Name)):
+			r.hosted[family(v.Name)] = true
+		case k == other:
+			for _, secret := range secretsOf(v) {
+				if len(secret) >= 12 { // a shorter one may be the project's name too
+					logins = append(logins, secret)
+				}
+			}
+		}
+	}
+	r.addresses, r.logins = anyOf(`(?:^|[^\w.-])`, addresses, `(?:$|[^\w.:-])`), anyOf("", logins, "")
+	return r
+}
+
+func anyOf(before string, texts []string, after string) *regexp.Regexp {
+	if texts == nil {
+		return nil
+	}
+	for i, text := range texts {
+		texts[i] = regexp.QuoteMeta(strings.ToValidUTF8(text, "\uFFFD"))
+	}
+	return regexp.MustCompile(before + "(?:" + strings.Join(texts, "|") + ")" + after)
+}
+
+func (r *Redirect) kindOf(v Variable) kind {
+	name, isURL := shout(v.Name), webURL.MatchString(v.Value)
+	switch k := kindOf(v); {
+	case k != unrelated:
+		return k
+	case strings.HasPrefix(v.Value, "/") && !passwordName.MatchString(name):
+		return unrelated
+	case r.addresses != nil && r.addresses.MatchString(v.Value) && isURL:
+		return address
+	case r.addresses != nil && r.addresses.MatchString(v.Value), r.logins != nil && r.logins.MatchString(v.Value):
+		return other
+	case r.keyed[family(name)] && addressName.MatchString(name) && bareURL.MatchString(v.Value):
+		return address
+	case r.hosted[family(name)] && passwordName.MatchString(name):
+		return other
+	}
+	return unrelated
+}
+
+// Value returns what a program is to find in v, and whether that is the trial's doing.
+func (r *Redirect) Value(v Variable, t Trial) (value string, replaced bool) {
+	if value, usual := t.usual()[v.Name]; usual {
+		return value, true
+	}
+	switch r.kindOf(v) {
+	case unrelated:
+		return v.Value, false
+	case address:
+		if value = t.APIURL; value != "" && strings.HasPrefix(v.Value, "ws") {
+			value = "ws" + strings.TrimPrefix(value, "http")
+		}
+		if value != "" {
+			value += serviceRest.FindString(v.Value)
+		}
+	case anonKey:
+		value = t.AnonKey
+	case serviceKey:
+		value = t.ServiceKey
+	}
+	return value, true
+}
+
+// usual are the variables that are set whether the user has them or not.
+func (t Trial) usual() map[string]string {
+	return map[string]string{
+		"SUPABASE_URL": t.APIURL, "SUPABASE_KEY": t.AnonKey, "SUPABASE_ANON_KEY": t.AnonKey, "SUPABASE_PUBLISHABLE_KEY": t.AnonKey,
+		"SUPABASE_SERVICE_ROLE_KEY": t.ServiceKey, "SUPABASE_SECRET_KEY": t.ServiceKey,
+		"SUPABASE_ACCESS_TOKEN": "", "SUPABASE_DB_URL": "", "DATABASE_URL": "",
+	}
+}
+
+// Environment returns the NAME=VALUE pairs for a program. A variable that only a file has is set
+// too if it is replaced, because a dotenv library by default leaves a variable that is set alone.
+func (r *Redirect) Environment(t Trial) (pairs []string) {
+	values := t.usual()
+	for _, v := range r.Shell {
+		values[v.Name], _ = r.Value(v, t)
+	}
+	for _, file := range r.Files {
+		for _, p := range file.parts {
+			if _, set := values[p.Name]; set || p.Name == "" || p.commented {
+				continue
+			}
+			if value, replaced := r.Value(p.Variable, t); replaced {
+				values[p.Name] = value
+			}
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		pairs = append(pairs, name+"="+values[name])
+	}
+	return pairs
+}
+
+// Copies returns, by path, the text that a program is to find in each file that needs a change.
+func (r *Redirect) Copies(t Trial) map[string]string {
+	copies := map[string]string{}
+	for _, file := range r.Files {
+		var text strings.Builder
+		changed := false
+		for _, p := range file.parts {
+			value, replaced := r.Value(p.Variable, t)
+			written := p.text
+			switch {
+			case replaced && p.Name != "":
+				written = p.lead + value + "\n"
+			case r.kindOf(Variable{Value: p.text}) == unrelated:
+			case p.Name == "": // a remark, or a line in a dialect that parse does not know
+				written = "\n"
+			case !strings.ContainsAny(p.Value, "'\n"): // the trace is in a remark after the value
+				written = p.lead + "'" + p.Value + "'\n"
+			}
+			changed = changed || written != p.text
+			text.WriteString(written)
+		}
+		if changed {
+			copies[file.Path] = text.String()
+		}
+	}
+	return copies
+}
