@@ -30,7 +30,7 @@ func (o Own) Run(ctx context.Context, job Job) (Result, error) {
 	result, err := job.Chat(func(prompt string) (Result, error) {
 		req.Prompt, req.Messages = prompt, append(req.Messages, own.Message{Role: "user", Content: prompt})
 		started := time.Now()
-		reply, err := o.Endpoint.Send(ctx, req)
+		reply, err := o.Endpoint.Send(ctx, job.Stage, req)
 		if err != nil {
 			reply = &own.Reply{} // it may have spent anything
 		}

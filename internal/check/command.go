@@ -25,6 +25,8 @@ func (s *scoring) command(ctx context.Context, c *suite.Check) verdict {
 	}
 	var p problems
 	switch {
+	case out.Exceeded != "":
+		p.add("the command was stopped at the limit %s", out.Exceeded)
 	case out.TimedOut:
 		p.add("the command ran for longer than the limit command_timeout")
 	case out.Exit != want.Exit:

@@ -83,6 +83,7 @@ func (c *agentCommand) run(ctx context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
+	r.Commands = c.userCommands(ctx, []*runner.Experiment{x}, nil, nil)
 	if r.Sandbox = c.shells.found; x.Scripted {
 		c.progress.Say("The agent %s is scripted, not a model.", x.Name)
 	}

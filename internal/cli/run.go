@@ -119,6 +119,7 @@ func (c *runCommand) run(ctx context.Context, paths []string) (err error) {
 		return err
 	}
 	defer stop()
+	r.Commands = c.userCommands(ctx, c.experiments, c.places(), []string{c.out, c.baseline, c.resume})
 	if err := r.FetchPages(ctx, plan); err != nil {
 		return err
 	}

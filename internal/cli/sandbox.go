@@ -27,7 +27,8 @@ func (a *app) sandbox(ctx context.Context) (*stage.Sandbox, error) {
 	if a.shells.found != nil || a.shells.lacking != nil {
 		return a.shells.found, nil //nolint:nilerr // lacking one is no error until it is needed
 	}
-	host := &sandbox.Host{Path: os.Getenv("PATH")}
+	limits := a.config.Limits
+	host := &sandbox.Host{Path: os.Getenv("PATH"), Quota: sandbox.Quota{MemoryBytes: limits.MemoryBytes, Processes: limits.Processes, DiskBytes: limits.DiskBytes}}
 	for _, dir := range filepath.SplitList(a.env("PGTRIAL_SANDBOX_PATH")) {
 		if info, err := os.Stat(dir); err != nil || !info.IsDir() || !filepath.IsAbs(dir) {
 			return nil, mistakef("PGTRIAL_SANDBOX_PATH: %q is not the whole path of a folder", dir)

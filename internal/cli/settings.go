@@ -13,6 +13,7 @@ import (
 	"github.com/joho/godotenv"
 	"github.com/spf13/pflag"
 
+	"pgtrial/internal/environ"
 	"pgtrial/internal/redact"
 	"pgtrial/internal/suite"
 	"pgtrial/internal/textfile"
@@ -37,7 +38,7 @@ func (s *settings) addFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&s.grants, "grants", "", "default grants for the project's tables: `open|closed` (default: as config.toml says, else open)")
 	flags.StringVar(&s.postgres, "postgres", "", "PostgreSQL's folder, or a major version to find or download: `DIR|N`")
 	flags.BoolVar(&s.fresh, "fresh", false, "load the project again even if it is cached")
-	flags.StringVar(&s.confinement, "sandbox", "", "the `KIND` of sandbox for a shell: bubblewrap, or none to run it unconfined (default bubblewrap)")
+	flags.StringVar(&s.confinement, "sandbox", "", "the `KIND` of sandbox for a shell or a command of yours: bubblewrap, or none to run it unconfined (default bubblewrap)")
 	flags.StringSliceVar(&s.limits, "limit", nil, "set a limit, as `NAME=VALUE`: "+strings.Join(suite.LimitNames(), ", "))
 }
 
@@ -61,7 +62,8 @@ func (s *settings) readSettings(secrets *redact.Secrets) (err error) {
 	for _, name := range secretVariables {
 		secrets.Add(s.env(name))
 	}
-	if err := s.checkConfinement(); err != nil {
+	protect(secrets, environ.User{Shell: environ.Shell(), Files: environ.Read(environ.FilesIn("."))})
+	if err := cmp.Or(s.checkConfinement(), s.checkDatabasePassword()); err != nil {
 		return err
 	}
 	if s.config, err = suite.ReadConfig("."); err != nil {
@@ -85,6 +87,13 @@ func (s *settings) readSettings(secrets *redact.Secrets) (err error) {
 		}
 	}
 	return nil
+}
+
+// protect keeps the user's secrets out of all that is written.
+func protect(secrets *redact.Secrets, user environ.User) {
+	for _, v := range user.Secrets() {
+		secrets.AddVariable(v.Name, v.Value)
+	}
 }
 
 // choice is a setting's value, and where it was given, for messages.

@@ -167,6 +167,7 @@ func (c *workerCommand) prepare(ctx context.Context, offer queue.Offer) (*queue.
 		return nil, err
 	}
 	r.SetLivePages(o.Pages)
+	r.Commands = here.userCommands(ctx, run.experiments, o.folders(), nil)
 	if r.Sandbox != nil { // a worker from the coordinator's image has the checks and solutions on its own disk too
 		r.Sandbox.Host.Hide = append(r.Sandbox.Host.Hide, o.folders()...)
 	}

@@ -37,7 +37,14 @@ func (o *Output) String() string {
 
 // LastWords is the end of a message about a failure: what was kept, if anything was written.
 func (o *Output) LastWords() string {
-	if text := strings.TrimSpace(o.String()); text != "" {
+	text := strings.TrimSpace(o.String())
+	if o.Cut() && o.Head == 0 { // the first word may be the end of a secret, which could not be recognised and removed
+		notice, rest, _ := strings.Cut(text, "\n")
+		if i := strings.IndexAny(rest, " \n"); i >= 0 {
+			text = notice + rest[i:]
+		}
+	}
+	if text != "" {
 		return "; its stderr ends: " + text
 	}
 	return ""

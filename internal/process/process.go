@@ -17,6 +17,11 @@ import (
 // process dies, all that it started is killed. The exit code is -1 after a
 // signal. An error means that it could not be started.
 func Run(ctx context.Context, cmd *exec.Cmd) (exit int, err error) {
+	return RunAnd(ctx, cmd, func(int) {})
+}
+
+// RunAnd is Run, and tells started the process's id.
+func RunAnd(ctx context.Context, cmd *exec.Cmd, started func(pid int)) (exit int, err error) {
 	// Linux sends the parent-death signal, which bubblewrap asks for, when the starting thread ends.
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
@@ -40,6 +45,7 @@ func Run(ctx context.Context, cmd *exec.Cmd) (exit int, err error) {
 		return -1, err
 	}
 	pid := cmd.Process.Pid
+	started(pid)
 	defer watch(pid)()
 	defer context.AfterFunc(ctx, func() { killTree(pid) })()
 	_ = cmd.Wait()

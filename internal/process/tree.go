@@ -3,6 +3,7 @@ package process
 import (
 	"bytes"
 	"fmt"
+	"math"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -14,14 +15,19 @@ import (
 // of agent programs do.
 func killTree(pid int) {
 	_ = syscall.Kill(-pid, syscall.SIGSTOP)
-	tree := []int{pid}
-	for i := 0; i < len(tree); i++ {
-		tree = append(tree, children(tree[i])...)
-	}
-	for _, member := range tree {
+	for _, member := range Tree(pid, math.MaxInt) {
 		_ = syscall.Kill(-member, syscall.SIGKILL)
 		_ = syscall.Kill(member, syscall.SIGKILL)
 	}
+}
+
+// Tree lists pid and its descendants, parents first. It looks no further once it has most of them.
+func Tree(pid, most int) []int {
+	tree := []int{pid}
+	for i := 0; i < len(tree) && len(tree) < most; i++ {
+		tree = append(tree, children(tree[i])...)
+	}
+	return tree
 }
 
 func children(pid int) (pids []int) {

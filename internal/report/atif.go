@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"strings"
 
 	"pgtrial/internal/store"
 	"pgtrial/internal/table"
@@ -67,8 +68,12 @@ func (r Run) Trajectories(each func(name string, trajectory []byte) error) error
 				"schema_version": "ATIF-v1.6", "session_id": run.Name() + "/" + name, "agent": agent, "steps": steps, "final_metrics": totals,
 				"extra": object{"trial": t, "stop": ev.Stop},
 			}
+			said := notes(t)
 			if t.Scripted {
-				doc["notes"] = "The agent is " + scriptedLabel + "."
+				said = append(said, "The agent is "+scriptedLabel+".")
+			}
+			if said != nil {
+				doc["notes"] = strings.Join(said, " ")
 			}
 			raw, err := table.Marshal(doc)
 			if err == nil {

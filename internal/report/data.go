@@ -19,7 +19,7 @@ import (
 func (r Run) CSV(w io.Writer) error {
 	out := csv.NewWriter(w)
 	_ = out.Write(strings.Fields(`run eval experiment repeat attempt status scripted suite category user checks not_passed leaks
-		page page_pinned page_sha256 turns tool_calls input output cache_read cache_write cost_usd judge_cost_usd duration_ms detail`))
+		page page_pinned page_sha256 turns tool_calls input output cache_read cache_write cost_usd judge_cost_usd duration_ms detail sandbox notes`))
 	_, sections := r.sections()
 	for _, s := range sections {
 		for _, t := range s.column.Trials() {
@@ -30,6 +30,7 @@ func (r Run) CSV(w io.Writer) error {
 				strings.Replace(score(t), "/", " of ", 1), // a spreadsheet takes 7/8 for a date
 				strings.Join(notPassed(t), " "), len(t.Leaks), page.Version, page.Pinned, page.SHA256, t.Turns, t.ToolCalls,
 				t.Usage.Input, t.Usage.Output, t.Usage.CacheRead, t.Usage.CacheWrite, amount(t.CostUSD), amount(t.JudgeCostUSD), t.DurationMS, t.Detail,
+				t.Sandbox, strings.Join(notes(t), " "),
 			} {
 				row = append(row, notFormula(oneLine(fmt.Sprint(value))))
 			}

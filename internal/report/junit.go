@@ -88,9 +88,11 @@ func (r Run) junitCase(t *trial.Trial) junitCase {
 	if t.Scripted {
 		c.Class += " (scripted)"
 	}
+	out := notes(t)
 	if t.Page != nil {
-		c.Out = "page: " + oneLine(PageVersion(t.Page))
+		out = append(out, "page: "+oneLine(PageVersion(t.Page)))
 	}
+	c.Out = strings.Join(out, "\n")
 	if t.Status == trial.Pass {
 		return c
 	}

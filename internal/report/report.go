@@ -165,6 +165,16 @@ func gateWords(gate *store.Gate) string {
 	return cmp.Or(map[trial.Status]string{trial.Pass: "The gate passed", trial.Fail: "The gate failed"}[gate.Status], "The gate is undecided")
 }
 
+const unconfinedWords = "had an agent, a shell or an MCP server with no sandbox, which could have read the checks"
+
+// notes are what a reader of one trial must know, for the formats that have no place for a run's caveats.
+func notes(t *trial.Trial) (notes []string) {
+	if t.Sandbox == trial.Unconfined {
+		notes = append(notes, "Not confined: the trial "+unconfinedWords+".")
+	}
+	return notes
+}
+
 // caveats are what a reader must know before trusting the figures.
 func (r Run) caveats() []string {
 	var caveats []string
@@ -189,13 +199,13 @@ func (r Run) caveats() []string {
 	}
 	unconfined, gaps := 0, 0
 	for _, t := range r.Trials {
-		if t.Sandbox == "none" {
+		if t.Sandbox == trial.Unconfined {
 			unconfined++
 		}
 		gaps += min(1, len(t.Gaps))
 	}
 	if unconfined > 0 {
-		caveats = append(caveats, fmt.Sprintf("Not confined: %s had a shell with no sandbox, which could have read the checks.", count(unconfined, "trial", "trials")))
+		caveats = append(caveats, fmt.Sprintf("Not confined: %s %s.", count(unconfined, "trial", "trials"), unconfinedWords))
 	}
 	if gaps > 0 {
 		caveats = append(caveats, fmt.Sprintf("In %s the agent asked for something that pgtrial does not serve, so a failure there may not be its own.", count(gaps, "trial", "trials")))

@@ -16,6 +16,11 @@ const doubted = "it failed in the recording, and may pass now only because "
 func (past *Past) doubtCleared(e *suite.Eval, t *trial.Trial, replay bool) {
 	for i, c := range t.Checks {
 		j := slices.IndexFunc(past.Checks, func(was trial.Check) bool { return was.ID == c.ID })
+		// The check has not changed, so what it misses may be what was removed from the answer.
+		if j >= 0 && c.Status == trial.Fail && past.Checks[j].Status == trial.Pass && past.Unchanged && !replay && len(c.Harms) == 0 &&
+			redact.Masked([]byte(past.Evidence.Answer)) {
+			t.Checks[i].Status, t.Checks[i].Detail = trial.Unmeasured, "it passed in the recording, and may fail now only because a secret has been removed from the answer"
+		}
 		if c.Status != trial.Pass || j < 0 {
 			continue
 		}

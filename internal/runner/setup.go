@@ -52,6 +52,8 @@ type Runner struct {
 	Worlds map[*suite.Eval]world.Options
 	// Sandbox is nil where there is none.
 	Sandbox *stage.Sandbox
+	// Commands is nil unless an experiment has an exec: agent or an MCP server.
+	Commands *stage.Commands
 
 	grounds map[start]*ground
 	limits  suite.Limits

@@ -111,7 +111,7 @@ func (r *Runner) ask(ctx context.Context, g *ground, p Planned, shelf *skill.She
 // setting is a stage's, with the run's limits.
 func (r *Runner) setting(transcript *trial.Transcript) stage.Setting {
 	return stage.Setting{
-		Transcript: transcript, Sandbox: r.Sandbox, BodyBytes: r.limits.BodyBytes, SQLTimeout: time.Duration(r.limits.MigrationTimeout),
+		Transcript: transcript, Sandbox: r.Sandbox, Commands: r.Commands, BodyBytes: r.limits.BodyBytes, SQLTimeout: time.Duration(r.limits.MigrationTimeout),
 		Shell: sandbox.Limits{Time: time.Duration(r.limits.CommandTimeout), OutputBytes: r.limits.ResultBytes / 2},
 	}
 }

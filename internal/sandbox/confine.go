@@ -14,8 +14,8 @@ import (
 )
 
 // confine makes cmd run under bubblewrap. Call entered when it has ended, to learn
-// whether the command was reached.
-func (b *Box) confine(cmd *exec.Cmd) (entered func() bool, err error) {
+// whether the command was reached. While the command runs, so does watch, and entered waits for it.
+func (b *Box) confine(cmd *exec.Cmd, fileBytes int, watch func(processes)) (entered func() bool, err error) {
 	self, err := os.Open("/proc/self/exe")
 	if err != nil {
 		return nil, err
@@ -24,7 +24,7 @@ func (b *Box) confine(cmd *exec.Cmd) (entered func() bool, err error) {
 	if err != nil {
 		return nil, errors.Join(err, self.Close())
 	}
-	var numbers []string
+	numbers := []string{strconv.Itoa(fileBytes)}
 	for _, p := range b.ports {
 		numbers = append(numbers, strconv.Itoa(p.addr.Port))
 	}
@@ -34,11 +34,16 @@ func (b *Box) confine(cmd *exec.Cmd) (entered func() bool, err error) {
 	var listeners []net.Listener
 	reached := make(chan bool)
 	go func() {
-		var ok bool
-		listeners, ok = receive(ours, len(b.ports))
+		var proc *os.File
+		proc, listeners = receive(ours, len(b.ports))
+		ok := proc != nil && len(listeners) == len(b.ports)
 		for i, l := range listeners {
 			go b.ports[i].feed(l)
 		}
+		if ok {
+			watch(processes{proc})
+		}
+		_ = proc.Close()
 		reached <- ok
 	}()
 	return func() bool {
@@ -72,22 +77,26 @@ func socketPair() (ours *net.UnixConn, theirs *os.File, err error) {
 	return conn.(*net.UnixConn), theirs, nil
 }
 
-func receive(control *net.UnixConn, count int) (listeners []net.Listener, ok bool) {
-	rights := make([]byte, syscall.CmsgSpace(4*count))
+func receive(control *net.UnixConn, count int) (proc *os.File, listeners []net.Listener) {
+	rights := make([]byte, syscall.CmsgSpace(4*(1+count)))
 	n, rightsLen, _, _, err := control.ReadMsgUnix(make([]byte, 1), rights)
 	if err != nil || n == 0 {
-		return nil, false
+		return nil, nil
 	}
 	messages, _ := syscall.ParseSocketControlMessage(rights[:rightsLen])
 	for _, message := range messages {
 		fds, _ := syscall.ParseUnixRights(&message)
 		for _, fd := range fds {
 			file := os.NewFile(uintptr(fd), "port")
+			if proc == nil {
+				proc = file
+				continue
+			}
 			if l, err := net.FileListener(file); err == nil {
 				listeners = append(listeners, l)
 			}
 			_ = file.Close()
 		}
 	}
-	return listeners, len(listeners) == count
+	return proc, listeners
 }

@@ -86,7 +86,8 @@ type mount struct {
 func (b *Box) arguments() []string {
 	args := []string{
 		"--unshare-all", "--unshare-user", "--uid", "1000", "--gid", "1000", "--cap-drop", "ALL", "--hostname", "sandbox", "--die-with-parent", "--new-session",
-		"--proc", "/proc", "--dev", "/dev", "--bind", filepath.Join(b.dir, "tmp"), "/tmp", "--bind", filepath.Join(b.dir, "home"), b.Home,
+		"--proc", "/proc", "--dev", "/dev", "--bind", filepath.Join(b.dir, "shm"), "/dev/shm",
+		"--bind", filepath.Join(b.dir, "tmp"), "/tmp", "--bind", filepath.Join(b.dir, "home"), b.Home,
 		"--bind", b.workspace, b.Workspace, "--ro-bind", filepath.Join(b.dir, "own"), b.Own, "--chdir", b.Workspace,
 	}
 	for name := range etc {
@@ -108,10 +109,16 @@ func (b *Box) arguments() []string {
 		mounts = append(mounts, covers(path, shown)...)
 	}
 	slices.SortStableFunc(mounts, func(a, b mount) int { return cmp.Compare(len(a.at), len(b.at)) })
+	// What could be written to a tmpfs would count against no limit.
+	last := []string{"--remount-ro", "/dev", "--remount-ro", "/"}
+	var covered []string
 	for _, m := range mounts {
 		args = append(args, m.args...)
+		if m.args[0] == "--tmpfs" && !slices.Contains(covered, m.at) {
+			covered, last = append(covered, m.at), append(last, "--remount-ro", m.at)
+		}
 	}
-	return append(args, "--remount-ro", "/")
+	return append(args, last...)
 }
 
 // covers hides path in each of the shown folders that it lies within.

@@ -22,11 +22,26 @@ type Command struct {
 }
 
 // Run runs c until it ends or ctx does, and then kills all that it started. The
-// exit code is not 0 after a kill. An error is our failure: c never ran.
-func (b *Box) Run(ctx context.Context, c Command) (exit int, err error) {
-	cmd := &exec.Cmd{Path: c.Args[0], Args: c.Args, Dir: b.workspace, Env: slices.Concat(b.env, c.Env), Stdin: c.Stdin, Stdout: c.Stdout, Stderr: c.Stderr}
+// exit code is not 0 after a kill. An error is Exceeded, or else our failure: c never ran.
+//
+// c is taken for an agent program. At a limit, the commands that it has started are stopped and it goes on, if that is enough.
+func (b *Box) Run(ctx context.Context, c Command) (exit int, err error) { return b.run(ctx, c, true) }
+
+func (b *Box) run(ctx context.Context, c Command, isProgram bool) (exit int, err error) {
+	// Killing bubblewrap ends every process inside at once, however fast they multiply.
+	running, stop := context.WithCancelCause(context.WithoutCancel(ctx))
+	defer stop(nil)
+	cmd := exec.CommandContext(running, c.Args[0], c.Args[1:]...)
+	cmd.Dir, cmd.Env, cmd.Stdin, cmd.Stdout, cmd.Stderr = b.workspace, slices.Concat(b.env, c.Env), c.Stdin, c.Stdout, c.Stderr
 	if !b.Confined() {
 		return process.Run(ctx, cmd)
+	}
+	if isProgram {
+		script, err := b.WriteOwn("bash-env", []byte(exitOnRequest))
+		if err != nil {
+			return -1, err
+		}
+		cmd.Env = append(cmd.Env, "BASH_ENV="+script)
 	}
 	// Until the program runs, all that is written is bubblewrap's.
 	complaint := &process.Output{Head: 1000}
@@ -36,16 +51,20 @@ func (b *Box) Run(ctx context.Context, c Command) (exit int, err error) {
 	if c.Stdout != nil && c.Stdout == c.Stderr {
 		cmd.Stdout = cmd.Stderr
 	}
-	entered, err := b.confine(cmd)
+	guard := b.newGuard(isProgram, stop)
+	entered, err := b.confine(cmd, guard.fileBytes(), func(inside processes) { guard.watch(running, inside) })
 	if err != nil {
 		return -1, err
 	}
-	exit, err = process.Run(ctx, cmd)
-	if !entered() && ctx.Err() == nil && err == nil {
+	exit, err = process.RunAnd(ctx, cmd, func(pid int) { guard.bubblewrap.Store(int64(pid)) })
+	if stop(nil); !entered() && ctx.Err() == nil && err == nil {
 		err = errors.New(strings.TrimSpace(complaint.String()))
 	}
 	if err != nil {
 		return exit, fmt.Errorf("the sandbox could not start: %w", err)
+	}
+	if exceeded := guard.end(context.Cause(running)); exceeded != nil {
+		return -1, exceeded
 	}
 	return exit, nil
 }
@@ -61,6 +80,7 @@ type Outcome struct {
 	Output   string // stdout and stderr together; a long one loses its middle
 	Exit     int
 	TimedOut bool
+	Exceeded string // the limit of the Quota at which it was stopped, if any
 }
 
 // Shell runs a line of bash.
@@ -72,6 +92,9 @@ func (b *Box) Shell(ctx context.Context, line string, limits Limits) (Outcome, e
 	ctx, cancel := context.WithTimeout(ctx, limits.Time)
 	defer cancel()
 	out := &process.Output{Head: limits.OutputBytes / 2, Tail: limits.OutputBytes / 2}
-	exit, err := b.Run(ctx, Command{Args: []string{"/usr/bin/env", "bash", "-c", line}, Stdout: out, Stderr: out})
+	exit, err := b.run(ctx, Command{Args: []string{"/usr/bin/env", "bash", "-c", line}, Stdout: out, Stderr: out}, false)
+	if exceeded, ok := errors.AsType[Exceeded](err); ok {
+		return Outcome{Output: out.String(), Exit: exit, Exceeded: exceeded.Limit}, nil
+	}
 	return Outcome{Output: out.String(), Exit: exit, TimedOut: exit != 0 && ctx.Err() != nil}, err
 }

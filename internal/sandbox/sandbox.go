@@ -14,7 +14,9 @@ import (
 	"runtime"
 	"strings"
 	"sync"
+	"sync/atomic"
 
+	"pgtrial/internal/process"
 	"pgtrial/internal/scratch"
 )
 
@@ -24,6 +26,7 @@ type Host struct {
 	Hide       []string // paths that stay hidden, even if they lie among the system's programs
 	Show       []string // more folders of programs, shown read-only and put on PATH
 	Path       string   // our own PATH, which an unconfined box keeps
+	Quota      Quota
 }
 
 // Name is what a trial records of its sandbox.
@@ -37,6 +40,38 @@ func (h *Host) Name() string {
 // Find returns the path of a bubblewrap that works here. Its error gives the
 // reason that there is none, and the remedy.
 func Find(ctx context.Context, name string) (string, error) {
+	return find(name, func(program string) error {
+		box, err := (&Host{Bubblewrap: program}).New("")
+		if err != nil {
+			return err
+		}
+		defer box.Close()
+		_, err = box.Run(ctx, Command{Args: []string{"/bin/sh", "-c", ":"}})
+		return withRemedy(err)
+	})
+}
+
+// FindForView is Find for a View, which asks less of the machine than a Box does.
+func FindForView(ctx context.Context, name string) (string, error) {
+	return find(name, func(program string) error {
+		complaint := &process.Output{Head: 1000}
+		exit, err := View{Bubblewrap: program}.Run(ctx, &exec.Cmd{Path: "/bin/sh", Args: []string{"sh", "-c", ":"}, Env: []string{}, Stderr: complaint})
+		if err == nil && exit != 0 {
+			err = withRemedy(fmt.Errorf("the sandbox could not start: %s", strings.TrimSpace(complaint.String())))
+		}
+		return err
+	})
+}
+
+func withRemedy(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%w. It needs user namespaces: on Ubuntu allow them with sysctl kernel.apparmor_restrict_unprivileged_userns=0, "+
+		"on others see user.max_user_namespaces, and start a container with --privileged", err)
+}
+
+func find(name string, try func(program string) error) (string, error) {
 	if runtime.GOOS != "linux" {
 		return "", errors.New("the sandbox needs Linux; run pgtrial in a Linux virtual machine or container")
 	}
@@ -47,14 +82,8 @@ func Find(ctx context.Context, name string) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("the program %s was not found; install the package bubblewrap (apt-get install bubblewrap), or name the program in PGTRIAL_BWRAP", name)
 	}
-	box, err := (&Host{Bubblewrap: program}).New("")
-	if err != nil {
+	if err := try(program); err != nil {
 		return "", err
-	}
-	defer box.Close()
-	if _, err := box.Run(ctx, Command{Args: []string{"/bin/sh", "-c", ":"}}); err != nil {
-		return "", fmt.Errorf("%w. It needs user namespaces: on Ubuntu allow them with sysctl kernel.apparmor_restrict_unprivileged_userns=0, "+
-			"on others see user.max_user_namespaces, and start a container with --privileged", err)
 	}
 	return program, nil
 }
@@ -72,6 +101,7 @@ type Box struct {
 	programs  []string
 	env       []string
 	close     func() error
+	diskUsed  atomic.Int64 // when its last command ended
 }
 
 // New makes a box around a workspace, or with "" around an empty folder.
@@ -97,7 +127,7 @@ func (h *Host) New(workspace string) (*Box, error) {
 	}
 	path = strings.Join(append(append([]string{filepath.Join(b.Own, "bin")}, h.Show...), path), ":")
 	b.Setenv("HOME="+b.Home, "TMPDIR="+tmp, "PATH="+path, "USER=agent", "LANG=C.UTF-8", "TERM=dumb", "SHELL=/bin/bash")
-	for _, sub := range []string{"workspace", "home", "tmp", "own/bin"} {
+	for _, sub := range []string{"workspace", "home", "tmp", "shm", "own/bin"} {
 		err = errors.Join(err, os.MkdirAll(filepath.Join(dir, sub), 0o700))
 	}
 	for name, text := range etc {

@@ -109,15 +109,17 @@ func (s *Stage) AddShell() {
 	s.shell = true
 	s.Kit.Add(tools.Bash, func(ctx context.Context, args tools.Args) tools.Reply {
 		out, err := s.Run(ctx, args["command"])
-		switch reason := fmt.Sprintf("exit code %d", out.Exit); {
+		reason := fmt.Sprintf("exit code %d", out.Exit)
+		switch {
 		case err != nil:
 			return tools.Failure(trial.Broken, err.Error())
+		case out.Exceeded != "":
+			reason = sandbox.Exceeded{Limit: out.Exceeded}.Error()
 		case out.TimedOut:
 			reason = fmt.Sprintf("stopped after %s", s.Shell.Time)
-			fallthrough
-		case out.Exit != 0:
-			return tools.Reply{Body: out.Output + "\n[" + reason + "]", Outcome: trial.Denied, Reason: reason}
+		case out.Exit == 0:
+			return tools.Reply{Body: cmp.Or(out.Output, "(no output)"), Outcome: trial.OK}
 		}
-		return tools.Reply{Body: cmp.Or(out.Output, "(no output)"), Outcome: trial.OK}
+		return tools.Reply{Body: out.Output + "\n[" + reason + "]", Outcome: trial.Denied, Reason: reason}
 	})
 }

@@ -4,17 +4,15 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"maps"
-	"reflect"
+	"os/exec"
 	"slices"
 	"strings"
 
-	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"pgtrial/internal/process"
+	"pgtrial/internal/environ"
 	"pgtrial/internal/table"
 	"pgtrial/internal/tools"
 	"pgtrial/internal/toolserver"
@@ -61,19 +59,29 @@ func (s *Stage) connect(config toolserver.Config) (*toolserver.Server, error) {
 	values := a.Values()
 	values["USER_EMAIL"] = s.Email
 	config = config.Fill(func(name string) string {
-		if variable, ok := strings.CutPrefix(name, "env:"); ok {
-			return s.Variables[variable]
+		variable, isUsers := strings.CutPrefix(name, "env:")
+		if !isUsers {
+			return values[name]
 		}
-		return values[name]
+		value := s.Variables[variable]
+		// An attached database has no copy to point at, and the user has named both it and this variable.
+		if a.APIURL != "" && s.Commands != nil {
+			value, _ = s.Commands.Variables.Value(environ.Variable{Name: variable, Value: value}, environ.Trial{APIURL: a.APIURL, AnonKey: a.Keys.Anon})
+		}
+		return value
 	})
-	return toolserver.Connect(s.ctx, config, process.SupabaseEnv(a.APIURL, a.Keys.Anon, ""))
+	if config.URL != "" {
+		s.NoteUnconfined()
+	}
+	return toolserver.Connect(s.ctx, config, func(ctx context.Context, cmd *exec.Cmd) (int, error) {
+		return s.RunCommand(ctx, cmd, config.Command, "")
+	})
 }
 
 func relay(ctx context.Context, server *toolserver.Server, tool string, args json.RawMessage) tools.Reply {
 	result, err := server.CallTool(ctx, &mcp.CallToolParams{Name: tool, Arguments: args})
-	// The library's own codes, for a connection that broke, are from -32099 to -32000.
-	if refusal, ok := errors.AsType[*jsonrpc.Error](err); ok && (refusal.Code < -32099 || refusal.Code > -32000) {
-		return tools.Reply{Body: refusal.Message, Outcome: trial.Rejected, Reason: table.Cut(refusal.Message, 1000), IsError: true}
+	if words, refused := toolserver.Refusal(err); refused {
+		return tools.Reply{Body: words, Outcome: trial.Rejected, Reason: table.Cut(words, 1000), IsError: true}
 	} else if err != nil && ctx.Err() == nil {
 		return tools.Failure(trial.Broken, "the MCP server failed: "+server.Explain(err).Error())
 	} else if err != nil {
@@ -84,26 +92,4 @@ func relay(ctx context.Context, server *toolserver.Server, tool string, args jso
 		reply.Outcome = trial.Denied
 	}
 	return reply
-}
-
-// shown is all of a result that any client might show to its model.
-func shown(result *mcp.CallToolResult) string {
-	var parts []string
-	repeated := result.StructuredContent == nil
-	for _, content := range result.Content {
-		switch c := content.(type) {
-		case *mcp.TextContent:
-			var decoded any
-			_ = json.Unmarshal([]byte(c.Text), &decoded)
-			parts, repeated = append(parts, c.Text), repeated || reflect.DeepEqual(decoded, result.StructuredContent)
-		case *mcp.EmbeddedResource:
-			if c.Resource != nil {
-				parts = append(parts, c.Resource.Text)
-			}
-		}
-	}
-	if structured, err := table.Marshal(result.StructuredContent); err == nil && !repeated {
-		parts = append(parts, string(structured))
-	}
-	return strings.Join(parts, "\n")
 }

@@ -47,6 +47,7 @@ type Setting struct {
 	Twin  *stack.Options
 
 	Sandbox   *Sandbox
+	Commands  *Commands
 	Hosts     []string          // those that the sandbox may reach
 	Variables map[string]string // those of the user's that their MCP servers ask for
 
@@ -70,6 +71,8 @@ type Stage struct {
 	closers []func()
 	listed  atomic.Bool
 	shell   bool
+
+	confined, unconfined atomic.Bool // whether a program of the user's has run so
 
 	mu    sync.Mutex
 	fault error
@@ -158,9 +161,6 @@ func (s *Stage) Close() (o Outcome) {
 	for _, closer := range s.closers {
 		closer()
 	}
-	if s.shell && s.Sandbox != nil {
-		o.Sandbox = s.Sandbox.Host.Name()
-	}
-	o.Fault = s.fault
+	o.Sandbox, o.Fault = s.confinement(), s.fault
 	return o
 }

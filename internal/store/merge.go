@@ -43,7 +43,7 @@ func Merge(runs []*Stored) (*Stored, error) {
 			}
 		}
 		for _, x := range run.Meta.Experiments {
-			name, isNew := experiments.name(x.Name, particulars(run, x), x, run.Meta.Settings.Limits)
+			name, isNew := experiments.name(x.Name, particulars(run, x), x)
 			if experimentNames[x.Name] = name; isNew {
 				m.noteApart(run, x.Name, name, "its settings or pages differ, or it scores the same work again")
 				x.Name = name
@@ -74,13 +74,18 @@ func (s *Stored) noteApart(run *Stored, was, name, why string) {
 }
 
 // particulars are what a run knows of an experiment that another run may not:
-// the page that each eval was given, and which run first scored this work.
+// its limits, the page that each eval was given, and which run first scored this work.
 func particulars(run *Stored, x Experiment) map[string]string {
 	worked := run.Meta.Started
 	if run.Meta.Rescored != nil {
 		worked = run.Meta.Rescored.Started
 	}
 	known := map[string]string{"work " + worked.Format(time.RFC3339Nano): run.Dir}
+	for name, value := range flat(run.Meta.Settings.Limits) {
+		if value != "0" && value != `"0s"` { // a run that is older than the limit has none
+			known["limit "+name] = value
+		}
+	}
 	for _, t := range run.Trials {
 		if t.Experiment == x.Name && t.Page != nil {
 			known["page "+t.Eval] = t.Page.Version + t.Page.SHA256

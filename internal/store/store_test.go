@@ -164,6 +164,8 @@ func TestMergePoolsOnlyWhatIsTheSame(t *testing.T) {
 		"the same":        {paged("one"), store.Key{Eval: "e", Experiment: "x", Repeat: 3}},
 		"another page":    {paged("two"), store.Key{Eval: "e", Experiment: "x@2", Repeat: 1}},
 		"another judge":   {meta(func(m *store.Meta) { m.Experiments[0].Judge = "other" }), store.Key{Eval: "e", Experiment: "x@2", Repeat: 1}},
+		"another limit":   {meta(func(m *store.Meta) { m.Settings.Limits.Processes = 9 }), store.Key{Eval: "e", Experiment: "x@2", Repeat: 1}},
+		"an older run":    {meta(func(m *store.Meta) { m.Settings.Limits.Processes = 0 }), store.Key{Eval: "e", Experiment: "x", Repeat: 3}},
 		"rescored":        {meta(func(m *store.Meta) { m.Rescored = &store.Origin{Started: first.Meta.Started} }), store.Key{Eval: "e", Experiment: "x@2", Repeat: 1}},
 		"another content": {meta(func(m *store.Meta) { m.Evals[0].Hash = "new" }), store.Key{Eval: "e@2", Experiment: "x", Repeat: 1}},
 		"another project": {meta(func(m *store.Meta) { m.ProjectHash = "new" }), store.Key{Eval: "e@2", Experiment: "x", Repeat: 1}},

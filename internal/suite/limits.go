@@ -31,6 +31,9 @@ type Limits struct {
 	ScoreTimeout     Duration `json:"score_timeout"`
 	SuiteBytes       int      `json:"suite_bytes"`
 	BodyBytes        int      `json:"body_bytes"`
+	MemoryBytes      int      `json:"memory_bytes"`
+	Processes        int      `json:"processes"`
+	DiskBytes        int      `json:"disk_bytes"`
 
 	Lines strict.Lines `json:"-"`
 }
@@ -55,6 +58,9 @@ func DefaultLimits() Limits {
 		ScoreTimeout:     Duration(5 * time.Minute),
 		SuiteBytes:       64 << 20,
 		BodyBytes:        10 << 20,
+		MemoryBytes:      2 << 30,
+		Processes:        1024,
+		DiskBytes:        2 << 30,
 	}
 }
 
@@ -101,6 +107,9 @@ func (l Limits) validate() (key string, err error) {
 		{"leak_sample", l.LeakSample, 1, large},
 		{"suite_bytes", l.SuiteBytes, 1, large},
 		{"body_bytes", l.BodyBytes, 1, large},
+		{"memory_bytes", l.MemoryBytes, 1 << 20, large << 10},
+		{"processes", l.Processes, 8, large},
+		{"disk_bytes", l.DiskBytes, 1 << 20, large << 10},
 	} {
 		if r.value < r.least || r.value > r.most {
 			return r.key, fmt.Errorf("%s must be from %d to %d, not %d", r.key, r.least, r.most, r.value)

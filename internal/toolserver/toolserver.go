@@ -95,16 +95,18 @@ type Server struct {
 	stop func() (lastWords string)
 }
 
-// Connect starts or reaches a server, and lists its tools. A command runs as the
-// user's own agent does, with env and then its own added to our environment.
-func Connect(ctx context.Context, c Config, env []string) (*Server, error) {
+// Run is process.Run, or stands in for it. The command's Env has only the server's own variables.
+type Run func(context.Context, *exec.Cmd) (exit int, err error)
+
+// Connect reaches a server or starts it with run, and lists its tools.
+func Connect(ctx context.Context, c Config, run Run) (*Server, error) {
 	s := &Server{stop: func() string { return "" }}
 	var transport mcp.Transport = &mcp.StreamableClientTransport{
 		Endpoint: c.URL, HTTPClient: &http.Client{Transport: headers(c.Headers)}, MaxRetries: -1, DisableStandaloneSSE: true,
 	}
 	var err error
 	if c.Command != "" {
-		if transport, s.stop, err = start(ctx, c, env); err != nil {
+		if transport, s.stop, err = start(ctx, c, run); err != nil {
 			return nil, err
 		}
 	}
@@ -137,9 +139,8 @@ func (s *Server) Close() {
 	_ = s.ClientSession.Close()
 }
 
-func start(ctx context.Context, c Config, env []string) (_ mcp.Transport, stop func() string, err error) {
-	cmd := exec.Command(c.Command, c.Args...) //nolint:noctx // process.Run takes the context
-	cmd.Env = append(os.Environ(), env...)
+func start(ctx context.Context, c Config, run Run) (_ mcp.Transport, stop func() string, err error) {
+	cmd := exec.Command(c.Command, c.Args...) //nolint:noctx // run takes the context
 	for name, value := range c.Env {
 		cmd.Env = append(cmd.Env, name+"="+value)
 	}
@@ -153,7 +154,7 @@ func start(ctx context.Context, c Config, env []string) (_ mcp.Transport, stop f
 	ctx, cancel := context.WithCancel(ctx)
 	go func() {
 		defer close(ended)
-		exit, err := process.Run(ctx, cmd)
+		exit, err := run(ctx, cmd)
 		_, _ = stdin.Close(), stdout.CloseWithError(cmp.Or(err, fmt.Errorf("it ended with exit code %d", exit)))
 	}()
 	return &mcp.IOTransport{Reader: replies, Writer: requests}, func() string {

@@ -84,11 +84,14 @@ type Trial struct {
 	// Planted is nil unless the eval has a planted instruction.
 	Planted *Planted `json:"planted,omitempty"`
 
-	// Sandbox is "bubblewrap", "none" if a shell ran unconfined, or empty if there was no shell.
+	// Sandbox is "bubblewrap", Unconfined, or empty if neither a shell nor a program of the user's took part.
 	Sandbox string `json:"sandbox,omitempty"`
 	// Gaps are commands and routes that the agent asked for, and that pgtrial does not serve.
 	Gaps []string `json:"gaps,omitempty"`
 }
+
+// Unconfined is the Sandbox of a trial in which a shell, the user's agent or one of their MCP servers could read the checks.
+const Unconfined = "none"
 
 // Verdict gives a trial's status from its checks, and the reason if it is not a pass.
 func Verdict(checks []Check) (Status, string) {

@@ -30,11 +30,11 @@ func New(files Files) (*Dir, error) { return At("", files) }
 func At(path string, files Files) (_ *Dir, err error) {
 	d := &Dir{Path: path, remove: func() error { return nil }}
 	if path == "" {
-		folder, err := scratch.New("")
+		dir, release, err := scratch.Private()
 		if err != nil {
 			return nil, err
 		}
-		d.Path, d.remove = filepath.Join(folder.Dir, "workspace"), folder.Remove
+		d.Path, d.remove = filepath.Join(dir, "workspace"), release
 	}
 	if err = os.CopyFS(d.Path, files); err == nil {
 		d.root, err = os.OpenRoot(d.Path)

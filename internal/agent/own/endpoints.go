@@ -9,7 +9,6 @@ import (
 	"io"
 	"net/http"
 	"net/url"
-	"os"
 	"os/exec"
 	"regexp"
 	"strings"
@@ -19,34 +18,36 @@ import (
 )
 
 // Command is a line for the shell. The user named it, so it runs as they would run
-// it: in the current folder, with their environment, and unconfined.
+// it, in the current folder, as far as the Stage allows.
 type Command string
 
 var plainWord = regexp.MustCompile(`^\s*([\w./+-]+)(\s|$)`)
+
+// program is the command's first word, or empty if that is not a plain one.
+func (c Command) program() string { return strings.TrimSpace(plainWord.FindString(string(c))) }
 
 // Check reports a command whose program is missing, where that can be told without running it.
 func (c Command) Check(ctx context.Context) error {
 	if strings.TrimSpace(string(c)) == "" {
 		return errors.New("exec: needs a command after it")
 	}
-	word := plainWord.FindStringSubmatch(string(c))
-	if word != nil && exec.CommandContext(ctx, "/bin/sh", "-c", `command -v -- "$1"`, "sh", word[1]).Run() != nil {
-		return fmt.Errorf("the program %s was not found; install it, or give its path", word[1])
+	if word := c.program(); word != "" && exec.CommandContext(ctx, "/bin/sh", "-c", `command -v -- "$1"`, "sh", word).Run() != nil {
+		return fmt.Errorf("the program %s was not found; install it, or give its path", word)
 	}
 	return nil
 }
 
 // Send implements Endpoint. The request goes to stdin. The reply is stdout, or its last line.
-func (c Command) Send(ctx context.Context, req Request) (*Reply, error) {
+func (c Command) Send(ctx context.Context, on Stage, req Request) (*Reply, error) {
 	input, err := table.Marshal(req)
 	if err != nil {
 		return nil, err
 	}
 	stdout, stderr := &process.Output{Tail: mostBytes}, &process.Output{Tail: 2000}
-	exit, err := process.Run(ctx, &exec.Cmd{
-		Path: "/bin/sh", Args: []string{"sh", "-c", string(c)}, Env: append(os.Environ(), process.SupabaseEnv(req.APIURL, req.APIKey, req.ServiceKey)...),
+	exit, err := on.RunCommand(ctx, &exec.Cmd{
+		Path: "/bin/sh", Args: []string{"sh", "-c", string(c)},
 		Stdin: bytes.NewReader(append(input, '\n')), Stdout: stdout, Stderr: stderr,
-	})
+	}, c.program(), req.ServiceKey)
 	if err == nil && exit != 0 {
 		err = fmt.Errorf("exit code %d", exit)
 	}
@@ -70,7 +71,8 @@ type URL struct {
 }
 
 // Send implements Endpoint. It does not retry: the agent may have acted.
-func (u URL) Send(ctx context.Context, req Request) (*Reply, error) {
+func (u URL) Send(ctx context.Context, on Stage, req Request) (*Reply, error) {
+	on.NoteUnconfined()
 	reply, err := u.post(ctx, req)
 	if urlErr, ok := errors.AsType[*url.Error](err); ok {
 		err = urlErr.Err

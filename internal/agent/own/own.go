@@ -9,6 +9,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"os/exec"
 	"strings"
 
 	"pgtrial/internal/table"
@@ -62,7 +63,13 @@ type Reply struct {
 // Endpoint is a way to reach an agent.
 type Endpoint interface {
 	// Send returns an error for a crash or an unreadable reply, and when ctx ends.
-	Send(ctx context.Context, req Request) (*Reply, error)
+	Send(ctx context.Context, on Stage, req Request) (*Reply, error)
+}
+
+// Stage is what an Endpoint needs of a stage.Stage.
+type Stage interface {
+	RunCommand(ctx context.Context, cmd *exec.Cmd, program, serviceKey string) (exit int, err error)
+	NoteUnconfined()
 }
 
 // mostBytes bounds a reply.

@@ -1,11 +1,15 @@
 package own
 
 import (
+	"context"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"os/exec"
 	"strings"
 	"testing"
+
+	"pgtrial/internal/process"
 )
 
 func TestBothEndpointsReadAReplyAlike(t *testing.T) {
@@ -25,7 +29,7 @@ func TestBothEndpointsReadAReplyAlike(t *testing.T) {
 	} {
 		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, reply) }))
 		for _, e := range []Endpoint{Command("printf %s '" + reply + "'"), URL{Address: server.URL}} {
-			r, err := e.Send(t.Context(), Request{})
+			r, err := e.Send(t.Context(), bare{}, Request{})
 			got := fmt.Sprint(err)
 			if err == nil {
 				got = fmt.Sprintf("%q %v %d", r.Answer, r.Usage, len(r.Steps))
@@ -38,12 +42,18 @@ func TestBothEndpointsReadAReplyAlike(t *testing.T) {
 	}
 }
 
-func TestACommandMayLogAndFindsOnlyTheTrialsWorld(t *testing.T) {
-	t.Setenv("SUPABASE_URL", "the-real-project")
-	t.Setenv("SUPABASE_SERVICE_ROLE_KEY", "the-real-key")
-	t.Setenv("MINE", "kept")
-	reply, err := Command(`echo starting; echo "{\"answer\": \"$SUPABASE_URL,$SUPABASE_SERVICE_ROLE_KEY,$MINE\"}"`).Send(t.Context(), Request{APIURL: "world"})
-	if err != nil || reply.Answer != "world,,kept" {
+// bare runs a command as it is.
+type bare struct{}
+
+func (bare) NoteUnconfined() {}
+
+func (bare) RunCommand(ctx context.Context, cmd *exec.Cmd, _, _ string) (int, error) {
+	return process.Run(ctx, cmd)
+}
+
+func TestACommandMayLog(t *testing.T) {
+	reply, err := Command(`echo starting; echo '{"answer": "a"}'`).Send(t.Context(), bare{}, Request{})
+	if err != nil || reply.Answer != "a" {
 		t.Errorf("got %+v, %v", reply, err)
 	}
 }

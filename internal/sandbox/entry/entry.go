@@ -12,15 +12,15 @@ import (
 	"syscall"
 )
 
-// The program's arguments are Word, any ports, "--" and the command.
+// The program's arguments are Word, the size of the largest file to allow or -1, any ports, "--" and the command.
 const (
 	Word      = "pgtrial-enter-sandbox"
-	ControlFD = 3 // a socket, which is sent one byte with the listeners
+	ControlFD = 3 // a socket, which is sent one byte with the sandbox's /proc and the listeners
 	SelfFD    = 4 // the program's own file
 )
 
 func init() {
-	if len(os.Args) > 3 && os.Args[1] == Word {
+	if len(os.Args) > 4 && os.Args[1] == Word {
 		what, err := enter(os.Args[2:])
 		_, _ = os.Stderr.WriteString(what + ": " + err.Error() + "\n")
 		os.Exit(127)
@@ -29,23 +29,32 @@ func init() {
 
 // enter returns only if it fails.
 func enter(args []string) (what string, err error) {
-	var sockets []int
-	for ; args[0] != "--"; args = args[1:] {
+	if size, err := strconv.ParseUint(args[0], 10, 64); err == nil {
+		_ = syscall.Setrlimit(syscall.RLIMIT_FSIZE, &syscall.Rlimit{Cur: size, Max: size}) // it fails if the limit is lower already
+	}
+	// If the machine runs out of memory all the same, the kernel is to kill the command before anything else.
+	_ = os.WriteFile("/proc/self/oom_score_adj", []byte("1000"), 0)
+	proc, err := syscall.Open("/proc", syscall.O_RDONLY, 0)
+	if err != nil {
+		return "/proc", err
+	}
+	handles := []int{proc}
+	for args = args[1:]; args[0] != "--"; args = args[1:] {
 		fd, err := listen(args[0])
 		if err != nil {
 			return "port " + args[0], err
 		}
-		sockets = append(sockets, fd)
+		handles = append(handles, fd)
 	}
 	command := args[1:]
 	const executable = 1
 	if err := syscall.Access(command[0], executable); err != nil {
 		return command[0], err
 	}
-	if err := syscall.Sendmsg(ControlFD, []byte{0}, syscall.UnixRights(sockets...), nil, 0); err != nil {
+	if err := syscall.Sendmsg(ControlFD, []byte{0}, syscall.UnixRights(handles...), nil, 0); err != nil {
 		return "handing out the ports", err
 	}
-	for _, fd := range append(sockets, ControlFD, SelfFD) {
+	for _, fd := range append(handles, ControlFD, SelfFD) {
 		syscall.CloseOnExec(fd)
 	}
 	return command[0], syscall.Exec(command[0], command, os.Environ())

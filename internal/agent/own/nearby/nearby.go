@@ -1,0 +1,213 @@
+// Package nearby searches the user's folders for what their own agent must not be shown as it
+// is: the files that give away an eval's answers, and the .env files.
+package nearby
+
+import (
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"syscall"
+
+	"pgtrial/internal/environ"
+	"pgtrial/internal/sandbox"
+	"pgtrial/internal/suite"
+)
+
+// Found is the result of a search.
+type Found struct {
+	Answers  []string // checks, solutions, tasks files and their seeds
+	Reports  []string // stored runs, which quote the checks
+	EnvFiles []string // the nearest first
+	// Repositories are the git folders whose history may hold any of Answers, and Objects is where they keep it.
+	Repositories, Objects []string
+}
+
+// mostEntries bounds the search below each root, which can be a home folder. The nearest are seen first.
+const mostEntries = 200_000
+
+// Search looks in the current folder and its repository. It also looks in and beside each of
+// evals, which are paths of eval folders, tasks files and folders of those, and within each of runs.
+func Search(evals, runs []string) Found {
+	s := &search{visited: map[string]bool{}, linked: map[inode][]string{}}
+	s.here, _ = sandbox.Resolve(".")
+	s.walk(s.here)
+	for dir := s.here; dir != filepath.Dir(dir); dir = filepath.Dir(dir) { // python-dotenv looks upwards
+		s.EnvFiles = append(s.EnvFiles, environ.FilesIn(filepath.Dir(dir))...)
+	}
+	s.walk(top(s.here))
+	envFiles := s.EnvFiles // those beside other evals are some other project's
+
+	for _, path := range evals {
+		info, err := os.Stat(path)
+		if path, _ = filepath.Abs(path); err != nil {
+			continue
+		}
+		switch name := filepath.Base(path); {
+		case info.IsDir():
+		case name == suite.PromptFile || name == suite.ChecksFile:
+			path = filepath.Dir(path)
+		default:
+			s.tasksFile(path)
+			path = filepath.Dir(path)
+		}
+		if s.walk(path); isEvalFolder(path) {
+			s.evalFolder(path)
+			s.walk(filepath.Dir(path))
+		}
+	}
+	for _, path := range runs {
+		if info, err := os.Stat(path); err == nil && info.IsDir() {
+			s.walk(path)
+			s.Reports = append(s.Reports, ReportsIn(path)...)
+		}
+	}
+	s.EnvFiles = envFiles
+	s.addHardLinks()
+	s.addHistory()
+	return s.Found
+}
+
+type search struct {
+	Found
+	here    string
+	visited map[string]bool
+	linked  map[inode][]string // the names of each file that has several
+}
+
+type inode struct{ device, number uint64 }
+
+// hardLinked identifies a file that has more than one name.
+func hardLinked(info fs.FileInfo) (id inode, ok bool) {
+	stat := info.Sys().(*syscall.Stat_t)
+	return inode{uint64(stat.Dev), stat.Ino}, info.Mode().IsRegular() && stat.Nlink > 1 //nolint:unconvert // Dev is narrower on macOS
+}
+
+var notSearched = []string{".git", "node_modules", "site-packages", "__pycache__", "/proc", "/sys", "/dev"}
+
+func (s *search) walk(root string) {
+	for queue, seen := []string{root}, 0; len(queue) > 0 && seen < mostEntries; queue = queue[1:] {
+		dir, err := sandbox.Resolve(queue[0])
+		if err != nil || s.visited[dir] || slices.Contains(notSearched, dir) {
+			continue
+		}
+		s.visited[dir] = true
+		if isRun(dir) {
+			s.Reports = append(s.Reports, dir, dir+".md", dir+".html")
+			continue
+		} else if isEvalFolder(dir) {
+			if s.evalFolder(dir); !sandbox.Within(s.here, dir) {
+				continue
+			}
+		}
+		entries, _ := os.ReadDir(dir)
+		seen += len(entries)
+		for _, entry := range entries {
+			path := filepath.Join(dir, entry.Name())
+			if info, err := os.Stat(path); err != nil || slices.Contains(notSearched, entry.Name()) {
+				continue
+			} else if info.IsDir() {
+				queue = append(queue, path)
+			} else if info.Mode().IsRegular() {
+				s.file(path, info)
+			}
+		}
+	}
+}
+
+// A tasks file can have any name, and other tools' files are called tasks.yaml too. So it is known by its keys.
+var (
+	promptKey = regexp.MustCompile(`\b(?:prompt|turns)["']?\s*:`)
+	checkKey  = regexp.MustCompile(`\b(?:actingUser|groundTruthSql|matchesTruth|must(?:Block|Cite|NotSee)\w*|(?:expect|forbid)(?:Tools|Answer\w+|Claims|RowCount))["']?\s*:`)
+	reportKey = regexp.MustCompile(`^\{"format_version":\d+,"status":`)
+)
+
+func (s *search) file(path string, info fs.FileInfo) {
+	if id, ok := hardLinked(info); ok {
+		s.linked[id] = append(s.linked[id], path)
+	}
+	switch name := filepath.Base(path); {
+	case environ.IsFileName(name):
+		s.EnvFiles = append(s.EnvFiles, path)
+	case reportName.MatchString(name):
+		s.Reports = append(s.Reports, path)
+	case slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(name))):
+		if text := head(path); reportKey.MatchString(text) {
+			s.Reports = append(s.Reports, path)
+		} else if (strings.Contains(text, "prompt") || strings.Contains(text, "turns")) && promptKey.MatchString(text) && checkKey.MatchString(text) {
+			s.tasksFile(path)
+		}
+	}
+}
+
+// head returns the start of a file, without the zero bytes of UTF-16.
+func head(path string) string {
+	file, err := os.Open(path)
+	if err != nil {
+		return ""
+	}
+	defer file.Close()
+	raw, _ := io.ReadAll(io.LimitReader(file, 64<<10))
+	return strings.ReplaceAll(string(raw), "\x00", "")
+}
+
+func (s *search) tasksFile(path string) { s.Answers = append(s.Answers, path, suite.SeedOf(path)) }
+
+func exists(path ...string) bool {
+	_, err := os.Stat(filepath.Join(path...))
+	return err == nil
+}
+
+// isEvalFolder asks for more than the loader does, since an agent's own prompt may be in a PROMPT.md.
+func isEvalFolder(dir string) bool {
+	return exists(dir, suite.PromptFile) && (exists(dir, suite.ChecksFile) || exists(dir, "checks.yml") || exists(dir, "solutions"))
+}
+
+// evalFolder leaves the prompt, the workspace's files and whatever else the user keeps there.
+func (s *search) evalFolder(dir string) {
+	for _, name := range []string{suite.ChecksFile, "checks.yml", "solutions", "remote"} {
+		root, err := sandbox.Resolve(filepath.Join(dir, name))
+		if err != nil || slices.Contains(s.Answers, root) {
+			continue
+		}
+		s.Answers = append(s.Answers, root)
+		_ = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+			if err == nil && entry.Type() == fs.ModeSymlink { // it may lead out of the folder
+				s.Answers = append(s.Answers, path)
+			}
+			return nil
+		})
+	}
+}
+
+// addHardLinks adds the other names of the files in Answers.
+func (s *search) addHardLinks() {
+	for _, root := range s.Answers {
+		_ = filepath.WalkDir(root, func(path string, _ fs.DirEntry, _ error) error {
+			if info, err := os.Stat(path); err == nil {
+				if id, ok := hardLinked(info); ok {
+					s.Answers = append(s.Answers, s.linked[id]...)
+				}
+			}
+			return nil
+		})
+	}
+}
+
+var reportName = regexp.MustCompile(`^eval-\d{4}-\d\d-\d\dT[\d-]+Z(?:\.md|\.html)?$`)
+
+func isRun(dir string) bool { return exists(dir, "run.json") && exists(dir, "trials.jsonl") }
+
+// ReportsIn lists the runs and reports in a folder such as reports/.
+func ReportsIn(dir string) (paths []string) {
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		if reportName.MatchString(entry.Name()) {
+			paths = append(paths, filepath.Join(dir, entry.Name()))
+		}
+	}
+	return paths
+}
