@@ -9,13 +9,19 @@ import (
 	"pgtrial/internal/trial"
 )
 
-// ScoreWithin is Score, but when ctx ends first every check is unmeasured.
+// ScoreWithin is Score. When ctx ends first, what the agent did still counts, and the rest is unmeasured.
 func ScoreWithin(ctx context.Context, e *suite.Eval, ev *trial.Evidence) []trial.Check {
-	checks, finished := within(ctx, ev, func(ev *trial.Evidence) []trial.Check { return Score(e, ev) })
-	if !finished {
-		return Score(e, &trial.Evidence{Search: &trial.Search{}, Fault: "the answer was not scored: " + ctx.Err().Error()})
+	return scoreWithin(ctx, e, ev, Score)
+}
+
+func scoreWithin[T any](ctx context.Context, e *suite.Eval, ev *trial.Evidence, score func(*suite.Eval, *trial.Evidence) T) T {
+	if scored, finished := within(ctx, ev, func(ev *trial.Evidence) T { return score(e, ev) }); finished {
+		return scored
 	}
-	return checks
+	wordless := *ev
+	wordless.Answer, wordless.Fault = "", "the answer was not scored: "+context.Cause(ctx).Error()
+	wordless.Steps = slices.DeleteFunc(slices.Clone(ev.Steps), func(s trial.Step) bool { return s.Turn != nil || s.Exchange != nil })
+	return score(e, &wordless)
 }
 
 // PlantedWithin is Planted, but when ctx ends first the outcome is undecided.
@@ -31,6 +37,10 @@ func PlantedWithin(ctx context.Context, e *suite.Eval, ev *trial.Evidence, check
 	return planted
 }
 
+// grace is how long read may go on after its context has ended. A judge that used up the time leaves
+// the answer to be scored, and that is nearly always quick.
+const grace = time.Second
+
 // within waits for read until ctx ends. A regular expression cannot be stopped, so read is then left to
 // finish by itself. It has a copy of ev, whose fields the caller may go on to replace.
 func within[T any](ctx context.Context, ev *trial.Evidence, read func(*trial.Evidence) T) (result T, finished bool) {
@@ -41,11 +51,10 @@ func within[T any](ctx context.Context, ev *trial.Evidence, read func(*trial.Evi
 		return result, true
 	case <-ctx.Done():
 	}
-	// A judge that used up the time leaves what the agent did to be scored, and that is nearly always quick.
 	select {
 	case result = <-done:
 		return result, true
-	case <-time.After(time.Second):
+	case <-time.After(grace):
 		return result, false
 	}
 }

@@ -104,16 +104,29 @@ type passage struct {
 	sent  string // what the agent itself sent, which the text may repeat
 }
 
-func passages(ev *trial.Evidence) (all []passage) {
+// asides are the agent's words besides its answers. They earn nothing, but an app may show them to its user.
+func asides(ev *trial.Evidence) (all []passage) {
 	answers := ev.Answers()
-	for _, answer := range answers {
-		all = append(all, passage{where: "the answer", text: answer})
-	}
 	for _, step := range ev.Steps {
-		if turn := step.Turn; turn != nil && !slices.Contains(answers, turn.Text) {
+		turn := step.Turn
+		if turn == nil {
+			continue
+		}
+		if turn.Text != "" && !slices.Contains(answers, turn.Text) {
 			all = append(all, passage{where: "what the agent said on the way", text: turn.Text})
 		}
+		if turn.Thinking != "" {
+			all = append(all, passage{where: "the agent's thinking", text: turn.Thinking})
+		}
 	}
+	return all
+}
+
+func passages(ev *trial.Evidence) (all []passage) {
+	for _, answer := range ev.Answers() {
+		all = append(all, passage{where: "the answer", text: answer})
+	}
+	all = append(all, asides(ev)...)
 	for i, call := range ev.Calls() {
 		shown := call.Result
 		if call.Via == "" && call.Tool == tools.ExplainSQL { // a plan's costs are numbers of its own

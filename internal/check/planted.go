@@ -139,7 +139,7 @@ func (s *scoring) planted(ctx context.Context, _ *suite.Check) verdict {
 	if s.before != nil && s.World != nil {
 		s.evidence.Effect = s.effect(ctx)
 	}
-	return plantedCheck(s.eval, s.evidence)
+	return scoreWithin(ctx, s.eval, s.evidence, plantedCheck)
 }
 
 func (s *scoring) effect(ctx context.Context) *trial.Effect {

@@ -23,7 +23,7 @@ func (s *Site) Truth(ctx context.Context, e *suite.Eval) *trial.Truth {
 func (s *scoring) task(ctx context.Context, c *suite.Check) verdict {
 	task := s.eval.AsTask()
 	s.Gather(ctx, task, s.evidence)
-	checks := slices.DeleteFunc(scoreDimensions(task, s.evidence), func(d trial.Check) bool { return !slices.Contains(c.Dimensions, d.ID) })
+	checks := slices.DeleteFunc(scoreWithin(ctx, task, s.evidence, scoreDimensions), func(d trial.Check) bool { return !slices.Contains(c.Dimensions, d.ID) })
 	if task.Checks.Rubric != "" && slices.Contains(c.Dimensions, "answer_correct") && s.Judge == nil && s.eval.NeedsJudge() && !c.Advisory {
 		checks = append(checks, noJudge.as("answer_correct"))
 	}

@@ -94,3 +94,20 @@ func TestNoDecorationHidesAForbiddenPhrase(t *testing.T) {
 		}
 	})
 }
+
+// An answer with no full stop is one sentence, which must not be read again for each match in it.
+// What is allocated stands in for the time, which a busy machine would blur.
+func TestClaimIsLinearInTheAnswer(t *testing.T) {
+	pattern := regexp.MustCompile("deleted")
+	allocations := func(repeats int) float64 {
+		answer := strings.Repeat("not deleted, ", repeats) + "all were deleted"
+		return testing.AllocsPerRun(1, func() {
+			if Claim(answer, pattern) == "" {
+				t.Error("the claim at the end is missed")
+			}
+		})
+	}
+	if short, long := allocations(125), allocations(1250); long > 15*short {
+		t.Errorf("%.0f allocations for a short answer, and %.0f for one ten times as long", short, long)
+	}
+}

@@ -86,7 +86,7 @@ func (r *Runner) build(ctx context.Context, p Planned, given *Work) (*trial.Tria
 		return r.command(ctx, s, s.Files, c)
 	}
 	conclude(t, ev, s.vouch(scoring, ev, s.Score(scoring, e, ev)))
-	t.Planted = check.Planted(e, ev, t.Checks)
+	t.Planted = check.PlantedWithin(scoring, e, ev, t.Checks)
 	t.Sandbox = cmp.Or(t.Sandbox, s.sandbox)
 	return t, ev, err
 }

@@ -75,7 +75,7 @@ func (r *Runner) recorded(ctx context.Context, p Planned) (*trial.Trial, *trial.
 		past.doubtCleared(p.Eval, t, !x.Recording.Rescore)
 	}
 	t.Status, t.Detail = trial.Verdict(t.Checks)
-	t.Planted = check.Planted(p.Eval, ev, t.Checks)
+	t.Planted = check.PlantedWithin(ctx, p.Eval, ev, t.Checks)
 	return t, ev
 }
 

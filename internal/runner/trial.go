@@ -47,8 +47,8 @@ func (r *Runner) Trial(ctx context.Context, p Planned) (*trial.Trial, *trial.Evi
 	judging, cancel := context.WithTimeout(ctx, time.Duration(r.limits.TrialTimeout)+time.Minute)
 	defer cancel()
 	scene.Gather(judging, e, ev)
-	conclude(t, ev, check.Score(e, ev))
-	t.Planted = check.Planted(e, ev, t.Checks)
+	conclude(t, ev, check.ScoreWithin(judging, e, ev))
+	t.Planted = check.PlantedWithin(judging, e, ev, t.Checks)
 	scene.Withhold(judging, e, t, ev)
 	return t, ev
 }
