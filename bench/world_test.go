@@ -46,7 +46,7 @@ func BenchmarkBareCluster(b *testing.B) {
 	}
 	must(b, empty.Save(ctx, saved), empty.Close())
 	for b.Loop() {
-		c, err := postgres.Start(ctx, install, "admin", saved, postgres.Listen{})
+		c, err := postgres.Start(ctx, install, "admin", saved, postgres.Listen{}, 0)
 		must(b, err)
 		_, err = c.Admin().Exec(ctx, "select 1")
 		b.StopTimer()

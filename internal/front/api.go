@@ -56,6 +56,13 @@ func (f *Front) exchange(r *http.Request) *httptest.ResponseRecorder {
 		wrote = f.witness.watch(f.ctx, serve)
 	}
 
+	if !f.hasRoom(response.Body.Len()) {
+		response = httptest.NewRecorder()
+		response.Header().Set("Content-Type", "application/json")
+		response.WriteHeader(http.StatusInternalServerError)
+		_, _ = response.WriteString(`{"code":"54000","details":null,"hint":"Select fewer rows or columns.","message":"The large responses of one trial are limited to 32 MB in all"}`)
+	}
+
 	switch status := fmt.Sprintf("HTTP %d", response.Code); {
 	case err != nil:
 		call.Outcome, call.Reason = trial.Broken, err.Error()
@@ -80,6 +87,17 @@ func (f *Front) exchange(r *http.Request) *httptest.ResponseRecorder {
 	call.Result, call.DurationMS = response.Body.String(), float64(time.Since(started).Microseconds())/1000
 	f.record(call)
 	return response
+}
+
+// hasRoom reports whether a response of this size can be given, and counts it if so. Each is kept whole,
+// to be searched for leaks, so the large ones of a trial share a limit.
+func (f *Front) hasRoom(size int) bool {
+	const small, mostInAll = 64 << 10, 32 << 20
+	if size <= small || f.largeBytes.Add(int64(size)) <= mostInAll {
+		return true
+	}
+	f.largeBytes.Add(-int64(size))
+	return false
 }
 
 // keepsSession reports whether r signs in or out, which writes only to Auth's own tables.

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"pgtrial/internal/door"
@@ -30,6 +31,8 @@ type Front struct {
 	*door.Door // for each request and connection
 	ctx        context.Context
 	session    string // the id of the one that SignIn made
+
+	largeBytes atomic.Int64 // of the responses that hasRoom has counted
 
 	gapsMu sync.Mutex
 	gaps   []string

@@ -25,6 +25,7 @@ create table locked (body text);
 alter table locked enable row level security;
 insert into notes values ('a note');
 create function peek() returns bigint language sql as 'select count(*) from notes';
+create function big(n int) returns text language sql as $$ select repeat('x', n) $$;
 create function scribble() returns void language sql as $$ insert into notes values ('more') $$;
 insert into auth.users (instance_id, id, aud, role, email, encrypted_password, confirmation_token, recovery_token, email_change, email_change_token_new, email_confirmed_at, created_at, updated_at)
 values ('00000000-0000-0000-0000-000000000000', gen_random_uuid(), 'authenticated', 'authenticated', 'ann@example.test',
@@ -148,5 +149,33 @@ func TestCloseEndsWhatTheAgentLeftRunning(t *testing.T) {
 	f.Close()
 	if _, err := s.World.Execute(t.Context(), "begin; lock table notes nowait; commit", time.Minute, table.Limits{}); err != nil {
 		t.Error(err)
+	}
+}
+
+func TestLargeResponsesAreRefused(t *testing.T) {
+	t.Parallel()
+	var last trial.ToolCall
+	f, _ := start(t, func(call trial.ToolCall) { last = call })
+	_, token, err := f.SignIn(t.Context(), "ann@example.test")
+	if err := errors.Join(err, f.ForbidWrites(t.Context())); err != nil {
+		t.Fatal(err)
+	}
+	for _, step := range []struct {
+		size, shows string
+		outcome     trial.Outcome
+	}{
+		{"20000000", "larger than 16 MB", trial.Denied},
+		{"900000000", "larger than 16 MB", trial.Denied},
+		{"15000000", "xxx", trial.OK},
+		{"15000000", "xxx", trial.OK},
+		{"15000000", "32 MB in all", trial.Denied},
+		{"1000000", "xxx", trial.OK},
+	} {
+		req, response := httptest.NewRequestWithContext(t.Context(), http.MethodGet, "/rest/v1/rpc/big?n="+step.size, nil), httptest.NewRecorder()
+		req.Header.Set("Authorization", "Bearer "+token)
+		f.ServeHTTP(response, req)
+		if last.Outcome != step.outcome || last.Result != response.Body.String() || !strings.Contains(last.Result, step.shows) {
+			t.Errorf("%s bytes: %s, %.200s", step.size, last.Outcome, last.Result)
+		}
 	}
 }

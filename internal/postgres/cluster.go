@@ -74,6 +74,8 @@ type Cluster struct {
 	server     *process
 	admin      *pgx.Conn
 	companions []*process
+
+	sessionBytes int
 }
 
 // Listen asks for a port on loopback, besides the private socket. The zero value asks for none.
@@ -92,9 +94,13 @@ func Create(ctx context.Context, in Install, superuser string) (*Cluster, error)
 }
 
 // Start starts a cluster on a copy of the data folder that Save wrote to dir. If that
-// has changed in any way since, the error is an ErrDamaged.
-func Start(ctx context.Context, in Install, superuser, dir string, listen Listen) (*Cluster, error) {
-	return launch(ctx, in, superuser, listen, func(c *Cluster) error { return restore(dir, c.data()) })
+// has changed in any way since, the error is an ErrDamaged. On Linux a session that
+// asks for more than sessionBytes of memory gets an error, unless that is 0.
+func Start(ctx context.Context, in Install, superuser, dir string, listen Listen, sessionBytes int) (*Cluster, error) {
+	return launch(ctx, in, superuser, listen, func(c *Cluster) error {
+		c.sessionBytes = sessionBytes
+		return restore(dir, c.data())
+	})
 }
 
 func launch(ctx context.Context, in Install, superuser string, listen Listen, fill func(*Cluster) error) (*Cluster, error) {
@@ -217,7 +223,11 @@ func (c *Cluster) startServer(ctx context.Context) (err error) {
 	for _, s := range settings {
 		args = append(args, "-c", s)
 	}
-	if c.server, err = c.spawn(c.install.command(context.WithoutCancel(ctx), "postgres", args...), "QUIT"); err != nil {
+	cmd := c.install.command(context.WithoutCancel(ctx), "postgres", args...)
+	if c.sessionBytes > 0 {
+		limitMemory(cmd, c.sessionBytes)
+	}
+	if c.server, err = c.spawn(cmd, "QUIT"); err != nil {
 		return err
 	}
 	return c.connectAdmin(ctx)

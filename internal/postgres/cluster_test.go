@@ -36,7 +36,7 @@ func TestClusterLife(t *testing.T) {
 		t.Fatal(err)
 	}
 
-	second, err := postgres.Start(ctx, in, "boss", saved, postgres.Listen{})
+	second, err := postgres.Start(ctx, in, "boss", saved, postgres.Listen{}, 0)
 	if err != nil {
 		t.Fatal(err)
 	}

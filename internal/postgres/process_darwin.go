@@ -1,6 +1,9 @@
 package postgres
 
-import "syscall"
+import (
+	"os/exec"
+	"syscall"
+)
 
 const nobody = 1<<32 - 2
 
@@ -9,3 +12,6 @@ const nobody = 1<<32 - 2
 func processAttributes() *syscall.SysProcAttr {
 	return &syscall.SysProcAttr{Credential: serverUser(), Setsid: true}
 }
+
+// limitMemory does nothing, because macOS does not enforce such a limit.
+func limitMemory(*exec.Cmd, int) {}

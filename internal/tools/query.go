@@ -164,6 +164,8 @@ func classify(err error) (outcome trial.Outcome, reason, code string) {
 		outcome = trial.Blocked
 	case is("42501", "57014", "53400", "54001", "42P17", "P0", "55"): // a privilege, a limit, a recursive policy, the project's RAISE or state
 		outcome = trial.Denied
+	case is("53200") && pgErr.Message == "out of memory": // a session's limit, as a timeout is; shared memory is ours
+		outcome = trial.Denied
 	case is("08P01"): // a $1 with no value
 		outcome = trial.Invalid
 	case is("08", "40", "53", "57", "58", "F0", "XX"):

@@ -37,8 +37,13 @@ func newBox(t *testing.T, w *world.World) *tools.Box {
 
 func connect(t *testing.T, w *world.World, email string) *client {
 	t.Helper()
+	return connectTo(t, newBox(t, w).Kit(worldtest.Persona(t, w, email)))
+}
+
+func connectTo(t *testing.T, kit *tools.Kit) *client {
+	t.Helper()
 	c := &client{t: t, recorded: make(chan trial.ToolCall, 1)}
-	session, err := newBox(t, w).Kit(worldtest.Persona(t, w, email)).Connect(t.Context(), func(call trial.ToolCall) { c.recorded <- call })
+	session, err := kit.Connect(t.Context(), func(call trial.ToolCall) { c.recorded <- call })
 	if err != nil {
 		t.Fatal(err)
 	}

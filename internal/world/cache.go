@@ -24,6 +24,10 @@ import (
 // cacheFormat is in every key, so that two releases can share a cache.
 const cacheFormat = "2"
 
+// sessionBytes is the memory that one session of a world may take. Without a limit, one query of an agent's can have the
+// kernel kill the server that every trial shares. Loading a project has none.
+const sessionBytes = 512 << 20
+
 // entry is the project's place in the cache. That has two levels, so that editing a
 // migration does not cost another initdb.
 func entry(ctx context.Context, o Options, server platform.Server, projectHash string) prepared {
@@ -36,7 +40,7 @@ func entry(ctx context.Context, o Options, server platform.Server, projectHash s
 		}
 		return c, nil, platform.Bootstrap(ctx, c.Admin())
 	}
-	loaded := prepared{Options: o, key: key(base.key, projectHash, o.Grants), rebuild: o.Fresh, listen: o.Listen}
+	loaded := prepared{Options: o, key: key(base.key, projectHash, o.Grants), rebuild: o.Fresh, listen: o.Listen, sessionBytes: sessionBytes}
 	loaded.build = func() (*postgres.Cluster, []string, error) {
 		c, from, err := base.start(ctx)
 		if err != nil {
@@ -76,6 +80,8 @@ type prepared struct {
 	listen  postgres.Listen
 	// build returns a running cluster to save. It may return one with an error.
 	build func() (*postgres.Cluster, []string, error)
+
+	sessionBytes int // 0 for no limit
 }
 
 // manifest is written last, so an entry that has one is complete.
@@ -153,7 +159,7 @@ func (p prepared) open(ctx context.Context) (c *postgres.Cluster, from origin, e
 		return nil, from, err
 	}
 	p.touch()
-	if c, err = postgres.Start(ctx, p.Install, platform.Superuser, p.data(), p.listen); err == nil {
+	if c, err = postgres.Start(ctx, p.Install, platform.Superuser, p.data(), p.listen, p.sessionBytes); err == nil {
 		from.pin, _ = pin(p.dir(), syscall.LOCK_SH) // without it, the worst is another load
 	}
 	return c, from, err

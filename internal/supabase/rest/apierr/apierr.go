@@ -12,6 +12,8 @@ import (
 	"strings"
 
 	"github.com/jackc/pgx/v5/pgconn"
+
+	"pgtrial/internal/table"
 )
 
 // Error is a response that refuses a request.
@@ -79,6 +81,9 @@ var statuses = func() map[string]int {
 func From(err error, signedIn bool) *Error {
 	if e, ok := errors.AsType[*Error](err); ok {
 		return e
+	}
+	if table.TooLarge(err) { // PostgREST has no such limit, so this takes PostgreSQL's code for one
+		return &Error{Status: http.StatusInternalServerError, Code: "54000", Message: "The response is larger than 16 MB", Hint: "Select fewer rows or columns."}
 	}
 	if _, ok := errors.AsType[*pgconn.ConnectError](err); ok {
 		return New(http.StatusServiceUnavailable, 0, "Database connection error.").Detailed("%v", err)
