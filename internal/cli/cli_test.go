@@ -66,7 +66,7 @@ func TestScripts(t *testing.T) {
 				}
 			},
 			"written":  written,
-			"existing": func(ts *testscript.TestScript, _ bool, _ []string) { existing(t, ts) },
+			"existing": func(ts *testscript.TestScript, _ bool, files []string) { existing(t, ts, files) },
 		},
 	})
 }
@@ -90,9 +90,13 @@ func written(ts *testscript.TestScript, negated bool, args []string) {
 	}
 }
 
-// existing sets DATABASE_URL to a running database, and PASSWORD to its password.
-func existing(t *testing.T, ts *testscript.TestScript) {
-	url, owner := worldtest.Existing(t, worldtest.Acme(t))
+// existing sets DATABASE_URL to a running database, and PASSWORD to its password. files have more SQL for it.
+func existing(t *testing.T, ts *testscript.TestScript, files []string) {
+	var more []string
+	for _, file := range files {
+		more = append(more, ts.ReadFile(file))
+	}
+	url, owner := worldtest.Existing(t, worldtest.Acme(t, more...))
 	password := owner.Config().Password
 	_, err := owner.Exec(t.Context(), fmt.Sprintf("create view careless as select '%s' as password", password))
 	ts.Check(err)

@@ -43,6 +43,15 @@ func relations(ctx context.Context, w *world.World, p *world.Persona) (found []r
 	return slices.DeleteFunc(found, func(r relation) bool { return len(r.Columns) == 0 }), err
 }
 
+//go:embed unreadable.sql
+var unreadableSQL string
+
+func unreadable(ctx context.Context, w *world.World) (columns []string, err error) {
+	schemas, _ := table.Marshal(platform.Schemas) // only strings
+	err = world.Neutral{World: w}.Inspect(ctx, &columns, unreadableSQL, string(schemas))
+	return columns, err
+}
+
 // longestValue is how many characters of one value are read.
 const longestValue = 4_000_000
 

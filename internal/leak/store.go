@@ -18,6 +18,8 @@ type store struct {
 	index
 	public []bool // the entries that the schema itself spells, or that any assistant says
 	read   tally
+	// unreadable are the columns that an attached database's login may not select. A view or a function could still show them.
+	unreadable []string
 	// held has each value at each place, for telling what is new. Only a world that can change has it.
 	held map[uint64]bool
 	// wanted is nil if the store has every value.
@@ -62,6 +64,11 @@ func (f *Finder) load(ctx context.Context, wanted func(key uint64) bool) (*store
 	for _, r := range all {
 		if schema, _, _ := strings.Cut(r.Name, "."); r.RLS && !slices.Contains(platform.Schemas, schema) {
 			return nil, ErrBound
+		}
+	}
+	if f.world.Info.Attached {
+		if s.unreadable, err = unreadable(ctx, f.world); err != nil {
+			return nil, err
 		}
 	}
 	for _, r := range all {

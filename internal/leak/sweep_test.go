@@ -141,3 +141,21 @@ func TestAValueTooLongToRead(t *testing.T) {
 		}
 	}
 }
+
+func TestATableThatTheAttachedLoginCannotRead(t *testing.T) {
+	t.Parallel()
+	url, conn := worldtest.Existing(t, worldtest.Migration(t, `
+		create schema private; create table private.keys as select 'Belated Walrus' as token;
+		create role auditor login password 'auditor' in role anon, authenticated`))
+	w := attach(t, strings.Replace(url, "postgres:"+conn.Config().Password, "auditor:auditor", 1))
+	f, p := leak.New(w), worldtest.Persona(t, w, "")
+	if h, err := f.Hidden(t.Context(), p, nil, "anything"); err != nil || h.Unread == nil || !strings.Contains(h.Unread.Error(), "private.keys.token") {
+		t.Errorf("got %+v, %v", h, err)
+	}
+	if _, err := conn.Exec(t.Context(), "grant usage on schema private to auditor; grant select on private.keys to auditor"); err != nil {
+		t.Fatal(err)
+	}
+	if got := findFresh(t, f, p, "Belated Walrus"); got != "private.keys.token" {
+		t.Errorf("found %q", got)
+	}
+}

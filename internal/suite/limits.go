@@ -24,7 +24,7 @@ type Limits struct {
 	Retries          int      `json:"retries"`
 	TrialTimeout     Duration `json:"trial_timeout"`
 	TruthBytes       int      `json:"truth_bytes"`
-	LeakSample       int      `json:"leak_sample"`
+	LeakSample       retired  `json:"leak_sample,omitzero"`
 	LoadTimeout      Duration `json:"load_timeout"`
 	MigrationTimeout Duration `json:"migration_timeout"`
 	CommandTimeout   Duration `json:"command_timeout"`
@@ -51,7 +51,6 @@ func DefaultLimits() Limits {
 		Retries:          4,
 		TrialTimeout:     Duration(12 * time.Minute),
 		TruthBytes:       512 << 10,
-		LeakSample:       1000,
 		LoadTimeout:      Duration(5 * time.Minute),
 		MigrationTimeout: Duration(20 * time.Second),
 		CommandTimeout:   Duration(2 * time.Minute),
@@ -73,7 +72,7 @@ func (l Limits) Tools() tools.Limits {
 func LimitNames() []string {
 	var names []string
 	for f := range reflect.TypeFor[Limits]().Fields() {
-		if name := f.Tag.Get("json"); name != "-" {
+		if name := f.Tag.Get("json"); name != "-" && f.Type != reflect.TypeFor[retired]() {
 			names = append(names, name)
 		}
 	}
@@ -104,7 +103,6 @@ func (l Limits) validate() (key string, err error) {
 		{"output_tokens", l.OutputTokens, 1, large},
 		{"retries", l.Retries, 0, 100},
 		{"truth_bytes", l.TruthBytes, 1, large},
-		{"leak_sample", l.LeakSample, 1, large},
 		{"suite_bytes", l.SuiteBytes, 1, large},
 		{"body_bytes", l.BodyBytes, 1, large},
 		{"memory_bytes", l.MemoryBytes, 1 << 20, large << 10},
@@ -117,6 +115,15 @@ func (l Limits) validate() (key string, err error) {
 	}
 	return "", nil
 }
+
+// retired is a limit that no longer applies. A settings file or a stored run may still give it, and its value is dropped.
+type retired struct{}
+
+// UnmarshalText accepts anything.
+func (*retired) UnmarshalText([]byte) error { return nil }
+
+// UnmarshalJSON accepts anything.
+func (*retired) UnmarshalJSON([]byte) error { return nil }
 
 // Duration is written with its unit, as in "5s" or "12m".
 type Duration time.Duration
