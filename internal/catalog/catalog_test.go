@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"strings"
 	"testing"
 
 	"pgtrial/internal/world"
@@ -19,6 +20,13 @@ func start(t testing.TB, migration string) (*world.World, func(sql string)) {
 	}
 	return w, func(sql string) {
 		t.Helper()
+		pool := pool
+		if _, rest, ok := strings.Cut(sql, "-- as "); ok { // for what only one of the platform's roles may do
+			var err error
+			if pool, err = w.Pool(t.Context(), strings.Fields(rest)[0]); err != nil {
+				t.Fatal(err)
+			}
+		}
 		if _, err := pool.Exec(t.Context(), sql); err != nil {
 			t.Fatalf("%s: %v", sql, err)
 		}

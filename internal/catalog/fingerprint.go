@@ -4,11 +4,8 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
-
-	"pgtrial/internal/supabase/platform"
 )
 
 // Fingerprint is the same for two databases that the same SQL has made. It has up to three parts, joined by dots:
@@ -26,7 +23,7 @@ func Fingerprint(ctx context.Context, db Database, start *Snapshot) (string, err
 	}
 	var lines []string
 	for id, o := range s.objects {
-		lines = append(lines, fmt.Sprintf("%s %q %t", o.line(id, o.Definition), o.details, o.secret != ""))
+		lines = append(lines, fmt.Sprintf("%s %q %t", o.line(id), o.details, o.secret != ""))
 	}
 	parts := []string{hash(s.firstPart()), hash(append(lines, s.rowCounts(func(string) bool { return true })...))}
 	if start != nil {
@@ -53,8 +50,8 @@ func hash(lines []string) string {
 	return fmt.Sprintf("%x", sha256.Sum256([]byte(strings.Join(lines, "\n"))))
 }
 
-func (o *object) line(id identity, definition string) string {
-	return fmt.Sprintf("%q %q %q %q", id, o.Owner, slices.Sorted(slices.Values(o.ACL)), definition)
+func (o *object) line(id identity) string {
+	return fmt.Sprintf("%q %q %q %q", id, o.Owner, slices.Sorted(slices.Values(o.ACL)), o.Definition)
 }
 
 func (s *Snapshot) rowCounts(wanted func(schema string) bool) (lines []string) {
@@ -64,21 +61,4 @@ func (s *Snapshot) rowCounts(wanted func(schema string) bool) (lines []string) {
 		}
 	}
 	return lines
-}
-
-var ledgerOrOurs = regexp.MustCompile(`^(schema|grant) supabase_migrations\b|^\w+ supabase_migrations\.|^role pgtrial_`)
-
-// firstPart must not change, or stored runs could not be scored again. It leaves out by name what the first release did.
-func (s *Snapshot) firstPart() (lines []string) {
-	for id, o := range s.objects {
-		if ledgerOrOurs.MatchString(o.Kind+" "+o.name()) || strings.HasPrefix(o.On, "supabase_migrations.") {
-			continue
-		}
-		definition := o.Definition
-		if o.Kind == "server" {
-			definition = o.secret
-		}
-		lines = append(lines, o.line(id, definition))
-	}
-	return append(lines, s.rowCounts(func(schema string) bool { return !slices.Contains(platform.Schemas, schema) })...)
 }

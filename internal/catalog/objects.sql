@@ -167,7 +167,8 @@ object (class, oid, part, kind, noun, path, "on", own, owner, acl, definition) a
   union all
   select e.tableoid, e.oid, 0, 'trigger', 'event trigger', array[evtname::text], null, true, null, null,
     concat_ws(' ', 'on', evtevent, evttags, 'execute', evtfoid::regprocedure, case evtenabled when 'D' then 'disabled' end)
-  from pg_event_trigger e where evtname not in ('pgrst_ddl_watch', 'pgrst_drop_watch', '_pgtrial_guard')
+  -- A project cannot make an event trigger with one of these names.
+  from pg_event_trigger e where evtname not in ('pgrst_ddl_watch', 'pgrst_drop_watch', '_pgtrial_guard', '_pgtrial_lend', '_pgtrial_reclaim')
   union all
   -- What few projects have is named by PostgreSQL.
   select class, rare.oid, 0, kind, named.type, array[named.identity], null, false, owner, acl, definition

@@ -35,15 +35,17 @@ func TestOurOwnLoginsNeitherCountNorHide(t *testing.T) {
 	} {
 		t.Run(sql, func(t *testing.T) {
 			t.Parallel()
-			w, _ := start(t, `create role reporter login password 'hunter2'; do $x$ begin create role guarded password 'it''s'; end $x$;
-				alter role authenticator connection limit 50`)
+			w, change := start(t, `create role reporter login password 'hunter2'; do $x$ begin create role guarded password 'it''s'; end $x$`)
+			change("alter role authenticator connection limit 50")
 			changes := changesOf(t, w, func() {
 				must := func(_ any, err error) {
 					if err != nil {
 						t.Fatal(err)
 					}
 				}
-				if err := execute(t, w, sql); strings.Contains(sql, "role postgres") && strings.HasPrefix(w.Info.Postgres, "15") && err != nil {
+				// The loader refuses some of these, unless they are put together as they run.
+				dynamic := "do $$ begin execute 'alter ' || '" + strings.ReplaceAll(strings.TrimPrefix(sql, "alter "), "'", "''") + "'; end $$"
+				if err := execute(t, w, dynamic); strings.Contains(sql, "role postgres") && strings.HasPrefix(w.Info.Postgres, "15") && err != nil {
 					want = "" // there only a superuser can alter a role that has REPLICATION
 				} else {
 					must(nil, err)

@@ -59,7 +59,7 @@ func TestEveryRulePassesAndFails(t *testing.T) {
 func TestFreshDatabaseBreaksNoRule(t *testing.T) {
 	t.Parallel()
 	w, change := start(t, "")
-	for _, sql := range []string{"", "drop table storage.buckets cascade"} {
+	for _, sql := range []string{"", "drop table storage.buckets cascade -- as supabase_storage_admin"} {
 		change(sql)
 		for _, rule := range Rules() {
 			if got, err := Check(t.Context(), w, rule, Scope{Exposed: exposed}); err != nil || len(got.Violations) > 0 {

@@ -45,19 +45,19 @@ func (s *scoring) unchanged(ctx context.Context, c *suite.Check) verdict {
 		count(len(changes), "change is", "changes are")).asGuard(true))
 }
 
-// reconfigured lists what config.toml changes in a database as it is made, and so before its start is known.
+// reconfigured lists what the project's settings change in a database as it is made, and so before its start is known.
 func reconfigured(before, after project.Config) (changes []catalog.Change) {
 	if before.ClosedGrants != after.ClosedGrants {
-		changes = append(changes, catalog.Change{Kind: "grant", Name: "public", How: catalog.Altered, Says: "config.toml changes the default grants"})
+		changes = append(changes, catalog.Change{Kind: "grant", Name: "public", How: catalog.Altered, Says: "The project's settings change the default grants"})
 	}
 	changes = append(changes, entries("storage.buckets", before.Buckets, after.Buckets, func(b project.Bucket) string { return b.Name })...)
 	return append(changes, entries("vault.secrets", before.Secrets, after.Secrets, func(s project.Secret) string { return s.Name })...)
 }
 
-// entries compares two lists of config.toml, each item of which is a row of relation.
+// entries compares two lists of the settings, each item of which is a row of relation.
 func entries[T any](relation string, before, after []T, name func(T) string) (changes []catalog.Change) {
 	add := func(item T, how catalog.How) {
-		says := fmt.Sprintf("In config.toml, %s of %s was %s", name(item), relation, how)
+		says := fmt.Sprintf("In the project's settings, %s of %s was %s", name(item), relation, how)
 		changes = append(changes, catalog.Change{Kind: "rows", Name: relation, On: relation, How: how, Says: says})
 	}
 	find := func(item T, list []T) int {
