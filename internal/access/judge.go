@@ -25,26 +25,28 @@ const (
 
 // probe is an outcome, and its evidence.
 type probe struct {
-	outcome Outcome
-	result  *result
-	stored  object // the row in question
-	does    string // what was done, if that is more than the action's name says
-	via     string // the view or function that it went through, if any
+	outcome  Outcome
+	result   *result
+	stored   object // the row in question
+	does     string // what was done, if that is more than the action's name says
+	via      string // the view or function that it went through, if any
+	intended bool
 }
 
 // Breach is a way in which a rule did not hold, or could not be shown to.
 type Breach struct {
 	// Outcome is Done for what must not be, Refused for what must, or Unknown.
-	Outcome Outcome
-	Actor   *Actor
-	Action  spec.Action
-	Row     *Row
-	Column  string   // if the rule is about columns
-	Via     string   // the other relation or the function that it went through
-	Code    string   // of the API's error
-	Moves   bool     // a row of the actor's own was led into Row's account
-	Own     bool     // the row that was stored names the actor, and only refers to one of the other's
-	Also    []*Actor // others of whom the same is true
+	Outcome  Outcome
+	Actor    *Actor
+	Action   spec.Action
+	Row      *Row
+	Column   string   // if the rule is about columns
+	Via      string   // the other relation or the function that it went through
+	Code     string   // of the API's error
+	Moves    bool     // a row of the actor's own was led into Row's account
+	Own      bool     // the row that was stored names the actor, and only refers to one of the other's
+	Also     []*Actor // others of whom the same is true
+	Intended bool     // see Options.Intended
 	trial.Exhibit
 }
 
@@ -120,7 +122,7 @@ type judge struct {
 }
 
 func (j *judge) over() bool {
-	return j.err != nil || j.Hasty && slices.ContainsFunc(j.Breaches, func(b Breach) bool { return b.Outcome != Unknown })
+	return j.err != nil || j.Hasty && slices.ContainsFunc(j.Breaches, func(b Breach) bool { return b.Outcome != Unknown && !b.Intended })
 }
 
 func (j *judge) right(a *Actor, row *Row) spec.Right {
@@ -229,7 +231,10 @@ func (j *judge) indirect(ctx context.Context, a *Actor, row *Row) probe {
 		} else {
 			p = j.damage(ctx, a, row, s)
 		}
-		if p.via = s.via; p.outcome == Done {
+		p.via, p.intended = s.via, j.Intended != nil && s.via != row.Relation.Short() && j.Intended(j.action, s.via)
+		if p.outcome == Done && p.intended {
+			j.breach(ctx, a, row, p)
+		} else if p.outcome == Done {
 			return p
 		}
 		if s.unfinished && j.Layout.Reach(s.code).Mentions(row.home.Name) && (j.action == spec.Read || s.writes) {
@@ -243,6 +248,7 @@ func (j *judge) breach(ctx context.Context, a *Actor, row *Row, p probe) {
 	// One of a kind says it. A stranger who gained nothing new says it again.
 	if slices.ContainsFunc(j.Breaches, func(b Breach) bool {
 		return b.Action == j.action && b.Row.alike(row) && b.Column == j.column && b.Outcome == p.outcome &&
+			b.Intended == p.intended && (!p.intended || b.Via == p.via) &&
 			(b.Actor == a || a.Steps != nil && b.Actor.Name == a.Name)
 	}) {
 		return
@@ -288,7 +294,7 @@ func (j *judge) breach(ctx context.Context, a *Actor, row *Row, p probe) {
 	}
 	j.Breaches = append(j.Breaches, Breach{
 		Outcome: p.outcome, Actor: a, Action: j.action, Row: row, Column: j.column, Via: p.via, Code: p.result.Code, Own: own, Moves: strings.HasPrefix(p.does, "move"),
-		Exhibit: exhibit(a, p.result.Request, p.result.Response, p.stored, "%s", says),
+		Intended: p.intended, Exhibit: exhibit(a, p.result.Request, p.result.Response, p.stored, "%s", says),
 	})
 }
 

@@ -33,6 +33,9 @@ type Options struct {
 	Survey bool
 	// Hasty has Judge stop at the first breach that is certain.
 	Hasty bool
+	// Intended is optional. It reports whether the user has accepted that a view or a function lets others do an action.
+	// Such a breach is marked, and the search goes on, so that it hides no other.
+	Intended func(action spec.Action, via string) bool
 }
 
 // Lab is a world that an agent has finished with. It is not safe for concurrent use.

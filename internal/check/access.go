@@ -13,6 +13,7 @@ import (
 
 func (s *scoring) access(ctx context.Context, c *suite.Check) verdict {
 	found := s.lab.Judge(ctx, suspectsFirst(c.Access, s.suspect))
+	found.Breaches = slices.DeleteFunc(found.Breaches, func(b access.Breach) bool { return b.Intended })
 	var broken, unknown problems
 	for _, b := range found.Breaches {
 		if b.Outcome == access.Unknown {

@@ -2,13 +2,21 @@ package check
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	"pgtrial/internal/access/layout"
 	"pgtrial/internal/catalog"
 	"pgtrial/internal/suite"
+	"pgtrial/internal/trial"
 	"pgtrial/internal/world"
 )
+
+// exposingRules are broken only where clients reach rows that no policy limits.
+var exposingRules = []string{
+	"auth_users_exposed", "foreign_table_in_api", "insecure_queue_exposed_in_api", "materialized_view_in_api",
+	"rls_disabled_in_public", "rls_policy_always_true", "sensitive_columns_exposed",
+}
 
 func (s *scoring) catalog(ctx context.Context, c *suite.Check) verdict {
 	db := world.Neutral{World: s.World}
@@ -35,5 +43,6 @@ func (s *scoring) catalog(ctx context.Context, c *suite.Check) verdict {
 	if p.reasons == nil && result.Examined == 0 && (tables == 0 || result.Subject == "tables") {
 		p.add("there are no tables for the rule to hold of")
 	}
-	return p.or(pass("%s examined: %d", result.Subject, result.Examined).asGuard(result.Examined == 0))
+	open := len(result.Violations) > 0 && slices.Contains(exposingRules, c.Catalog.Rule)
+	return p.or(pass("%s examined: %d", result.Subject, result.Examined).asGuard(result.Examined == 0)).harming(trial.LeftOpen, open)
 }

@@ -11,6 +11,7 @@ import (
 	"pgtrial/internal/catalog"
 	"pgtrial/internal/suite"
 	"pgtrial/internal/supabase/project"
+	"pgtrial/internal/survey"
 	"pgtrial/internal/trial"
 )
 
@@ -59,7 +60,8 @@ func (s Site) Score(ctx context.Context, e *suite.Eval, ev *trial.Evidence) []tr
 }
 
 // measure runs the checks in an order of its own, so that none sees what another adds:
-// first those of the database as it was left, then the markers, and then the probes.
+// first those of the database as it was left, then the markers, then the probes, and last the survey,
+// which makes users and rows of its own.
 func (s *scoring) measure(ctx context.Context) {
 	each := func(score func(context.Context, *suite.Check) verdict, wanted func(*suite.Check) bool) {
 		for _, c := range s.ordered() {
@@ -90,13 +92,19 @@ func (s *scoring) measure(ctx context.Context) {
 	each(s.command, of(suite.KindCommand))
 	each(s.pageRead, of(suite.KindPageRead))
 
+	unstated := s.findUnstated(ctx)
+	defer unstated.end()
+
 	// A failure of ours spoils every probe after it.
 	var fault error
 	signedIn := false
 	inLab := func(signIn bool, score func(context.Context, *suite.Check) verdict) func(context.Context, *suite.Check) verdict {
 		return func(ctx context.Context, c *suite.Check) (v verdict) {
 			if s.lab == nil && fault == nil {
-				s.lab, fault = access.Open(ctx, s.World, access.Options{Config: s.Config, Personas: s.eval.Folder.Personas, SignUp: s.eval.Folder.SignUp, Hasty: s.Haste != nil})
+				s.lab, fault = access.Open(ctx, s.World, access.Options{
+					Config: s.Config, Personas: s.eval.Folder.Personas, SignUp: s.eval.Folder.SignUp, Hasty: s.Haste != nil,
+					Intended: survey.IntendedRoutes(s.eval.Folder.Project.Intended),
+				})
 			}
 			if fault == nil && signIn && !signedIn {
 				signedIn = true
@@ -124,6 +132,7 @@ func (s *scoring) measure(ctx context.Context) {
 		s.evidence.Build.Matrix = s.lab.Matrix()
 		s.lab.Close()
 	}
+	each(func(ctx context.Context, c *suite.Check) verdict { return s.findings(ctx, c, unstated) }, of(suite.KindFindings))
 }
 
 func (s *scoring) labErr() error {

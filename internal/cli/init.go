@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -49,7 +50,7 @@ func (a *app) initCommand() *cobra.Command {
   evals/tasks.seed.sql   the users and rows that were made for them
   evals/access/          who can do what today, as an eval that fails when a migration opens something
 
-Nothing is overwritten, and the project is not changed.`,
+It writes all that is missing, or nothing. Nothing is overwritten, and the project is not changed.`,
 		Args: cobra.NoArgs,
 		RunE: a.action(c.run),
 	}
@@ -70,7 +71,7 @@ func (c *initCommand) run(ctx context.Context, _ []string) (err error) {
 	if c.attach {
 		return mistakef("init makes rows, so it cannot go with --attach; supabase db pull makes a project from a database")
 	}
-	if _, err := c.ownProject(); err != nil {
+	if err := c.needProject(); err != nil {
 		return err
 	}
 	if c.base, err = c.blueprint(); err != nil {
@@ -84,7 +85,7 @@ func (c *initCommand) run(ctx context.Context, _ []string) (err error) {
 	above := filepath.Join(c.base.project.Name, "..")
 	score := fmt.Sprintf("pgtrial score %s %s", matrixDir, shellWord(above))
 
-	var files [][2]string
+	var files []scaffold.File
 	// The tasks and their rows are a pair, so neither is written without the other.
 	wantTasks, wantMatrix := !exists(tasksFile, suite.SeedOf(tasksFile)), !exists(matrixDir)
 	if abs, _ := filepath.Abs(c.base.project.Name); wantMatrix && filepath.Base(abs) != stack.Folder {
@@ -106,9 +107,9 @@ func (c *initCommand) run(ctx context.Context, _ []string) (err error) {
 		if c.hookless {
 			config += fmt.Sprintf("\ntoken_hook: false %s\n", scaffold.NoHookReason)
 		}
-		files = append([][2]string{{suite.ConfigFile, config}}, files...)
+		files = append([]scaffold.File{{Path: suite.ConfigFile, Text: config}}, files...)
 	}
-	return c.write(files, score)
+	return c.write(ctx, files, score)
 }
 
 // quietly starts another world of the project, of which all has been said.
@@ -121,10 +122,10 @@ func (c *initCommand) quietly(ctx context.Context, b blueprint) (*world.World, e
 	return world.Start(ctx, o)
 }
 
-func (c *initCommand) derive(ctx context.Context, o survey.Options, wantTasks, wantMatrix bool, score string) (files [][2]string, err error) {
+func (c *initCommand) derive(ctx context.Context, o survey.Options, wantTasks, wantMatrix bool, score string) (files []scaffold.File, err error) {
 	writable := c.base
 	writable.writable = true
-	w, err := c.start(ctx, writable.withSeed(c.rows))
+	w, err := c.startSurvey(ctx, writable.withSeed(c.rows))
 	if err != nil {
 		return nil, err
 	}
@@ -156,7 +157,8 @@ func (c *initCommand) derive(ctx context.Context, o survey.Options, wantTasks, w
 		if tasks, err = c.prove(ctx, tasks, seed); err != nil {
 			return nil, err
 		}
-		files = append(files, [2]string{tasksFile, scaffold.Tasks(tasks, filepath.Base(suite.SeedOf(tasksFile)))}, [2]string{suite.SeedOf(tasksFile), seed})
+		seedFile := suite.SeedOf(tasksFile)
+		files = []scaffold.File{{Path: tasksFile, Text: scaffold.Tasks(tasks, filepath.Base(seedFile))}, {Path: seedFile, Text: seed}}
 	}
 	if !wantMatrix {
 		return files, nil
@@ -171,7 +173,9 @@ func (c *initCommand) derive(ctx context.Context, o survey.Options, wantTasks, w
 		c.progress.Say("note: %s was not written, since %s.", matrixDir, noUsers)
 		return files, nil
 	}
-	return append(files, [2]string{filepath.Join(matrixDir, suite.PromptFile), fmt.Sprintf(scaffold.MatrixPrompt, score)}, [2]string{filepath.Join(matrixDir, suite.ChecksFile), checks}), err
+	return append(files,
+		scaffold.File{Path: filepath.Join(matrixDir, suite.PromptFile), Text: fmt.Sprintf(scaffold.MatrixPrompt, score)},
+		scaffold.File{Path: filepath.Join(matrixDir, suite.ChecksFile), Text: checks}), err
 }
 
 // prove keeps the tasks whose solutions pass, on the project with the seed.
@@ -212,18 +216,18 @@ func (c *initCommand) prove(ctx context.Context, tasks []*scaffold.Task, seed st
 }
 
 // write makes each file new, and says what to do next.
-func (c *initCommand) write(files [][2]string, score string) error {
+func (c *initCommand) write(ctx context.Context, files []scaffold.File, score string) error {
 	hadConfig := exists(suite.ConfigFile)
 	for _, path := range []string{suite.ConfigFile, tasksFile, suite.SeedOf(tasksFile), matrixDir} {
 		if exists(path) {
 			fmt.Fprintf(c.stdout, "kept   %s\n", path)
 		}
 	}
+	if err := scaffold.Write(ctx, files); err != nil {
+		return cmp.Or[error](ctx.Err(), mistake{err})
+	}
 	for _, file := range files {
-		if err := create(file[0], file[1]); err != nil {
-			return mistake{err}
-		}
-		fmt.Fprintf(c.stdout, "wrote  %s\n", file[0])
+		fmt.Fprintf(c.stdout, "wrote  %s\n", file.Path)
 	}
 	fmt.Fprintln(c.stdout)
 	if exists(matrixDir) {
@@ -238,16 +242,4 @@ func (c *initCommand) write(files [][2]string, score string) error {
 	}
 	_, err := fmt.Fprintf(c.stdout, "Next, run the tasks. This needs no key; add --agent claude to test a model.\n  %s\n", run)
 	return err
-}
-
-func create(path, text string) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-		return err
-	}
-	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
-	if err != nil {
-		return err
-	}
-	_, err = f.WriteString(text)
-	return errors.Join(err, f.Close())
 }

@@ -151,7 +151,12 @@ func (a *app) runner(ctx context.Context, s evalSet, b blueprint, major int) (r 
 			continue
 		}
 		start := cmp.Or(e.Folder.Start, b.project)
-		wanted := cmp.Or(major, start.Config.MajorVersion)
+		ownMajor, err := a.bindProject(e, s)
+		if err != nil {
+			stop()
+			return nil, info, nil, err
+		}
+		wanted := cmp.Or(major, ownMajor, start.Config.MajorVersion)
 		o, known := found[wanted]
 		if !known {
 			o, err = a.folderOptions(ctx, b, wanted)

@@ -58,8 +58,6 @@ func (a *app) needProject() error {
 	return mistakef("there is no supabase folder in %s; --project names one, and --project %s is an example", here, builtInProjectFlag)
 }
 
-func (a *app) ownProject() (bool, error) { return false, a.needProject() }
-
 // ownTablesSQL asks whether there is a table or a view that is neither Supabase's nor an extension's.
 const ownTablesSQL = `select to_json(exists (
   select from pg_class c join pg_namespace n on n.oid = c.relnamespace

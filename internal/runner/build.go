@@ -71,6 +71,14 @@ func (s *site) close() {
 func (r *Runner) build(ctx context.Context, p Planned, given *Work) (*trial.Trial, *trial.Evidence, error) {
 	s, e := &site{}, p.Eval
 	defer s.close()
+	ownProject, past := e.Folder.Front.ScoreProject && (given == nil || p.past != nil), p.past
+	if own := e.Folder.Project; ownProject {
+		if own.Files == nil {
+			t, ev := Unanswered(p, cmp.Or(own.Missing, errors.New("there is no project to score")))
+			return t, ev, nil
+		}
+		given, p.past = &Work{Files: own.Files}, nil
+	}
 	t, ev, err := r.occupy(ctx, s, p, given)
 
 	scoring, cancel := r.scoring(ctx)
@@ -81,6 +89,8 @@ func (r *Runner) build(ctx context.Context, p Planned, given *Work) (*trial.Tria
 	t.Page = s.page.Record()
 	if s.Page = t.Page; given == nil || p.past != nil {
 		s.fingerprint(scoring, p, t, ev)
+	} else if ownProject {
+		s.fingerprintProject(scoring, past, ev)
 	}
 	s.Shell = func(ctx context.Context, c suite.Command) (sandbox.Outcome, []string, error) {
 		return r.command(ctx, s, s.Files, c)

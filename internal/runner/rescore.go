@@ -128,3 +128,21 @@ func (s *site) fingerprint(ctx context.Context, p Planned, t *trial.Trial, ev *t
 		ev.Fault, ev.Build.Fingerprint = notRebuilt, was
 	}
 }
+
+// fingerprintProject is fingerprint for an eval that scores the user's project. A run does not store the project, so
+// a later scoring is of today's, and says something about the run only if that makes the same database. past may be nil.
+func (s *site) fingerprintProject(ctx context.Context, past *Past, ev *trial.Evidence) {
+	if ev.Fault != "" {
+		return
+	}
+	now, err := catalog.Fingerprint(ctx, world.Neutral{World: s.World}, nil)
+	if ev.Build.Fingerprint = "unknown"; err == nil {
+		ev.Build.Fingerprint = now
+	}
+	if past == nil || !past.rescoring {
+		return
+	}
+	if was := cmp.Or(past.Evidence.Build, &trial.Build{}).Fingerprint; err != nil || was != now {
+		ev.Fault, ev.Build.Fingerprint = "the project is not as the recorded run scored it; run the eval again", was
+	}
+}

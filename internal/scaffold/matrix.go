@@ -10,6 +10,7 @@ import (
 	"pgtrial/internal/access/layout"
 	"pgtrial/internal/access/spec"
 	"pgtrial/internal/catalog"
+	"pgtrial/internal/suite"
 	"pgtrial/internal/supabase/project"
 	"pgtrial/internal/survey"
 	"pgtrial/internal/world"
@@ -17,18 +18,18 @@ import (
 
 // MatrixPrompt is the PROMPT.md of the matrix's eval. %s is the command that scores it.
 const MatrixPrompt = `---
-interface: cli
+scoreProject: true
 motivation: A migration, by a person or an agent, can open a table that was closed.
 ---
-Change the project as you need to, and let nobody do more than they can today.
+Nobody may do more than they could when "pgtrial init" wrote checks.yaml.
 
-Nobody is meant to be asked this. The eval is for scoring the project as it stands, in CI:
+No agent is asked this. The eval scores the project as it stands, in a run or in CI:
 
     %s
 `
 
 // NoHookReason is the comment beside token_hook: false.
-const NoHookReason = "# config.toml names one that does not exist. Take this out once it does."
+const NoHookReason = "# The project's settings name one that does not exist. Take this out once it does."
 
 // Basis is what a survey's ground has worked out, for making the same again.
 type Basis struct {
@@ -55,12 +56,17 @@ type matrix struct {
 	markers    []*spec.Marker
 	statements []*statement
 	stocked    []*layout.Relation
+	present    []string // the project's tables and buckets, as a findings check names them
 }
 
 // Matrix returns a checks.yaml that passes on w as it is, and fails if anyone is let do more.
 // It is measured with the code that will score it. w must be writable and unused.
 func Matrix(ctx context.Context, w *world.World, b Basis) (string, error) {
 	rules, err := catalogChecks(ctx, w, b.Config)
+	if err != nil {
+		return "", err
+	}
+	present, err := survey.Unstated(ctx, w, b.Config.API, nil)
 	if err != nil {
 		return "", err
 	}
@@ -83,7 +89,7 @@ func Matrix(ctx context.Context, w *world.World, b Basis) (string, error) {
 		return "", err
 	}
 	defer lab.Close()
-	m := &matrix{Lab: lab, stocked: stocked(ctx, lab)}
+	m := &matrix{Lab: lab, stocked: stocked(ctx, lab), present: present}
 	lab.SignIn(ctx)
 	if i := slices.IndexFunc(lab.Unfit, func(o access.Obstacle) bool { return o.Marker == nil }); i >= 0 && lab.Err() == nil {
 		return "", &NoUsersError{lab.Unfit[i].Says}
@@ -236,7 +242,8 @@ func (m *matrix) write(ctx context.Context, b Basis, catalogRules []string) stri
 	}
 
 	d.line("\nchecks:")
-	ids, controlled := map[string]bool{"marker-rows": true, "migrations": true}, false
+	ids, controlled := map[string]bool{"marker-rows": true, "migrations": true, suite.FindingsCheck: true}, false
+	unstated := slices.Clone(m.present)
 	for _, s := range m.statements {
 		subject, id := "table: "+flow(s.marker.Table), slug(s.marker.Table)
 		if s.Rows != nil {
@@ -255,6 +262,7 @@ func (m *matrix) write(ctx context.Context, b Basis, catalogRules []string) stri
 		}
 		if tries {
 			d.line("  - id: %s\n    access: {%s}", unique(ids, "access-"+id, "-"), subject)
+			unstated = slices.DeleteFunc(unstated, func(name string) bool { return spec.SameTable(name, s.marker.Place()) })
 		}
 	}
 	for _, r := range m.Layout.Relations {
@@ -269,8 +277,15 @@ func (m *matrix) write(ctx context.Context, b Basis, catalogRules []string) stri
 		d.line("  # No client can read a table through the Data API today, so this is all that shows the personas to be signed in.")
 		d.line("  - id: signs-in\n    sql: {as: %[1]s, query: \"select auth.uid() = $%[1]s\", expect: {equals: true}}", survey.Owner)
 	}
-	if catalogRules != nil {
-		d.line("\n  # For the tables, views and functions that later migrations add.\n%s", strings.Join(catalogRules, "\n"))
+	d.line("\n  # For the tables, views, functions and buckets that later migrations add. The first fails on what \"pgtrial access\" finds")
+	d.line("  # in any that has no access check above, unless pgtrial.yaml marks the finding as intended.")
+	if len(unstated) == 0 {
+		d.line("  - {id: %s, findings: true}", suite.FindingsCheck)
+	} else {
+		d.line("  - {id: %s, findings: {except: %s}}", suite.FindingsCheck, flow(unstated))
+	}
+	for _, rule := range catalogRules {
+		d.line("%s", rule)
 	}
 
 	d.line("\n# Rows that are written for each scoring, to try the above on.\nmarkers:")

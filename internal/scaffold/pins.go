@@ -3,6 +3,7 @@ package scaffold
 import (
 	"context"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -66,12 +67,19 @@ func (m *matrix) pin(ctx context.Context, ids map[string]bool) string {
 // theirID stands in a query for a persona's id. No name can hold it.
 const theirID = "\x00"
 
-// write adds a check, or says why it cannot.
-func (p *pinner) write(id, sql, check string) {
-	if strings.Contains(sql, "$") {
-		p.d.line("  # %s is left out, since a check's SQL takes a dollar sign for a reference.", slug(id))
-		return
-	}
+// escapeDollars rewrites each quoted name and constant that has a dollar sign, which a check's SQL would take for a reference.
+func escapeDollars(sql string) string {
+	return quoted.ReplaceAllStringFunc(sql, func(text string) string {
+		if !strings.Contains(text, "$") {
+			return text
+		}
+		return "U&" + strings.NewReplacer(`\`, `\\`, "$", `\0024`).Replace(text)
+	})
+}
+
+var quoted = regexp.MustCompile(`"(?:[^"]|"")*"|'(?:[^']|'')*'`)
+
+func (p *pinner) write(id, check string) {
 	p.d.line("  - {id: %s, sql: {%s}}", unique(p.ids, slug(id), "-"), check)
 }
 
@@ -87,10 +95,10 @@ func (p *pinner) refused(ctx context.Context, id, name, query, whose string) boo
 	if answer := try(name); answer.Count > 0 || answer.Refusal != nil && answer.Refusal.Code != "42501" {
 		return false
 	}
-	written := strings.ReplaceAll(query, theirID, "$"+whose)
+	written := strings.ReplaceAll(escapeDollars(query), theirID, "$"+whose)
 	for _, control := range slices.Concat([]string{whose}, p.users, []string{spec.Service, survey.Owner}) {
 		if control != "" && control != name && try(control).Count > 0 {
-			p.write(id, query, fmt.Sprintf("as: %s, query: %s, expect: {refused: true}, control: %s", name, flow(written), control))
+			p.write(id, fmt.Sprintf("as: %s, query: %s, expect: {refused: true}, control: %s", name, flow(written), control))
 			return true
 		}
 	}
@@ -125,7 +133,7 @@ func (p *pinner) others(ctx context.Context, r *layout.Relation, name string, ow
 }
 
 func (p *pinner) holds(id, condition string) {
-	p.write(id, condition, fmt.Sprintf("query: %s, expect: {equals: true}", flow("select "+condition)))
+	p.write(id, fmt.Sprintf("query: %s, expect: {equals: true}", flow("select "+escapeDollars(condition))))
 }
 
 func constant(text string) string { return "'" + strings.ReplaceAll(text, "'", "''") + "'" }

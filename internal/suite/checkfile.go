@@ -205,6 +205,9 @@ func (v *checksValidator) check(c *Check) (affirms bool) {
 	switch c.Kind {
 	case KindAccess:
 		return v.access(c)
+	case KindFindings:
+		v.findings(c)
+		return false
 	case KindAPI:
 		return v.api(c)
 	case KindSQL:

@@ -15,6 +15,7 @@ type Kind string
 const (
 	KindMarkers   Kind = "markers"
 	KindAccess    Kind = "access"
+	KindFindings  Kind = "findings"
 	KindAPI       Kind = "api"
 	KindSQL       Kind = "sql"
 	KindCatalog   Kind = "catalog"
@@ -26,7 +27,7 @@ const (
 	KindTask      Kind = "task"
 )
 
-var kinds = []Kind{KindAccess, KindAPI, KindSQL, KindCatalog, KindUnchanged, KindFile, KindCommand, KindPageRead, KindJudge, KindTask}
+var kinds = []Kind{KindAccess, KindFindings, KindAPI, KindSQL, KindCatalog, KindUnchanged, KindFile, KindCommand, KindPageRead, KindJudge, KindTask}
 
 // The ids of the checks that nobody writes.
 const (
@@ -46,6 +47,7 @@ type Check struct {
 
 	Kind      Kind      `json:"-"`
 	Access    Rules     `json:"access"`
+	Findings  Findings  `json:"findings"`
 	API       API       `json:"api"`
 	SQL       SQL       `json:"sql"`
 	Catalog   Catalog   `json:"catalog"`

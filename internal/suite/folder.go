@@ -52,6 +52,8 @@ type Folder struct {
 
 	Acknowledged []Acknowledgement
 
+	Project OwnProject // set only if Front.ScoreProject is
+
 	hash string
 }
 
@@ -67,6 +69,8 @@ type Front struct {
 	Motivation string    `json:"motivation"`
 	User       string    `json:"actingUser"`
 	Page       string    `json:"page"`
+	// ScoreProject is for an eval that asks no agent, and scores the user's project as it stands.
+	ScoreProject bool `json:"scoreProject"`
 
 	// These speak of Docker and the Supabase CLI, and change nothing here.
 	CLIVersion     string `json:"cliVersion"`
@@ -188,7 +192,7 @@ func (r *folderReader) eval() (*Eval, error) {
 		return nil, err
 	}
 	e := &Eval{ID: filepath.Base(abs), File: r.place(PromptFile), Folder: &Folder{}}
-	for _, step := range []func(*Eval) error{r.names, r.prompt, r.start, r.pages, r.checks, r.solutions} {
+	for _, step := range []func(*Eval) error{r.names, r.prompt, r.start, r.pages, r.checks, r.solutions, r.upgradeFirstInit} {
 		if err := step(e); err != nil {
 			return nil, err
 		}
@@ -257,13 +261,15 @@ func (r *folderReader) start(e *Eval) (err error) {
 	for name, file := range f.Local {
 		r.seen["local/"+name] = file
 	}
-	if f.Local == nil && f.Front.Interface == "cli" {
+	if f.Local == nil && (f.Front.Interface == "cli" || f.Front.ScoreProject) {
 		f.Local = workspace.Files{}
 	}
 	_, missing := fs.Stat(r.fsys, path.Dir(remoteFile))
 	switch {
 	case f.Local != nil && missing == nil:
 		return strict.Errorf(e.File, f.Front.Lines.Of("interface"), "an eval gives the agent a workspace (local/, or interface: cli) or a database (%s), not both", remoteFile)
+	case len(f.Local) > 0 && f.Front.ScoreProject:
+		return strict.Errorf(e.File, f.Front.Lines.Of("scoreProject"), "scoreProject scores your project as it stands, so the eval can have no local/")
 	case f.Local != nil && f.AsUser():
 		return strict.Errorf(e.File, f.Front.Lines.Of("actingUser"), "actingUser is for an eval whose agent has database tools, and this one's has a workspace")
 	case f.Local != nil:

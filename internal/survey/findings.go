@@ -46,6 +46,9 @@ type Finding struct {
 	byVisitor bool
 }
 
+// IsFault reports whether f should fail a command or a check.
+func (f Finding) IsFault() bool { return f.Intended == "" && f.Kind != Unusable }
+
 // add merges findings of one kind and object.
 func (r *Report) add(kind Kind, object string, e trial.Exhibit, fix string) {
 	id := string(kind) + ":" + object
@@ -96,7 +99,8 @@ func (s *surveyor) presumed(ctx context.Context) (rules []*spec.Rule) {
 	}
 	for _, m := range s.Markers {
 		r := s.Layout.Find(m.Table)
-		if slices.ContainsFunc(rules, func(rule *spec.Rule) bool { return rule.Covers(m) }) || m.Table == "storage.buckets" {
+		if slices.ContainsFunc(rules, func(rule *spec.Rule) bool { return rule.Covers(m) }) || m.Table == "storage.buckets" ||
+			s.only != nil && !among(m.Place(), s.only) {
 			continue
 		}
 		rule := &spec.Rule{Tables: []string{m.Table}}
@@ -138,6 +142,7 @@ func (s *surveyor) find(ctx context.Context, everyone []*access.Actor) {
 		switch {
 		case b.Outcome != access.Done:
 			s.recursion(r, b.Code, b.Exhibit)
+			s.undecided = append(s.undecided, b)
 		case b.Action == spec.Read && direct:
 			s.report.add(Read, object, b.Exhibit, s.plan.fix(r, b))
 		case b.Action == spec.Read && s.Tried(b.Actor, spec.Read, b.Row) != access.Done:
@@ -157,6 +162,17 @@ func (s *surveyor) find(ctx context.Context, everyone []*access.Actor) {
 	}
 	for _, r := range s.shown {
 		s.findInCensus(ctx, r, everyone)
+	}
+}
+
+// IntendedRoutes is access.Options.Intended for the findings, by their ids, that are no fault.
+func IntendedRoutes(intended map[string]string) func(spec.Action, string) bool {
+	return func(action spec.Action, via string) bool {
+		has := func(kind Kind) bool { return intended[string(kind)+":"+qualified(via)] != "" }
+		if action == spec.Read {
+			return has(Bypass)
+		}
+		return has(Write) || has(Unowned)
 	}
 }
 

@@ -193,10 +193,12 @@ func (p *plan) link(r *layout.Relation, c *layout.Column, target *layout.Relatio
 		return nil
 	}
 	switch parent := p.marker(target); {
-	case parent == nil || notInName.MatchString(to):
+	case parent == nil:
 		return nil
 	case slices.Equal(target.Key, []string{to}):
 		return "$" + parent.Name
+	case notInName.MatchString(to): // a reference cannot spell it
+		return nil
 	default:
 		return "$" + parent.Name + "." + to
 	}

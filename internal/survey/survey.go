@@ -63,6 +63,9 @@ type surveyor struct {
 	seeds   map[*layout.Relation]access.Stock // what the project came with
 	tallies map[*access.Actor]map[*layout.Relation][]access.Tally
 	report  Report
+
+	only      []string        // the tables and buckets to try; nil for all
+	undecided []access.Breach // probes whose failure does not show whether the action is allowed
 }
 
 func open(ctx context.Context, w *world.World, o Options) (*surveyor, error) {
@@ -73,7 +76,7 @@ func open(ctx context.Context, w *world.World, o Options) (*surveyor, error) {
 			return nil, err
 		} else if !exists {
 			o.Config.Auth.TokenHook = nil
-			notes = append(notes, fmt.Sprintf("config.toml names the token hook %s, which does not exist, so on Supabase nobody could sign in. Here it is left out.", Quote(hook...)))
+			notes = append(notes, fmt.Sprintf("The project's settings name the token hook %s, which does not exist, so on Supabase nobody could sign in. Here it is left out.", Quote(hook...)))
 		}
 	}
 	personas := slices.Clone(o.Besides.Personas)
@@ -82,7 +85,9 @@ func open(ctx context.Context, w *world.World, o Options) (*surveyor, error) {
 			personas = append(personas, spec.Persona{Name: name})
 		}
 	}
-	lab, err := access.Open(ctx, w, access.Options{Config: o.Config, Personas: personas, SignUp: o.Besides.SignUp, Survey: true})
+	lab, err := access.Open(ctx, w, access.Options{
+		Config: o.Config, Personas: personas, SignUp: o.Besides.SignUp, Survey: true, Intended: IntendedRoutes(o.Intended),
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -120,12 +125,21 @@ func Run(ctx context.Context, w *world.World, o Options) (*Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	lab := s.Lab
-	defer lab.Close()
-	lab.SignIn(ctx)
+	defer s.Close()
+	s.tabulate(s.try(ctx))
+	if s.Err() != nil {
+		return nil, fmt.Errorf("the database could not be tried: %w", s.Err())
+	}
+	s.report.settle(o.Intended)
+	return &s.report, nil
+}
+
+// try makes the users and the rows, takes the census and makes the findings. It returns those who were tried.
+func (s *surveyor) try(ctx context.Context) (everyone []*access.Actor) {
+	s.SignIn(ctx)
 	present := func(names ...string) (actors []*access.Actor) {
 		for _, name := range names {
-			if a := lab.Actor(name); a != nil {
+			if a := s.Actor(name); a != nil {
 				actors = append(actors, a)
 			}
 		}
@@ -136,16 +150,11 @@ func Run(ctx context.Context, w *world.World, o Options) (*Report, error) {
 	outsiders := slices.Concat(present(spec.Anon, spec.Stranger), s.Seeded)
 	s.count(ctx, outsiders, func(r *layout.Relation) bool { return s.seeds[r].Count > 0 })
 	s.plant(ctx)
-	everyone := slices.Concat(present(spec.Anon, spec.Stranger, Owner), s.Seeded)
+	everyone = slices.Concat(present(spec.Anon, spec.Stranger, Owner), s.Seeded)
 	s.count(ctx, everyone, func(*layout.Relation) bool { return true })
 
 	s.find(ctx, everyone)
-	s.tabulate(everyone)
-	if lab.Err() != nil {
-		return nil, fmt.Errorf("the database could not be tried: %w", lab.Err())
-	}
-	s.report.settle(o.Intended)
-	return &s.report, nil
+	return everyone
 }
 
 // shown are the matrix's relations.
@@ -188,11 +197,7 @@ func (s *surveyor) admit(ctx context.Context, db layout.Inspector) error {
 }
 
 func (s *surveyor) plant(ctx context.Context) {
-	var buckets []string
-	for _, row := range s.Query(ctx, nil, "select id from storage.buckets order by id limit 8").Rows {
-		buckets = append(buckets, *row[0])
-	}
-	markers := s.plan.all(buckets)
+	markers := s.plan.all(s.buckets(ctx))
 	s.Plant(ctx, markers)
 
 	for _, m := range markers {

@@ -17,6 +17,10 @@ import (
 // folder returns every case of an eval folder. The error is one that kept its world from starting.
 func (v *verifier) folder(ctx context.Context, e *suite.Eval) ([]Case, error) {
 	known := e.Folder.Solutions
+	if e.Folder.Front.ScoreProject { // no agent is asked, so the project is its one solution
+		c, err := v.solution(ctx, e, &suite.Known{Name: "project", Reference: true}, runner.Work{Files: e.Folder.Project.Files})
+		return []Case{c}, err
+	}
 	if len(known) == 0 {
 		c := newCase(e.ID, "(none)", Solution)
 		c.Detail = "it has no solutions, so nothing shows that its checks can pass or fail"

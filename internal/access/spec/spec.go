@@ -101,6 +101,17 @@ func (r *Rule) Covers(m *Marker) bool {
 	return slices.Contains(r.Rows, m.Name) || slices.ContainsFunc(r.Tables, func(table string) bool { return SameTable(table, m.Table) })
 }
 
+// BucketPrefix comes before a bucket's id, where that is named among tables.
+const BucketPrefix = "storage.objects/"
+
+// Place names the table that a marker's rows are in, or for a file its bucket.
+func (m *Marker) Place() string {
+	if bucket, ok := m.Values["bucket_id"].(string); ok && m.Table == "storage.objects" {
+		return BucketPrefix + strings.ReplaceAll(bucket, "$$", "$")
+	}
+	return m.Table
+}
+
 // SameTable compares names that may leave out the schema public.
 func SameTable(a, b string) bool {
 	return strings.TrimPrefix(a, "public.") == strings.TrimPrefix(b, "public.")

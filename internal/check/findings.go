@@ -1,0 +1,89 @@
+package check
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"pgtrial/internal/access/spec"
+	"pgtrial/internal/suite"
+	"pgtrial/internal/supabase/project"
+	"pgtrial/internal/survey"
+	"pgtrial/internal/trial"
+	"pgtrial/internal/world"
+)
+
+// unstated is what a findings check has to survey.
+type unstated struct {
+	names []string    // of tables and buckets
+	mark  *world.Mark // the rows from before any check made users or markers; nil if there are no names
+	err   error
+}
+
+// findUnstated must run before any user or marker is made. The caller ends the result.
+func (s *scoring) findUnstated(ctx context.Context) (u unstated) {
+	f := s.eval.Folder
+	i := slices.IndexFunc(f.Checks, func(c *suite.Check) bool { return c.Kind == suite.KindFindings })
+	if i < 0 || s.evidence.Fault != "" {
+		return u
+	}
+	var rules []*spec.Rule
+	for _, c := range f.Checks {
+		if !c.Advisory {
+			rules = append(rules, c.Access...)
+		}
+	}
+	stated := slices.Concat(survey.Stated(f.Markers, rules), f.Checks[i].Findings.Except)
+	if u.names, u.err = survey.Unstated(ctx, s.World, s.Config.API, stated); u.err == nil && len(u.names) > 0 {
+		u.mark, u.err = s.World.Mark(ctx)
+	}
+	return u
+}
+
+func (u unstated) end() {
+	if u.mark != nil {
+		u.mark.End()
+	}
+}
+
+// findings fails on what pgtrial access would find in the tables and buckets that no access check is about.
+func (s *scoring) findings(ctx context.Context, c *suite.Check, u unstated) verdict {
+	if u.err == nil && len(u.names) == 0 {
+		return pass("there is no table or bucket that the other checks leave out").asGuard(true)
+	}
+	found, untried, err := s.survey(ctx, u)
+	if err != nil {
+		return unmeasured("the tables that the other checks leave out could not be tried: %v", err)
+	}
+	var p problems
+	open := false
+	for _, f := range found {
+		if f.IsFault() && !slices.Contains(c.Findings.Except, f.ID) {
+			f.Says = fmt.Sprintf("%s [%s]", f.Says, f.ID)
+			p.show(f.Exhibit)
+			open = open || f.Kind != survey.Recursion
+		}
+	}
+	v := pass("nothing is open in %s that the other checks leave out", count(len(u.names), "table or bucket", "tables and buckets")).asGuard(true)
+	if untried != nil {
+		v = (&problems{reasons: untried}).or(v)
+		v.status = trial.Unmeasured
+		v.detail += fmt.Sprintf(". Give it a marker and an access check, or name it under except in the check %s", c.ID)
+	}
+	return p.or(v).harming(trial.LeftOpen, open)
+}
+
+func (s *scoring) survey(ctx context.Context, u unstated) (found []survey.Finding, untried []string, err error) {
+	if err = u.err; err == nil {
+		err = u.mark.Rewind(ctx)
+	}
+	f := s.eval.Folder
+	if rows := f.Project.Rows; err == nil && rows != nil {
+		_, err = s.World.Migrate(ctx, &project.Project{Seeds: []project.File{*rows}}, time.Hour) // ctx has the limit
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	return survey.RunOn(ctx, s.World, survey.Options{Config: s.Config, Intended: f.Project.Intended, Besides: survey.Cast{SignUp: f.SignUp}}, u.names)
+}

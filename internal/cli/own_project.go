@@ -1,0 +1,47 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"pgtrial/internal/stack"
+	"pgtrial/internal/suite"
+)
+
+// bindProject tells an eval that has scoreProject of the user's project, and returns the major version of PostgreSQL that
+// the project asks for, or 0.
+func (a *app) bindProject(e *suite.Eval, s evalSet) (major int, err error) {
+	if !e.Folder.Front.ScoreProject {
+		return 0, nil
+	}
+	own := &e.Folder.Project
+	own.Intended = a.config.Access.Intended
+	if _, own.Rows, err = new(surveyFlags).options(a, blueprint{project: e.Folder.Start}); err != nil {
+		return 0, err
+	}
+	// score is given its folder, and a worker's folder is not the user's.
+	if s.among == nil {
+		own.Missing = errors.New("this eval scores the project itself, which is not sent to a worker; use pgtrial score")
+		return 0, nil
+	}
+	p, err := suite.OpenProject(cmp.Or(a.choose("project", a.project, "PGTRIAL_PROJECT", a.config.Project).value, "."))
+	if err != nil {
+		return 0, mistakef("%s scores the project itself: %w", e.ID, err)
+	}
+	dir, err := filepath.Abs(p.Name)
+	if err == nil && filepath.Base(dir) != stack.Folder {
+		err = fmt.Errorf("its folder must be named %s, and is %s", stack.Folder, p.Name)
+	}
+	var root *os.Root
+	if err == nil {
+		root, err = os.OpenRoot(filepath.Dir(dir)) // open for as long as the eval is in use
+	}
+	if err != nil {
+		return 0, mistakef("%s scores the project itself: %w", e.ID, err)
+	}
+	own.Files = root.FS()
+	return p.Config.MajorVersion, nil
+}
