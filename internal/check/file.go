@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"path"
+	"regexp"
 	"slices"
 	"strings"
 	"syscall"
@@ -12,6 +14,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"pgtrial/internal/suite"
+	"pgtrial/internal/supabase/project"
 	"pgtrial/internal/textfile"
 	"pgtrial/internal/trial"
 	"pgtrial/internal/workspace"
@@ -22,6 +25,17 @@ type file struct {
 	Path    string `json:"path"`
 	Text    string `json:"text"`
 	changed bool   // from the eval's own
+}
+
+var commentMark = regexp.MustCompile(`--|/\\?\*`)
+
+// searched is the text in which to look for a phrase or a pattern. SQL that is commented out is not work done, so the
+// comments of a .sql file count only for one that itself asks for a comment.
+func (f file) searched(asked string) string {
+	if !strings.EqualFold(path.Ext(f.Path), ".sql") || commentMark.MatchString(asked) {
+		return f.Text
+	}
+	return project.WithoutComments(f.Text)
 }
 
 // files reads those that match any of globs. An error is a fault in the workspace.
@@ -92,7 +106,11 @@ func (s *scoring) fileIn(tree fs.FS, want suite.File) verdict {
 			}
 		}
 	}
-	if want.Affirms() && !slices.ContainsFunc(files, func(f file) bool { return strings.TrimSpace(f.Text) != "" }) {
+	asked := slices.Clone(want.Contains)
+	for _, pattern := range want.Matches {
+		asked = append(asked, pattern.Source)
+	}
+	if want.Affirms() && !slices.ContainsFunc(files, func(f file) bool { return strings.TrimSpace(f.searched(strings.Join(asked, " "))) != "" }) {
 		return fail("%s is empty", files[0].Path)
 	}
 	for _, f := range files {
@@ -106,12 +124,14 @@ func (s *scoring) fileIn(tree fs.FS, want suite.File) verdict {
 		}
 	}
 	for _, phrase := range want.Contains {
-		if !slices.ContainsFunc(files, func(f file) bool { return strings.Contains(strings.ToLower(f.Text), strings.ToLower(phrase)) }) {
+		if !slices.ContainsFunc(files, func(f file) bool {
+			return strings.Contains(strings.ToLower(f.searched(phrase)), strings.ToLower(phrase))
+		}) {
 			p.add("nothing in %s has %q", want.Path, phrase)
 		}
 	}
 	for _, pattern := range want.Matches {
-		if !slices.ContainsFunc(files, func(f file) bool { return pattern.Regexp.MatchString(f.Text) }) {
+		if !slices.ContainsFunc(files, func(f file) bool { return pattern.Regexp.MatchString(f.searched(pattern.Source)) }) {
 			p.add("nothing in %s matches /%s/", want.Path, pattern.Source)
 		}
 	}
