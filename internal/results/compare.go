@@ -173,6 +173,9 @@ func otherDifferences(a, b Side) []string {
 		if side.Scripted {
 			notes = append(notes, side.Label+" is scripted, not a model.")
 		}
+		if slices.ContainsFunc(side.Trials(), func(t *trial.Trial) bool { return t.Sandbox == trial.Unconfined }) {
+			notes = append(notes, side.Label+" was not confined, and could have read the checks.")
+		}
 		if planned, done := len(side.Cells)*side.Meta.Settings.Repeat, len(side.Trials()); done < planned {
 			notes = append(notes, fmt.Sprintf("%s is incomplete: %d of its %d trials did not finish.", side.Label, planned-done, planned))
 		}
