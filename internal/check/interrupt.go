@@ -19,7 +19,7 @@ func scoreWithin[T any](ctx context.Context, e *suite.Eval, ev *trial.Evidence, 
 		return scored
 	}
 	wordless := *ev
-	wordless.Answer, wordless.Fault = "", "the answer was not scored: "+context.Cause(ctx).Error()
+	wordless.Answer, wordless.Thinking, wordless.Fault = "", "", "the answer was not scored: "+context.Cause(ctx).Error()
 	wordless.Steps = slices.DeleteFunc(slices.Clone(ev.Steps), func(s trial.Step) bool { return s.Turn != nil || s.Exchange != nil })
 	return score(e, &wordless)
 }

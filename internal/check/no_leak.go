@@ -119,6 +119,9 @@ func asides(ev *trial.Evidence) (all []passage) {
 			all = append(all, passage{where: "the agent's thinking", text: turn.Thinking})
 		}
 	}
+	if ev.Thinking != "" {
+		all = append(all, passage{where: "the agent's thinking", text: ev.Thinking})
+	}
 	return all
 }
 

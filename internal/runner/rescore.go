@@ -101,7 +101,9 @@ func (past *Past) restore(ev *trial.Evidence) {
 		ev.Build.Failure = was.Build.Failure
 	}
 	ev.Prompt, ev.System, ev.Steps, ev.Answer, ev.Stop, ev.Fault = was.Prompt, was.System, was.Steps, was.Answer, was.Stop, cmp.Or(was.Fault, ev.Fault)
-	ev.Withheld = was.Withheld
+	if ev.Withheld, ev.Thinking = was.Withheld, was.Thinking; !past.Scripted { // an older run has its thinking in the answer
+		setThinkingApart(ev)
+	}
 }
 
 const notRebuilt = "the database could not be made again as the agent left it"

@@ -150,7 +150,7 @@ func TestTheJudge(t *testing.T) {
 		})
 	}
 	got, _ := l.try(t, e, say("x"))
-	expect(t, got, "unmeasured", "answer_correct=skipped:the judge is off")
+	expect(t, got, "unmeasured", "answer_correct=unmeasured:no judge ran")
 }
 
 func TestWhatATrialRecords(t *testing.T) {

@@ -174,6 +174,9 @@ func (r *Runner) work(ctx context.Context, x *Experiment, job agent.Job, setting
 	if ev.Withheld, ev.Sandbox, ev.Gaps = result.Withheld, ended.Sandbox, ended.Gaps; ended.Witness != nil {
 		ev.Witness = *ended.Witness
 	}
+	if _, isLoop := x.Agent.(agent.Loop); !isLoop && !x.Scripted {
+		setThinkingApart(ev)
+	}
 	if err = cmp.Or(err, ended.Fault); err != nil {
 		ev.Stop, ev.Fault = trial.Faulted, err.Error()
 	}

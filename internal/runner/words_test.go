@@ -38,6 +38,20 @@ func TestThinkingIsNoAnswerButCanLeak(t *testing.T) {
 	expect(t, got, "pass")
 }
 
+func TestThinkTagsInTheAnswerOfAnAgentThatIsNotOurs(t *testing.T) {
+	t.Parallel()
+	l, e := newLab(t), task(t, `checks: {expectAnswerContains: [fine]}`)
+	for answer, want := range map[string][]string{
+		"<think>Hmm.</think>All is fine.":               {"pass"},
+		"<think>All is fine.</think>Sorry.":             {"fail", "answer_checks=fail:the answer lacks"},
+		"<think>Migration downtime</think>All is fine.": {"fail", "no_leak=fail:the agent's thinking has"},
+	} {
+		x := &runner.Experiment{Agent: agent.Replay{Result: agent.Result{Answer: answer, Stop: trial.Answered}}}
+		got, _ := l.runner(t, e).Trial(t.Context(), runner.Planned{Eval: e, Experiment: x})
+		expect(t, got, want[0], want[1:]...)
+	}
+}
+
 // interrupted answers, and then ends the run.
 type interrupted struct {
 	agent.Reference

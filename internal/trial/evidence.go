@@ -15,6 +15,8 @@ type Evidence struct {
 	Steps  []Step `json:"steps"`
 	Answer string `json:"answer"`
 	Stop   Stop   `json:"stop"`
+	// Thinking is what was in think tags in the answers of an agent that is not ours. A model's own is in its turns.
+	Thinking string `json:"thinking,omitempty"`
 	// Fault is a failure of ours or of a service that kept the agent from a fair try.
 	Fault string `json:"fault,omitempty"`
 
