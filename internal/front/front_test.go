@@ -25,7 +25,7 @@ create table locked (body text);
 alter table locked enable row level security;
 insert into notes values ('a note');
 create function peek() returns bigint language sql as 'select count(*) from notes';
-create function big(n int) returns text language sql as $$ select repeat('x', n) $$;
+create function big(n int) returns text language sql set statement_timeout = '5min' as $$ select repeat('x', n) $$;
 create function scribble() returns void language sql as $$ insert into notes values ('more') $$;
 insert into auth.users (instance_id, id, aud, role, email, encrypted_password, confirmation_token, recovery_token, email_change, email_change_token_new, email_confirmed_at, created_at, updated_at)
 values ('00000000-0000-0000-0000-000000000000', gen_random_uuid(), 'authenticated', 'authenticated', 'ann@example.test',

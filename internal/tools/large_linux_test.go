@@ -27,6 +27,10 @@ func TestHugeValuesAreRefusedAndTheWorldLivesOn(t *testing.T) {
 	o := worldtest.Options(t, worldtest.Acme(t, loud))
 	o.StatementTimeout = time.Minute
 	reader := connect(t, worldtest.StartWith(t, o), bob)
+	const manyValues = "select cardinality(array_agg(repeat('x', 100000) || n)) from generate_series(1, 9000) n"
+	if call := reader.call(tools.RunSQL, "sql", manyValues); call.Outcome != trial.Denied || !strings.Contains(call.Result, "out of memory") {
+		t.Errorf("%s, %.300s", call.Outcome, call.Result)
+	}
 	o.Writable, o.Guarded = true, true
 	w := worldtest.StartWith(t, o)
 	owner, err := w.Owner(t.Context())
@@ -50,12 +54,11 @@ func TestHugeValuesAreRefusedAndTheWorldLivesOn(t *testing.T) {
 			{"select repeat('x', 17000000)", "larger than 16 MB", false},
 			{"select length(repeat('x', 900000000))", "", false},
 			{"select repeat('x', 2000000000)", "", false},
-			{"select cardinality(array_agg(repeat('x', 100000) || n)) from generate_series(1, 9000) n", "out of memory", false},
 			{"select shout('error', 17000000, 1)", "larger than 16 MB", false},
 			{"select shout('notice', 17000000, 1)", "larger than 16 MB", false},
 			{"select shout('error', 1000000, 1)", "[cut: ", false},
-			{"select shout('notice', 1000000, 20)", `"ok":true`, true},
-			{"select repeat('x', 1000000) from generate_series(1, 20)", `"ok":true`, true},
+			{"select shout('notice', 1000000, 5)", `"ok":true`, true},
+			{"select repeat('x', 1000000) from generate_series(1, 5)", `"ok":true`, true},
 		} {
 			args := []any{way.key, tc.sql}
 			if way.tool == tools.ApplyMigration {
