@@ -60,14 +60,16 @@ func (l Loop) answer(ctx context.Context, job Job, toolset model.Toolset, req *m
 	paused := "" // the text of replies that the model broke off, and went on from
 	for range l.MaxTurns {
 		reply, err := l.Model.Ask(ctx, *req)
+		if reply != nil {
+			job.Transcript.Add(trial.Step{Turn: &reply.Turn})
+		}
 		if errors.Is(err, model.ErrSlow) {
 			result.Stop = trial.OutOfTime
 			break
 		} else if err != nil {
 			return result, err
 		}
-		job.Transcript.Add(trial.Step{Turn: &reply.Turn})
-		if err := reply.Unfair(); err != nil {
+		if err := cmp.Or(reply.Unfair(), model.Unparsed(*req, reply)); err != nil {
 			return result, err
 		}
 		req.Messages = append(req.Messages, model.Message{Reply: reply})

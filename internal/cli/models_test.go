@@ -50,6 +50,10 @@ func TestVerdictsOnWhatModelsSend(t *testing.T) {
 	}{
 		"thinking is no answer":   {"--agent openai-chat:m", []reply{{Text: "<think>It is 17.</think>\nSorry."}}, "", 1, "answer_checks"},
 		"commentary is no answer": {"--agent openai:m", []reply{{Remark: "It is 17.", Text: "Sorry."}}, "", 1, "answer_checks"},
+		"a server that parses no call": {
+			"--agent openai-chat:m", []reply{{Text: `<tool_call>{"name": "run_readonly_sql", "arguments": {"sql": "select 17"}}</tool_call>`}},
+			"", 3, "passed the call on as text",
+		},
 		"a judge that thinks": {
 			"--agent gemini:gemini-3.5-flash --judge openai-chat:m", []reply{modeltest.SQL("select 1"), right},
 			`<think>{"pass": true}</think>{"explanation": "Too curt.", "pass": false}`, 1, "Too curt",

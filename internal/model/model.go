@@ -21,6 +21,7 @@ type Provider interface {
 
 // ErrSlow is returned when the context ended while the model was at work on a
 // request that had given no trouble. Any other error is the service's failure.
+// It alone can come with a reply: as much as had been written.
 var ErrSlow = errors.New("the model was still writing")
 
 // ErrUncounted is a reply with no usage, in a run that has a cap on its cost.
@@ -120,11 +121,13 @@ func (m *Model) Ask(ctx context.Context, req Request) (*Reply, error) {
 	started := time.Now()
 	req.Effort = m.Effort
 	reply, err := m.Provider.Complete(ctx, m.Name, req)
-	if err != nil {
+	if reply == nil {
 		return nil, err
 	}
 	reply.Sort()
-	reply.Model, reply.DurationMS = m.Name, time.Since(started).Milliseconds()
+	if reply.Model, reply.DurationMS = m.Name, time.Since(started).Milliseconds(); err != nil {
+		return reply, err
+	}
 	// A count below zero would give back what others have spent of the cost cap.
 	if u := reply.Usage; min(u.Input, u.Output, u.CacheRead, u.CacheWrite) < 0 {
 		reply.Usage, reply.Uncounted = trial.Usage{}, true

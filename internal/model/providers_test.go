@@ -217,8 +217,12 @@ func TestOnlyAModelThatIsWritingIsSlow(t *testing.T) {
 			}
 			ctx, cancel := context.WithTimeout(t.Context(), 2*time.Second)
 			defer cancel()
-			if _, err := s.Ask(ctx, question()); err == nil || errors.Is(err, model.ErrSlow) != (text != "") {
+			reply, err := s.Ask(ctx, question())
+			if err == nil || errors.Is(err, model.ErrSlow) != (text != "") {
 				t.Errorf("after %q: error = %v", text, err)
+			}
+			if _, local := s.Provider.(*openai.Chat); local && text != "" && (reply == nil || reply.Text != text || reply.CostUSD != nil) {
+				t.Errorf("of %q it kept %+v", text, reply)
 			}
 		})
 	}

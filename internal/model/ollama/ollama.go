@@ -76,7 +76,7 @@ func (p *Provider) Complete(ctx context.Context, name string, req model.Request)
 		params.Options.Context = size
 		reply, err := p.sender.Ask(ctx, name, func(ctx context.Context, _ retry.Terms) (*model.Reply, bool, error) { return p.send(ctx, params) })
 		if err != nil {
-			return nil, err
+			return reply, err
 		} else if reply.Stop != trial.OutOfContext {
 			p.atLeast(name, size)
 			return reply, nil
@@ -189,13 +189,12 @@ func (p *Provider) send(ctx context.Context, params request) (_ *model.Reply, be
 		}
 		return stream.Keep(len(m.Content) + len(m.Thinking))
 	})
-	if err != nil || !last.Done {
-		return nil, began, cmp.Or(err, retry.ErrCut)
-	}
-
 	reply := &model.Reply{Turn: trial.Turn{
 		Text: text.String(), Thinking: thinking.String(), StopReason: last.Reason, Usage: trial.Usage{Input: last.Input, Output: last.Output},
 	}}
+	if err != nil || !last.Done {
+		return reply, began, cmp.Or(err, retry.ErrCut)
+	}
 	for i := range calls {
 		c := &calls[i]
 		c.ID = cmp.Or(c.ID, fmt.Sprintf("call_%d_%d", len(params.Messages), i))

@@ -32,7 +32,7 @@ func (p *Chat) Complete(ctx context.Context, name string, req model.Request) (*m
 		params := p.params(name, req, terms)
 		var d Draft
 		if err := events(ctx, p.sender, "/chat/completions", params, d.Take); err != nil {
-			return nil, d.text.Len()+d.thinking.Len()+len(d.calls) > 0, err
+			return d.Sofar(), d.text.Len()+d.thinking.Len()+len(d.calls) > 0, err
 		}
 		var prompt Prompt
 		if d.ollama { // behind a proxy that hides its own API

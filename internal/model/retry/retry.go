@@ -72,6 +72,8 @@ func (s *Service) Do(ctx context.Context, turn *trial.Turn, try Try) error {
 			return nil
 		case ctx.Err() != nil && trouble == nil && began && quiet < min(silence/6, 30*time.Second):
 			return model.ErrSlow
+		case ctx.Err() != nil && trouble != nil && turn.Requests > 1:
+			return s.describe(fmt.Errorf("the time ran out during a retry, after %w", trouble), turn)
 		case ctx.Err() != nil:
 			return s.describe(cmp.Or(trouble, errors.New("it was silent when the time ran out")), turn)
 		}

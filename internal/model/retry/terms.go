@@ -26,7 +26,7 @@ type Terms struct {
 // Has reports whether the request should use the option.
 func (t Terms) Has(o Option) bool { return !slices.Contains(t.refused, o) }
 
-// Send is a Try that follows the terms, and returns the reply.
+// Send is a Try that follows the terms, and returns the reply. With an error, it may return as much as had arrived.
 type Send func(ctx context.Context, terms Terms) (reply *model.Reply, began bool, err error)
 
 // Sender finds the terms that a model accepts, and remembers them. It is safe for concurrent use.
@@ -62,6 +62,9 @@ func (s *Sender) Ask(ctx context.Context, name string, send Send) (*model.Reply,
 			if reply.Stop == trial.OutOfTokens && terms.MaxTokens > 0 && terms.MaxTokens < s.MaxTokens {
 				reply.Note = fmt.Sprintf("The API refused %d output tokens, so it was asked for %d.", s.MaxTokens, terms.MaxTokens)
 			}
+		case errors.Is(err, model.ErrSlow) && reply != nil:
+			reply.StopReason, reply.Requests = "timeout", turn.Requests
+			return reply, err
 		case TooLong(err) && s.LimitOptional && terms.MaxTokens > 0:
 			// vLLM counts the room that we ask for against a small model's context, which is not the agent's doing.
 			terms.MaxTokens, lasting = 0, false

@@ -1,0 +1,30 @@
+package model
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// callMark matches the tokens with which open models begin a tool call, unless one is quoted. Their servers consume these.
+var callMark = regexp.MustCompile("(?i)(?:^|[^`\"'])" + `(?:<[|｜]?(?:\w+:)?(?:tool|function)[_▁]calls?[\w▁]*[|｜]?>|\[TOOL_CALLS\]|<\|python_tag\|>|<function=)`)
+
+// Unparsed returns an error if the reply is a call to one of the request's tools, which the server passed on as text.
+// Such a server gives no model a way to use tools, so the reply says nothing of this one.
+//
+// Once a call of the conversation has been parsed, the server is known to work, and the text is the model's own.
+func Unparsed(req Request, reply *Reply) error {
+	mark := callMark.FindStringIndex(reply.Answer)
+	hasCalls := func(m Message) bool { return m.Reply != nil && len(m.Reply.Calls) > 0 }
+	if mark == nil || len(reply.Calls) > 0 || slices.ContainsFunc(req.Messages, hasCalls) {
+		return nil
+	}
+	for _, tool := range req.Tools {
+		if strings.Contains(reply.Answer[mark[1]:], tool.Name) {
+			return fmt.Errorf("%s called %s, and its server passed the call on as text. Start the server with a chat template "+
+				"or a parser that has tool calls: --chat-template-file for llama.cpp, --tool-call-parser for vLLM", reply.Model, tool.Name)
+		}
+	}
+	return nil
+}
