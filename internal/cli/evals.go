@@ -22,6 +22,7 @@ type evalSet struct {
 
 	paths []string // empty for the built-in library
 	evals []*suite.Eval
+	named bool // the user asked for these by name, and no others could be meant
 }
 
 func (s *evalSet) addFlags(flags *pflag.FlagSet) {
@@ -42,7 +43,7 @@ func (s *evalSet) load(config suite.Config, paths []string, usual string) (err e
 		s.paths = append([]string{}, config.Evals...)
 	}
 	if len(s.paths) == 0 {
-		if !library && !s.builtIn {
+		if s.named = library || s.builtIn || len(s.suites)+len(s.only) > 0; !library && !s.builtIn {
 			if err := s.checkNoneMeant(config); err != nil {
 				return err
 			}
@@ -115,7 +116,8 @@ func (s *evalSet) explainMissing(err error, config suite.Config, configured bool
 }
 
 // blueprintFor is blueprint, with no project if every eval names or brings its own.
-func (a *app) blueprintFor(evals []*suite.Eval) (b blueprint, err error) {
+func (a *app) blueprintFor(s evalSet) (b blueprint, err error) {
+	evals := s.evals
 	for _, e := range evals {
 		switch {
 		case !a.attach:
@@ -131,6 +133,11 @@ func (a *app) blueprintFor(evals []*suite.Eval) (b blueprint, err error) {
 		return b, err
 	}
 	if slices.ContainsFunc(evals, (*suite.Eval).InRunsProject) {
+		// A pass in the built-in project would be taken for one in the user's.
+		if !s.named && !a.attach && a.chooseProject().value == "" && exists("supabase") {
+			return b, mistakef("no project was named, and there is a supabase folder here; --project . names it, and --project %s the built-in one",
+				builtInProjectFlag)
+		}
 		return a.blueprint()
 	}
 	b.grants, err = a.defaultGrants()

@@ -81,7 +81,7 @@ func (c *initCommand) run(ctx context.Context, _ []string) (err error) {
 	if o, c.rows, err = c.surveyFlags.options(c.app, c.base); err != nil {
 		return err
 	}
-	dir := c.choose("project", c.project, "PGTRIAL_PROJECT", c.config.Project).value
+	dir := c.chooseProject().value
 	above := filepath.Join(c.base.project.Name, "..")
 	score := fmt.Sprintf("pgtrial score %s %s", matrixDir, shellWord(above))
 

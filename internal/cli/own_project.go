@@ -27,7 +27,7 @@ func (a *app) bindProject(e *suite.Eval, s evalSet) (major int, err error) {
 		own.Missing = errors.New("this eval scores the project itself, which is not sent to a worker; use pgtrial score")
 		return 0, nil
 	}
-	p, err := suite.OpenProject(cmp.Or(a.choose("project", a.project, "PGTRIAL_PROJECT", a.config.Project).value, "."))
+	p, err := suite.OpenProject(cmp.Or(a.chooseProject().value, "."))
 	if err != nil {
 		return 0, mistakef("%s scores the project itself: %w", e.ID, err)
 	}

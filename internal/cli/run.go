@@ -104,7 +104,7 @@ func (c *runCommand) run(ctx context.Context, paths []string) (err error) {
 	if c.rescore != "" && !slices.ContainsFunc(c.evals, (*suite.Eval).InRunsProject) {
 		c.project = "" // it was the recorded run's, for tasks that are now left out
 	}
-	b, err := c.blueprintFor(c.evals)
+	b, err := c.blueprintFor(c.evalSet)
 	if err != nil {
 		return err
 	}

@@ -73,8 +73,8 @@ func (c *scoreCommand) run(ctx context.Context, args []string) error {
 		return err
 	}
 
-	s := evalSet{evals: []*suite.Eval{e}}
-	b, err := c.blueprintFor(s.evals)
+	s := evalSet{evals: []*suite.Eval{e}, named: true}
+	b, err := c.blueprintFor(s)
 	if err != nil {
 		return err
 	}

@@ -32,7 +32,7 @@ func (s *surveyFlags) addFlags(flags *pflag.FlagSet) {
 // needProject makes the project here the one to use, unless another is named. If there is none, the
 // built-in project does not stand in: its clean result would be taken for the user's own.
 func (a *app) needProject() error {
-	if a.attach || a.choose("project", a.project, "PGTRIAL_PROJECT", a.config.Project).value != "" {
+	if a.attach || a.chooseProject().value != "" {
 		return nil
 	}
 	here, err := filepath.Abs(".")

@@ -42,8 +42,8 @@ func (c *upCommand) runEval(ctx context.Context, name string, ports map[int]post
 			return err
 		}
 	}
-	s := evalSet{evals: []*suite.Eval{e}}
-	b, err := c.blueprintFor(s.evals)
+	s := evalSet{evals: []*suite.Eval{e}, named: true}
+	b, err := c.blueprintFor(s)
 	if err != nil {
 		return err
 	}

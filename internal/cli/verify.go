@@ -54,7 +54,7 @@ func (c *verifyCommand) run(ctx context.Context, paths []string) error {
 	if err != nil {
 		return err
 	}
-	b, err := c.blueprintFor(c.evals)
+	b, err := c.blueprintFor(c.evalSet)
 	if err != nil {
 		return err
 	}

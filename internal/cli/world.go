@@ -40,9 +40,9 @@ func (a *app) blueprint() (blueprint, error) {
 	if b.grants, err = a.defaultGrants(); err != nil {
 		return b, err
 	}
-	if dir := a.choose("project", a.project, "PGTRIAL_PROJECT", a.config.Project); dir.value == "" {
+	if dir := a.chooseProject(); dir.value == "" {
 		b.project, err = suite.BuiltInProject(evals.DefaultProject)
-		if _, statErr := os.Stat("supabase"); statErr == nil {
+		if exists("supabase") {
 			a.progress.Say("note: The supabase folder here is not being used; --project . names it.")
 		}
 	} else if b.project, err = suite.OpenProject(dir.value); err != nil {
@@ -55,6 +55,10 @@ func (a *app) blueprint() (blueprint, error) {
 	}
 	applyTokenHook(a.config, b.project)
 	return b, nil
+}
+
+func (a *app) chooseProject() choice {
+	return a.choose("project", a.project, "PGTRIAL_PROJECT", a.config.Project)
 }
 
 // applyTokenHook takes the hook out of p, if config turns it off. p may be nil.
