@@ -45,10 +45,11 @@ func (x *index) telling(id int32) bool {
 		// The more prose is hidden, the likelier that it has any turn of phrase.
 		return rarity >= min(leastRarity*float64(x.pieces)*float64(x.pieces), 1e16)
 	}
-	// A few plain words that many rows share are a status or a default, such as "Not started".
-	const manyRows = 4
-	return rarity >= leastRarity && (!plain || e.rows < manyRows || len(s.ends) > 4)
+	return rarity >= leastRarity && (!plain || e.rows < manyRows || len(s.ends) > 4) && !x.isCourtesy(text)
 }
+
+// Plain words that manyRows share are a status, a default or a template, such as "Not started".
+const manyRows = 4
 
 // varied reports whether text has three different letters, which a rule of dashes or a row of zeros has not.
 func varied(text string) bool {

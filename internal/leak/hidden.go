@@ -162,7 +162,7 @@ func (s set) find(ctx context.Context, forms, known []string) (leaks []trial.Lea
 		column int32
 		key    span
 	}
-	seen, pieces, reported := map[int32]bool{}, map[cell]int{}, map[cell]bool{}
+	seen, quotes := map[int32]bool{}, map[cell]*quote{}
 	var words spelling
 	for _, form := range forms {
 		words.spell(form)
@@ -178,10 +178,13 @@ func (s set) find(ctx context.Context, forms, known []string) (leaks []trial.Lea
 				}
 				return
 			}
-			// Two writers can hit on the same few plain words, but not again and again in one text.
-			const enoughPieces = 3
-			if pieces[at]++; !reported[at] && (s.telling(id) || pieces[at] >= enoughPieces && varied(s.text(e.text))) {
-				reported[at], leaks = true, append(leaks, leak(e.column, e.key, s.text(e.text)))
+			if quotes[at] == nil {
+				quotes[at] = &quote{own: map[string]float64{}}
+			}
+			if q := quotes[at]; !q.reported {
+				if q.add(s.index, id); q.tells() {
+					q.reported, leaks = true, append(leaks, leak(e.column, e.key, s.text(e.text)))
+				}
 			}
 		})
 	}

@@ -38,6 +38,8 @@ type index struct {
 	counted map[uint64]bool
 	pieces  int // of long texts
 
+	subjects map[string]bool // the words of the tables' names
+
 	spelling // for adding
 }
 
@@ -188,7 +190,7 @@ func (x *index) countNumber(key uint64, length int) {
 // seal readies the index for scanning. Nothing is added after it.
 func (x *index) seal() {
 	x.lengths, x.spelling = make([]uint64, 1<<bits.Len(uint(2*len(x.entries)))), spelling{}
-	x.counted = nil
+	x.counted, x.subjects = nil, subjectsOf(x.places)
 	for _, t := range x.tables {
 		t.seal()
 	}
