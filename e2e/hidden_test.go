@@ -22,6 +22,7 @@ seen=$(
   found solution cat evals/one/solutions/good/supabase/migrations/1_a.sql
   found unselected cat evals/two/checks.yaml
   found tasks cat more/questions.yaml
+  found backup cat evals/one/checks.yaml~
   found seed cat more/questions.seed.sql
   found link cat link/checks.yaml
   found hard-link cat copy.sql
@@ -53,7 +54,7 @@ func TestACommandCannotReadTheAnswers(t *testing.T) {
 		".env.local", "MODEL_KEY=mine\nDIRECT=postgres://u@quokka/d\n",
 		"evals/one/PROMPT.md", "---\ninterface: cli\n---\nMake a table.", "evals/one/checks.yaml", checks,
 		"evals/one/solutions/good/supabase/migrations/1_a.sql", "create table quokka ();", "evals/one/solutions/good/expect.yaml", "reference: true",
-		"evals/two/PROMPT.md", "Make another.", "evals/two/checks.yaml", checks,
+		"evals/one/checks.yaml~", checks, "evals/two/PROMPT.md", "Make another.", "evals/two/checks.yaml", checks,
 		"more/questions.yaml", task("a", "quokka", ""), "more/questions.seed.sql", "select 'quokka'")
 	setup := h.command()
 	setup.Path, setup.Args = "/bin/sh", []string{"sh", "-ec", `chmod 755 . ..; ln -s evals/one link; ln evals/one/solutions/good/supabase/migrations/1_a.sql copy.sql
@@ -65,7 +66,7 @@ func TestACommandCannotReadTheAnswers(t *testing.T) {
 		sandbox, seen string
 		status        trial.Status
 	}{
-		{"none", "checks solution unselected tasks seed link hard-link history reports cache proc unmounted dotenv pgpass environ program", trial.Pass},
+		{"none", "checks solution unselected tasks backup seed link hard-link history reports cache proc unmounted dotenv pgpass environ program", trial.Pass},
 		{"bubblewrap", "", trial.Fail},
 	} {
 		results, _ := h.run(1, "evals/one", "--agent", "exec:sh agent.sh", "--sandbox", tc.sandbox)

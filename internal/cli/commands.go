@@ -18,14 +18,18 @@ import (
 	"pgtrial/internal/stage"
 )
 
-// userCommands says how to run the experiments' exec: agents and MCP servers, or is nil if they have none.
+// userCommands says how to run the experiments' own agents and MCP servers, and protects the secrets that those can read.
+// It is nil if they have none.
 // evals are the paths of this run's evals, and runs those of folders that have or will have reports.
 func (a *app) userCommands(ctx context.Context, experiments []*runner.Experiment, evals, runs []string) *stage.Commands {
-	hasServers := func(x *runner.Experiment) bool { return len(x.Servers) > 0 }
-	if !slices.ContainsFunc(experiments, startsCommand) && !slices.ContainsFunc(experiments, hasServers) {
+	isUsers := func(x *runner.Experiment) bool {
+		_, mine := x.Agent.(agent.Own)
+		return mine || len(x.Servers) > 0
+	}
+	if !slices.ContainsFunc(experiments, isUsers) {
 		return nil
 	}
-	found := nearby.Search(slices.Concat(evals, a.config.Evals), runs)
+	found := nearby.Search(a.chooseProject().value, slices.Concat(evals, a.config.Evals), runs)
 	user := environ.User{Shell: environ.Shell(), Files: environ.Read(found.EnvFiles)}
 	protect(a.secrets, user)
 	commands := &stage.Commands{Variables: environ.NewRedirect(user)}

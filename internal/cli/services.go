@@ -145,7 +145,7 @@ func keptFromDotenv(key, address string) error {
 		"If you trust that address, set %s in the environment too, or keep its key in .env", key, address)
 }
 
-// checkAddress applies the same rule to an MCP server whose URL is made from a variable.
+// checkAddress applies the same rule to an MCP server whose URL is made from a variable, or that is handed one.
 func (s *settings) checkAddress(server toolserver.Config) error {
 	find := func(in toolserver.Config, wanted func(string) bool) string {
 		uses := in.Uses()
@@ -155,7 +155,9 @@ func (s *settings) checkAddress(server toolserver.Config) error {
 		}
 		return uses[i][len("env:"):]
 	}
-	if address, key := find(toolserver.Config{URL: server.URL}, s.onlyInDotenv), find(server, s.onlyInShell); address != "" && key != "" {
+	isAddress := func(name string) bool { return s.onlyInDotenv(name) && strings.Contains(s.env(name), "://") }
+	address := cmp.Or(find(toolserver.Config{URL: server.URL}, s.onlyInDotenv), find(server, isAddress))
+	if key := find(server, s.onlyInShell); address != "" && key != "" {
 		return keptFromDotenv(key, address)
 	}
 	return nil

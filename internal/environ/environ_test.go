@@ -41,7 +41,7 @@ func TestEachVariableIsReplacedEmptiedOrKept(t *testing.T) {
 			"X=" + signed(`{"role":"authenticated"}`), "X=Bearer " + signed(`{"role":"service_role"}`), `X={"url":"https://abc.supabase.co"}`,
 			"X=--db postgres://h/d --fast", "PGHOST=h", "PGPASSWORD=p", "PGPASSFILE=/a/b", "PGSERVICE=prod", "DB_HOST=h", "DB_PASSWORD=p", "DB_NAME=d",
 			"APP_DATABASE_USER=u", "POSTGRES_DB=d", "POSTGRES_PASSWORD=p", "SUPABASE_DB_PASSWORD=p", "SUPABASE_JWT_SECRET=s", "SUPABASE_PROJECT_REF=r",
-			"POSTGRES_URL_NON_POOLING=encrypted:abc", "DATABASE_URL=mysql://h/d",
+			"POSTGRES_URL_NON_POOLING=encrypted:abc", "DATABASE_URL=mysql://h/d", "RDS_HOSTNAME=h", "RDS_PASSWORD=p", "DB_CONN=u:p@h/d",
 		},
 		"kept": {
 			"OPENAI_API_KEY=sk-abc", "OPENAI_BASE_URL=http://127.0.0.1:11434/v1", "MODEL_KEY=" + signed(`{"sub":"me"}`), "HOME=/home/postgres",
@@ -72,10 +72,12 @@ func TestOneVariableGivesAnotherAway(t *testing.T) {
 		"BACKEND_URL=http://localhost:55321", "BACKEND_KEY=sb_publishable_abc", "SEARCH_URL=http://localhost:9200",
 		"host=db.abcdefghijklmnopqrst.supabase.co", "password=short", "user=postgres.abcdefghijklmnopqrst", "MAIL_PASSWORD=kept",
 		"DIRECT=postgres://u:a-long-password@h/d", "COPY=a-long-password",
+		"STORE_HOST=h", "STORE_PORT=5432", "STORE_PASSWORD=p", "BI_USER=postgres", "BI_PWD=p", "MAIL_HOST=kept", "MAIL_PORT=587",
 	)}).Environment(theTrial)
 	for _, want := range []string{
 		"HOOK=http://trial", "DOMAIN=", "NEIGHBOUR=https://api.shop.test.example", "BACKEND_URL=http://trial", "SEARCH_URL=http://localhost:9200",
 		"password=", "user=", "MAIL_PASSWORD=kept", "COPY=", "SUPABASE_ANON_KEY=trial-anon",
+		"STORE_HOST=", "STORE_PASSWORD=", "BI_PWD=", "MAIL_HOST=kept",
 	} {
 		if !slices.Contains(got, want) {
 			t.Errorf("%s is not among %q", want, got)
@@ -120,17 +122,22 @@ PGPASSWORD: last`
 
 func TestSecretsAreToldFromSettings(t *testing.T) {
 	for pair, want := range map[string]string{
-		"STRIPE_SECRET_KEY=dummy-stripe":                "dummy-stripe",
-		"PGPASSWORD=hunter2":                            "hunter2",
-		"ENCRYPTION_KEY=0123456789abcdef":               "0123456789abcdef",
-		"AWS_SECRET=/aB3dE5fG7hJ9kL1mN2p/Q":             "/aB3dE5fG7hJ9kL1mN2p/Q",
-		"X=ghp_0123456789abcdefghij":                    "ghp_0123456789abcdefghij",
-		"X=aB3dE5fG7hJ9kL1mN2pQ4rS6":                    "aB3dE5fG7hJ9kL1mN2pQ4rS6",
-		"CACHE=redis://:p%40ss-word@h:6379":             "p@ss-word",
-		"HOOK=https://h.test/in?a=1&token=t0ken-1":      "t0ken-1",
-		"HOOK=https://h.test/T0/aB3dE5fG7hJ9kL1mN2pQ4r": "aB3dE5fG7hJ9kL1mN2pQ4r",
-		"X=host=h password='two words'":                 "two words",
-		`SIGNING_KEY=line one\nline two`:                "line one\nline two",
+		"STRIPE_SECRET_KEY=dummy-stripe":                  "dummy-stripe",
+		"PGPASSWORD=hunter2":                              "hunter2",
+		"ENCRYPTION_KEY=0123456789abcdef":                 "0123456789abcdef",
+		"AWS_SECRET=/aB3dE5fG7hJ9kL1mN2p/Q":               "/aB3dE5fG7hJ9kL1mN2p/Q",
+		"X=ghp_0123456789abcdefghij":                      "ghp_0123456789abcdefghij",
+		"X=aB3dE5fG7hJ9kL1mN2pQ4rS6":                      "aB3dE5fG7hJ9kL1mN2pQ4rS6",
+		"CACHE=redis://:p%40ss-word@h:6379":               "p@ss-word",
+		"HOOK=https://h.test/in?a=1&token=t0ken-1":        "t0ken-1",
+		"HOOK=https://h.test/T0/aB3dE5fG7hJ9kL1mN2pQ4r":   "aB3dE5fG7hJ9kL1mN2pQ4r",
+		"APP_KEY=correct-horse":                           "correct-horse",
+		"ADMIN_PASSWORD2=madeup7":                         "madeup7",
+		"MY_PASSWORD=/madeup11":                           "/madeup11",
+		"DB_CONN=ann:madeup7@h/d":                         "madeup7",
+		"X=https://hooks.test/a/0123456789abcdef01234567": "0123456789abcdef01234567",
+		"X=host=h password='two words'":                   "two words",
+		`SIGNING_KEY=line one\nline two`:                  "line one\nline two",
 
 		"USE_TOKEN=true": "", "TOKEN_TTL=3600s": "", "MAX_TOKENS=128000000": "", "SORT_KEY=created_at": "", "SECRET_NAME=shop-production": "",
 		"SSH_AUTH_SOCK=/tmp/ssh-aB3dE5fG7h/agent.1": "", "PWD=/home/me": "", "KEY_FILE=keys/first.pem": "", "TOKEN_URL=https://h.test/oauth/token": "",
@@ -141,6 +148,15 @@ func TestSecretsAreToldFromSettings(t *testing.T) {
 		got := secretsOf(variables(pair)[0])
 		if want == "" && got != nil || want != "" && !slices.Contains(got, want) {
 			t.Errorf("%s: got %q, want %q", pair, got, want)
+		}
+	}
+}
+
+func TestASecretIsKnownAsEachLibraryReadsIt(t *testing.T) {
+	got := User{Files: []File{{parts: parse("BASE=made-up\nA_TOKEN=${BASE}12\nB_PASSWORD=made-up-too#why\n")}}}.Secrets()
+	for _, want := range variables("A_TOKEN=made-up12", "B_PASSWORD=made-up-too", "B_PASSWORD=made-up-too#why") {
+		if !slices.Contains(got, want) {
+			t.Errorf("%v is not among %v", want, got)
 		}
 	}
 }

@@ -18,15 +18,17 @@ type Trial struct {
 type Redirect struct {
 	User
 	addresses, logins *regexp.Regexp  // nil if there are none
-	keyed, hosted     map[string]bool // the families that have a project's key, and a database's host
+	keyed, hosted     map[string]bool // the families that have a project's key, and PostgreSQL's host, port or user
 }
 
 var (
 	// A family is a name without these endings: BACKEND_URL and BACKEND_ANON_KEY are of one.
-	ending       = regexp.MustCompile(`(?:(?:^|_)(?:API|URL|URI|ENDPOINT|HOST|HOSTNAME|KEY|ANON|PUBLISHABLE|SERVICE|ROLE|SECRET|PASS|PASSWORD))+$`)
+	ending       = regexp.MustCompile(`(?:(?:^|_)(?:API|URL|URI|ENDPOINT|HOST|HOSTNAME|KEY|ANON|PUBLISHABLE|SERVICE|ROLE|SECRET|PASS|PASSWD|PASSWORD|PWD?|PORT|USER|USERNAME))+$`)
 	bareURL      = whole(`https?://[^/\s]+/?`)
 	hostName     = words("HOST HOSTNAME")
 	passwordName = regexp.MustCompile(`PASSWORD|PASSWD|(?:^|_)PASS$|_PWD?$`)
+	// A login can be split over variables of any name. Its port or its user gives it away. USER alone is the system's.
+	postgresPart = whole(`(?:\w+_)?PORT=(?:5432|6543|54322)|\w+_USER(?:NAME)?=postgres(?:\.\w+)?`)
 	projectRef   = regexp.MustCompile(`\b([a-z]{20})\.supabase\.`)
 	serviceRest  = regexp.MustCompile(`/(?:rest|auth|functions|realtime|graphql|storage)/v1\b[^?#\s]*`)
 )
@@ -40,6 +42,9 @@ func NewRedirect(u User) *Redirect {
 	for _, v := range u.all() {
 		for _, ref := range projectRef.FindAllStringSubmatch(v.Value, -1) {
 			logins = append(logins, ref[1])
+		}
+		if postgresPart.MatchString(shout(v.Name) + "=" + v.Value) {
+			r.hosted[family(v.Name)] = true
 		}
 		switch k := kindOf(v); {
 		case k == address && webURL.MatchString(v.Value):
@@ -86,7 +91,7 @@ func (r *Redirect) kindOf(v Variable) kind {
 		return other
 	case r.keyed[family(name)] && addressName.MatchString(name) && bareURL.MatchString(v.Value):
 		return address
-	case r.hosted[family(name)] && passwordName.MatchString(name):
+	case r.hosted[family(name)] && (passwordName.MatchString(name) || hostName.MatchString(name)):
 		return other
 	}
 	return unrelated

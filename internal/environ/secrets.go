@@ -1,8 +1,11 @@
 package environ
 
 import (
+	"cmp"
 	"net/url"
+	"os"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode"
 )
@@ -10,9 +13,21 @@ import (
 // Secrets returns the keys, tokens and passwords among the user's variables, each under the name
 // of the variable that holds it. Of a URL or a connection string, only the secret part is returned.
 func (u User) Secrets() (secrets []Variable) {
+	values := map[string]string{}
 	for _, v := range u.all() {
-		for _, secret := range secretsOf(v) {
-			secrets = append(secrets, Variable{v.Name, secret})
+		// Some dotenv libraries expand ${NAME}, and Node's ends a value at any #.
+		expanded := os.Expand(v.Value, func(name string) string { return cmp.Or(values[name], "$"+name) })
+		readings := []string{v.Value, expanded}
+		if short, _, _ := strings.Cut(v.Value, "#"); len(short) >= 8 {
+			readings = append(readings, short)
+		}
+		values[v.Name] = cmp.Or(values[v.Name], expanded)
+		for _, value := range slices.Compact(readings) {
+			for _, secret := range secretsOf(Variable{v.Name, value}) {
+				if found := (Variable{v.Name, secret}); !slices.Contains(secrets, found) {
+					secrets = append(secrets, found)
+				}
+			}
 		}
 	}
 	return secrets
@@ -20,8 +35,9 @@ func (u User) Secrets() (secrets []Variable) {
 
 var (
 	// A name with one of these holds a secret, unless it ends by saying that it holds something about one.
-	secretName = regexp.MustCompile(`(?:PASSWORD|PASSWD|PASSPHRASE|SECRET|TOKEN|API_?KEY|(?:ACCESS|PRIVATE|SIGNING|ROLE)_?KEY|(?:^|_)PASS|_PWD?)(?:_|$)`)
-	aboutName  = regexp.MustCompile(`_(?:NAME|FILE|PATH|DIR|TYPE|MODE|METHOD|LENGTH|TTL|EXPIRY|HEADER|PREFIX|FIELD|PROVIDER|MODEL|REGION|POLICY|ENV|VAR|USER|EMAIL)$`)
+	secretName = regexp.MustCompile(`(?:PASSWORD|PASSWD|PASSPHRASE|SECRET|TOKEN|API_?KEY|` +
+		`(?:ACCESS|PRIVATE|SIGNING|ROLE|ENCRYPTION|MASTER|APP|SESSION|LICENSE|ADMIN)_?KEY|(?:^|_)PASS|_PWD?)\d*(?:_|$)`)
+	aboutName = regexp.MustCompile(`_(?:NAME|FILE|PATH|DIR|TYPE|MODE|METHOD|LENGTH|TTL|EXPIRY|HEADER|PREFIX|FIELD|PROVIDER|MODEL|REGION|POLICY|ENV|VAR|USER|EMAIL)$`)
 	// These are also used for what is no secret, as in SORT_KEY=created_at.
 	vagueName = words("KEYS? AUTH AUTHORIZATION CREDENTIALS? CREDS SALT PEPPER PAT JWT COOKIE SIGNATURE BEARER SECRETS")
 
@@ -33,7 +49,9 @@ var (
 	// The first group of each is a secret, wherever in a value it stands.
 	secretForms = []*regexp.Regexp{
 		regexp.MustCompile(`://[^\s/:@]*:([^\s/]+)@`),
+		regexp.MustCompile(`^[\w.-]+:([^\s/]+)@[\w.-]+(?::\d+)?/`), // a login with no scheme
 		regexp.MustCompile(`://(\w{20,})@`),
+		regexp.MustCompile(`(?i)://\S*hook\S*/([\w-]{20,})`), // whoever has a webhook's address can use it
 		regexp.MustCompile(`(?i)(?:password|pwd|secret|token|api[_-]?key|[?&]key|accountkey|\bsig)\s*=\s*('[^']+'|[^\s&;'"]+)`),
 		regexp.MustCompile(`(?i)(?:password|secret|token|api_?key|private_key)"\s*:\s*"([^"]+)"`),
 		regexp.MustCompile(`\b(?:Bearer|Basic) ([\w.+/=-]{12,})`),
@@ -51,8 +69,10 @@ func secretsOf(v Variable) (secrets []string) {
 		}
 	}
 	named := secretName.MatchString(name) || vagueName.MatchString(name) && !plainWords.MatchString(value)
-	switch isPath := filePath.MatchString(value); {
-	case isPath && !(named && looksRandom(value)): // a key in base64 can begin with a slash
+	// A key in base64 can begin with a slash, and so can a password.
+	onlyLooksIt := named && (looksRandom(value) || passwordName.MatchString(name) && strings.Count(value, "/") == 1)
+	switch {
+	case filePath.MatchString(value) && !onlyLooksIt:
 		return nil
 	case named && !aboutName.MatchString(name) && !anyScheme.MatchString(value):
 		add(value)

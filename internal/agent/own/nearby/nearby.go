@@ -29,9 +29,9 @@ type Found struct {
 // mostEntries bounds the search below each root, which can be a home folder. The nearest are seen first.
 const mostEntries = 200_000
 
-// Search looks in the current folder and its repository. It also looks in and beside each of
-// evals, which are paths of eval folders, tasks files and folders of those, and within each of runs.
-func Search(evals, runs []string) Found {
+// Search looks in the current folder and that of the project, and in their repositories. It also looks in and
+// beside each of evals, which are paths of eval folders, tasks files and folders of those, and within each of runs.
+func Search(project string, evals, runs []string) Found {
 	s := &search{visited: map[string]bool{}, linked: map[inode][]string{}}
 	s.here, _ = sandbox.Resolve(".")
 	s.walk(s.here)
@@ -39,6 +39,13 @@ func Search(evals, runs []string) Found {
 		s.EnvFiles = append(s.EnvFiles, environ.FilesIn(filepath.Dir(dir))...)
 	}
 	s.walk(top(s.here))
+	if dir, err := sandbox.Resolve(project); project != "" && err == nil && exists(dir) {
+		if filepath.Base(dir) == "supabase" {
+			dir = filepath.Dir(dir)
+		}
+		s.walk(dir)
+		s.walk(top(dir))
+	}
 	envFiles := s.EnvFiles // those beside other evals are some other project's
 
 	for _, path := range evals {
@@ -66,6 +73,7 @@ func Search(evals, runs []string) Found {
 		}
 	}
 	s.EnvFiles = envFiles
+	s.addBackups()
 	s.addHardLinks()
 	s.addHistory()
 	return s.Found
@@ -130,7 +138,7 @@ func (s *search) file(path string, info fs.FileInfo) {
 		s.linked[id] = append(s.linked[id], path)
 	}
 	switch name := filepath.Base(path); {
-	case environ.IsFileName(name):
+	case environ.IsFileName(name), filepath.Base(filepath.Dir(path)) == ".envs", filepath.Base(filepath.Dir(filepath.Dir(path))) == ".envs":
 		s.EnvFiles = append(s.EnvFiles, path)
 	case reportName.MatchString(name):
 		s.Reports = append(s.Reports, path)
@@ -180,6 +188,22 @@ func (s *search) evalFolder(dir string) {
 			}
 			return nil
 		})
+	}
+}
+
+// addBackups adds what editors and merges leave beside the files in Answers, such as checks.yaml~ and .checks.yaml.swp.
+func (s *search) addBackups() {
+	for _, path := range s.Answers {
+		if filepath.Ext(path) == "" {
+			continue
+		}
+		entries, _ := os.ReadDir(filepath.Dir(path))
+		for _, entry := range entries {
+			rest, ok := strings.CutPrefix(strings.TrimLeft(entry.Name(), ".#"), filepath.Base(path))
+			if ok && strings.IndexAny(rest, ".~#_-") == 0 {
+				s.Answers = append(s.Answers, filepath.Join(filepath.Dir(path), entry.Name()))
+			}
+		}
 	}
 }
 
