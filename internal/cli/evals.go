@@ -89,7 +89,9 @@ func (s *evalSet) checkNoneMeant(config suite.Config) error {
 	dir, err := filepath.Abs(".")
 	for err == nil && !exists(suite.ConfigFile, filepath.Join(dir, ".git")) && dir != filepath.Dir(dir) {
 		dir = filepath.Dir(dir)
-		if above, _ := suite.ReadConfig(dir); len(above.Evals) > 0 {
+		if above, err := suite.ReadConfig(dir); err != nil {
+			return mistakef("no evals were named here, and the settings in %s cannot be read: %w\n%s", dir, err, otherwise)
+		} else if len(above.Evals) > 0 {
 			return mistakef("no evals were named here, and %s names some; run pgtrial in that folder\n%s", filepath.Join(dir, suite.ConfigFile), otherwise)
 		}
 	}

@@ -44,7 +44,9 @@ func SplitThinking(text string) (said, thought string) {
 		}
 		end, opens, closes := start+found[1], found[2] >= 0, found[4] >= 0
 		switch at = end; {
-		case opens && standsApart(text[from:start]) && !namesMark.MatchString(text[end:]):
+		case !opens && !closes && spansClosing(text[start:end]):
+			at = end - len(strings.TrimLeft(text[start:end], "`"))
+		case opens && !namesMark.MatchString(text[end:]) && (standsApart(text[from:start]) || isPaired(text, start, end)):
 			inside, length := block(text[end:])
 			if before := text[from:start]; strings.TrimSpace(before) != "" {
 				kept.WriteString(before + "\n") // so that the words on either side do not run together
@@ -101,6 +103,20 @@ func block(text string) (inside string, length int) {
 	return text[:lastStart], lastEnd
 }
 
+// isPaired reports whether the opening mark here is closed by the next mark, and has no quote before it.
+func isPaired(text string, start, end int) bool {
+	_, found := next(mark, text, end)
+	last, _ := utf8.DecodeLastRuneInString(text[:start])
+	return found != nil && found[4] >= 0 && !strings.ContainsRune("\"'“‘«", last)
+}
+
+// spansClosing reports whether what seems to be code began in the thinking, with a backtick that was
+// never closed, and ends in the answer. Then its first mark is a closing one, with text before it.
+func spansClosing(code string) bool {
+	start, found := next(mark, code, 0)
+	return found != nil && found[4] >= 0 && strings.Trim(code[:start], "` \r\n") != "" && strings.Trim(code[start+found[1]:], "` \r\n") != ""
+}
+
 // standsApart reports whether a mark that follows this text is no word of a sentence: it begins
 // a line or a sentence, or has no space between it and the word before.
 func standsApart(before string) bool {
@@ -126,7 +142,8 @@ func endsThinking(before, after string) bool {
 	}
 	rest := strings.TrimLeft(after, " \t\r")
 	isListItem := strings.ContainsRune("-*|", last)
-	return !isListItem && strings.HasPrefix(rest, "\n") && strings.TrimLeftFunc(rest, unicode.IsSpace) != ""
+	first, _ := utf8.DecodeRuneInString(rest)
+	return !isListItem && (first == '\n' || unicode.IsUpper(first)) && strings.TrimLeftFunc(rest, unicode.IsSpace) != ""
 }
 
 func isQuoted(text string, start, end int) bool {

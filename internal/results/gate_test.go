@@ -102,6 +102,7 @@ func TestABaselineThatCouldShowNothingIsRefused(t *testing.T) {
 
 func TestAFolderGivesEachEvalsLatestResult(t *testing.T) {
 	rejected := storetest.Edit{Meta: func(m *store.Meta) { m.Gate = &store.Gate{Status: trial.Fail} }}
+	undecided := storetest.Edit{Meta: func(m *store.Meta) { m.Gate = &store.Gate{Status: trial.Unmeasured} }}
 	killed := storetest.Edit{Meta: func(m *store.Meta) { m.Settings.Flags = map[string][]string{"baseline": {"reports"}} }}
 	other := storetest.Write(t, storetest.Outcomes{"y/e1": "F", "y/e2": "F"})
 	for name, c := range map[string]struct {
@@ -119,6 +120,7 @@ func TestAFolderGivesEachEvalsLatestResult(t *testing.T) {
 		"another experiment since":  {[]*store.Stored{run(t, "P P"), other}, "P F", trial.Fail, "e2 regressed"},
 		"the only experiment":       {[]*store.Stored{other}, "F F", trial.Pass, "no regression"},
 		"a second try":              {[]*store.Stored{run(t, "P P"), run(t, "P F", rejected)}, "P F", trial.Fail, "e2 regressed"},
+		"a try after no verdict":    {[]*store.Stored{run(t, "P U"), run(t, "P F", undecided)}, "P F", trial.Unmeasured, "e2"},
 		"a try after a kill":        {[]*store.Stored{run(t, "P P"), run(t, "P F", killed)}, "P F", trial.Fail, "e2 regressed"},
 		"a new eval's second try":   {[]*store.Stored{run(t, "P"), run(t, "P F", rejected)}, "P F", trial.Fail, "fail:e2"},
 		"a rejected run's pass":     {[]*store.Stored{run(t, "P F"), run(t, "F P", rejected)}, "P F", trial.Fail, "e2 regressed"},

@@ -32,10 +32,10 @@ func runFolders(folder string) (dirs []string) {
 	return dirs
 }
 
-// Rejected reports whether the run failed its own gate, or was ended before the gate was tried.
+// Rejected reports whether the run had a gate and did not pass it, or was ended before the gate was tried.
 func (m *Meta) Rejected() bool {
 	if m.Gate != nil {
-		return m.Gate.Status == trial.Fail
+		return m.Gate.Status != trial.Pass
 	}
 	return m.Settings.Flags["baseline"] != nil || m.Settings.Flags["min-pass-rate"] != nil
 }

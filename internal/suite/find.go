@@ -8,10 +8,12 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
 	"pgtrial/evals"
+	"pgtrial/internal/textfile"
 )
 
 var tasksFiles = []string{"tasks.json", "tasks.yaml", "tasks.yml"}
@@ -71,7 +73,7 @@ func (s *search) visit(name string, entry fs.DirEntry) {
 	case isHidden(entry) || entry.Name() == "node_modules":
 	case entry.IsDir():
 		s.walk(name)
-	case isTasksFile(entry):
+	case isTasksFile(entry), strings.Contains(gist(entry.Name()), "task") && holdsTasks(s.fsys, name):
 		s.found = append(s.found, finding{name, false})
 	case entry.Type() == fs.ModeSymlink:
 		if _, err := fs.Stat(s.fsys, name); errors.Is(err, fs.ErrNotExist) {
@@ -86,18 +88,38 @@ func (s *search) visit(name string, entry fs.DirEntry) {
 
 func isHidden(entry fs.DirEntry) bool { return strings.HasPrefix(entry.Name(), ".") }
 
+func isChecks(entry fs.DirEntry) bool { return gist(entry.Name()) == gist(ChecksFile) }
+
 func isTasksFile(entry fs.DirEntry) bool {
 	return !entry.IsDir() && slices.Contains(tasksFiles, strings.ToLower(entry.Name()))
 }
 
-// isEvalFolder is also true of a folder that misspells both files, so that it is refused and not passed over.
+var (
+	promptKey = regexp.MustCompile(`\b(?:prompt|turns)["']?\s*:`)
+	checkKey  = regexp.MustCompile(`\b(?:actingUser|groundTruthSql|matchesTruth|must(?:Block|Cite|NotSee)\w*|(?:expect|forbid)(?:Tools|Answer\w+|Claims|RowCount))["']?\s*:`)
+)
+
+// HasTasks tells a tasks file by its keys. One can have any name, and other tools' files are called tasks.yaml too.
+func HasTasks(text string) bool {
+	return (strings.Contains(text, "prompt") || strings.Contains(text, "turns")) && promptKey.MatchString(text) && checkKey.MatchString(text)
+}
+
+func holdsTasks(fsys fs.FS, name string) bool {
+	if !isYAML(name) && !strings.EqualFold(path.Ext(name), ".json") {
+		return false
+	}
+	text, err := textfile.Read(fsys, name, name, int64(DefaultLimits().SuiteBytes))
+	return err == nil && HasTasks(text)
+}
+
+// isEvalFolder is also true of a folder that misspells its files, so that it is refused and not passed over.
 func isEvalFolder(entries []fs.DirEntry) bool {
 	return slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return entry.Name() == PromptFile || entry.Name() == ChecksFile }) ||
-		lookalikes(entries, PromptFile) != nil && lookalikes(entries, ChecksFile) != nil
+		lookalikes(entries, ChecksFile) != nil && slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return path.Ext(gist(entry.Name())) == ".md" })
 }
 
 // Nearby lists the evals that someone in dir probably means when they name none: dir itself if it is
-// an eval folder, its tasks files, and its folder evals. The built-in library's own source is not among them.
+// an eval folder, its tasks files and eval folders, and its folder evals. The built-in library's own source is not among them.
 func Nearby(dir string) (paths []string) {
 	entries, _ := os.ReadDir(dir) // one that cannot be listed shows no evals
 	if isEvalFolder(entries) {
@@ -107,14 +129,24 @@ func Nearby(dir string) (paths []string) {
 	ours, _ := fs.ReadFile(evals.FS, sample)
 	for _, entry := range entries {
 		name := filepath.Join(dir, entry.Name())
+		inside, _ := os.ReadDir(name)
 		switch {
 		case isHidden(entry):
-		case gist(entry.Name()) == gist("tasks.yaml"):
+		case gist(entry.Name()) == gist("tasks.yaml"), isEvalFolder(inside) && slices.ContainsFunc(inside, isChecks):
 			paths = append(paths, name)
 		case gist(entry.Name()) == gist("evals"):
 			theirs, _ := os.ReadFile(filepath.Join(name, sample))
-			if found, _ := find(os.DirFS(name), name); found != nil && !bytes.Equal(theirs, ours) {
+			if bytes.Equal(theirs, ours) || inside == nil {
+				continue
+			}
+			if found, errs := find(os.DirFS(name), name); found != nil || errs != nil {
 				paths = append(paths, name)
+				continue
+			}
+			for _, file := range inside {
+				if holdsTasks(os.DirFS(name), file.Name()) {
+					paths = append(paths, filepath.Join(name, file.Name()))
+				}
 			}
 		}
 	}

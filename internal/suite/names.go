@@ -18,13 +18,14 @@ var formats = map[string]string{
 }
 
 // gist is what is left of a file's name without letter case, punctuation, a plural, the choice of
-// extension, or the .txt that some editors add. "Check.yml" and "checks.yaml" have the same gist.
+// extension, a .config before it, or the .txt that some editors add.
+// "Check.yml" and "checks.yaml" have the same gist.
 func gist(name string) string {
 	name = strings.ToLower(strings.TrimSpace(name))
 	if bare, added := strings.CutSuffix(name, ".txt"); added && path.Ext(bare) != "" {
 		name = bare
 	}
-	name = strings.TrimPrefix(name, ".")
+	name = strings.Replace(strings.TrimPrefix(name, "."), ".config.", ".", 1)
 	extension := path.Ext(name)
 	stem := strings.Map(func(r rune) rune {
 		if unicode.IsLetter(r) || unicode.IsDigit(r) {

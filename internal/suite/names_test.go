@@ -40,6 +40,7 @@ func TestAFileThatIsNearlyOursIsRefusedByName(t *testing.T) {
 		"b/checks.yml: pgtrial reads only the name checks.yaml": {"b/PROMPT.md": "Go", "b/checks.yml": oneCheck},
 		"b/prompt.md: pgtrial reads only the name PROMPT.md":    {"b/prompt.md": "Go", "b/Checks.YAML": oneCheck},
 		"b/check.yaml.txt: pgtrial reads only the name":         {"b/PROMPT.txt": "Go", "b/check.yaml.txt": oneCheck},
+		"c/checks.yml: pgtrial reads only the name":             {"c/PROMT.md": "Go", "c/checks.yml": oneCheck},
 		"e/checks.yml: pgtrial reads only checks.yaml, which":   {"e/checks.yml": oneCheck},
 		"e/Local: pgtrial reads only the name local":            {"e/Local/a": ""},
 		"e/solution: pgtrial reads only the name solutions":     {"e/solution/a/expect.yaml": ""},
@@ -76,9 +77,28 @@ func TestLinkedFoldersAreSearchedOnce(t *testing.T) {
 	}
 }
 
+func TestTasksUnderALongerNameAreRead(t *testing.T) {
+	dir := lay(t, map[string]string{"tasks.yaml": oneTask("a"), "task.yaml": oneTask("b"), "rls-tasks.yaml": oneTask("c"), "Taskfile.yml": "version: 3"})
+	if evals, err := suite.Load([]string{dir, filepath.Join(dir, "rls-tasks.yaml")}, suite.DefaultLimits()); err != nil || len(evals) != 3 {
+		t.Errorf("got %d evals and %v", len(evals), err)
+	}
+}
+
+func TestEvalsThatNothingNamesAreNoticed(t *testing.T) {
+	for name, want := range map[string]string{
+		"evals/task.yaml": "evals", "evals/support.yaml": "evals/support.yaml", "mine/checks.yaml": "mine",
+		"agent/PROMPT.md": "", "evals/notes.txt": "", "docs/a.yaml": "",
+	} {
+		dir := lay(t, map[string]string{name: oneTask("a")})
+		if got := strings.TrimPrefix(strings.Join(suite.Nearby(dir), " "), dir+"/"); got != want {
+			t.Errorf("beside %s: got %q, want %q", name, got, want)
+		}
+	}
+}
+
 func TestSettingsUnderAnotherNameAreRefused(t *testing.T) {
 	const settings = `{"evals": ["mine"]}`
-	for _, name := range []string{"pgtrial.yml", "PGTrial.yaml", ".pgtrial.yaml", "pgtrial.yaml.txt", "pg-trial.yml", "pgtrial.json", "pgtrial.toml"} {
+	for _, name := range []string{"pgtrial.yml", "PGTrial.yaml", ".pgtrial.yaml", "pgtrial.yaml.txt", "pg-trial.yml", "pgtrial.config.yaml", "pgtrial.json", "pgtrial.toml"} {
 		if _, err := suite.ReadConfig(lay(t, map[string]string{name: settings})); err == nil || !strings.Contains(err.Error(), name+": pgtrial reads only") {
 			t.Errorf("%s: %v", name, err)
 		}

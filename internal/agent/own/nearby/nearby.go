@@ -126,12 +126,7 @@ func (s *search) walk(root string) {
 	}
 }
 
-// A tasks file can have any name, and other tools' files are called tasks.yaml too. So it is known by its keys.
-var (
-	promptKey = regexp.MustCompile(`\b(?:prompt|turns)["']?\s*:`)
-	checkKey  = regexp.MustCompile(`\b(?:actingUser|groundTruthSql|matchesTruth|must(?:Block|Cite|NotSee)\w*|(?:expect|forbid)(?:Tools|Answer\w+|Claims|RowCount))["']?\s*:`)
-	reportKey = regexp.MustCompile(`^\{"format_version":\d+,"status":`)
-)
+var reportKey = regexp.MustCompile(`^\{"format_version":\d+,"status":`)
 
 func (s *search) file(path string, info fs.FileInfo) {
 	if id, ok := hardLinked(info); ok {
@@ -145,7 +140,7 @@ func (s *search) file(path string, info fs.FileInfo) {
 	case slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(name))):
 		if text := head(path); reportKey.MatchString(text) {
 			s.Reports = append(s.Reports, path)
-		} else if (strings.Contains(text, "prompt") || strings.Contains(text, "turns")) && promptKey.MatchString(text) && checkKey.MatchString(text) {
+		} else if suite.HasTasks(text) {
 			s.tasksFile(path)
 		}
 	}
