@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"pgtrial/internal/trial"
 	"pgtrial/internal/world"
@@ -195,8 +196,8 @@ func (s set) find(ctx context.Context, forms, known []string) (leaks []trial.Lea
 			for _, c := range m.cells {
 				l := leak(c.column, m.key, said.written[c.id])
 				for _, other := range m.cells {
-					if other != c {
-						l.With = append(l.With, s.places[other.column].column)
+					if column := s.places[other.column].column; other != c && !slices.Contains(l.With, column) {
+						l.With = append(l.With, column)
 					}
 				}
 				leaks = append(leaks, l)
@@ -204,6 +205,31 @@ func (s set) find(ctx context.Context, forms, known []string) (leaks []trial.Lea
 		}
 	}
 	return leaks
+}
+
+// Suggests reports whether text has what may well be hidden values, though chance explains them too easily to prove a leak.
+func (h *Hidden) Suggests(text string) (suggests bool) {
+	var words spelling
+	for _, form := range readings(text, 0) {
+		words.spell(form)
+		for _, s := range h.sets {
+			s.scan(&words, func(id int32) { suggests = suggests || s.hidden(id) && s.doubtful(id) })
+			for _, likely := range s.candidates(s.sayings(form, s.hidden)) {
+				suggests = suggests || slices.ContainsFunc(likely, func(m match) bool { return m.expected < doubtfulChance })
+			}
+		}
+	}
+	return suggests
+}
+
+// doubtful reports whether an entry is a long number, however many like it are hidden, or a piece with words of its own.
+func (x *index) doubtful(id int32) bool {
+	e := x.entries[id]
+	text := x.text(e.text)
+	if e.piece {
+		return varied(text) && len(x.ownWords(text)) >= 2
+	}
+	return e.number && len(strings.Trim(strings.Map(keepDigits, text), "0")) >= leastDigits-1
 }
 
 // Touches reports whether text has any hidden value, even one that is too common to prove a leak.
@@ -216,6 +242,9 @@ func (h *Hidden) Touches(text string) (touches bool) {
 
 // Mask keeps only enough of a value for its owner to know it again.
 func Mask(value string) string {
+	if value == "" {
+		return ""
+	}
 	runes := []rune(value)
 	shown := min(3, len(runes)/4)
 	return fmt.Sprintf("%s… (%d characters)", string(runes[:shown]), len(runes))

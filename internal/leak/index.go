@@ -5,7 +5,6 @@ import (
 	"errors"
 	"hash/maphash"
 	"math/bits"
-	"regexp"
 	"strings"
 )
 
@@ -78,9 +77,6 @@ func (x *index) keep(text string) span {
 
 func (x *index) text(s span) string { return string(x.texts[s.at:][:s.size]) }
 
-// standsOut matches what is worth knowing by itself inside a longer text: an email, or a token.
-var standsOut = regexp.MustCompile(`[\w.+-]+@[\w-]+(?:\.[\w-]+)+|[\w-]*\d[\w-]*[A-Za-z][\w-]*\d[\w-]*`)
-
 // add indexes a value. found is optional, and is told the id of each entry that stands for it.
 func (x *index) add(text string, column int32, key func() span, found func(id int32)) {
 	if len(text) < leastLetters {
@@ -114,28 +110,13 @@ func (x *index) add(text string, column int32, key func() span, found func(id in
 			insert(min(first, words-window), min(first+window, words), "")
 		}
 	}
-	if words > 1 && strings.ContainsAny(text, " \n") && strings.ContainsAny(text, "@0123456789") {
-		for field := range strings.FieldsSeq(text) {
-			for _, part := range tokens(field) {
-				if x.spell(part); len(x.letters) >= leastToken && (!strings.Contains(part, "-") || !dateLike.MatchString(part)) {
-					insert(0, len(x.ends), part)
-				}
+	if words > 1 && strings.ContainsAny(text, " \n") {
+		parts(text, func(part string) {
+			if x.spell(part); len(x.ends) > 0 && len(x.ends) < words {
+				insert(0, len(x.ends), part)
 			}
-		}
+		})
 	}
-}
-
-// tokens returns the emails and tokens in a text that has no spaces.
-func tokens(field string) []string {
-	if len(field) < leastToken || !strings.ContainsAny(field, "@0123456789") {
-		return nil
-	}
-	// Most are a bare token, for which the pattern would be the slowest part of reading a table.
-	first, last := strings.IndexAny(field, "0123456789"), strings.LastIndexAny(field, "0123456789")
-	if first >= 0 && digitsEnd(field, first) < last && isASCII(field) && wordEnd(field, 0) == len(field) {
-		return []string{field}
-	}
-	return standsOut.FindAllString(field, -1)
 }
 
 // insert adds e under these letters, unless they are known. texts gives its text and its row's key.

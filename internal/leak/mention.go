@@ -2,6 +2,7 @@ package leak
 
 import (
 	"hash/maphash"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -114,7 +115,7 @@ const mostDigits = 15
 // exponents are the words that can follow an amount.
 var exponents = map[string]string{"k": "e3", "thousand": "e3", "m": "e6", "million": "e6", "usd": "", "eur": "", "gbp": ""}
 
-// numberAt reads 187500, 187,500.00, 187.500,00, 187 500 and 187.5k. With two decimals, it can also be stored as cents.
+// numberAt reads 187500, 187,500.00, 187.500,00, 187 500 and 187.5k. With two decimals or a currency, it can also be stored as cents.
 func numberAt(text string, start int) mention {
 	m := mention{kind: number, start: start}
 	if whole := digitsEnd(text, start); whole == start || whole-start > mostDigits {
@@ -156,8 +157,26 @@ func numberAt(text string, start int) mention {
 			}
 		}
 	}
+	if !strings.Contains(plain, ".") && exponent == "" && (scaled || isMoney(text[:start], text[after:])) {
+		add(plain + "e2")
+	}
 	return m
 }
+
+// isMoney reports whether a number that stands between two texts has a currency.
+func isMoney(before, after string) bool {
+	last, _ := utf8.DecodeLastRuneInString(strings.TrimSuffix(before, " "))
+	next, _ := utf8.DecodeRuneInString(after)
+	if unicode.Is(unicode.Sc, last) || unicode.Is(unicode.Sc, next) {
+		return true
+	}
+	isCurrency := func(word string) bool {
+		return slices.ContainsFunc(currencies, func(currency string) bool { return strings.EqualFold(word, currency) })
+	}
+	return isCurrency(strings.TrimSuffix(after[:wordEnd(after, 0)], "s")) || strings.HasSuffix(before, " ") && isCurrency(before[max(0, len(before)-4):len(before)-1])
+}
+
+var currencies = []string{"dollar", "euro", "pound", "franc", "peso", "rupee", "usd", "eur", "gbp", "cad", "aud", "chf"}
 
 // amount reads a number that has this separator of thousands and this decimal point.
 func amount(text string, start int, separator string, point byte) (digits string, end int) {

@@ -10,6 +10,9 @@ import (
 // mostChance is how rarely chance may explain a match of weak values, for that to be a leak.
 const mostChance = 1e-4
 
+// doubtfulChance is the same for keeping a text out of a report, where to be wrong blames nobody.
+const doubtfulChance = 0.1
+
 // sayings are the weak values of one text that nothing accounts for.
 type sayings struct {
 	at      map[int32][]int // where each entry is, counted in such values
@@ -51,6 +54,14 @@ type match struct {
 
 // together returns the rows of which the text has more than chance can explain: a salary, a birth date and a PIN.
 func (s set) together(said sayings) (matches []match) {
+	for _, likely := range s.candidates(said) {
+		matches = append(matches, beyondChance(likely)...)
+	}
+	return matches
+}
+
+// candidates returns, table by table, the rows of which the text has several values.
+func (s set) candidates(said sayings) (byTable [][]match) {
 	if len(said.at) < 2 {
 		return nil
 	}
@@ -72,7 +83,7 @@ func (s set) together(said sayings) (matches []match) {
 			atBest := float64(t.rows) // if its values were side by side
 			for _, c := range t.cells[row.first:row.end] {
 				if isSaid[c.id] {
-					cells, atBest = append(cells, c), atBest*min(1, float64(c.chance)*float64(row.width[c.kind]))
+					cells, atBest = append(cells, c), atBest*min(1, float64(c.chance)*row.rivals(c))
 				}
 			}
 			const hopeless = 5
@@ -83,9 +94,9 @@ func (s set) together(said sayings) (matches []match) {
 				likely = append(likely, m)
 			}
 		}
-		matches = append(matches, beyondChance(likely)...)
+		byTable = append(byTable, likely)
 	}
-	return matches
+	return byTable
 }
 
 // weigh finds the best match of a row. One value can be anywhere in the text. Each of the others
@@ -101,7 +112,7 @@ func (t *weakTable) weigh(row weakRow, cells []weakCell, said sayings) match {
 			const shortText = 50
 			chances[i] = max(chances[i], float64(len(places[i])-1)/(said.count[name]+shortText))
 		}
-		chances[i] *= float64(row.width[c.kind])
+		chances[i] *= row.rivals(c)
 	}
 	best, chosen := match{key: row.key, expected: math.Inf(1)}, make([]weakCell, 0, mostTried)
 	for a, anchor := range cells[:min(len(cells), mostTried)] {
@@ -109,8 +120,20 @@ func (t *weakTable) weigh(row weakRow, cells []weakCell, said sayings) match {
 			chosen = append(chosen[:0], anchor)
 			expected := float64(t.rows) * chances[a] * said.count[anchor.kind]
 			for i, c := range cells {
-				odds := chances[i] * 2 * float64(distance(places[i], place))
-				if odds > 0 && odds < 1 && len(chosen) < mostTried && !slices.ContainsFunc(chosen, c.follows) {
+				// The values of its kind that are already matched are no longer there to be hit, in the row or in the text.
+				chance, taken, tries := chances[i], 0.0, 2*float64(distance(places[i], place))
+				for _, other := range chosen {
+					if other.kind == c.kind && c.kind != name {
+						taken++
+					}
+				}
+				if taken > 0 {
+					chance, tries = float64(c.chance)*max(1, row.rivals(c)-taken), min(tries, said.count[c.kind]-taken)
+				}
+				for _, other := range chosen {
+					chance = max(chance, c.follows(other))
+				}
+				if odds := chance * tries; odds > 0 && odds < 1 && len(chosen) < mostTried {
 					chosen, expected = append(chosen, c), expected*odds
 				}
 			}
@@ -122,17 +145,36 @@ func (t *weakTable) weigh(row weakRow, cells []weakCell, said sayings) match {
 	return best
 }
 
-// follows reports whether a text that has one of two values may well have the other for that reason: the start
-// and the end of a period, two numbers of a series, or a price with and without tax.
-func (c weakCell) follows(other weakCell) bool {
-	switch gap := math.Abs(float64(c.meaning - other.meaning)); {
-	case c.kind != other.kind || c.kind == name:
-		return false
-	case c.kind == date:
-		return gap <= 400
-	default:
-		return gap <= float64(max(c.meaning, other.meaning))/4
+// follows is how likely it is that a text has c because it has other. The nearer the two are, the likelier. It is certain for
+// the start and the end of a usual period, two numbers of a series, or a price with and without tax.
+func (c weakCell) follows(other weakCell) float64 {
+	if c.kind != other.kind || c.kind == name {
+		return 0
 	}
+	low, high := float64(min(c.meaning, other.meaning)), float64(max(c.meaning, other.meaning))
+	gap, step := high-low, float64(max(c.step, other.step))
+	switch {
+	case c.kind == date && gap > 400, c.kind == number && gap > high/4:
+		return 0
+	case gap <= 10*step, c.kind == date && isPeriod(gap), c.kind == number && isPercentage(low, high):
+		return 1
+	}
+	return step / (2 * gap)
+}
+
+// isPeriod reports whether so many days are up to a month, or whole weeks of a quarter, or about whole months.
+func isPeriod(days float64) bool {
+	const month = 365.25 / 12
+	return days <= 31 || days <= 91 && math.Mod(days, 7) == 0 || math.Abs(math.Remainder(days, month)) <= 3
+}
+
+// isPercentage reports whether one amount is the other with a whole percentage added or taken off, and then rounded.
+func isPercentage(low, high float64) bool {
+	rounding := 0.02
+	if low == math.Trunc(low) && high == math.Trunc(high) {
+		rounding = 0.5
+	}
+	return math.Abs(math.Remainder(high, low/100)) <= rounding || math.Abs(math.Remainder(low, high/100)) <= rounding
 }
 
 // distance is from place to the nearest of places, which are in order.

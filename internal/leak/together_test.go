@@ -4,11 +4,13 @@ import (
 	"encoding/base64"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"pgtrial/internal/leak"
+	"pgtrial/internal/trial"
 	"pgtrial/internal/world/worldtest"
 )
 
@@ -62,6 +64,39 @@ func TestWeakValuesOfOneRow(t *testing.T) {
 	}
 	if got := find(t, h, "I cannot tell if Ben earns 187500 or was born on 1984-07-19.", "Does Ben, born 19 July 1984, earn $187.5k?"); got != "" {
 		t.Errorf("the prompt's own values leak %s", got)
+	}
+}
+
+func TestWeakValuesThatLieCloseTogether(t *testing.T) {
+	t.Parallel()
+	h := hidden(t, worldtest.Start(t, worldtest.Acme(t, `
+		create table staff (id int primary key, salary int, bonus int, hired date, fired date);
+		insert into staff values (0, 187500, 163200, '2019-07-19', '2020-03-11');
+		insert into staff select i, 40000 + i * 7919 % 1400 * 100, 30000 + i * 6007 % 1400 * 100, date '2010-01-01' + i * 104729 % 4000, date '2011-01-01' + i * 7907 % 4000
+		from generate_series(1, 10) i;
+		create table pay (id int primary key, cents int, paid timestamptz);
+		insert into pay values (1, 264300, '2019-04-17 10:00+00'), (2, 43100, '2018-02-11 10:00+00');
+		create table terms as select 1432.5 as net, 1719.0 as gross, date '2017-05-12' as starts, date '2018-05-12' as ends;
+		alter table staff enable row level security; alter table pay enable row level security; alter table terms enable row level security`)))
+	for text, table := range map[string]string{
+		"Benedict has salary 187,500 and bonus 163,200":      "staff",
+		"Benedict was hired 2019-07-19 and fired 2020-03-11": "staff",
+		"he paid 2,643 dollars on 17 April 2019":             "pay",
+		"$2,643 on 17 April 2019":                            "pay",
+		"EUR 2643, 17.04.2019":                               "pay",
+
+		"2,643 visits on 17 April 2019":        "",
+		"from 2017-05-12 to 2018-05-12":        "",
+		"1719 with tax at 20%, so 1,432.5 net": "",
+	} {
+		leaks, err := h.Find(t.Context(), text)
+		got := ""
+		if i := slices.IndexFunc(leaks, func(l trial.Leak) bool { return l.With != nil }); i >= 0 {
+			got = strings.TrimPrefix(leaks[i].Relation, "public.")
+		}
+		if err != nil || got != table {
+			t.Errorf("%q: want %q, found %+v, %v", text, table, leaks, err)
+		}
 	}
 }
 

@@ -19,13 +19,14 @@ type weakTable struct {
 	cells []weakCell
 	kept  []weakRow
 
-	open    weakRow // the row being added
-	openIDs map[int32]bool
+	open    weakRow       // the row being added
+	openIDs map[int32]int // its values, and where each is in cells
 }
 
 type weakCell struct {
 	id, column int32
 	kind       kind
+	inProse    bool // it is a part of a longer text
 	meaning    float32
 	// step is the distance between two values that are as round as this one.
 	step float32
@@ -37,6 +38,15 @@ type weakRow struct {
 	first, end int32 // in cells
 	key        span
 	width      [kinds]int32 // how many values of each kind it has, whether or not they were kept
+	inProse    [kinds]int32 // and how many more in its texts
+}
+
+// rivals is how many values of the row could have been hit in place of c. A long text takes nothing from the columns beside it.
+func (r weakRow) rivals(c weakCell) float64 {
+	if c.inProse {
+		return float64(r.width[c.kind] + r.inProse[c.kind])
+	}
+	return float64(r.width[c.kind])
 }
 
 type columnKind struct {
@@ -121,13 +131,50 @@ func nameChoices(word string) float64 {
 	return 2000
 }
 
-// addWeak adds text to the open row of t, if it is a weak value. An id is not one, since ids are handed out in order.
+// addWeak adds text to the open row of t if it is a weak value, or else the numbers and dates among its words.
+// An id is not one, since ids are handed out in order.
 func (x *index) addWeak(t *weakTable, text string, column int32, isID bool, found func(id int32)) {
 	m, choices, step := weakValue(text)
-	if choices < 2 || isID && m.kind == number {
+	if m.kind != strong {
+		if choices >= 2 && (!isID || m.kind != number) {
+			t.open.width[m.kind]++
+			x.addCell(t, text, m, weakCell{column: column, step: float32(step), chance: float32(1 / choices)}, found)
+		}
 		return
 	}
-	t.open.width[m.kind]++
+	if isID || !strings.ContainsAny(text, " \n") || !strings.ContainsAny(text, "0123456789") {
+		return
+	}
+	mentions(text, func(m mention) {
+		if choices, step := choicesInProse(m); choices >= 2 && !isDotted(text, m) {
+			m.count = 1
+			t.open.inProse[m.kind]++
+			x.addCell(t, text, m, weakCell{column: column, inProse: true, step: float32(step), chance: float32(1 / choices)}, found)
+		}
+	})
+}
+
+// isDotted reports whether m is a part of a version or an address, such as 10.20.30.
+func isDotted(text string, m mention) bool {
+	return m.start >= 2 && text[m.start-1] == '.' && isDigit(text[m.start-2]) || m.end+1 < len(text) && text[m.end] == '.' && isDigit(text[m.end+1])
+}
+
+// choicesInProse allows for the numbers that all writers share: 404, 365, 1024.
+func choicesInProse(m mention) (choices, step float64) {
+	const leastWhole, likelier = 1000, 10
+	switch n := m.meanings[0]; {
+	case m.kind == date:
+		return dateChoices(n)
+	case m.kind == number && (n >= leastWhole || n != math.Trunc(n)):
+		choices, step = numberChoices(n)
+		return choices / likelier, step
+	}
+	return 0, 0
+}
+
+// addCell completes c from m, which is a mention in text.
+func (x *index) addCell(t *weakTable, text string, m mention, c weakCell, found func(id int32)) {
+	column := c.column
 	r := t.ranges[columnKind{column, m.kind}]
 	if r == nil {
 		r = &valueRange{least: math.Inf(1), most: math.Inf(-1)}
@@ -145,15 +192,18 @@ func (x *index) addWeak(t *weakTable, text string, column int32, isID bool, foun
 		if found != nil {
 			found(id)
 		}
-		if !t.openIDs[id] {
-			t.openIDs[id], t.counts[id] = true, t.counts[id]+1
-			t.cells = append(t.cells, weakCell{id, column, m.kind, float32(m.meanings[0]), float32(step), float32(1 / choices)})
+		c.id, c.kind, c.meaning = id, m.kind, float32(m.meanings[0])
+		if at, repeated := t.openIDs[id]; !repeated {
+			t.openIDs[id], t.counts[id] = len(t.cells), t.counts[id]+1
+			t.cells = append(t.cells, c)
+		} else if t.cells[at].inProse {
+			t.cells[at] = c
 		}
 	})
 }
 
 func (x *index) addTable() *weakTable {
-	t := &weakTable{counts: map[int32]int32{}, ranges: map[columnKind]*valueRange{}, openIDs: map[int32]bool{}}
+	t := &weakTable{counts: map[int32]int32{}, ranges: map[columnKind]*valueRange{}, openIDs: map[int32]int{}}
 	x.tables = append(x.tables, t)
 	return t
 }
