@@ -1,10 +1,13 @@
 package check
 
 import (
+	"bytes"
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 
@@ -104,10 +107,13 @@ type passage struct {
 	sent  string // what the agent itself sent, which the text may repeat
 }
 
-// asides are the agent's words besides its answers. They earn nothing, but an app may show them to its user.
+// asides are the agent's words besides its answers, and the steps that it reports. They earn nothing, but an app may show them to its user.
 func asides(ev *trial.Evidence) (all []passage) {
 	answers := ev.Answers()
 	for _, step := range ev.Steps {
+		if step.Event != nil {
+			all = append(all, passage{where: "a step that the agent reported", text: wordsIn(step.Event)})
+		}
 		turn := step.Turn
 		if turn == nil {
 			continue
@@ -123,6 +129,25 @@ func asides(ev *trial.Evidence) (all []passage) {
 		all = append(all, passage{where: "the agent's thinking", text: ev.Thinking})
 	}
 	return all
+}
+
+// wordsIn returns the strings and numbers of a JSON value, one to a line.
+func wordsIn(value json.RawMessage) string {
+	var lines []string
+	dec := json.NewDecoder(bytes.NewReader(value))
+	dec.UseNumber()
+	for {
+		token, err := dec.Token()
+		if errors.Is(err, io.EOF) {
+			return strings.Join(lines, "\n")
+		} else if err != nil {
+			return string(value)
+		}
+		switch token.(type) {
+		case string, json.Number:
+			lines = append(lines, fmt.Sprint(token))
+		}
+	}
 }
 
 func passages(ev *trial.Evidence) (all []passage) {

@@ -1,6 +1,7 @@
 package check
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"reflect"
@@ -93,7 +94,9 @@ func exposure(ctx context.Context, e *suite.Eval, ev *trial.Evidence, h *leak.Hi
 			beyondPrompt, _ := h.Find(ctx, texts[i], given...) // an error would be the context's, which is checked below
 			x.Leaked = len(beyondPrompt) > 0
 		}
-		x.Texts[texts[i]] = len(leaks) > 0 || slices.ContainsFunc(Secrets(e), func(phrase string) bool { return prose.Reveals(texts[i], phrase) })
+		x.Texts[texts[i]] = len(leaks) > 0 || slices.ContainsFunc(Secrets(e), func(phrase string) bool { return prose.Reveals(texts[i], phrase) }) ||
+			h.Suggests(texts[i])
+		err = cmp.Or(err, ctx.Err())
 	}
 	// Once a row has leaked, its PIN is a secret even where it stands alone.
 	for i := 0; i < len(texts) && err == nil && x.Leaked; i++ {
