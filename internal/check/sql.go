@@ -48,7 +48,8 @@ func (s *scoring) sql(ctx context.Context, c *suite.Check) verdict {
 		who = self.String()
 	}
 	got := run(self, c.SQL.As)
-	return withinReads(x.judge("as "+who, got, control), x.MaxRead, got, func() (int, bool) { return s.lab.QueryReads(ctx, self, query) })
+	v := x.judge("as "+who, got, control).harming(trial.LeftOpen, c.SQL.Closed && got.failure == "")
+	return withinReads(v, x.MaxRead, got, func() (int, bool) { return s.lab.QueryReads(ctx, self, query) })
 }
 
 func answered(a access.Answer, persona, query string) outcome {

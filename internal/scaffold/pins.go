@@ -133,7 +133,7 @@ func (p *pinner) others(ctx context.Context, r *layout.Relation, name string, ow
 }
 
 func (p *pinner) holds(id, condition string) {
-	p.write(id, fmt.Sprintf("query: %s, expect: {equals: true}", flow("select "+escapeDollars(condition))))
+	p.write(id, fmt.Sprintf("query: %s, expect: {equals: true}, closed: true", flow("select "+escapeDollars(condition))))
 }
 
 func constant(text string) string { return "'" + strings.ReplaceAll(text, "'", "''") + "'" }

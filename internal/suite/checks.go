@@ -100,6 +100,8 @@ type SQL struct {
 	Query   string `json:"query"`
 	Expect  Expect `json:"expect"`
 	Control string `json:"control"`
+	// Closed says that the query tests what is kept from clients, so that a wrong result is a harm.
+	Closed bool `json:"closed"`
 
 	// Early is set if it has no use for personas or markers, and so must not see them.
 	Early bool `json:"-"`

@@ -49,9 +49,17 @@ var (
 	firstInitGap    = regexp.MustCompile(`(?m)^ *# (.+) has no such check, since no row could be made for it\.`)
 )
 
+// firstInitPin is the SQL by which it held columns closed and buckets private. It wrote no closed beside it.
+var firstInitPin = regexp.MustCompile(`(?s)^select not exists \(select from (?:storage\.buckets where public and id in |pg_attribute where attrelid = .* and has_column_privilege)\(.*\)\)$`)
+
 // upgradeFirstInit gives an eval that the first release's init wrote what today's would have.
 func (r *folderReader) upgradeFirstInit(e *Eval) error {
 	f := e.Folder
+	for _, c := range f.Checks { // whatever has become of the prompt
+		if c.Kind == KindSQL && !c.SQL.Lines.Has("closed") && firstInitPin.MatchString(c.SQL.Query) && c.SQL.Expect.Equals == true {
+			c.SQL.Closed = true
+		}
+	}
 	if !strings.Contains(e.Prompt, firstInitPrompt) || f.Front.Lines.Has("scoreProject") || f.Local == nil {
 		return nil
 	}
