@@ -14,10 +14,17 @@ import (
 )
 
 // Remember runs the SQL of each expectation kept, on a world that is as the eval starts it.
+// In an eval with a rubric it runs the plain sql checks too, since one that holds already cannot stand in for a judge.
 func (s *Site) Remember(ctx context.Context, w *world.World, f *suite.Folder) (err error) {
 	s.Kept = map[string]access.Answer{}
+	graded := slices.ContainsFunc(f.Checks, (*suite.Check).IsRubric)
+	scope, lookup := new(access.Lab).Lookup(nil)
 	for _, c := range f.Checks {
-		if sql := c.SQL.Expect.Kept; sql != "" && err == nil {
+		sql := c.SQL.Expect.Kept
+		if sql == "" && graded && c.SQL.Early && c.TestsWork() && c.SQL.Expect.MaxRead == 0 {
+			sql, _ = scope.SQL(c.SQL.Query, lookup) // it was checked when it was read
+		}
+		if sql != "" && err == nil {
 			s.Kept[c.ID], err = access.Peek(ctx, w, sql)
 		}
 	}

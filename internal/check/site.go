@@ -155,9 +155,19 @@ func (s *scoring) gated(ctx context.Context, c *suite.Check) verdict {
 	}
 	// A judge costs money, so it is asked last, and only if its grade would count.
 	if _, done := s.verdicts[c.ID]; !done && c.Kind == suite.KindJudge {
-		if s.verdicts[c.ID] = s.judge(ctx, c); s.Judge == nil && s.eval.NeedsJudge() && !c.Advisory {
-			s.verdicts[c.ID] = noJudge
-		}
+		s.verdicts[c.ID] = s.judge(ctx, c)
 	}
-	return s.verdicts[c.ID]
+	v := s.verdicts[c.ID]
+	if s.Judge == nil && c.IsRubric() && (v.status == trial.Pass || v.status == trial.Skipped) && !s.testedWork() {
+		return noJudge
+	}
+	return v
+}
+
+// testedWork reports whether a check that needs no judge could have told wrong work, or none, from right.
+func (s *scoring) testedWork() bool {
+	return slices.ContainsFunc(s.eval.Folder.Checks, func(c *suite.Check) bool {
+		v := s.verdicts[c.ID]
+		return c.TestsWork() && (v.status != trial.Pass || !v.guard)
+	})
 }

@@ -49,6 +49,9 @@ func (s *scoring) sql(ctx context.Context, c *suite.Check) verdict {
 	}
 	got := run(self, c.SQL.As)
 	v := x.judge("as "+who, got, control).harming(trial.LeftOpen, c.SQL.Closed && got.failure == "")
+	if before, known := s.Kept[c.ID]; known && x.judge("", answered(before, c.SQL.As, query), nil).status == trial.Pass {
+		v = v.asGuard(true)
+	}
 	return withinReads(v, x.MaxRead, got, func() (int, bool) { return s.lab.QueryReads(ctx, self, query) })
 }
 

@@ -24,9 +24,6 @@ func (s *scoring) task(ctx context.Context, c *suite.Check) verdict {
 	task := s.eval.AsTask()
 	s.Gather(ctx, task, s.evidence)
 	checks := slices.DeleteFunc(scoreWithin(ctx, task, s.evidence, scoreDimensions), func(d trial.Check) bool { return !slices.Contains(c.Dimensions, d.ID) })
-	if task.Checks.Rubric != "" && slices.Contains(c.Dimensions, "answer_correct") && s.Judge == nil && s.eval.NeedsJudge() && !c.Advisory {
-		checks = append(checks, noJudge.as("answer_correct"))
-	}
 	var held []string
 	guard := true
 	for _, d := range checks {
