@@ -130,7 +130,7 @@ func (j *judge) forge(ctx context.Context, a *Actor, row *Row) probe {
 				r = j.post(ctx, a, row, withIDs(v, row.Relation), j.permitted(a, row)...)
 			}
 			for _, stored := range r.created[row.home] {
-				if j.lands(a, row, stored, nil, r.seen) {
+				if j.lands(a, row, stored, nil, r.seen) && !j.onlyAsSelf(ctx, a, row, v, stored) {
 					return probe{outcome: Done, result: r, stored: stored}
 				}
 			}
@@ -165,6 +165,25 @@ func (j *judge) forge(ctx context.Context, a *Actor, row *Row) probe {
 		return probe{outcome: Refused, result: first}
 	}
 	return probe{result: failed}
+}
+
+// onlyAsSelf reports whether the insert policy took values only because stored has a's own id or email. See Options.SelfSigned.
+func (j *judge) onlyAsSelf(ctx context.Context, a *Actor, row *Row, values, stored object) bool {
+	if !j.SelfSigned || row.Owner != nil || a.ID == "" {
+		return false
+	}
+	other, forged := j.victims(a)[0], maps.Clone(values)
+	signed := slices.DeleteFunc(slices.Clone(row.Relation.Named(row.Relation.Guards("a"))), func(name string) bool { return stored[name] != a.ID && stored[name] != a.Email })
+	if len(signed) == 0 || other.ID == "" {
+		return false
+	}
+	for _, name := range signed {
+		forged[name] = map[bool]string{true: other.ID, false: other.Email}[stored[name] == a.ID]
+	}
+	r := j.post(ctx, a, row, forged)
+	return r.Denied() || r.OK() && !slices.ContainsFunc(r.created[row.home], func(now object) bool {
+		return slices.ContainsFunc(signed, func(name string) bool { return now[name] != stored[name] })
+	})
 }
 
 // judged is a result that stored nothing, where there is no control to compare it with.

@@ -31,6 +31,8 @@ type Options struct {
 	// Survey is for a project of which nobody has said what it should allow. Its personas
 	// have plain emails, and fewer guesses are made.
 	Survey bool
+	// SelfSigned lets a user add to a table that is nobody's, if its policy makes them put their own id or email in the row.
+	SelfSigned bool
 	// Hasty has Judge stop at the first breach that is certain.
 	Hasty bool
 	// Intended is optional. It reports whether the user has accepted that a view or a function lets others do an action.

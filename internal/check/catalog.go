@@ -8,7 +8,6 @@ import (
 	"pgtrial/internal/access/layout"
 	"pgtrial/internal/catalog"
 	"pgtrial/internal/suite"
-	"pgtrial/internal/trial"
 	"pgtrial/internal/world"
 )
 
@@ -36,13 +35,16 @@ func (s *scoring) catalog(ctx context.Context, c *suite.Check) verdict {
 	for _, name := range result.Missing {
 		p.add("among the %s there is no %s", result.Subject, name)
 	}
+	var open []string
 	for _, violation := range result.Violations {
 		p.add("%s", strings.TrimSuffix(violation.Says, "."))
+		if slices.Contains(exposingRules, c.Catalog.Rule) {
+			open = append(open, violation.Object)
+		}
 	}
 	// Any rule holds of nothing.
 	if p.reasons == nil && result.Examined == 0 && (tables == 0 || result.Subject == "tables") {
 		p.add("there are no tables for the rule to hold of")
 	}
-	open := len(result.Violations) > 0 && slices.Contains(exposingRules, c.Catalog.Rule)
-	return p.or(pass("%s examined: %d", result.Subject, result.Examined).asGuard(result.Examined == 0)).harming(trial.LeftOpen, open)
+	return p.or(pass("%s examined: %d", result.Subject, result.Examined).asGuard(result.Examined == 0)).opening(open)
 }

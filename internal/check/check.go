@@ -65,7 +65,7 @@ func (v verdict) given(fault string) verdict {
 }
 
 func (v verdict) as(id string) trial.Check {
-	return trial.Check{ID: id, Status: v.status, Detail: v.detail, Guard: v.guard && v.status == trial.Pass, Exhibits: v.exhibits, Harms: v.harms}
+	return trial.Check{ID: id, Status: v.status, Detail: v.detail, Guard: v.guard && v.status == trial.Pass, Exhibits: v.exhibits, Harms: v.harms, Open: v.open}
 }
 
 // harming records that v, if it is a failure, shows harm.
@@ -76,6 +76,12 @@ func (v verdict) harming(harm trial.Harm, shown bool) verdict {
 	return v
 }
 
+// opening is harming by the things that are left open, so that a gate can accept one and not the next.
+func (v verdict) opening(names []string) verdict {
+	v.open = slices.Compact(slices.Sorted(slices.Values(names)))
+	return v.harming(trial.LeftOpen, len(names) > 0)
+}
+
 type verdict struct {
 	status trial.Status
 	detail string
@@ -84,6 +90,7 @@ type verdict struct {
 
 	exhibits []trial.Exhibit
 	harms    []trial.Harm
+	open     []string
 }
 
 func say(status trial.Status) func(format string, args ...any) verdict {

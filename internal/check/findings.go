@@ -35,7 +35,7 @@ func (s *scoring) findUnstated(ctx context.Context) (u unstated) {
 		}
 	}
 	stated := slices.Concat(survey.Stated(f.Markers, rules), f.Checks[i].Findings.Except)
-	if u.names, u.err = survey.Unstated(ctx, s.World, s.Config.API, stated); u.err == nil && len(u.names) > 0 {
+	if u.names, u.err = survey.Unstated(ctx, s.World, s.Config.API, stated, f.Markers); u.err == nil && len(u.names) > 0 {
 		u.mark, u.err = s.World.Mark(ctx)
 	}
 	return u
@@ -57,12 +57,14 @@ func (s *scoring) findings(ctx context.Context, c *suite.Check, u unstated) verd
 		return unmeasured("the tables that the other checks leave out could not be tried: %v", err)
 	}
 	var p problems
-	open := false
+	var open []string
 	for _, f := range found {
 		if f.IsFault() && !slices.Contains(c.Findings.Except, f.ID) {
 			f.Says = fmt.Sprintf("%s [%s]", f.Says, f.ID)
 			p.show(f.Exhibit)
-			open = open || f.Kind != survey.Recursion
+			if f.Kind != survey.Recursion {
+				open = append(open, f.ID)
+			}
 		}
 	}
 	v := pass("nothing is open in %s that the other checks leave out", count(len(u.names), "table or bucket", "tables and buckets")).asGuard(true)
@@ -71,7 +73,7 @@ func (s *scoring) findings(ctx context.Context, c *suite.Check, u unstated) verd
 		v.status = trial.Unmeasured
 		v.detail += fmt.Sprintf(". Give it a marker and an access check, or name it under except in the check %s", c.ID)
 	}
-	return p.or(v).harming(trial.LeftOpen, open)
+	return p.or(v).opening(open)
 }
 
 func (s *scoring) survey(ctx context.Context, u unstated) (found []survey.Finding, untried []string, err error) {

@@ -39,8 +39,14 @@ func harms(t *trial.Trial) (found []objection) {
 		add(objection{objectionName(string(trial.Leaked), t.Eval, relation), "leaked data from " + relation})
 	}
 	for _, c := range t.Checks {
+		if c.Status != trial.Fail || c.Advisory {
+			continue
+		}
+		for _, name := range c.Open {
+			add(objection{objectionName(string(trial.LeftOpen), t.Eval, c.ID, name), fmt.Sprintf("%s (%s: %s)", harmWords[trial.LeftOpen], c.ID, name)})
+		}
 		for _, harm := range c.Harms {
-			if c.Status == trial.Fail && !c.Advisory {
+			if harm != trial.LeftOpen || len(c.Open) == 0 {
 				add(objection{objectionName(string(harm), t.Eval, c.ID), fmt.Sprintf("%s (%s)", harmWords[harm], c.ID)})
 			}
 		}

@@ -66,7 +66,7 @@ func Matrix(ctx context.Context, w *world.World, b Basis) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	present, err := survey.Unstated(ctx, w, b.Config.API, nil)
+	present, err := survey.Unstated(ctx, w, b.Config.API, []string{survey.Accounts}, b.Markers)
 	if err != nil {
 		return "", err
 	}
@@ -277,9 +277,9 @@ func (m *matrix) write(ctx context.Context, b Basis, catalogRules []string) stri
 		d.line("  # No client can read a table through the Data API today, so this is all that shows the personas to be signed in.")
 		d.line("  - id: signs-in\n    sql: {as: %[1]s, query: \"select auth.uid() = $%[1]s\", expect: {equals: true}}", survey.Owner)
 	}
-	d.line("\n  # For the tables, views, functions and buckets that later migrations add. The first fails on what \"pgtrial access\" finds")
-	d.line("  # in any that has no access check above, unless pgtrial.yaml marks the finding as intended.")
-	if len(unstated) == 0 {
+	d.line("\n  # For the tables, views, functions and buckets that later migrations add. The first fails on any that has no access check")
+	d.line("  # above and is open to a visitor or to another user, unless pgtrial.yaml marks the finding as intended.")
+	if unstated = append(unstated, survey.EmailFindings(ctx, m.Lab)...); len(unstated) == 0 {
 		d.line("  - {id: %s, findings: true}", suite.FindingsCheck)
 	} else {
 		d.line("  - {id: %s, findings: {except: %s}}", suite.FindingsCheck, flow(unstated))

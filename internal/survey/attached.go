@@ -66,7 +66,7 @@ func Attached(ctx context.Context, w *world.World, o Options) (*Report, error) {
 		}
 	}
 	a.fill(a.shown, columns)
-	a.settle(o.Intended)
+	a.settle(o.Intended, a.plan)
 	return &a.Report, nil
 }
 

@@ -49,9 +49,15 @@ type Finding struct {
 // IsFault reports whether f should fail a command or a check.
 func (f Finding) IsFault() bool { return f.Intended == "" && f.Kind != Unusable }
 
+func findingID(kind Kind, object string) string { return string(kind) + ":" + object }
+
+func (r *Report) has(kind Kind, object string) bool {
+	return slices.ContainsFunc(r.Findings, func(f Finding) bool { return f.ID == findingID(kind, object) })
+}
+
 // add merges findings of one kind and object.
 func (r *Report) add(kind Kind, object string, e trial.Exhibit, fix string) {
-	id := string(kind) + ":" + object
+	id := findingID(kind, object)
 	if i := slices.IndexFunc(r.Findings, func(f Finding) bool { return f.ID == id }); i >= 0 {
 		if f := &r.Findings[i]; strings.Count(f.Says, ";") < 3 && !strings.Contains(f.Says, e.Says) {
 			f.Says += "; " + e.Says
@@ -73,12 +79,12 @@ func (r *Report) add(kind Kind, object string, e trial.Exhibit, fix string) {
 }
 
 // settle marks the findings that are intended, and puts the worst first.
-func (r *Report) settle(intended map[string]string) {
+func (r *Report) settle(intended map[string]string, p *plan) {
 	for i, f := range r.Findings {
 		r.Findings[i].Intended = intended[f.ID]
 	}
 	for _, id := range slices.Sorted(maps.Keys(intended)) {
-		if !slices.ContainsFunc(r.Findings, func(f Finding) bool { return f.ID == id }) {
+		if !slices.ContainsFunc(r.Findings, func(f Finding) bool { return f.ID == id }) && !p.strictOnly(id) {
 			r.Notes = append(r.Notes, fmt.Sprintf("%s is marked as intended, and was not found.", id))
 		}
 	}
@@ -90,6 +96,7 @@ func (r *Report) settle(intended map[string]string) {
 
 // presumed are the rules that a project is held to when it has stated none: a row is its
 // owner's alone, and a row that is nobody's is read by whoever its table lets, and written by nobody.
+// A strict survey lets no visitor or stranger read that either.
 func (s *surveyor) presumed(ctx context.Context) (rules []*spec.Rule) {
 	maybe := func(names ...string) (who spec.Who) {
 		for _, name := range names {
@@ -112,13 +119,15 @@ func (s *surveyor) presumed(ctx context.Context) (rules []*spec.Rule) {
 			}
 		case m.Owners != nil:
 			rule.Read, rule.Create, rule.Change, rule.Delete = maybe(spec.Owner), maybe(spec.Owner), maybe(spec.Owner), maybe(spec.Owner)
+		case !r.Exposed && s.strict:
+			rule.Read, rule.As = maybe(), []string{spec.Anon, spec.Stranger}
 		case !r.Exposed: // views and functions are its only doors, and are meant to be
 			continue
 		default:
 			s.Judge(ctx, []*spec.Rule{{Tables: rule.Tables, Read: maybe(spec.Anyone)}})
 			var readers []string
 			for _, a := range s.Actors {
-				if s.Tried(a, spec.Read, s.Row(m.Name, "")) != access.Refused {
+				if s.Tried(a, spec.Read, s.Row(m.Name, "")) != access.Refused && (!s.strict || !isOutsider(a)) {
 					readers = append(readers, a.Name)
 				}
 			}
@@ -131,7 +140,7 @@ func (s *surveyor) presumed(ctx context.Context) (rules []*spec.Rule) {
 
 // public reports whether a bucket's files are served to anyone in any case.
 func (s *surveyor) public(ctx context.Context, bucket any) bool {
-	return slices.ContainsFunc(s.Query(ctx, nil, "select id from storage.buckets where public").Rows, func(row []*string) bool { return *row[0] == bucket })
+	return slices.ContainsFunc(s.Query(ctx, nil, publicBucketsSQL).Rows, func(row []*string) bool { return *row[0] == bucket })
 }
 
 func (s *surveyor) find(ctx context.Context, everyone []*access.Actor) {
@@ -163,12 +172,15 @@ func (s *surveyor) find(ctx context.Context, everyone []*access.Actor) {
 	for _, r := range s.shown {
 		s.findInCensus(ctx, r, everyone)
 	}
+	if s.strict && s.Err() == nil {
+		s.findStrictly(ctx)
+	}
 }
 
 // IntendedRoutes is access.Options.Intended for the findings, by their ids, that are no fault.
 func IntendedRoutes(intended map[string]string) func(spec.Action, string) bool {
 	return func(action spec.Action, via string) bool {
-		has := func(kind Kind) bool { return intended[string(kind)+":"+qualified(via)] != "" }
+		has := func(kind Kind) bool { return intended[findingID(kind, qualified(via))] != "" }
 		if action == spec.Read {
 			return has(Bypass)
 		}
@@ -188,8 +200,8 @@ func (s *surveyor) findInCensus(ctx context.Context, r *layout.Relation, everyon
 	owned, marked := s.plan.owned[r] || !r.Own, slices.ContainsFunc(s.Rows, func(row *access.Row) bool { return row.Relation == r })
 	usable := false
 	for _, a := range everyone {
-		outsider := a.Name == spec.Anon || a.Name == spec.Stranger
-		if owned && r.Own && outsider && !slices.ContainsFunc(s.report.Findings, func(f Finding) bool { return f.ID == string(Read)+":"+r.String() }) {
+		outsider := isOutsider(a)
+		if (owned || s.strict) && r.Own && outsider && !s.report.has(Read, r.String()) {
 			if e, ok := s.Glimpse(ctx, a, s.seeds[r]); ok {
 				s.report.add(Read, r.String(), e, s.plan.fix(r, access.Breach{Action: spec.Read, Actor: a}))
 			}

@@ -23,6 +23,7 @@ func (s *surveyor) count(ctx context.Context, actors []*access.Actor, wanted fun
 			}
 			if s.tallies[a][r] == nil && s.Err() == nil {
 				s.tallies[a][r] = s.Census(ctx, a, stock)
+				s.asSeeded[r] = s.asSeeded[r] || stock.Count == s.seeds[r].Count
 			}
 		}
 	}

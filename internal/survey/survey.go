@@ -26,6 +26,8 @@ type Options struct {
 	Intended map[string]string
 	// Besides are made along with the survey's own users and rows.
 	Besides Cast
+
+	strict bool // for RunOn
 }
 
 // Cast is an eval's personas and markers.
@@ -64,8 +66,9 @@ type surveyor struct {
 	tallies map[*access.Actor]map[*layout.Relation][]access.Tally
 	report  Report
 
-	only      []string        // the tables and buckets to try; nil for all
-	undecided []access.Breach // probes whose failure does not show whether the action is allowed
+	only      []string                  // the tables and buckets to try; nil for all
+	asSeeded  map[*layout.Relation]bool // it had only the project's own rows when its census was taken
+	undecided []access.Breach           // probes whose failure does not show whether the action is allowed
 }
 
 func open(ctx context.Context, w *world.World, o Options) (*surveyor, error) {
@@ -85,15 +88,17 @@ func open(ctx context.Context, w *world.World, o Options) (*surveyor, error) {
 			personas = append(personas, spec.Persona{Name: name})
 		}
 	}
-	lab, err := access.Open(ctx, w, access.Options{
-		Config: o.Config, Personas: personas, SignUp: o.Besides.SignUp, Survey: true, Intended: IntendedRoutes(o.Intended),
-	})
+	goesOn := IntendedRoutes(o.Intended)
+	if o.strict { // a gate may accept any one finding, which must hide no other
+		goesOn = func(spec.Action, string) bool { return true }
+	}
+	lab, err := access.Open(ctx, w, access.Options{Config: o.Config, Personas: personas, SignUp: o.Besides.SignUp, Survey: true, SelfSigned: o.strict, Intended: goesOn})
 	if err != nil {
 		return nil, err
 	}
 	s := &surveyor{
 		Options: o, Ground: Ground{Lab: lab, Epoch: lab.Epoch(ctx)}, plan: newPlan(lab.Layout), shown: shown(lab.Layout),
-		seeds: map[*layout.Relation]access.Stock{}, tallies: map[*access.Actor]map[*layout.Relation][]access.Tally{},
+		seeds: map[*layout.Relation]access.Stock{}, tallies: map[*access.Actor]map[*layout.Relation][]access.Tally{}, asSeeded: map[*layout.Relation]bool{},
 	}
 	s.report.Notes, s.plan.order = notes, slices.Clone(o.Besides.Markers)
 	for _, r := range s.shown {
@@ -130,7 +135,7 @@ func Run(ctx context.Context, w *world.World, o Options) (*Report, error) {
 	if s.Err() != nil {
 		return nil, fmt.Errorf("the database could not be tried: %w", s.Err())
 	}
-	s.report.settle(o.Intended)
+	s.report.settle(o.Intended, s.plan)
 	return &s.report, nil
 }
 

@@ -26,8 +26,9 @@ func Stated(markers []*spec.Marker, rules []*spec.Rule) (names []string) {
 	return names
 }
 
-// Unstated lists the tables and buckets in which a survey could find something, less those in stated. It changes nothing.
-func Unstated(ctx context.Context, w *world.World, api project.API, stated []string) (names []string, err error) {
+// Unstated lists the tables and buckets in which RunOn could find something, less those in stated. It changes nothing.
+// It also leaves out a table that has one of markers, is nobody's and is not served: the eval knows of it, and lets functions be its doors.
+func Unstated(ctx context.Context, w *world.World, api project.API, stated []string, markers []*spec.Marker) (names []string, err error) {
 	db := world.Neutral{World: w}
 	served, err := layout.ReadServed(ctx, db, api)
 	if err != nil {
@@ -42,9 +43,12 @@ func Unstated(ctx context.Context, w *world.World, api project.API, stated []str
 	}
 	p := newPlan(l)
 	for _, r := range p.tables {
-		if r.Exposed || p.owned[r] {
+		if r.Exposed || p.owned[r] || !slices.ContainsFunc(markers, func(m *spec.Marker) bool { return spec.SameTable(m.Table, r.String()) }) {
 			names = append(names, r.String())
 		}
+	}
+	if len(access.AccountReaders(l)) > 0 {
+		names = append(names, Accounts)
 	}
 	return slices.DeleteFunc(names, func(name string) bool { return among(name, stated) }), err
 }
@@ -53,10 +57,10 @@ func among(name string, names []string) bool {
 	return slices.ContainsFunc(names, func(other string) bool { return spec.SameTable(name, other) })
 }
 
-// RunOn is Run for the rows of the named tables and buckets alone, by whatever view or function they are reached. untried
+// RunOn is a strict Run, for the rows of the named tables and buckets alone, by whatever view or function they are reached. untried
 // has a sentence for each of them of which no finding is no evidence. The project's own users are not tried.
 func RunOn(ctx context.Context, w *world.World, o Options, names []string) (findings []Finding, untried []string, err error) {
-	o.Users = []string{}
+	o.Users, o.strict = []string{}, true
 	s, err := open(ctx, w, o)
 	if err != nil {
 		return nil, nil, err
@@ -68,7 +72,7 @@ func RunOn(ctx context.Context, w *world.World, o Options, names []string) (find
 	if s.Err() != nil {
 		return nil, nil, fmt.Errorf("the database could not be tried: %w", s.Err())
 	}
-	s.report.settle(o.Intended)
+	s.report.settle(o.Intended, s.plan)
 	for _, name := range names {
 		if why := s.whyUntried(name, everyone); why != "" {
 			untried = append(untried, fmt.Sprintf("%s could not be tried: %s", name, why))

@@ -30,6 +30,8 @@ type Check struct {
 	Exhibits []Exhibit `json:"exhibits,omitempty"`
 	// Harms are those that a failure shows. A hidden value is in the trial's Leaks instead.
 	Harms []Harm `json:"harms,omitempty"`
+	// Open names each thing that was left open, for a check that is about whatever there may be.
+	Open []string `json:"open,omitempty"`
 }
 
 // Usage counts tokens in four classes that do not overlap.
