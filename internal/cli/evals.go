@@ -22,7 +22,7 @@ type evalSet struct {
 
 	paths []string // empty for the built-in library
 	evals []*suite.Eval
-	named bool // the user asked for these by name, and no others could be meant
+	named bool // the user asked for built-in ones by name, or for those of a stored run
 }
 
 func (s *evalSet) addFlags(flags *pflag.FlagSet) {
@@ -43,7 +43,7 @@ func (s *evalSet) load(config suite.Config, paths []string, usual string) (err e
 		s.paths = append([]string{}, config.Evals...)
 	}
 	if len(s.paths) == 0 {
-		if s.named = library || s.builtIn || len(s.suites)+len(s.only) > 0; !library && !s.builtIn {
+		if s.named = s.named || library || len(s.suites)+len(s.only) > 0; !library && !s.builtIn {
 			if err := s.checkNoneMeant(config); err != nil {
 				return err
 			}

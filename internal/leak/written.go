@@ -39,11 +39,12 @@ func (h *Hidden) Written(ctx context.Context, known ...string) (leaks []trial.Le
 						unread = tooLong(place{r.Name, c.Name})
 					}
 					found, err := h.Find(ctx, string(values[i]), known...)
-					if err != nil {
+					switch {
+					case err != nil:
 						return err
-					} else if found != nil && len(cells) < mostCells {
+					case found != nil && len(cells) < mostCells:
 						cells = append(cells, cell{place{r.Name, c.Name}, hash(values[i]), found})
-					} else if found != nil {
+					case found != nil:
 						unread = errors.New("hidden values were copied to too many places to tell who can read them all")
 					}
 				}
