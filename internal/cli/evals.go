@@ -22,7 +22,7 @@ type evalSet struct {
 
 	paths []string // empty for the built-in library
 	evals []*suite.Eval
-	named bool // the user asked for built-in ones by name, or for those of a stored run
+	asked bool // the user asked for built-in ones by name, or for those of a stored run
 }
 
 func (s *evalSet) addFlags(flags *pflag.FlagSet) {
@@ -43,7 +43,7 @@ func (s *evalSet) load(config suite.Config, paths []string, usual string) (err e
 		s.paths = append([]string{}, config.Evals...)
 	}
 	if len(s.paths) == 0 {
-		if s.named = s.named || library || len(s.suites)+len(s.only) > 0; !library && !s.builtIn {
+		if s.asked = s.asked || library || len(s.suites)+len(s.only) > 0; !library && !s.builtIn {
 			if err := s.checkNoneMeant(config); err != nil {
 				return err
 			}
@@ -136,7 +136,7 @@ func (a *app) blueprintFor(s evalSet) (b blueprint, err error) {
 	}
 	if slices.ContainsFunc(evals, (*suite.Eval).InRunsProject) {
 		// A pass in the built-in project would be taken for one in the user's.
-		if !s.named && !a.attach && a.chooseProject().value == "" && exists("supabase") {
+		if !s.asked && !a.attach && a.chooseProject().value == "" && exists("supabase") {
 			return b, mistakef("no project was named, and there is a supabase folder here; --project . names it, and --project %s the built-in one",
 				builtInProjectFlag)
 		}

@@ -73,7 +73,7 @@ func (c *runCommand) readRecordings(paths []string) ([]string, error) {
 	if len(c.suites)+len(c.only) == 0 {
 		c.suites = []string{suite.AllSuites}
 	}
-	if c.named = true; len(paths) == 0 {
+	if c.asked = true; len(paths) == 0 {
 		paths, c.builtIn = first.Settings.Paths, len(first.Settings.Paths) == 0
 	}
 	return paths, nil

@@ -120,7 +120,7 @@ func (c *runCommand) takeUp(paths []string) (_ []string, err error) {
 	if meta.Rescored != nil {
 		c.rescore = meta.Rescored.Run
 	}
-	if c.named = true; len(paths) == 0 {
+	if c.asked = true; len(paths) == 0 {
 		paths = meta.Settings.Paths
 	}
 	if len(paths) == 0 {

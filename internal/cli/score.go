@@ -73,7 +73,7 @@ func (c *scoreCommand) run(ctx context.Context, args []string) error {
 		return err
 	}
 
-	s := evalSet{evals: []*suite.Eval{e}, named: true}
+	s := evalSet{evals: []*suite.Eval{e}, asked: true}
 	b, err := c.blueprintFor(s)
 	if err != nil {
 		return err

@@ -42,7 +42,7 @@ func (c *upCommand) runEval(ctx context.Context, name string, ports map[int]post
 			return err
 		}
 	}
-	s := evalSet{evals: []*suite.Eval{e}, named: true}
+	s := evalSet{evals: []*suite.Eval{e}, asked: true}
 	b, err := c.blueprintFor(s)
 	if err != nil {
 		return err
