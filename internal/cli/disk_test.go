@@ -39,13 +39,13 @@ func TestAFullDisk(t *testing.T) {
 		megabytes, script, want string
 	}{
 		"no room for the cache": {"4", `
-			PGTRIAL_CACHE=small pgtrial run; echo "code $?"; find small -type f -size +0 | wc -l`,
+			PGTRIAL_CACHE=small pgtrial run builtin; echo "code $?"; find small -type f -size +0 | wc -l`,
 			`the cache cannot be written; PGTRIAL_CACHE .*no space left on device\ncode 3\n0\n$`},
 		"the cache makes room": {"200", `
-			export PGTRIAL_CACHE=small; pgtrial doctor > /dev/null; sh fill; pgtrial run --grants closed; echo "code $?"`,
+			export PGTRIAL_CACHE=small; pgtrial doctor > /dev/null; sh fill; pgtrial run builtin --grants closed; echo "code $?"`,
 			`\n9 passed.*\ncode 0\n$`},
 		"no room for a server": {"4", `
-			TMPDIR=$PWD/small pgtrial run; echo "code $?"; ls -A small | wc -l`,
+			TMPDIR=$PWD/small pgtrial run builtin; echo "code $?"; ls -A small | wc -l`,
 			`starting PostgreSQL .*no space left on device\ncode 3\n0\n$`},
 		"a trial's disk fills": {"200", `
 			export TMPDIR=$PWD/small; pgtrial run table --agent 'exec:sh builder'; echo "code $?"

@@ -283,7 +283,7 @@ func TestAQueuedRunIsTheSameAsALocalOne(t *testing.T) {
 	if err := os.Remove(filepath.Join(f.home.Dir, "pgtrial.yaml")); err != nil {
 		t.Fatal(err)
 	}
-	f.lead("--shard", "1/3").exits(0, "3 passed")
+	f.lead("builtin", "--shard", "1/3").exits(0, "3 passed")
 	if n := f.Rows(); n > 0 {
 		t.Errorf("%d rows are left in the queue", n)
 	}

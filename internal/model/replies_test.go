@@ -145,7 +145,8 @@ func TestARequestIsFittedToTheModelOnce(t *testing.T) {
 		{"openai", "gpt-4o", 16_000, 3},
 		{"openai", "o3", outputTokens, 1},
 		{"openai-chat", "gpt-4o", 16_000, 2},
-		{"openai-chat", "gpt-5.5", outputTokens, 1},
+		{"openai-chat", "gpt-5.5", outputTokens, 0},
+		{"openai-chat", "our-gpt-5.5", outputTokens, 1},
 		{"openai-chat", "qwen3", outputTokens, 0},
 	} {
 		s := newSubject(t, tc.api, modeltest.Steps(modeltest.Reply{Text: "hi"}))

@@ -42,8 +42,8 @@ func readChat(_ http.Header, raw []byte) (Request, error) {
 		return req, errors.New("model and (by this server) stream are required")
 	}
 	// OpenAI's reasoning models take only the newer name for the limit, and some other servers read only the older.
-	if req.MaxTokens = b.MaxTokens; strings.HasPrefix(b.Model, "gpt-5") {
-		if req.MaxTokens = b.MaxCompletion; b.MaxTokens > 0 {
+	if req.MaxTokens = b.MaxTokens; strings.Contains(b.Model, "gpt-") {
+		if req.MaxTokens = cmp.Or(b.MaxCompletion, b.MaxTokens); b.MaxTokens > 0 && strings.Contains(b.Model, "gpt-5") {
 			return req, errors.New("this model does not take 'max_tokens'. Use 'max_completion_tokens' instead")
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"regexp"
 
 	sdk "github.com/sashabaranov/go-openai"
 
@@ -20,6 +21,9 @@ const (
 	// Most servers want a model's earlier thinking back, and a few refuse the field that they sent it in.
 	earlierThinking retry.Option = "reasoning"
 )
+
+// ownModel matches OpenAI's hosted models, whatever gateway they are behind.
+var ownModel = regexp.MustCompile(`^gpt-\d`)
 
 // NewChat makes no request. maxTokens bounds one reply.
 func NewChat(service *retry.Service, maxTokens int) *Chat {
@@ -88,7 +92,7 @@ func (p *Chat) params(name string, req model.Request, terms retry.Terms) chatReq
 		Model: name, Effort: req.Effort, Stream: true, StreamOptions: sdk.StreamOptions{IncludeUsage: true},
 		Messages: []message{{Role: "system", Content: req.System}}, Tools: Tools(req.Tools),
 	}
-	if terms.Has(oldLimitName) && p.sender.BaseURL != BaseURL {
+	if terms.Has(oldLimitName) && p.sender.BaseURL != BaseURL && !ownModel.MatchString(name) {
 		params.MaxTokens = terms.MaxTokens
 	} else {
 		params.MaxCompletion = terms.MaxTokens
