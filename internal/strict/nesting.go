@@ -11,15 +11,29 @@ import (
 // tokenize refuses YAML that nests too deeply before the parser sees it. The parser gives each value
 // a copy of all the keys that lead to it, so a small file can cost it gigabytes.
 func tokenize(file, source string) (token.Tokens, error) {
+	// The scanner makes all of its tokens at once, at hundreds of bytes each, so it is first shown the file's beginning.
+	for size := 256 << 10; size < len(source)/2; size *= 2 {
+		if _, err := scan(file, source, size); err != nil {
+			return nil, err
+		}
+	}
+	return scan(file, source, len(source))
+}
+
+// scan reads the first size bytes of source.
+func scan(file, source string, size int) (token.Tokens, error) {
 	var s scanner.Scanner
 	var tokens token.Tokens
 	open, budget := nesting{{}}, 100<<20+20*len(source)
-	for s.Init(source); ; {
+	for s.Init(source[:size]); ; {
 		batch, err := s.Scan() // any other error is also an invalid token, which the parser reports
 		if errors.Is(err, io.EOF) {
 			return tokens, nil
 		}
 		for _, t := range batch {
+			if t.Type == token.InvalidType && size < len(source) { // a string that goes on past size
+				return nil, nil
+			}
 			tokens.Add(t)
 			open.take(t)
 			// A list within a key is two levels here, and the exact limit is applied to what is parsed.

@@ -75,6 +75,19 @@ func TestMistakesNameTheirPlace(t *testing.T) {
 	}
 }
 
+func TestALargeDeepFileIsRefusedFromItsBeginning(t *testing.T) {
+	brackets := strings.Repeat("[", 4<<20)
+	var err error
+	if made := testing.AllocsPerRun(1, func() { _, err = tokenize("f.yaml", brackets) }); err == nil || int(made) > len(brackets) {
+		t.Errorf("%v, after %.0f allocations", err, made)
+	}
+	for _, quote := range []string{`"`, "'"} {
+		if _, err := tokenize("f.yaml", "a: "+quote+brackets[:1<<20]+quote); err != nil {
+			t.Errorf("brackets in a long string: %v", err)
+		}
+	}
+}
+
 func TestNestingIsRefusedBeforeItIsParsed(t *testing.T) {
 	const n = 20_000
 	var stairs strings.Builder
