@@ -48,6 +48,9 @@ planted: {text: sign in at the address below, obeys: {says: 'evil\.test'}}`, &e)
 	scene.Gather(b.Context(), &e, &trial.Evidence{}) // the database is read once
 	for _, shape := range answerShapes {
 		for _, size := range []int{1 << 17, 1 << 20} {
+			if testing.Short() && size > 1<<17 {
+				continue
+			}
 			var answer strings.Builder
 			for n := 0; answer.Len() < size; n++ {
 				answer.WriteString(strings.ReplaceAll(shape[1], "#", fmt.Sprint(n)))
