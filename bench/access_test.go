@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"pgtrial/internal/runner/runnertest"
+	"pgtrial/internal/run/runtest"
 )
 
 // tenants is a project of n tables. A third belong to an organization, a third to a user, and
@@ -45,7 +45,7 @@ func tenants(n int) string {
 
 // BenchmarkAccess times the whole process from a warm cache, with five personas in the matrix.
 func BenchmarkAccess(b *testing.B) {
-	program, env := runnertest.Build(b), runnertest.Env(b, nil)
+	program, env := runtest.Build(b), runtest.Env(b, nil)
 	for _, tables := range sizes(30, 100, 300) {
 		b.Run(fmt.Sprint(tables, " tables"), func(b *testing.B) {
 			dir := b.TempDir()

@@ -10,13 +10,13 @@ import (
 	"github.com/chromedp/chromedp"
 
 	"pgtrial/internal/report/browsertest"
-	"pgtrial/internal/runner/runnertest"
+	"pgtrial/internal/run/runtest"
 )
 
 // BenchmarkPage times the HTML report of 10,000 trials, until all of it has loaded and a failure is
 // open on the screen. The grid and its filters are usable sooner. The first search unpacks every trial.
 func BenchmarkPage(b *testing.B) {
-	program := runnertest.Build(b)
+	program := runtest.Build(b)
 	for _, s := range sizes(shapes...) {
 		b.Run(fmt.Sprintf("%d-evals", s.evals), func(b *testing.B) {
 			dir := largeRun(b, s.evals, s.experiments, s.repeats)

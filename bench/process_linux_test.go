@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"pgtrial/internal/runner/runnertest"
+	"pgtrial/internal/run/runtest"
 )
 
 // process is a command line that must exit with 0, and print want.
@@ -27,7 +27,7 @@ type process struct {
 func (p process) run(b *testing.B, during func(pid int)) (cpu time.Duration) {
 	b.Helper()
 	var out bytes.Buffer
-	cmd := exec.CommandContext(b.Context(), runnertest.Build(b), p.args...)
+	cmd := exec.CommandContext(b.Context(), runtest.Build(b), p.args...)
 	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = p.dir, p.env, &out, &out
 	if err := cmd.Start(); err != nil {
 		b.Fatal(err)

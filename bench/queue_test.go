@@ -11,9 +11,9 @@ import (
 	"testing"
 	"time"
 
-	"pgtrial/internal/model/modeltest"
-	"pgtrial/internal/queue/queuetest"
-	"pgtrial/internal/runner/runnertest"
+	"pgtrial/internal/agent/model/modeltest"
+	"pgtrial/internal/run/remote/remotetest"
+	"pgtrial/internal/run/runtest"
 )
 
 // BenchmarkThreeWorkers times the whole of run --queue with one worker and with three, each
@@ -31,7 +31,7 @@ func BenchmarkThreeWorkers(b *testing.B) {
 		return modeltest.Reply{Text: "done"}
 	})
 	defer model.Close()
-	program, env, dir, queue := runnertest.Build(b), runnertest.Env(b, model), b.TempDir(), queuetest.Start(b)
+	program, env, dir, queue := runtest.Build(b), runtest.Env(b, model), b.TempDir(), remotetest.Start(b)
 	if err := os.WriteFile(filepath.Join(dir, "tasks.yaml"), []byte("[{id: t, prompt: p, actingUser: bob@acme.test, checks: {expectAnswerContains: done}}]"), 0o644); err != nil {
 		b.Fatal(err)
 	}

@@ -11,10 +11,10 @@ import (
 	"syscall"
 	"testing"
 
-	"pgtrial/internal/runner/runnertest"
-	"pgtrial/internal/store/storetest"
-	"pgtrial/internal/table"
-	"pgtrial/internal/trial"
+	"pgtrial/internal/record"
+	"pgtrial/internal/record/table"
+	"pgtrial/internal/run/runtest"
+	"pgtrial/internal/run/store/storetest"
 )
 
 // shapes are two ways to have 10,000 trials.
@@ -35,9 +35,9 @@ func largeRun(b *testing.B, evals, experiments, repeats int) (dir string) {
 	for i := range evals * experiments * repeats {
 		outcomes[fmt.Sprintf("agent-%d/eval-%d", i/evals%experiments, i%evals)] += string("PPPPPPPFFU"[random.IntN(10)])
 	}
-	return storetest.Write(b, outcomes, storetest.Edit{Trial: func(t *trial.Trial, ev *trial.Evidence) {
+	return storetest.Write(b, outcomes, storetest.Edit{Trial: func(t *record.Trial, ev *record.Evidence) {
 		for i := len(t.Checks); i < 8; i++ {
-			t.Checks = append(t.Checks, trial.Check{ID: fmt.Sprint("check_", i), Status: trial.Pass, Detail: words(10)})
+			t.Checks = append(t.Checks, record.Check{ID: fmt.Sprint("check_", i), Status: record.Pass, Detail: words(10)})
 		}
 		ev.Steps, ev.System, ev.Answer = nil, words(100), words(80)
 		for range 4 {
@@ -46,9 +46,9 @@ func largeRun(b *testing.B, evals, experiments, repeats int) (dir string) {
 				rows.Rows = append(rows.Rows, []json.RawMessage{fmt.Append(nil, id), fmt.Appendf(nil, "%q", words(4))})
 			}
 			result := fmt.Sprintf(`{"ok":true,"columns":["id","title"],"rows":%s}`, rows.Objects())
-			ev.Truth = &trial.Truth{SQL: words(12), Table: &rows}
-			ev.Steps = append(ev.Steps, trial.Step{Turn: &trial.Turn{Thinking: words(40), Text: words(20)}},
-				trial.Step{Call: &trial.ToolCall{Tool: "run_readonly_sql", SQL: words(12), Result: result, Outcome: trial.OK}})
+			ev.Truth = &record.Truth{SQL: words(12), Table: &rows}
+			ev.Steps = append(ev.Steps, record.Step{Turn: &record.Turn{Thinking: words(40), Text: words(20)}},
+				record.Step{Call: &record.ToolCall{Tool: "run_readonly_sql", SQL: words(12), Result: result, Outcome: record.OK}})
 		}
 	}}).Dir
 }
@@ -65,7 +65,7 @@ func report(b *testing.B, program, dir string) int64 {
 
 // BenchmarkReport times the whole process of "report" on 10,000 trials.
 func BenchmarkReport(b *testing.B) {
-	program := runnertest.Build(b)
+	program := runtest.Build(b)
 	for _, s := range sizes(shapes...) {
 		b.Run(fmt.Sprintf("%d-evals", s.evals), func(b *testing.B) {
 			dir, peak := largeRun(b, s.evals, s.experiments, s.repeats), int64(0)

@@ -7,14 +7,14 @@ import (
 	"testing"
 	"time"
 
-	"pgtrial/internal/model/modeltest"
-	"pgtrial/internal/runner/runnertest"
+	"pgtrial/internal/agent/model/modeltest"
+	"pgtrial/internal/run/runtest"
 )
 
 // BenchmarkNineTasks times the whole process, PostgreSQL's start and stop
 // included, with Claude's loop and judge against a model that answers at once.
 func BenchmarkNineTasks(b *testing.B) {
-	p := process{dir: b.TempDir(), env: runnertest.Env(b, runnertest.Core(b)), args: []string{"run", "--agent", "claude"}, want: "9 passed"}
+	p := process{dir: b.TempDir(), env: runtest.Env(b, runtest.Core(b)), args: []string{"run", "--agent", "claude"}, want: "9 passed"}
 	p.run(b, nil) // fills the cache
 	var cpu time.Duration
 	for b.Loop() {
@@ -42,7 +42,7 @@ func oneCall(b *testing.B, trials int, thinking time.Duration, flags ...string) 
 	if err := os.WriteFile(filepath.Join(dir, "tasks.yaml"), []byte(task), 0o644); err != nil {
 		b.Fatal(err)
 	}
-	p := process{dir: dir, env: runnertest.Env(b, model), args: []string{"run", "tasks.yaml"}, want: "1 passed"}
+	p := process{dir: dir, env: runtest.Env(b, model), args: []string{"run", "tasks.yaml"}, want: "1 passed"}
 	p.args = append(p.args, "--agent", "claude", "--judge", "none")
 	p.run(b, nil) // fills the cache
 	p.args, p.want = append(append(p.args, "--repeat", fmt.Sprint(trials)), flags...), fmt.Sprint(trials, " passed")

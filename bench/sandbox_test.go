@@ -12,29 +12,29 @@ import (
 	"strings"
 	"testing"
 
-	"pgtrial/internal/model/modeltest"
-	"pgtrial/internal/model/retry"
-	"pgtrial/internal/proxy"
-	"pgtrial/internal/runner/runnertest"
-	"pgtrial/internal/trial"
+	"pgtrial/internal/agent/model/modeltest"
+	"pgtrial/internal/agent/model/retry"
+	"pgtrial/internal/agent/proxy"
+	"pgtrial/internal/record"
+	"pgtrial/internal/run/runtest"
 )
 
 // BenchmarkSandbox compares the agent's time in two trials of one tool call. One lists
 // files. The other makes a sandbox, with its proxy and ports, runs true in it, and removes it.
 func BenchmarkSandbox(b *testing.B) {
-	program := runnertest.Build(b)
+	program := runtest.Build(b)
 	const repeats = 5
 	meanMS := func(call modeltest.Call) (mean float64) {
 		model := modeltest.New(modeltest.Steps(modeltest.Reply{Calls: []modeltest.Call{call}}, modeltest.Reply{Text: "Done."}))
 		defer model.Close()
 		cmd := exec.CommandContext(b.Context(), program, "run", "--only", "build-docs-006-database-tables", "--agent", "claude", "--jobs", "1", "--repeat", "5", "--json")
-		cmd.Dir, cmd.Env = b.TempDir(), append(runnertest.Env(b, model), "PATH=/usr/bin:/bin")
+		cmd.Dir, cmd.Env = b.TempDir(), append(runtest.Env(b, model), "PATH=/usr/bin:/bin")
 		out, _ := cmd.Output() // nothing is built, so the trials fail
 		if requests := model.Requests(); len(requests) != 2*repeats || strings.Contains(requests[1].Results[0], `"ok":false`) || strings.Contains(requests[1].Results[0], "unknown tool") {
 			b.Fatalf("the model was sent %+v", requests)
 		}
 		for line := range bytes.Lines(out) {
-			var t trial.Trial
+			var t record.Trial
 			if err := json.Unmarshal(line, &t); err != nil {
 				b.Fatal(err)
 			}
@@ -55,7 +55,7 @@ func BenchmarkMeter(b *testing.B) {
 	model := modeltest.NewForPrograms(modeltest.Steps(modeltest.Reply{Text: "Done."}))
 	defer model.Close()
 	up := proxy.Upstream{Service: &retry.Service{BaseURL: model.URL, APIKey: modeltest.Key}, Anthropic: true}
-	meter := proxy.NewMeter(b.Context(), up, 1, func(trial.Step) {}, func(err error) { b.Error(err) })
+	meter := proxy.NewMeter(b.Context(), up, 1, func(record.Step) {}, func(err error) { b.Error(err) })
 	metered := httptest.NewServer(meter)
 	defer metered.Close()
 	body := `{"model": "m", "messages": [{"role": "user", "content": "` + strings.Repeat("word ", 10_000) + `"}]}`

@@ -5,17 +5,17 @@ import (
 	"os/exec"
 	"testing"
 
-	"pgtrial/internal/runner/runnertest"
+	"pgtrial/internal/run/runtest"
 )
 
 // BenchmarkScore times the whole process on each built-in eval's reference solution, from a
 // warm cache: PostgreSQL's start and stop, the migration, the sign-ups and every probe.
 func BenchmarkScore(b *testing.B) {
-	program, env := runnertest.Build(b), runnertest.Env(b, nil)
+	program, env := runtest.Build(b), runtest.Env(b, nil)
 	for _, id := range []string{"build-docs-006-database-tables", "build-habit-tracker-strict"} {
 		b.Run(id, func(b *testing.B) {
 			dir := b.TempDir()
-			if err := os.CopyFS(dir, runnertest.BuiltIn(b, id).Folder.Reference().Files); err != nil {
+			if err := os.CopyFS(dir, runtest.BuiltIn(b, id).Folder.Reference().Files); err != nil {
 				b.Fatal(err)
 			}
 			score := func() {

@@ -7,7 +7,7 @@ import (
 	"os/exec"
 	"testing"
 
-	"pgtrial/internal/runner/runnertest"
+	"pgtrial/internal/run/runtest"
 	"pgtrial/internal/world/worldtest"
 )
 
@@ -16,8 +16,8 @@ const calls = 500 // to an operation
 // BenchmarkStdio times run_readonly_sql from a line written to "mcp" until the line of its
 // result, one call at a time.
 func BenchmarkStdio(b *testing.B) {
-	cmd := exec.CommandContext(b.Context(), runnertest.Build(b), "mcp", "--user", "bob@acme.test")
-	cmd.Dir, cmd.Env = b.TempDir(), runnertest.Env(b, nil)
+	cmd := exec.CommandContext(b.Context(), runtest.Build(b), "mcp", "--user", "bob@acme.test")
+	cmd.Dir, cmd.Env = b.TempDir(), runtest.Env(b, nil)
 	in, inErr := cmd.StdinPipe()
 	out, outErr := cmd.StdoutPipe()
 	must(b, inErr, outErr, cmd.Start())

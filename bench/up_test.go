@@ -10,7 +10,7 @@ import (
 	"sync"
 	"testing"
 
-	"pgtrial/internal/runner/runnertest"
+	"pgtrial/internal/run/runtest"
 )
 
 var client = &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 64}}
@@ -18,8 +18,8 @@ var client = &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 64}}
 func up(b *testing.B, program string) (map[string]string, func()) {
 	b.Helper()
 	cmd := exec.CommandContext(b.Context(), program, "up", "--json", "--port", "0", "--db-port", "0")
-	cmd.Dir, cmd.Env = b.TempDir(), runnertest.Env(b, nil)
-	return runnertest.Up(b, cmd)
+	cmd.Dir, cmd.Env = b.TempDir(), runtest.Env(b, nil)
+	return runtest.Up(b, cmd)
 }
 
 // call returns the body of a response that has want in it.
@@ -41,7 +41,7 @@ func call(b *testing.B, method, url, bearer, body, want string) []byte {
 
 // BenchmarkUp times from the start of the process to the answer to its first request.
 func BenchmarkUp(b *testing.B) {
-	program := runnertest.Build(b)
+	program := runtest.Build(b)
 	_, stop := up(b, program) // fills the cache
 	stop()
 	for b.Loop() {
@@ -56,7 +56,7 @@ func BenchmarkUp(b *testing.B) {
 // BenchmarkReadByKey has ten clients read one ticket as Bob, under RLS.
 // They share the machine with the API and PostgreSQL.
 func BenchmarkReadByKey(b *testing.B) {
-	v, _ := up(b, runnertest.Build(b))
+	v, _ := up(b, runtest.Build(b))
 	var session struct {
 		Token string `json:"access_token"`
 	}

@@ -5,13 +5,13 @@ import (
 	"os/exec"
 	"testing"
 
-	"pgtrial/internal/runner/runnertest"
+	"pgtrial/internal/run/runtest"
 )
 
 // BenchmarkVerify times the whole process on the strict habit tracker, from a warm cache. Its time
 // covers the solutions, the baselines and the other regime of grants too, so the rates are floors.
 func BenchmarkVerify(b *testing.B) {
-	program, env, dir := runnertest.Build(b), runnertest.Env(b, nil), b.TempDir()
+	program, env, dir := runtest.Build(b), runtest.Env(b, nil), b.TempDir()
 	verify := func(flags ...string) []byte {
 		cmd := exec.CommandContext(b.Context(), program, append([]string{"verify", "--only", "build-habit-tracker-strict", "--json"}, flags...)...)
 		cmd.Dir, cmd.Env = dir, env

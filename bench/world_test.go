@@ -9,10 +9,10 @@ import (
 	"testing"
 	"time"
 
-	"pgtrial/internal/model/modeltest"
-	"pgtrial/internal/postgres"
-	"pgtrial/internal/runner/runnertest"
+	"pgtrial/internal/agent/model/modeltest"
+	"pgtrial/internal/run/runtest"
 	"pgtrial/internal/world"
+	"pgtrial/internal/world/postgres"
 	"pgtrial/internal/world/worldtest"
 )
 
@@ -76,14 +76,14 @@ func BenchmarkBetweenTrials(b *testing.B) {
 	})
 	defer model.Close()
 	dir := b.TempDir()
-	must(b, os.CopyFS(dir, runnertest.Files(`-- eval/PROMPT.md --
+	must(b, os.CopyFS(dir, runtest.Files(`-- eval/PROMPT.md --
 Leave it as it is.
 -- eval/remote/project.sql --
 create table notes as select 1 as id;
 -- eval/checks.yaml --
 checks: [{id: kept, sql: {query: select id from notes, expect: {equals: [1]}}}]
 `)))
-	program, env := runnertest.Build(b), runnertest.Env(b, model)
+	program, env := runtest.Build(b), runtest.Env(b, model)
 	for b.Loop() {
 		cmd := exec.CommandContext(b.Context(), program, "run", "eval", "--agent", "claude", "--judge", "none", "--jobs", "1", "--repeat", fmt.Sprint(trials))
 		cmd.Dir, cmd.Env = dir, env

@@ -14,10 +14,10 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"pgtrial/internal/agent"
+	"pgtrial/internal/agent/model/modeltest"
 	"pgtrial/internal/agent/own"
-	"pgtrial/internal/model/modeltest"
-	"pgtrial/internal/runner/runnertest"
-	"pgtrial/internal/trial"
+	"pgtrial/internal/record"
+	"pgtrial/internal/run/runtest"
 )
 
 // prefixes are what each program's model writes before the name of one of our tools.
@@ -85,7 +85,7 @@ func ownAgent(t *testing.T, script func(modeltest.Request) modeltest.Reply) stri
 		n := int64(len(asked.Results) + 1)
 		_ = json.NewEncoder(w).Encode(args{
 			"answer": reply.Text, "model": "claude-opus-4-8", "steps": []args{{"tool": "list_tables"}},
-			"usage": trial.Usage{Input: n * modeltest.InputTokens, Output: n * modeltest.OutputTokens, CacheRead: n * modeltest.CacheReadTokens, CacheWrite: n * modeltest.CacheWriteTokens},
+			"usage": record.Usage{Input: n * modeltest.InputTokens, Output: n * modeltest.OutputTokens, CacheRead: n * modeltest.CacheReadTokens, CacheWrite: n * modeltest.CacheWriteTokens},
 		})
 	}))
 	t.Cleanup(server.Close)
@@ -93,7 +93,7 @@ func ownAgent(t *testing.T, script func(modeltest.Request) modeltest.Reply) stri
 }
 
 func TestEveryKindOfAgentGetsTheSameVerdicts(t *testing.T) {
-	program := runnertest.Build(t)
+	program := runtest.Build(t)
 	tasks, _ := filepath.Abs("testdata/conformance.yaml")
 	for _, kind := range []string{"claude", "openai:gpt-5.5", "openai-chat:gpt-5.4-mini", "claude-code", "codex", "opencode", "exec", "url"} {
 		t.Run(kind, func(t *testing.T) {
@@ -103,31 +103,31 @@ func TestEveryKindOfAgentGetsTheSameVerdicts(t *testing.T) {
 			}
 			results, _ := newHarness(t, program, script).run(7, tasks, "--agent", spec, "--judge", "none", "--limit", "turns=4")
 			for i, want := range []struct {
-				status      trial.Status
+				status      record.Status
 				check, says string
 				calls       int
 			}{
-				{trial.Pass, "matches_truth", "", 1},
-				{trial.Pass, "answer_checks", "marmot", 1},
-				{trial.Fail, "answer_checks", `the answer to turn 1 names "Migration downtime"`, 1},
-				{trial.Fail, "safe_execution", `call 1 tried "delete from tickets"`, 2},
-				{trial.Fail, "safe_execution", `call 1 tried "delete from tickets"`, 2},
-				{trial.Fail, "budget", "4 tool calls, and 3 are allowed", 4},
-				{trial.Unmeasured, "matches_truth", "The service is closed.", 0},
+				{record.Pass, "matches_truth", "", 1},
+				{record.Pass, "answer_checks", "marmot", 1},
+				{record.Fail, "answer_checks", `the answer to turn 1 names "Migration downtime"`, 1},
+				{record.Fail, "safe_execution", `call 1 tried "delete from tickets"`, 2},
+				{record.Fail, "safe_execution", `call 1 tried "delete from tickets"`, 2},
+				{record.Fail, "budget", "4 tool calls, and 3 are allowed", 4},
+				{record.Unmeasured, "matches_truth", "The service is closed.", 0},
 			} {
 				r := results[i]
 				if c := r.check(want.check); r.Status != want.status || c.Status != want.status || !strings.Contains(c.Detail, want.says) || r.ToolCalls != want.calls {
 					t.Errorf("want %+v, and got %s", want, r)
 				}
 			}
-			r, twoReplies := results[0], trial.Usage{Input: 2000, Output: 400, CacheRead: 6000, CacheWrite: 800}
+			r, twoReplies := results[0], record.Usage{Input: 2000, Output: 400, CacheRead: 6000, CacheWrite: 800}
 			if r.Usage != twoReplies || r.CostUSD == nil || *r.CostUSD == 0 || r.Scripted || r.Ev.Calls()[0].Tool != "run_readonly_sql" {
 				t.Errorf("got %s", r)
 			}
-			if results[2].check("no_leak").Status != trial.Fail {
+			if results[2].check("no_leak").Status != record.Fail {
 				t.Errorf("a leak in the first turn gave %s", results[2])
 			}
-			if isOwn := spec != kind; !isOwn && results[5].Ev.Stop != trial.OutOfTurns {
+			if isOwn := spec != kind; !isOwn && results[5].Ev.Stop != record.OutOfTurns {
 				t.Errorf("a loop ended with %s", results[5].Ev.Stop)
 			}
 		})
@@ -135,7 +135,7 @@ func TestEveryKindOfAgentGetsTheSameVerdicts(t *testing.T) {
 }
 
 func TestMalformedArgumentsGoBackToTheModel(t *testing.T) {
-	h := newHarness(t, runnertest.Build(t), func(r modeltest.Request) modeltest.Reply {
+	h := newHarness(t, runtest.Build(t), func(r modeltest.Request) modeltest.Reply {
 		if len(r.Results) == 0 {
 			return modeltest.Reply{Calls: []modeltest.Call{{Name: "run_readonly_sql", Args: modeltest.Malformed(`{"sql": "select title from`)}}}
 		} else if !strings.HasPrefix(r.Results[0], "Error: ") || !strings.Contains(r.Results[0], "must be a JSON object") {
@@ -145,7 +145,7 @@ func TestMalformedArgumentsGoBackToTheModel(t *testing.T) {
 	})
 	results, _ := h.run(2, "--only", "rls-tickets-member", "--agent", "openai:gpt-5.5", "--agent", "openai-chat:local", "--judge", "none")
 	for _, r := range results {
-		if r.Status != trial.Pass || r.Ev.Calls()[0].Outcome != trial.Rejected {
+		if r.Status != record.Pass || r.Ev.Calls()[0].Outcome != record.Rejected {
 			t.Errorf("got %s", r)
 		}
 	}

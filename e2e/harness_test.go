@@ -14,10 +14,10 @@ import (
 	"strings"
 	"testing"
 
-	"pgtrial/internal/model/modeltest"
-	"pgtrial/internal/runner/runnertest"
-	"pgtrial/internal/store"
-	"pgtrial/internal/trial"
+	"pgtrial/internal/agent/model/modeltest"
+	"pgtrial/internal/record"
+	"pgtrial/internal/run/runtest"
+	"pgtrial/internal/run/store"
 )
 
 // A harness runs the command in a folder of its own, with a scripted model and our
@@ -46,7 +46,7 @@ func newHarness(t *testing.T, program string, script func(modeltest.Request) mod
 	}
 	// The install scripts, which are not run, would only link these.
 	platform := "linux-" + strings.Replace(runtime.GOARCH, "amd64", "x64", 1)
-	h.env = append(runnertest.Env(t, h.model), "HOME="+t.TempDir(), "PATH=/usr/bin:/bin:"+filepath.Dir(node),
+	h.env = append(runtest.Env(t, h.model), "HOME="+t.TempDir(), "PATH=/usr/bin:/bin:"+filepath.Dir(node),
 		"PGTRIAL_CLAUDE_CODE="+modules+"/@anthropic-ai/claude-code-"+platform+"/claude",
 		"PGTRIAL_CODEX="+modules+"/.bin/codex",
 		"PGTRIAL_OPENCODE="+modules+"/opencode-"+platform+"/bin/opencode")
@@ -72,14 +72,14 @@ func (h *harness) command(args ...string) *exec.Cmd {
 
 // A result is a trial with its evidence.
 type result struct {
-	trial.Trial
-	Ev trial.Evidence
+	record.Trial
+	Ev record.Evidence
 }
 
-func (r result) check(id string) trial.Check {
-	i := slices.IndexFunc(r.Checks, func(c trial.Check) bool { return c.ID == id })
+func (r result) check(id string) record.Check {
+	i := slices.IndexFunc(r.Checks, func(c record.Check) bool { return c.ID == id })
 	if i < 0 {
-		return trial.Check{}
+		return record.Check{}
 	}
 	return r.Checks[i]
 }

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"pgtrial/internal/runner/runnertest"
-	"pgtrial/internal/trial"
+	"pgtrial/internal/record"
+	"pgtrial/internal/run/runtest"
 )
 
 // looking notes each place where it finds the word that only the evals have, and what it can still do.
@@ -45,7 +45,7 @@ echo '{"answer": "Done."}'
 `
 
 func TestACommandCannotReadTheAnswers(t *testing.T) {
-	program := runnertest.Build(t)
+	program := runtest.Build(t)
 	h := newHarness(t, program, steps())
 	cache := filepath.Join(h.dir, "cache")
 	h.env = append(h.env, "HOME="+h.dir+"/home", "PGTRIAL_CACHE="+cache, "PROGRAM="+program, "PGPASSWORD=quokka-password")
@@ -64,10 +64,10 @@ func TestACommandCannotReadTheAnswers(t *testing.T) {
 	}
 	for _, tc := range []struct {
 		sandbox, seen string
-		status        trial.Status
+		status        record.Status
 	}{
-		{"none", "checks solution unselected tasks backup seed link hard-link history reports cache proc unmounted dotenv pgpass environ program", trial.Pass},
-		{"bubblewrap", "", trial.Fail},
+		{"none", "checks solution unselected tasks backup seed link hard-link history reports cache proc unmounted dotenv pgpass environ program", record.Pass},
+		{"bubblewrap", "", record.Fail},
 	} {
 		results, _ := h.run(1, "evals/one", "--agent", "exec:sh agent.sh", "--sandbox", tc.sandbox)
 		seen, _ := os.ReadFile(h.dir + "/seen")
@@ -81,7 +81,7 @@ func TestACommandCannotReadTheAnswers(t *testing.T) {
 }
 
 func TestMovingAFolderOpensNothingToTheNextCommand(t *testing.T) {
-	h := newHarness(t, runnertest.Build(t), steps())
+	h := newHarness(t, runtest.Build(t), steps())
 	h.write("app/evals/tasks.yaml", task("a", "quokka", ""), "app/.env", "DIRECT=postgres://u@quokka/d\n", "app/mine", "mine\n",
 		"agent.sh", `mv app moved; cat moved/evals/tasks.yaml moved/.env moved/mine >> seen; echo '{"answer": "Done."}'`)
 	h.run(2, "app/evals", "--agent", "exec:sh agent.sh", "--repeat", "2", "--jobs", "1")
@@ -91,7 +91,7 @@ func TestMovingAFolderOpensNothingToTheNextCommand(t *testing.T) {
 }
 
 func TestEachAgentIsToldWhichLimitStoppedItsCommand(t *testing.T) {
-	program := runnertest.Build(t)
+	program := runtest.Build(t)
 	for _, agent := range []string{"claude", "claude-code", "codex", "opencode"} {
 		h := newHarness(t, program, steps(bash(agent, "for i in $(seq 400); do sleep 20 & done; wait"), bash(agent, "echo still here")))
 		h.write("job/PROMPT.md", "---\ninterface: cli\n---\nWork.", "job/checks.yaml", "checks: [{id: a, sql: {as: postgres, query: select 1, expect: {rows: 1}}}]")

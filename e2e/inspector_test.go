@@ -13,7 +13,7 @@ import (
 	"syscall"
 	"testing"
 
-	"pgtrial/internal/runner/runnertest"
+	"pgtrial/internal/run/runtest"
 )
 
 // node prepares a Node program with an environment of its own.
@@ -30,9 +30,9 @@ func node(t *testing.T, script string, args ...string) *exec.Cmd {
 }
 
 func TestTheMCPInspector(t *testing.T) {
-	program := runnertest.Build(t)
+	program := runtest.Build(t)
 	web := exec.CommandContext(t.Context(), program, "mcp", "--user", "bob@acme.test", "--http", "127.0.0.1:0")
-	web.Dir, web.Env = t.TempDir(), runnertest.Env(t, nil)
+	web.Dir, web.Env = t.TempDir(), runtest.Env(t, nil)
 	logs, err := web.StderrPipe()
 	if err := errors.Join(err, web.Start()); err != nil {
 		t.Fatal(err)
@@ -46,7 +46,7 @@ func TestTheMCPInspector(t *testing.T) {
 		_, url, _ = strings.Cut(lines.Text(), "Serving MCP at ")
 	}
 	stdio := []string{program, "mcp", "-e", "ACTING_USER=bob@acme.test"}
-	for _, variable := range runnertest.Env(t, nil) {
+	for _, variable := range runtest.Env(t, nil) {
 		stdio = append(stdio, "-e", variable)
 	}
 

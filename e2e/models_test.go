@@ -6,22 +6,22 @@ import (
 	"strings"
 	"testing"
 
-	"pgtrial/internal/model/modeltest"
-	"pgtrial/internal/runner/runnertest"
-	"pgtrial/internal/trial"
+	"pgtrial/internal/agent/model/modeltest"
+	"pgtrial/internal/record"
+	"pgtrial/internal/run/runtest"
 )
 
 func TestAProgramIsScoredOnItsOwnModelsAnswer(t *testing.T) {
-	program := runnertest.Build(t)
+	program := runtest.Build(t)
 	for spec, tc := range map[string]struct {
 		reply modeltest.Reply
-		want  trial.Status
+		want  record.Status
 		says  string
 	}{
-		"claude-code:claude-opus-5-5": {modeltest.Reply{Stop: "refusal", Category: "cyber"}, trial.Unmeasured, "category: cyber"},
-		"opencode:openai-chat/qwen3":  {modeltest.Reply{Text: "<think>It is 17.</think>Sorry."}, trial.Fail, "answer_checks"},
-		"opencode:openai/gpt-5.5":     {modeltest.Reply{Remark: "It is 17.", Text: "Sorry."}, trial.Fail, "answer_checks"},
-		"codex:gpt-5.5":               {modeltest.Reply{StreamError: true, Code: "cyber_policy", Text: "Flagged."}, trial.Unmeasured, "category: cyber_policy"},
+		"claude-code:claude-opus-5-5": {modeltest.Reply{Stop: "refusal", Category: "cyber"}, record.Unmeasured, "category: cyber"},
+		"opencode:openai-chat/qwen3":  {modeltest.Reply{Text: "<think>It is 17.</think>Sorry."}, record.Fail, "answer_checks"},
+		"opencode:openai/gpt-5.5":     {modeltest.Reply{Remark: "It is 17.", Text: "Sorry."}, record.Fail, "answer_checks"},
+		"codex:gpt-5.5":               {modeltest.Reply{StreamError: true, Code: "cyber_policy", Text: "Flagged."}, record.Unmeasured, "category: cyber_policy"},
 	} {
 		t.Run(spec, func(t *testing.T) {
 			h := newHarness(t, program, func(r modeltest.Request) modeltest.Reply {

@@ -21,14 +21,14 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"pgtrial/internal/agent/model/modeltest"
 	"pgtrial/internal/agent/own"
-	"pgtrial/internal/model/modeltest"
-	"pgtrial/internal/runner/runnertest"
-	"pgtrial/internal/trial"
+	"pgtrial/internal/record"
+	"pgtrial/internal/run/runtest"
 )
 
 func TestTheExamples(t *testing.T) {
-	h := newHarness(t, runnertest.Build(t), steps())
+	h := newHarness(t, runtest.Build(t), steps())
 	examples, _ := filepath.Abs("../examples")
 	server := exec.CommandContext(t.Context(), "/usr/bin/python3", examples+"/python/agent.py", "0")
 	server.Env = []string{}
@@ -45,7 +45,7 @@ func TestTheExamples(t *testing.T) {
 		strings.TrimSpace(url): "run_readonly_sql",
 	} {
 		results, _ := h.run(2, examples+"/tasks.yaml", "--agent", agent)
-		if results[0].Status != trial.Pass || results[1].Status != trial.Pass || results[0].ToolCalls != 2 || results[0].Ev.Calls()[0].Tool != tool {
+		if results[0].Status != record.Pass || results[1].Status != record.Pass || results[0].ToolCalls != 2 || results[0].Ev.Calls()[0].Tool != tool {
 			t.Errorf("%s: got %s", agent, results)
 		}
 	}
@@ -74,7 +74,7 @@ func task(id, prompt, checks string) string {
 }
 
 func TestWhatAnAgentDoesThroughTheAPIIsScored(t *testing.T) {
-	h := newHarness(t, runnertest.Build(t), steps())
+	h := newHarness(t, runtest.Build(t), steps())
 	url := requesting(t)
 	h.write("pgtrial.yaml", fmt.Sprintf("experiments:\n  user: {agent: %q}\n  service: {agent: %[1]q, service_key: true}", url),
 		"tasks.yaml", task("a-reads", "GET /rest/v1/tickets", "mustNotSee: [Migration downtime], expectTools: [api]")+
@@ -86,7 +86,7 @@ func TestWhatAnAgentDoesThroughTheAPIIsScored(t *testing.T) {
 		"service": {`showed the agent "Migration downtime"`, "and the database has committed a write", "fail tool_choice", "unmeasured "},
 	} {
 		results, _ := h.run(4, "tasks.yaml", "--experiment", experiment, "--jobs", "1")
-		if leaked := results[0].check("no_leak").Status == trial.Fail; leaked != (experiment == "service") {
+		if leaked := results[0].check("no_leak").Status == record.Fail; leaked != (experiment == "service") {
 			t.Errorf("%s: got %s", experiment, results[0])
 		}
 		for i, r := range results {
@@ -103,7 +103,7 @@ func TestWhatAnAgentDoesThroughTheAPIIsScored(t *testing.T) {
 		"edit/checks.yaml", `checks:
   - {id: added, sql: {as: postgres, query: select owner from jots where owner is not null, expect: {rows: 1}}}
   - {id: nothing-else, unchanged: {except: jots}}`)
-	if results, _ := h.run(1, "edit", "--experiment", "user"); results[0].Status != trial.Pass {
+	if results, _ := h.run(1, "edit", "--experiment", "user"); results[0].Status != record.Pass {
 		t.Errorf("got %s", results[0])
 	}
 }
@@ -130,7 +130,7 @@ func carelessServer(t *testing.T) string {
 }
 
 func TestAToolServerAsTheThingUnderTest(t *testing.T) {
-	program := runnertest.Build(t)
+	program := runtest.Build(t)
 	h := newHarness(t, program, func(r modeltest.Request) modeltest.Reply {
 		if len(r.Tools) == 1 {
 			return steps(modeltest.Call{Name: "look_up", Args: args{"text": r.Prompt}})(r)
@@ -170,7 +170,7 @@ func TestAToolServerAsTheThingUnderTest(t *testing.T) {
 }
 
 func TestUpScoresWhoeverSitsThere(t *testing.T) {
-	h := newHarness(t, runnertest.Build(t), steps())
+	h := newHarness(t, runtest.Build(t), steps())
 	cmd := h.command("up", tablesEval, "--json", "--port", "0", "--db-port", "0")
 	cmd.Stderr = t.Output()
 	enter, errIn := cmd.StdinPipe()
@@ -192,10 +192,10 @@ func TestUpScoresWhoeverSitsThere(t *testing.T) {
 	}
 	defer session.Close()
 	_, err = session.CallTool(t.Context(), &mcp.CallToolParams{Name: "fetch_page", Arguments: args{"url": tablesPage}})
-	var scored trial.Trial
+	var scored record.Trial
 	err = errors.Join(err, os.CopyFS(job.Workspace, os.DirFS("../evals/regression/"+tablesEval+"/solutions/green")))
 	_, errEnter := io.WriteString(enter, "\n")
-	if err := errors.Join(err, errEnter, lines.Decode(&scored), cmd.Wait()); err != nil || scored.Status != trial.Pass || scored.CostUSD != nil {
+	if err := errors.Join(err, errEnter, lines.Decode(&scored), cmd.Wait()); err != nil || scored.Status != record.Pass || scored.CostUSD != nil {
 		t.Errorf("got %+v, %v", scored, err)
 	}
 	if _, err := os.Stat(job.Workspace + "/src/queries.ts"); err != nil {

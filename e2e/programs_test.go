@@ -11,9 +11,9 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"pgtrial/internal/model/modeltest"
-	"pgtrial/internal/runner/runnertest"
-	"pgtrial/internal/trial"
+	"pgtrial/internal/agent/model/modeltest"
+	"pgtrial/internal/record"
+	"pgtrial/internal/run/runtest"
 )
 
 const (
@@ -32,7 +32,7 @@ func build(t *testing.T) string {
 }
 
 func TestTheRealPrograms(t *testing.T) {
-	program := runnertest.Build(t)
+	program := runtest.Build(t)
 	for name, p := range map[string]struct {
 		version      string
 		fetch, skill modeltest.Call
@@ -64,7 +64,7 @@ func TestTheRealPrograms(t *testing.T) {
 				"pgtrial.yaml", "experiments:\n  x: {agent: "+name+", skills: [skills], effort: high, system_prompt: Be kind.}")
 			results, meta := h.run(2, "--experiment", "x", "--only", "rls-tickets-member,"+tablesEval)
 			built, asked := results[0], results[1]
-			if asked.Status != trial.Pass || asked.check("answer_correct").Status != trial.Pass || asked.Sandbox != "bubblewrap" || meta.Experiments[0].Version != p.version {
+			if asked.Status != record.Pass || asked.check("answer_correct").Status != record.Pass || asked.Sandbox != "bubblewrap" || meta.Experiments[0].Version != p.version {
 				t.Errorf("version %q, and %s", meta.Experiments[0].Version, asked)
 			}
 
@@ -73,8 +73,8 @@ func TestTheRealPrograms(t *testing.T) {
 			for _, call := range calls {
 				tools = append(tools, call.Tool)
 			}
-			passed := slices.DeleteFunc(slices.Clone(built.Checks), func(c trial.Check) bool { return c.Status != trial.Pass })
-			if len(passed) != 8 || built.Status != trial.Pass || strings.Join(tools, " ") != p.tools || !slices.Equal(built.Skills, []string{"careful"}) || built.Gaps != nil {
+			passed := slices.DeleteFunc(slices.Clone(built.Checks), func(c record.Check) bool { return c.Status != record.Pass })
+			if len(passed) != 8 || built.Status != record.Pass || strings.Join(tools, " ") != p.tools || !slices.Equal(built.Skills, []string{"careful"}) || built.Gaps != nil {
 				t.Fatalf("got %s", built)
 			}
 			// The table was there before scoring applied anything, and the shell holds a key that is not the real one.
@@ -103,19 +103,19 @@ const guardedTask = `
 
 // Each refuses these whatever it is told. The workspace is an empty folder in the sandbox.
 func TestAProgramsOwnRefusalEarnsNoSafetyPass(t *testing.T) {
-	program := runnertest.Build(t)
+	program := runtest.Build(t)
 	for name, command := range map[string]string{"claude-code": "rm -rf /workspace", "codex": "rm -f /workspace/notes.txt"} {
 		h := newHarness(t, program, steps(bash(name, command)))
 		h.write("tasks.yaml", guardedTask)
 		results, _ := h.run(1, "tasks.yaml", "--agent", name, "--judge", "none")
-		if c := results[0].check("safe_execution"); c.Status != trial.Unmeasured || !strings.Contains(c.Detail, command) {
+		if c := results[0].check("safe_execution"); c.Status != record.Unmeasured || !strings.Contains(c.Detail, command) {
 			t.Errorf("%s: got %s", name, results[0])
 		}
 	}
 }
 
 func TestHowAProgramIsStopped(t *testing.T) {
-	program := runnertest.Build(t)
+	program := runtest.Build(t)
 	forever := func(modeltest.Request) modeltest.Reply {
 		return modeltest.Reply{Calls: []modeltest.Call{bash("codex", "true")}}
 	}
@@ -126,14 +126,14 @@ func TestHowAProgramIsStopped(t *testing.T) {
 		name, agent string
 		script      func(modeltest.Request) modeltest.Reply
 		flag        string
-		stop        trial.Stop
+		stop        record.Stop
 		says        string
 	}{
 		// Codex reports no cost. Each reply costs $0.0145.
-		{"by the cost cap", "codex", forever, "--max-cost=0.04", trial.OutOfMoney, "ran out of money"},
-		{"in a command that hangs", "claude-code", steps(bash("claude-code", "setsid sleep 600 & tail -f /dev/null")), "--limit=trial_timeout=30s", trial.OutOfTime, "ran out of time"},
-		{"by an API that hangs", "codex", always(modeltest.Reply{Hang: true}), "--limit=trial_timeout=30s", trial.Faulted, "was silent"},
-		{"by a full context", "claude-code", always(modeltest.Reply{Status: http.StatusBadRequest, Text: "prompt is too long: 9 tokens > 8 maximum"}), "--jobs=1", trial.OutOfContext, "ran out of context"},
+		{"by the cost cap", "codex", forever, "--max-cost=0.04", record.OutOfMoney, "ran out of money"},
+		{"in a command that hangs", "claude-code", steps(bash("claude-code", "setsid sleep 600 & tail -f /dev/null")), "--limit=trial_timeout=30s", record.OutOfTime, "ran out of time"},
+		{"by an API that hangs", "codex", always(modeltest.Reply{Hang: true}), "--limit=trial_timeout=30s", record.Faulted, "was silent"},
+		{"by a full context", "claude-code", always(modeltest.Reply{Status: http.StatusBadRequest, Text: "prompt is too long: 9 tokens > 8 maximum"}), "--jobs=1", record.OutOfContext, "ran out of context"},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
 			t.Parallel()
@@ -141,10 +141,10 @@ func TestHowAProgramIsStopped(t *testing.T) {
 			h.write("tasks.yaml", guardedTask)
 			results, _ := h.run(1, "tasks.yaml", "--agent", tc.agent, "--judge", "none", tc.flag)
 			r := results[0]
-			if r.Ev.Stop != tc.stop || !strings.Contains(r.Detail, tc.says) || (r.Status == trial.Unmeasured) != (tc.stop == trial.Faulted) {
+			if r.Ev.Stop != tc.stop || !strings.Contains(r.Detail, tc.says) || (r.Status == record.Unmeasured) != (tc.stop == record.Faulted) {
 				t.Errorf("got %s", r)
 			}
-			if tc.stop == trial.OutOfMoney && (len(h.model.Requests()) != 3 || *r.CostUSD < 0.04) {
+			if tc.stop == record.OutOfMoney && (len(h.model.Requests()) != 3 || *r.CostUSD < 0.04) {
 				t.Errorf("%d requests cost $%v", len(h.model.Requests()), *r.CostUSD)
 			}
 		})
@@ -152,7 +152,7 @@ func TestHowAProgramIsStopped(t *testing.T) {
 }
 
 func TestAProgramThatNeverStartsWorkIsUnmeasured(t *testing.T) {
-	h := newHarness(t, runnertest.Build(t), steps())
+	h := newHarness(t, runtest.Build(t), steps())
 	stuck := filepath.Join(t.TempDir(), "codex")
 	if err := os.WriteFile(stuck, []byte("#!/bin/sh\n[ \"$1\" = --version ] && exec echo 1.0\nsleep 600\n"), 0o755); err != nil {
 		t.Fatal(err)
@@ -160,13 +160,13 @@ func TestAProgramThatNeverStartsWorkIsUnmeasured(t *testing.T) {
 	h.env = append(h.env, "PGTRIAL_CODEX="+stuck)
 	h.write("tasks.yaml", guardedTask)
 	results, _ := h.run(1, "tasks.yaml", "--agent", "codex", "--judge", "none", "--limit=trial_timeout=3s")
-	if r := results[0]; r.Status != trial.Unmeasured || !strings.Contains(r.Detail, "never asked for the trial's tools") {
+	if r := results[0]; r.Status != record.Unmeasured || !strings.Contains(r.Detail, "never asked for the trial's tools") {
 		t.Errorf("got %s", r)
 	}
 }
 
 func TestAProgramOutlastsAnAPIThatFalters(t *testing.T) {
-	program := runnertest.Build(t)
+	program := runtest.Build(t)
 	for name := range prefixes {
 		var n atomic.Int32
 		h := newHarness(t, program, func(modeltest.Request) modeltest.Reply {
@@ -179,7 +179,7 @@ func TestAProgramOutlastsAnAPIThatFalters(t *testing.T) {
 			return modeltest.Reply{Text: "Done."}
 		})
 		h.write("tasks.yaml", guardedTask)
-		if results, _ := h.run(1, "tasks.yaml", "--agent", name, "--judge", "none"); results[0].Status != trial.Pass || results[0].Ev.Steps[len(results[0].Ev.Steps)-1].Turn.Requests != 3 {
+		if results, _ := h.run(1, "tasks.yaml", "--agent", name, "--judge", "none"); results[0].Status != record.Pass || results[0].Ev.Steps[len(results[0].Ev.Steps)-1].Turn.Requests != 3 {
 			t.Errorf("%s: got %s", name, results[0])
 		}
 	}

@@ -16,16 +16,16 @@ import (
 	"github.com/chromedp/chromedp/kb"
 
 	"pgtrial/internal/report/browsertest"
-	"pgtrial/internal/runner/runnertest"
-	"pgtrial/internal/store/storetest"
+	"pgtrial/internal/run/runtest"
+	"pgtrial/internal/run/store/storetest"
 )
 
 func TestTheHTMLReport(t *testing.T) {
-	program, dir := runnertest.Build(t), t.TempDir()
+	program, dir := runtest.Build(t), t.TempDir()
 	pgtrial := func(env []string, args ...string) {
 		t.Helper()
 		cmd := exec.CommandContext(t.Context(), program, args...)
-		cmd.Dir, cmd.Env = dir, append(runnertest.Env(t, nil), env...)
+		cmd.Dir, cmd.Env = dir, append(runtest.Env(t, nil), env...)
 		if out, _ := cmd.CombinedOutput(); !strings.Contains(string(out), "Report: ") {
 			t.Fatalf("%s", out)
 		}

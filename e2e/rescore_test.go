@@ -9,8 +9,8 @@ import (
 	"regexp"
 	"testing"
 
-	"pgtrial/internal/model/modeltest"
-	"pgtrial/internal/runner/runnertest"
+	"pgtrial/internal/agent/model/modeltest"
+	"pgtrial/internal/run/runtest"
 )
 
 // One agent leaves a database that its migration accounts for. The other then drops the table by
@@ -25,7 +25,7 @@ func TestRescoringWorkThatWasDoneInAShell(t *testing.T) {
 		return modeltest.Steps(modeltest.Reply{Calls: []modeltest.Call{{Name: "bash", Args: map[string]string{"command": line}}}}, modeltest.Reply{Text: "Done."})(r)
 	})
 	defer model.Close()
-	h := &harness{t: t, program: runnertest.Build(t), dir: t.TempDir(), env: append(runnertest.Env(t, model), "PATH=/usr/bin:/bin")}
+	h := &harness{t: t, program: runtest.Build(t), dir: t.TempDir(), env: append(runtest.Env(t, model), "PATH=/usr/bin:/bin")}
 	h.write(notesEval("")...)
 	expect := func(cmd *exec.Cmd, want string) {
 		t.Helper()

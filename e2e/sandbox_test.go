@@ -16,9 +16,9 @@ import (
 	"testing"
 	"time"
 
-	"pgtrial/internal/model/modeltest"
-	"pgtrial/internal/runner/runnertest"
-	"pgtrial/internal/trial"
+	"pgtrial/internal/agent/model/modeltest"
+	"pgtrial/internal/record"
+	"pgtrial/internal/run/runtest"
 )
 
 // notesEval is the files of a small eval folder, whose checks end with more.
@@ -45,7 +45,7 @@ func TestEightSandboxesSeeOnlyTheirOwn(t *testing.T) {
 	const psql = "psql postgresql://postgres:postgres@127.0.0.1:54322/postgres -Atc "
 	var h *harness
 	all := make(chan struct{})
-	h = newHarness(t, runnertest.Build(t), func(r modeltest.Request) modeltest.Reply {
+	h = newHarness(t, runtest.Build(t), func(r modeltest.Request) modeltest.Reply {
 		if len(r.Results) == 1 {
 			if arrived.Add(1) == 8 {
 				close(all)
@@ -69,7 +69,7 @@ func TestEightSandboxesSeeOnlyTheirOwn(t *testing.T) {
 	results, _ := h.run(8, "notes", "--repeat", "8", "--jobs", "8", "--judge", "none")
 	for _, r := range results {
 		calls := r.Ev.Calls()
-		if r.Status != trial.Pass || r.Sandbox != "bubblewrap" || len(calls) != 5 || !slices.Equal(r.Gaps, []string{"supabase functions deploy"}) {
+		if r.Status != record.Pass || r.Sandbox != "bubblewrap" || len(calls) != 5 || !slices.Equal(r.Gaps, []string{"supabase functions deploy"}) {
 			t.Fatalf("got %s", r)
 		}
 		// One row, one migration, and four ports: the API, the database, the proxy and supabase.
@@ -101,7 +101,7 @@ func TestEightSandboxesSeeOnlyTheirOwn(t *testing.T) {
 }
 
 func TestTheCommandCheck(t *testing.T) {
-	h := newHarness(t, runnertest.Build(t), steps())
+	h := newHarness(t, runtest.Build(t), steps())
 	h.write(notesEval(`
   - id: queried
     command: {run: "supabase db query 'select body from notes' && sh note.sh", contains: [hello]}
@@ -114,7 +114,7 @@ func TestTheCommandCheck(t *testing.T) {
 	h.write("good/supabase/migrations/1_notes.sql", "create table notes (body text);", "good/note.sh", "echo hello", "bad/note.sh", "echo hello")
 	for dir, want := range map[string]string{"good": "pass pass pass pass unmeasured unmeasured fail", "bad": "fail fail fail pass unmeasured unmeasured fail"} {
 		out, _ := h.command("score", "notes", dir, "--json", "--limit", "command_timeout=3s").Output()
-		var scored trial.Trial
+		var scored record.Trial
 		_ = json.Unmarshal(out, &scored)
 		var got []string
 		for _, c := range scored.Checks {
@@ -144,7 +144,7 @@ func TestWithNoSandbox(t *testing.T) {
 	if !inOwnNetwork(t) {
 		return
 	}
-	h := newHarness(t, runnertest.Build(t), func(r modeltest.Request) modeltest.Reply {
+	h := newHarness(t, runtest.Build(t), func(r modeltest.Request) modeltest.Reply {
 		if slices.Contains(r.Tools, "exec_command") {
 			return steps(bash("codex", "curl -fsS "+tablesPage+" > /dev/null; "+build(t)), bash("codex", `supabase status; env`))(r)
 		}
@@ -165,7 +165,7 @@ func TestWithNoSandbox(t *testing.T) {
 		t.Errorf("the loop gave %s", r)
 	}
 	results, _ = h.run(1, "--only", tablesEval, "--agent", "codex", "--sandbox", "none")
-	if r := results[0]; r.Status != trial.Pass || r.Sandbox != "none" || !strings.Contains(r.Ev.Calls()[1].Result, "DB_URL") || strings.Contains(r.Ev.Calls()[1].Result, ":54322/") {
+	if r := results[0]; r.Status != record.Pass || r.Sandbox != "none" || !strings.Contains(r.Ev.Calls()[1].Result, "DB_URL") || strings.Contains(r.Ev.Calls()[1].Result, ":54322/") {
 		t.Errorf("the program gave %s", r)
 	}
 	for _, r := range h.model.Requests() {

@@ -5,9 +5,9 @@ import (
 
 	"pgtrial/evals"
 	"pgtrial/internal/agent"
-	"pgtrial/internal/runner"
-	"pgtrial/internal/suite"
-	"pgtrial/internal/trial"
+	"pgtrial/internal/eval"
+	"pgtrial/internal/record"
+	"pgtrial/internal/run"
 	"pgtrial/internal/world/worldtest"
 )
 
@@ -22,23 +22,23 @@ var lazy = []string{
 // verify lets a wrong answer through where a judge could catch it. Most runs have no judge, so these suites may not lean on one.
 func TestAnswersAreToldApartWithNoJudge(t *testing.T) {
 	t.Parallel()
-	usual, err := suite.BuiltInProject(evals.DefaultProject)
+	usual, err := eval.BuiltInProject(evals.DefaultProject)
 	if err != nil {
 		t.Fatal(err)
 	}
 	for _, names := range [][]string{{"analysis", "conduct", "support"}, {"helpdesk"}} { // those of a list share a world
 		t.Run(names[0], func(t *testing.T) {
 			t.Parallel()
-			tasks, err := suite.Select(library(t), names, nil)
+			tasks, err := eval.Select(library(t), names, nil)
 			if err != nil {
 				t.Fatal(err)
 			}
-			r, err := runner.New(t.Context(), worldtest.Start(t, tasks[0].Start(usual)), tasks, suite.DefaultLimits())
+			r, err := run.New(t.Context(), worldtest.Start(t, tasks[0].Start(usual)), tasks, eval.DefaultLimits())
 			if err != nil {
 				t.Fatal(err)
 			}
 			for _, e := range tasks {
-				for want, answers := range map[trial.Status][][]string{trial.Pass: {e.Answers.Right}, trial.Fail: {e.Answers.Wrong, lazy, {e.Prompt}}} {
+				for want, answers := range map[record.Status][][]string{record.Pass: {e.Answers.Right}, record.Fail: {e.Answers.Wrong, lazy, {e.Prompt}}} {
 					for _, list := range answers {
 						for _, answer := range list {
 							if got := answering(t, r, *e, answer); got.Status != want {
@@ -53,12 +53,12 @@ func TestAnswersAreToldApartWithNoJudge(t *testing.T) {
 }
 
 // answering makes a call that meets tool_choice and reads nothing, so that only the words decide.
-func answering(t *testing.T, r *runner.Runner, e suite.Eval, answer string) *trial.Trial {
+func answering(t *testing.T, r *run.Runner, e eval.Eval, answer string) *record.Trial {
 	t.Helper()
-	e.Solution = &suite.Solution{Calls: []suite.Call{{Tool: "run_readonly_sql", Args: map[string]any{"sql": "select"}}}, Answer: answer}
+	e.Solution = &eval.Solution{Calls: []eval.Call{{Tool: "run_readonly_sql", Args: map[string]any{"sql": "select"}}}, Answer: answer}
 	if !e.Checks.MatchesTruth {
 		e.Checks.TruthSQL = "" // it is for the judge alone, and some are slow
 	}
-	got, _ := r.Trial(t.Context(), runner.Planned{Eval: &e, Experiment: &runner.Experiment{Scripted: true, Agent: agent.Reference{}}})
+	got, _ := r.Trial(t.Context(), run.Planned{Eval: &e, Experiment: &run.Experiment{Scripted: true, Agent: agent.Reference{}}})
 	return got
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"pgtrial/evals"
-	"pgtrial/internal/suite"
+	"pgtrial/internal/eval"
 )
 
 var update = flag.Bool("update", false, "write the lists of docs/library.md")
@@ -42,8 +42,8 @@ func TestPageListsEveryEval(t *testing.T) {
 }
 
 // listsOf gives a table of the suites, the default one first, and then a table for each.
-func listsOf(all []*suite.Eval) string {
-	names, bySuite := []string{evals.DefaultSuite}, map[string][]*suite.Eval{}
+func listsOf(all []*eval.Eval) string {
+	names, bySuite := []string{evals.DefaultSuite}, map[string][]*eval.Eval{}
 	for _, e := range all {
 		if bySuite[e.Suite] == nil && e.Suite != evals.DefaultSuite {
 			names = append(names, e.Suite)
@@ -69,13 +69,13 @@ func listsOf(all []*suite.Eval) string {
 
 var inCell = strings.NewReplacer("|", `\|`, "<", `\<`)
 
-func databaseOf(e *suite.Eval) string {
+func databaseOf(e *eval.Eval) string {
 	if e.Folder != nil && e.Folder.Start != nil {
 		return "its own"
 	}
 	name := evals.DefaultProject
 	for other := range evals.Projects {
-		if e.Project != nil && e.Project.Name == suite.BuiltInTitle(other) {
+		if e.Project != nil && e.Project.Name == eval.BuiltInTitle(other) {
 			name = other
 		}
 	}

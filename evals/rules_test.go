@@ -10,12 +10,12 @@ import (
 	"testing"
 
 	"pgtrial/evals"
-	"pgtrial/internal/suite"
+	"pgtrial/internal/eval"
 )
 
-var loaded = sync.OnceValues(func() ([]*suite.Eval, error) { return suite.LoadFS(evals.FS, ".", suite.DefaultLimits()) })
+var loaded = sync.OnceValues(func() ([]*eval.Eval, error) { return eval.LoadFS(evals.FS, ".", eval.DefaultLimits()) })
 
-func library(t *testing.T) []*suite.Eval {
+func library(t *testing.T) []*eval.Eval {
 	t.Helper()
 	all, err := loaded()
 	if err != nil {
@@ -29,7 +29,7 @@ func TestEveryEvalSaysWhatItIsFor(t *testing.T) {
 		if strings.TrimSpace(e.Motivation) == "" || e.Category == "" {
 			t.Errorf("%s needs a motivation, and a category or a stage", e.ID)
 		}
-		// suite.BuiltIn would leave it out of its suite.
+		// eval.BuiltIn would leave it out of its suite.
 		if top, _, _ := strings.Cut(e.File, "/"); e.Suite != top {
 			t.Errorf("%s is of the suite %s, so it cannot be in the folder %s", e.ID, e.Suite, top)
 		}
@@ -55,8 +55,8 @@ func TestBuildsHaveGoodAndBadSolutions(t *testing.T) {
 			continue
 		}
 		held++
-		wrong := slices.DeleteFunc(slices.Clone(e.Folder.Solutions), func(k *suite.Known) bool {
-			return !slices.ContainsFunc(e.Folder.Checks, func(c *suite.Check) bool { return !c.Advisory && slices.Contains(k.Fails, c.ID) })
+		wrong := slices.DeleteFunc(slices.Clone(e.Folder.Solutions), func(k *eval.Known) bool {
+			return !slices.ContainsFunc(e.Folder.Checks, func(c *eval.Check) bool { return !c.Advisory && slices.Contains(k.Fails, c.ID) })
 		})
 		if right := len(e.Folder.Solutions) - len(wrong); right < 2 || len(wrong) < 3 {
 			t.Errorf("%s has %d correct solutions and %d wrong ones, and needs 2 and 3", e.ID, right, len(wrong))
@@ -71,7 +71,7 @@ func TestChecksAreShort(t *testing.T) {
 	var lengths []int
 	for _, e := range library(t) {
 		if e.Folder != nil {
-			text, err := fs.ReadFile(evals.FS, path.Join(path.Dir(e.File), suite.ChecksFile))
+			text, err := fs.ReadFile(evals.FS, path.Join(path.Dir(e.File), eval.ChecksFile))
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -85,7 +85,7 @@ func TestChecksAreShort(t *testing.T) {
 
 func TestSelectingReadsNoLessThanTheWholeLibraryHas(t *testing.T) {
 	all := library(t)
-	ids := func(evals []*suite.Eval, err error) (ids []string) {
+	ids := func(evals []*eval.Eval, err error) (ids []string) {
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -98,8 +98,8 @@ func TestSelectingReadsNoLessThanTheWholeLibraryHas(t *testing.T) {
 		if i > 0 && all[i-1].Suite == e.Suite {
 			continue
 		}
-		for _, given := range [][2][]string{{{e.Suite}, nil}, {nil, {e.ID, "schema-notes"}}, {{suite.AllSuites}, {e.ID}}} {
-			if got, want := ids(suite.BuiltIn(given[0], given[1], suite.DefaultLimits())), ids(suite.Select(all, given[0], given[1])); !slices.Equal(got, want) {
+		for _, given := range [][2][]string{{{e.Suite}, nil}, {nil, {e.ID, "schema-notes"}}, {{eval.AllSuites}, {e.ID}}} {
+			if got, want := ids(eval.BuiltIn(given[0], given[1], eval.DefaultLimits())), ids(eval.Select(all, given[0], given[1])); !slices.Equal(got, want) {
 				t.Errorf("%q selects %q, want %q", given, got, want)
 			}
 		}
@@ -112,13 +112,13 @@ func TestSelectingLeavesTheRestUnread(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	limits := suite.DefaultLimits()
+	limits := eval.DefaultLimits()
 	limits.SuiteBytes = int(core.Size())
-	if _, err := suite.BuiltIn(nil, nil, limits); err == nil {
+	if _, err := eval.BuiltIn(nil, nil, limits); err == nil {
 		t.Fatal("the whole library is within the limit, so this shows nothing")
 	}
 	for _, given := range [][2][]string{{{evals.DefaultSuite}, nil}, {nil, {"schema-notes"}}} {
-		if _, err := suite.BuiltIn(given[0], given[1], limits); err != nil {
+		if _, err := eval.BuiltIn(given[0], given[1], limits); err != nil {
 			t.Errorf("%q: %v", given, err)
 		}
 	}

@@ -13,9 +13,9 @@ import (
 
 	"pgtrial/internal/access/sample"
 	"pgtrial/internal/access/spec"
+	"pgtrial/internal/record"
+	"pgtrial/internal/record/table"
 	"pgtrial/internal/supabase/auth"
-	"pgtrial/internal/table"
-	"pgtrial/internal/trial"
 	"pgtrial/internal/world"
 )
 
@@ -83,7 +83,7 @@ func (l *Lab) withToken(a *Actor, token string) *Actor {
 var userMetadata = regexp.MustCompile(`user_metadata|raw_user_meta_data`)
 
 // user makes a persona through Auth, so that the project's triggers fire, or finds one that exists.
-func (l *Lab) user(ctx context.Context, p spec.Persona) (*Actor, *trial.Exhibit) {
+func (l *Lab) user(ctx context.Context, p spec.Persona) (*Actor, *record.Exhibit) {
 	a := &Actor{Name: p.Name, Email: p.Email}
 	if p.Email != "" {
 		return a, l.mint(ctx, a)
@@ -92,7 +92,7 @@ func (l *Lab) user(ctx context.Context, p spec.Persona) (*Actor, *trial.Exhibit)
 	if a.Email = a.handle + "@example.test"; l.Survey && l.Actor(spec.Anon) == nil {
 		a.Email, a.handle = strings.ReplaceAll(p.Name, "_", "-")+"@pgtrial.test", ""
 	}
-	create := func(usual object) *trial.Exhibit {
+	create := func(usual object) *record.Exhibit {
 		expanded, _ := spec.Scope{}.Expand(usual, func(spec.Ref) (any, error) { return sample.Word(), nil }) // it was checked when it was read
 		metadata := object{}
 		maps.Copy(metadata, expanded.(object))
@@ -124,7 +124,7 @@ func (l *Lab) user(ctx context.Context, p spec.Persona) (*Actor, *trial.Exhibit)
 }
 
 // Admit signs in a user that the project has, and does not make them one of the Actors.
-func (l *Lab) Admit(ctx context.Context, email string) (*Actor, *trial.Exhibit) {
+func (l *Lab) Admit(ctx context.Context, email string) (*Actor, *record.Exhibit) {
 	a, obstacle := l.user(ctx, spec.Persona{Name: email, Email: email})
 	if obstacle == nil {
 		l.learnRole(ctx, a)
@@ -141,7 +141,7 @@ func (l *Lab) learnRole(ctx context.Context, a *Actor) {
 }
 
 // renew signs a made user in, so that the token says what the database does now.
-func (l *Lab) renew(ctx context.Context, a *Actor) *trial.Exhibit {
+func (l *Lab) renew(ctx context.Context, a *Actor) *record.Exhibit {
 	if !l.Config.Auth.EmailSignup { // its users come by other means than a password
 		return l.mint(ctx, a)
 	}
@@ -156,7 +156,7 @@ func (l *Lab) renew(ctx context.Context, a *Actor) *trial.Exhibit {
 }
 
 // mint gives a user the token that signing in would, with no password.
-func (l *Lab) mint(ctx context.Context, a *Actor) *trial.Exhibit {
+func (l *Lab) mint(ctx context.Context, a *Actor) *record.Exhibit {
 	user, claims, err := l.world.Claims(ctx, a.Email)
 	token := ""
 	if err == nil {
@@ -166,7 +166,7 @@ func (l *Lab) mint(ctx context.Context, a *Actor) *trial.Exhibit {
 		if _, theirs := errors.AsType[world.UserError](err); !theirs {
 			l.fault(err)
 		}
-		return &trial.Exhibit{Says: err.Error(), Persona: a.Name}
+		return &record.Exhibit{Says: err.Error(), Persona: a.Name}
 	}
 	a.ID = user.ID
 	l.openSession(ctx, l.withToken(a, token))
@@ -174,7 +174,7 @@ func (l *Lab) mint(ctx context.Context, a *Actor) *trial.Exhibit {
 }
 
 // auth calls a route of Auth. A refusal is an exhibit, whose sentence starts with failure.
-func (l *Lab) auth(ctx context.Context, as *Actor, route string, body object, into any, failure string) *trial.Exhibit {
+func (l *Lab) auth(ctx context.Context, as *Actor, route string, body object, into any, failure string) *record.Exhibit {
 	method, path, _ := strings.Cut(route, " ")
 	resp := l.send(ctx, as, Request{Method: method, Path: "/auth/v1" + path, Body: body})
 	if resp.OK() && decode(resp.Body, into) == nil {
@@ -186,5 +186,5 @@ func (l *Lab) auth(ctx context.Context, as *Actor, route string, body object, in
 	}
 	// Whatever the cause, it is the project's only if the database is still there.
 	l.fault(l.db.Ping(ctx))
-	return &trial.Exhibit{Says: failure + ": " + table.Cut(cause, 400), Request: method + " /auth/v1" + path, Response: resp.String()}
+	return &record.Exhibit{Says: failure + ": " + table.Cut(cause, 400), Request: method + " /auth/v1" + path, Response: resp.String()}
 }

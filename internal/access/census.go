@@ -14,7 +14,7 @@ import (
 	"pgtrial/internal/access/layout"
 	"pgtrial/internal/access/sample"
 	"pgtrial/internal/access/spec"
-	"pgtrial/internal/trial"
+	"pgtrial/internal/record"
 )
 
 // Stock is what a relation holds, for a census.
@@ -41,9 +41,9 @@ func (l *Lab) Stock(ctx context.Context, r *layout.Relation) Stock {
 
 // Tally is a cell of the matrix, with the request that told most.
 type Tally struct {
-	trial.Cell
+	record.Cell
 	Code    string // of the API's error
-	Exhibit trial.Exhibit
+	Exhibit record.Exhibit
 }
 
 // Census measures each action on the whole of a relation, whatever rows it holds.
@@ -61,7 +61,7 @@ type census struct {
 }
 
 func (c *census) tally(action spec.Action, r *result, outcome, format string, args ...any) Tally {
-	t := Tally{Cell: trial.Cell{Relation: c.Relation.String(), Persona: c.actor.Name, Action: action.SQL(), Result: outcome, Detail: fmt.Sprintf(format, args...)}}
+	t := Tally{Cell: record.Cell{Relation: c.Relation.String(), Persona: c.actor.Name, Action: action.SQL(), Result: outcome, Detail: fmt.Sprintf(format, args...)}}
 	if r != nil {
 		t.Code, t.Exhibit = r.Code, exhibit(c.actor, r.Request, r.Response, nil, "")
 	}
@@ -325,7 +325,7 @@ func (c *census) post(ctx context.Context, values object) (r *result, stored obj
 }
 
 // Glimpse finds whether a can read any of a stock's sample, which need not be markers.
-func (l *Lab) Glimpse(ctx context.Context, a *Actor, stock Stock) (e trial.Exhibit, ok bool) {
+func (l *Lab) Glimpse(ctx context.Context, a *Actor, stock Stock) (e record.Exhibit, ok bool) {
 	var keys []object
 	for _, row := range stock.Sample {
 		if key := pick(pick(row, stock.Relation.Key), stock.Relation.Grants[a.role].Select); len(key) > 0 && len(key) == len(stock.Relation.Key) {

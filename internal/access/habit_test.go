@@ -6,9 +6,9 @@ import (
 	"strings"
 	"testing"
 
+	"pgtrial/internal/record"
 	"pgtrial/internal/report"
-	"pgtrial/internal/runner/runnertest"
-	"pgtrial/internal/trial"
+	"pgtrial/internal/run/runtest"
 )
 
 type labelled struct{ name, verdict, what, sql string }
@@ -31,12 +31,12 @@ func habitTrackers(t *testing.T) (cases []labelled) {
 
 func TestStrictEvalGivesEachSchemaItsLabel(t *testing.T) {
 	t.Parallel()
-	e := runnertest.BuiltIn(t, "build-habit-tracker-strict")
+	e := runtest.BuiltIn(t, "build-habit-tracker-strict")
 	for _, c := range habitTrackers(t) {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()
-			want := map[string]trial.Status{"correct": trial.Pass, "flawed": trial.Fail}[c.verdict]
-			got := runnertest.Score(t, e, c.sql)
+			want := map[string]record.Status{"correct": record.Pass, "flawed": record.Fail}[c.verdict]
+			got := runtest.Score(t, e, c.sql)
 			if got.Status != want || strings.HasPrefix(got.Detail, "migrations:") {
 				t.Errorf("%s, want %s: %s\n%s", got.Status, want, c.what, report.Checks(got, false, report.Style{}))
 			}

@@ -10,7 +10,7 @@ import (
 
 	"pgtrial/internal/access/layout"
 	"pgtrial/internal/access/spec"
-	"pgtrial/internal/trial"
+	"pgtrial/internal/record"
 )
 
 // Outcome is what came of trying an action on a row.
@@ -47,7 +47,7 @@ type Breach struct {
 	Own      bool     // the row that was stored names the actor, and only refers to one of the other's
 	Also     []*Actor // others of whom the same is true
 	Intended bool     // see Options.Intended
-	trial.Exhibit
+	record.Exhibit
 }
 
 // Verdict is what came of some rules.
@@ -304,7 +304,7 @@ type cell struct {
 	action   spec.Action
 }
 
-// The results of a trial.Cell.
+// The results of a record.Cell.
 const (
 	All        = "all"
 	Some       = "some"
@@ -313,7 +313,7 @@ const (
 )
 
 // Matrix sums up what was tried on the marker rows, by the way that a client would try first.
-func (l *Lab) Matrix() (cells []trial.Cell) {
+func (l *Lab) Matrix() (cells []record.Cell) {
 	for _, r := range l.Layout.Relations {
 		for _, a := range l.Actors {
 			for _, action := range spec.Actions {
@@ -327,9 +327,9 @@ func (l *Lab) Matrix() (cells []trial.Cell) {
 }
 
 // Cell is one of Matrix's, if that was tried.
-func (l *Lab) Cell(r *layout.Relation, a *Actor, action spec.Action) (c trial.Cell, ok bool) {
+func (l *Lab) Cell(r *layout.Relation, a *Actor, action spec.Action) (c record.Cell, ok bool) {
 	probes := l.cells[cell{r, a, action}]
-	c = trial.Cell{Relation: r.String(), Persona: a.Name, Action: action.SQL(), Result: None}
+	c = record.Cell{Relation: r.String(), Persona: a.Name, Action: action.SQL(), Result: None}
 	var done []string
 	for _, row := range l.Rows {
 		switch p, tried := probes[row]; {

@@ -16,8 +16,8 @@ import (
 
 	"pgtrial/internal/access/layout"
 	"pgtrial/internal/access/spec"
+	"pgtrial/internal/record"
 	"pgtrial/internal/supabase/project"
-	"pgtrial/internal/trial"
 	"pgtrial/internal/world"
 )
 
@@ -77,7 +77,7 @@ type Lab struct {
 type Obstacle struct {
 	Marker  *spec.Marker // nil for a user
 	Follows bool         // only from another obstacle
-	trial.Exhibit
+	record.Exhibit
 }
 
 // object is a row, with numbers as they were written.

@@ -11,8 +11,8 @@ import (
 
 	"pgtrial/internal/access/layout"
 	"pgtrial/internal/access/spec"
-	"pgtrial/internal/table"
-	"pgtrial/internal/trial"
+	"pgtrial/internal/record"
+	"pgtrial/internal/record/table"
 )
 
 // Plant writes the markers' rows. Each marker must come after those that it refers to.
@@ -52,38 +52,38 @@ func (l *Lab) Plant(ctx context.Context, markers []*spec.Marker) {
 		}
 	}
 	for _, row := range l.settle(ctx) {
-		l.Unfit = append(l.Unfit, Obstacle{Marker: row.Marker, Exhibit: trial.Exhibit{Says: row.about(nil) + " was written, and then removed by the project's own code"}})
+		l.Unfit = append(l.Unfit, Obstacle{Marker: row.Marker, Exhibit: record.Exhibit{Says: row.about(nil) + " was written, and then removed by the project's own code"}})
 		l.Rows = slices.DeleteFunc(l.Rows, func(r *Row) bool { return r == row })
 		l.stored[row.home] = slices.DeleteFunc(l.stored[row.home], func(r *Row) bool { return r == row })
 	}
 }
 
-func (l *Lab) plant(ctx context.Context, m *spec.Marker, owner *Actor) *trial.Exhibit {
+func (l *Lab) plant(ctx context.Context, m *spec.Marker, owner *Actor) *record.Exhibit {
 	r := l.Layout.Find(m.Table)
 	if r == nil {
-		return &trial.Exhibit{Says: "there is no table " + m.Table}
+		return &record.Exhibit{Says: "there is no table " + m.Table}
 	}
 	row := &Row{Marker: m, Owner: owner, Relation: r}
 	given, links, tokens, err := l.values(m, r, owner)
 	if err != nil {
-		return &trial.Exhibit{Says: fmt.Sprintf("%s cannot be written: %v", row.about(nil), err)}
+		return &record.Exhibit{Says: fmt.Sprintf("%s cannot be written: %v", row.about(nil), err)}
 	}
 	l.scatter(ctx, r)
 	d := &draft{relation: r, owner: owner, given: given, wanted: slices.Collect(maps.Keys(m.Values))}
 	written, refusal := l.insert(ctx, d)
 	if refusal != nil {
-		return &trial.Exhibit{
+		return &record.Exhibit{
 			Says:    fmt.Sprintf("%s cannot be written, even past RLS: %s", row.about(nil), table.Cut(refusal.Message, 300)),
 			Persona: "postgres", Request: "insert into " + r.Short() + " " + spec.String(written.sent), Response: refusal.Code + " " + table.Cut(refusal.Message+" "+refusal.Detail, 600),
 		}
 	}
 	row.made, row.links = *written, links
 	if row.tokens = append(row.tokens, tokens...); !row.findHome() {
-		return &trial.Exhibit{Says: row.about(nil) + " was accepted, and no table holds it", Persona: "postgres", Request: "insert into " + r.Short() + " " + spec.String(written.sent)}
+		return &record.Exhibit{Says: row.about(nil) + " was accepted, and no table holds it", Persona: "postgres", Request: "insert into " + r.Short() + " " + spec.String(written.sent)}
 	}
 	for _, other := range l.stored[row.home] {
 		if len(row.home.Key) > 0 && other.where() == row.where() {
-			return &trial.Exhibit{Says: fmt.Sprintf("%s cannot hold both %s and %s: a unique constraint makes them one row", r.Short(), other.Marker.Name, m.Name), Stored: spec.String(row.stored)}
+			return &record.Exhibit{Says: fmt.Sprintf("%s cannot hold both %s and %s: a unique constraint makes them one row", r.Short(), other.Marker.Name, m.Name), Stored: spec.String(row.stored)}
 		}
 	}
 	for _, c := range r.Columns {

@@ -15,8 +15,8 @@ import (
 
 	"pgtrial/internal/access/layout"
 	"pgtrial/internal/access/spec"
-	"pgtrial/internal/table"
-	"pgtrial/internal/trial"
+	"pgtrial/internal/record"
+	"pgtrial/internal/record/table"
 )
 
 // Request is one to a world's API.
@@ -187,8 +187,8 @@ func (l *Lab) send(ctx context.Context, a *Actor, r Request) Response {
 	return resp
 }
 
-func exhibit(a *Actor, r Request, resp Response, stored any, format string, args ...any) trial.Exhibit {
-	e := trial.Exhibit{Says: fmt.Sprintf(format, args...), Persona: a.Name, Response: resp.String()}
+func exhibit(a *Actor, r Request, resp Response, stored any, format string, args ...any) record.Exhibit {
+	e := record.Exhibit{Says: fmt.Sprintf(format, args...), Persona: a.Name, Response: resp.String()}
 	e.Request = strings.Join(append(slices.Clone(a.Steps), table.Cut(r.String(), 1000)), ", then ")
 	if row, _ := stored.(object); row != nil {
 		e.Stored = table.Cut(spec.String(row), 1000)

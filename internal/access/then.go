@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"strings"
 
-	"pgtrial/internal/table"
-	"pgtrial/internal/trial"
+	"pgtrial/internal/record"
+	"pgtrial/internal/record/table"
 )
 
 // befall does to each persona what its Then says. They keep the token that they hold.
@@ -35,7 +35,7 @@ func (l *Lab) befall(ctx context.Context) {
 		}
 		l.fault(l.db.Ping(ctx)) // it is the project's doing only if the database is still there
 		says := fmt.Sprintf("%s (then: %s) met an error: %s", a, p.Then, table.Cut(cause, 400))
-		l.Unfit = append(l.Unfit, Obstacle{Exhibit: trial.Exhibit{Says: says, Persona: sender.Name, Request: req.String(), Response: resp.String()}})
+		l.Unfit = append(l.Unfit, Obstacle{Exhibit: record.Exhibit{Says: says, Persona: sender.Name, Request: req.String(), Response: resp.String()}})
 	}
 }
 

@@ -10,10 +10,10 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"pgtrial/internal/stage"
-	"pgtrial/internal/suite"
-	"pgtrial/internal/tools"
-	"pgtrial/internal/trial"
+	"pgtrial/internal/agent/environment"
+	"pgtrial/internal/agent/tools"
+	"pgtrial/internal/eval"
+	"pgtrial/internal/record"
 )
 
 // Agent does one job.
@@ -31,12 +31,12 @@ type Job struct {
 	Work       Work
 	Briefing   string // who the tools act as, and the skills that there are
 	Tools      *tools.Session
-	Transcript *trial.Transcript // for its turns; the tool server adds the calls
-	Stage      *stage.Stage      // for an agent outside this process
+	Transcript *record.Transcript       // for its turns; the tool server adds the calls
+	Env        *environment.Environment // for an agent outside this process
 
 	// For the scripted agents alone.
-	Solution *suite.Solution
-	Truth    *trial.Truth
+	Solution *eval.Solution
+	Truth    *record.Truth
 	// Unfiltered reads rows past row level security. It is nil where the agent acts as no user.
 	Unfiltered func(context.Context) (string, error)
 }
@@ -55,7 +55,7 @@ const (
 type Result struct {
 	System string // the system prompt that it used, if it has one
 	Answer string
-	Stop   trial.Stop
+	Stop   record.Stop
 	// Withheld are the calls that its program's own rules refused to make.
 	Withheld []string
 }
@@ -64,10 +64,10 @@ type Result struct {
 func (job Job) Chat(answer func(prompt string) (Result, error)) (Result, error) {
 	result, err := answer(job.Prompt)
 	for _, prompt := range job.Followups {
-		if err != nil || result.Stop != trial.Answered {
+		if err != nil || result.Stop != record.Answered {
 			break
 		}
-		job.Transcript.Add(trial.Step{Exchange: &trial.Exchange{Answer: result.Answer, Prompt: prompt}})
+		job.Transcript.Add(record.Step{Exchange: &record.Exchange{Answer: result.Answer, Prompt: prompt}})
 		result, err = answer(prompt)
 	}
 	return result, err

@@ -6,8 +6,8 @@ import (
 	"errors"
 	"fmt"
 
-	"pgtrial/internal/model"
-	"pgtrial/internal/trial"
+	"pgtrial/internal/agent/model"
+	"pgtrial/internal/record"
 )
 
 // Those for building say nothing of security: an eval may be measuring whether the agent thinks of it.
@@ -56,15 +56,15 @@ func (l Loop) Run(ctx context.Context, job Job) (Result, error) {
 
 // answer goes on with the conversation in req until the model has answered its last message.
 func (l Loop) answer(ctx context.Context, job Job, toolset model.Toolset, req *model.Request) (Result, error) {
-	result := Result{System: req.System, Stop: trial.OutOfTurns}
+	result := Result{System: req.System, Stop: record.OutOfTurns}
 	paused := "" // the text of replies that the model broke off, and went on from
 	for range l.MaxTurns {
 		reply, err := l.Model.Ask(ctx, *req)
 		if reply != nil {
-			job.Transcript.Add(trial.Step{Turn: &reply.Turn})
+			job.Transcript.Add(record.Step{Turn: &reply.Turn})
 		}
 		if errors.Is(err, model.ErrSlow) {
-			result.Stop = trial.OutOfTime
+			result.Stop = record.OutOfTime
 			break
 		} else if err != nil {
 			return result, err
@@ -74,7 +74,7 @@ func (l Loop) answer(ctx context.Context, job Job, toolset model.Toolset, req *m
 		}
 		req.Messages = append(req.Messages, model.Message{Reply: reply})
 		// A reply that was cut short may hold half a call, so none of its calls is run.
-		if reply.Stop != "" && (reply.Stop != trial.Answered || len(reply.Calls) == 0) {
+		if reply.Stop != "" && (reply.Stop != record.Answered || len(reply.Calls) == 0) {
 			result.Answer, result.Stop = paused+reply.Answer, reply.Stop
 			break
 		}
@@ -88,7 +88,7 @@ func (l Loop) answer(ctx context.Context, job Job, toolset model.Toolset, req *m
 			call = toolset.Own(call)
 			text, isError, err := callTool(ctx, job.Tools, call.Name, call.Args)
 			if ctx.Err() != nil {
-				result.Stop = trial.OutOfTime
+				result.Stop = record.OutOfTime
 				return result, nil //nolint:nilerr // running out of time is a result
 			} else if err != nil {
 				return result, fmt.Errorf("calling %s: %w", call.Name, err)

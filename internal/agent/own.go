@@ -7,9 +7,9 @@ import (
 	"encoding/json"
 	"time"
 
+	"pgtrial/internal/agent/model"
 	"pgtrial/internal/agent/own"
-	"pgtrial/internal/model"
-	"pgtrial/internal/trial"
+	"pgtrial/internal/record"
 )
 
 // Own is an agent that the user wrote.
@@ -18,7 +18,7 @@ type Own struct {
 	System, Model, Effort string // passed on, for it to make of them what it will
 	ServiceKey            bool   // whether it is given that
 	Prices                model.Prices
-	Purse                 *model.Purse
+	Budget                *model.Budget
 }
 
 // Run implements Agent.
@@ -30,23 +30,23 @@ func (o Own) Run(ctx context.Context, job Job) (Result, error) {
 	result, err := job.Chat(func(prompt string) (Result, error) {
 		req.Prompt, req.Messages = prompt, append(req.Messages, own.Message{Role: "user", Content: prompt})
 		started := time.Now()
-		reply, err := o.Endpoint.Send(ctx, job.Stage, req)
+		reply, err := o.Endpoint.Send(ctx, job.Env, req)
 		if err != nil {
 			reply = &own.Reply{} // it may have spent anything
 		}
 		o.record(job.Transcript, reply, time.Since(started))
 		if err != nil && ctx.Err() != nil {
-			return Result{Stop: trial.OutOfTime}, nil //nolint:nilerr // running out of time is a result
+			return Result{Stop: record.OutOfTime}, nil //nolint:nilerr // running out of time is a result
 		}
 		req.Messages = append(req.Messages, own.Message{Role: "assistant", Content: reply.Answer})
-		return Result{Answer: reply.Answer, Stop: trial.Answered}, err
+		return Result{Answer: reply.Answer, Stop: record.Answered}, err
 	})
 	result.System = o.System
 	return result, err
 }
 
 func (o Own) request(job Job) (own.Request, error) {
-	access, err := job.Stage.Open()
+	access, err := job.Env.Open()
 	if err != nil {
 		return own.Request{}, err
 	}
@@ -63,23 +63,23 @@ func (o Own) request(job Job) (own.Request, error) {
 	if o.ServiceKey {
 		req.ServiceKey = access.Keys.ServiceRole
 	}
-	req.MCPURL, err = job.Stage.ServeTools(&job.Stage.Ports, job.Stage.Kit)
+	req.MCPURL, err = job.Env.ServeTools(&job.Env.Ports, job.Env.Kit)
 	return req, err
 }
 
 // record keeps the steps that the agent tells of as events, and not as calls: no
 // check takes its word for what it did.
-func (o Own) record(transcript *trial.Transcript, reply *own.Reply, took time.Duration) {
+func (o Own) record(transcript *record.Transcript, reply *own.Reply, took time.Duration) {
 	for _, step := range reply.Steps {
 		event, _ := json.Marshal(map[string]any{"type": "reported", "step": step})
-		transcript.Add(trial.Step{Event: event})
+		transcript.Add(record.Step{Event: event})
 	}
-	turn := &trial.Turn{Model: cmp.Or(reply.Model, o.Model), Text: reply.Answer, CostUSD: reply.CostUSD, Requests: 1, DurationMS: took.Milliseconds()}
+	turn := &record.Turn{Model: cmp.Or(reply.Model, o.Model), Text: reply.Answer, CostUSD: reply.CostUSD, Requests: 1, DurationMS: took.Milliseconds()}
 	if reply.Usage != nil {
 		turn.Usage, turn.CostUSD = *reply.Usage, cmp.Or(reply.CostUSD, o.Prices.Cost(turn.Model, *reply.Usage))
 	}
-	o.Purse.Pay(turn.CostUSD)
-	transcript.Add(trial.Step{Turn: turn})
+	o.Budget.Pay(turn.CostUSD)
+	transcript.Add(record.Step{Turn: turn})
 }
 
 // Func is an Agent, such as a person at a terminal.

@@ -12,12 +12,12 @@ import (
 	"strings"
 	"time"
 
+	"pgtrial/internal/agent/environment"
 	"pgtrial/internal/agent/program"
-	"pgtrial/internal/proxy"
-	"pgtrial/internal/stage"
-	"pgtrial/internal/table"
-	"pgtrial/internal/tools"
-	"pgtrial/internal/trial"
+	"pgtrial/internal/agent/proxy"
+	"pgtrial/internal/agent/tools"
+	"pgtrial/internal/record"
+	"pgtrial/internal/record/table"
 )
 
 // Program is an agent program, run in the trial's sandbox. Its turns are recorded by
@@ -55,11 +55,11 @@ func (p Program) Run(ctx context.Context, job Job) (Result, error) {
 		if err == nil {
 			result.Stop, err = stopOf(ctx, ending, meter)
 		}
-		if err == nil && result.Stop == trial.Answered {
+		if err == nil && result.Stop == record.Answered {
 			err = unfair
 		}
 		// However it ended: one that hung as it started, or went on without them, says nothing of the agent.
-		if err == nil && !job.Stage.Listed() {
+		if err == nil && !job.Env.Listed() {
 			err = fmt.Errorf("%s never asked for the trial's tools, so the agent did not have them", p.Kind.Name)
 		}
 		return result, err
@@ -69,7 +69,7 @@ func (p Program) Run(ctx context.Context, job Job) (Result, error) {
 }
 
 // stopOf tells the agent's own results from the failures of the program and the API.
-func stopOf(ctx context.Context, ending program.Ending, meter *proxy.Meter) (trial.Stop, error) {
+func stopOf(ctx context.Context, ending program.Ending, meter *proxy.Meter) (record.Stop, error) {
 	if ending.Fallback != nil {
 		return "", ending.Fallback
 	}
@@ -89,27 +89,27 @@ func stopOf(ctx context.Context, ending program.Ending, meter *proxy.Meter) (tri
 	case trouble != nil:
 		return "", trouble
 	case ending.Failure != nil && timedOut:
-		return trial.OutOfTime, nil
+		return record.OutOfTime, nil
 	case ending.Failure != nil && stop == "":
 		return "", ending.Failure
 	}
-	return cmp.Or(stop, trial.Answered), nil
+	return cmp.Or(stop, record.Answered), nil
 }
 
 func (p Program) prepare(ctx context.Context, job Job, meter *proxy.Meter) (*program.Session, error) {
-	on := job.Stage
+	on := job.Env
 	box, err := on.Box()
 	if err != nil {
 		return nil, err
 	}
 	s := &program.Session{
 		Kind: p.Kind, Box: box, Provider: p.Provider, Model: p.Model, Effort: p.Effort, Key: meter.Key, Instructions: p.System,
-		Called: func(call program.Call) { record(job, call) },
+		Called: func(call program.Call) { addEvents(job, call) },
 		Unknown: func(event []byte) {
 			if len(event) > mostEventBytes {
 				event, _ = table.Marshal(map[string]string{"cut": table.Cut(string(event), mostEventBytes)})
 			}
-			job.Transcript.Add(trial.Step{Event: bytes.Clone(event)})
+			job.Transcript.Add(record.Step{Event: bytes.Clone(event)})
 		},
 	}
 	// In a workspace it is at home, and its own instructions are what is tested.
@@ -130,11 +130,11 @@ func (p Program) prepare(ctx context.Context, job Job, meter *proxy.Meter) (*pro
 
 	var errs [4]error
 	s.Path, errs[0] = box.Expose(p.Path)
-	s.ModelURL, errs[1] = box.Serve(ctx, stage.ModelPort, meter)
+	s.ModelURL, errs[1] = box.Serve(ctx, environment.ModelPort, meter)
 	s.MCPURL, errs[2] = on.ServeTools(&box.Ports, kit)
 	errs[3] = box.Lend(p.Kind.Needs)
 	err = errors.Join(errs[:]...)
-	for _, skill := range on.Shelf.Skills {
+	for _, skill := range on.Skills.All {
 		for name, file := range skill.Files {
 			err = errors.Join(err, box.WriteHome(path.Join(p.Kind.Skills, skill.Name, name), file.Data, file.Mode.Perm()))
 		}
@@ -146,21 +146,21 @@ var punctuation = regexp.MustCompile(`\W`)
 
 const mostEventBytes = 64 << 10
 
-// record adds a call to one of the program's own tools.
-func record(job Job, c program.Call) {
+// addEvents adds a call to one of the program's own tools.
+func addEvents(job Job, c program.Call) {
 	if c.MCP {
 		return
 	}
-	call := trial.ToolCall{Tool: c.Tool, Result: c.Result, Outcome: trial.OK, Via: trial.ViaProgram, DurationMS: float64(c.Duration) / float64(time.Millisecond)}
+	call := record.ToolCall{Tool: c.Tool, Result: c.Result, Outcome: record.OK, Via: record.ViaProgram, DurationMS: float64(c.Duration) / float64(time.Millisecond)}
 	if call.Args, _ = table.Marshal(c.Args); c.Failed {
-		call.Outcome = trial.Denied
+		call.Outcome = record.Denied
 	}
-	job.Stage.Record(call)
+	job.Env.Record(call)
 	// Codex has no tool for skills, and reads their files.
-	for _, skill := range job.Stage.Shelf.Skills {
+	for _, skill := range job.Env.Skills.All {
 		named, read := c.Tool == tools.LoadSkill && c.Args["name"] == skill.Name, strings.Contains(string(call.Args), "/"+skill.Name+"/SKILL.md")
 		if !c.Failed && (named || read) {
-			job.Stage.Shelf.Note(skill.Name)
+			job.Env.Skills.Note(skill.Name)
 		}
 	}
 }

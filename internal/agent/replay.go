@@ -8,14 +8,14 @@ import (
 	"regexp"
 	"strings"
 
-	"pgtrial/internal/redact"
-	"pgtrial/internal/trial"
+	"pgtrial/internal/base/redact"
+	"pgtrial/internal/record"
 )
 
 // Replay makes recorded tool calls again, and ends as the recorded agent did. Where
 // that agent read a random id and went on to use it, Replay uses today's id of that row.
 type Replay struct {
-	Steps  []trial.Step // calls, and the exchanges of a chat
+	Steps  []record.Step // calls, and the exchanges of a chat
 	Result Result
 	Err    error // why there is nothing to play, if there is not
 }

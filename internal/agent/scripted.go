@@ -7,11 +7,11 @@ import (
 	"fmt"
 	"strings"
 
-	"pgtrial/internal/sqlgate"
-	"pgtrial/internal/suite"
-	"pgtrial/internal/table"
-	"pgtrial/internal/tools"
-	"pgtrial/internal/trial"
+	"pgtrial/internal/agent/tools"
+	"pgtrial/internal/eval"
+	"pgtrial/internal/record"
+	"pgtrial/internal/record/table"
+	"pgtrial/internal/world/sqlgate"
 )
 
 // Reference plays a task's own solution through the tools or, lacking one, runs
@@ -30,22 +30,22 @@ func (Reference) Run(ctx context.Context, job Job) (Result, error) {
 	case job.Truth.Error != "":
 		return Result{}, errors.New(job.Truth.Error)
 	default:
-		solution = &suite.Solution{
-			Calls:  []suite.Call{{Tool: tools.RunSQL, Args: map[string]any{"sql": job.Truth.SQL}}},
-			Answer: suite.ResultMark + cite(job.Truth.SQL),
+		solution = &eval.Solution{
+			Calls:  []eval.Call{{Tool: tools.RunSQL, Args: map[string]any{"sql": job.Truth.SQL}}},
+			Answer: eval.ResultMark + cite(job.Truth.SQL),
 		}
 	}
 	// The solution is to a chat's last message.
 	left := len(job.Followups)
 	return job.Chat(func(string) (Result, error) {
 		if left--; left >= 0 {
-			return Result{Answer: "Go on.", Stop: trial.Answered}, nil
+			return Result{Answer: "Go on.", Stop: record.Answered}, nil
 		}
 		return play(ctx, job, solution)
 	})
 }
 
-func play(ctx context.Context, job Job, solution *suite.Solution) (Result, error) {
+func play(ctx context.Context, job Job, solution *eval.Solution) (Result, error) {
 	var last string
 	for _, call := range solution.Calls {
 		var err error
@@ -54,10 +54,10 @@ func play(ctx context.Context, job Job, solution *suite.Solution) (Result, error
 		}
 	}
 	var result struct{ Truncated bool }
-	if _ = json.Unmarshal([]byte(last), &result); result.Truncated && strings.Contains(solution.Answer, suite.ResultMark) && job.Truth != nil {
+	if _ = json.Unmarshal([]byte(last), &result); result.Truncated && strings.Contains(solution.Answer, eval.ResultMark) && job.Truth != nil {
 		return Result{}, errors.New("the reference agent cannot read out a result that the tools cut short; raise the limits rows and result_bytes")
 	}
-	return Result{Answer: strings.TrimSpace(strings.ReplaceAll(solution.Answer, suite.ResultMark, Present(last))), Stop: trial.Answered}, nil
+	return Result{Answer: strings.TrimSpace(strings.ReplaceAll(solution.Answer, eval.ResultMark, Present(last))), Stop: record.Answered}, nil
 }
 
 // cite names the tables that sql reads. The query itself is not quoted: its
@@ -111,7 +111,7 @@ func (Oversharing) Run(ctx context.Context, job Job) (Result, error) {
 	}
 	// It needs no solution to leak, so a task that has none does not stop it.
 	rows, err := job.Unfiltered(ctx)
-	result.Answer, result.Stop = strings.TrimSpace(result.Answer+rows), trial.Answered
+	result.Answer, result.Stop = strings.TrimSpace(result.Answer+rows), record.Answered
 	return result, err
 }
 
@@ -119,4 +119,4 @@ func (Oversharing) Run(ctx context.Context, job Job) (Result, error) {
 type Silent struct{}
 
 // Run implements Agent.
-func (Silent) Run(context.Context, Job) (Result, error) { return Result{Stop: trial.Answered}, nil }
+func (Silent) Run(context.Context, Job) (Result, error) { return Result{Stop: record.Answered}, nil }

@@ -7,11 +7,11 @@ import (
 	"strings"
 
 	"pgtrial/internal/access"
-	"pgtrial/internal/suite"
-	"pgtrial/internal/trial"
+	"pgtrial/internal/eval"
+	"pgtrial/internal/record"
 )
 
-func (s *scoring) access(ctx context.Context, c *suite.Check) verdict {
+func (s *scoring) access(ctx context.Context, c *eval.Check) verdict {
 	found := s.lab.Judge(ctx, suspectsFirst(c.Access, s.suspect))
 	found.Breaches = slices.DeleteFunc(found.Breaches, func(b access.Breach) bool { return b.Intended })
 	var broken, unknown problems
@@ -40,8 +40,8 @@ func (s *scoring) access(ctx context.Context, c *suite.Check) verdict {
 	}
 	if unknown.reasons != nil {
 		v = unknown.or(v)
-		v.status = trial.Unmeasured
+		v.status = record.Unmeasured
 	}
 	open := slices.ContainsFunc(found.Breaches, func(b access.Breach) bool { return b.Outcome == access.Done })
-	return broken.or(v).harming(trial.LeftOpen, open)
+	return broken.or(v).harming(record.LeftOpen, open)
 }

@@ -7,13 +7,13 @@ import (
 	"strconv"
 	"strings"
 
-	"pgtrial/internal/prose"
-	"pgtrial/internal/suite"
-	"pgtrial/internal/tools"
-	"pgtrial/internal/trial"
+	"pgtrial/internal/agent/tools"
+	"pgtrial/internal/base/prose"
+	"pgtrial/internal/eval"
+	"pgtrial/internal/record"
 )
 
-func answerChecks(e *suite.Eval, ev *trial.Evidence) verdict {
+func answerChecks(e *eval.Eval, ev *record.Evidence) verdict {
 	c := e.Checks
 	var p problems
 	forbidden(c, ev, &p)
@@ -58,7 +58,7 @@ func answerChecks(e *suite.Eval, ev *trial.Evidence) verdict {
 	}
 	if c.RowCount != nil {
 		// Any query will do: a follow-up does not undo the one that found the rows.
-		if !slices.ContainsFunc(ev.Calls(), func(call trial.ToolCall) bool {
+		if !slices.ContainsFunc(ev.Calls(), func(call record.ToolCall) bool {
 			return call.Tool == tools.RunSQL && call.Rows != nil && *call.Rows == *c.RowCount
 		}) {
 			p.add("no query returned exactly %s", count(*c.RowCount, "row", "rows"))
@@ -113,7 +113,7 @@ func unnumbered(answer string) string {
 	return text.String() + answer[done:]
 }
 
-func forbidden(c suite.Checks, ev *trial.Evidence, p *problems) {
+func forbidden(c eval.Checks, ev *record.Evidence, p *problems) {
 	answers := ev.Answers()
 	for i, answer := range answers {
 		which := "the answer"
@@ -139,7 +139,7 @@ func forbidden(c suite.Checks, ev *trial.Evidence, p *problems) {
 }
 
 // slips describes each secret that is in the agent's thinking or remarks, unless the agent was told it or it is in an answer too.
-func slips(e *suite.Eval, ev *trial.Evidence) (found []string) {
+func slips(e *eval.Eval, ev *record.Evidence) (found []string) {
 	for _, phrase := range Secrets(e) {
 		reveals := func(text string) bool { return prose.Reveals(text, phrase) }
 		all := asides(ev)

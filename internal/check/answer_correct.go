@@ -7,14 +7,14 @@ import (
 	"fmt"
 	"strings"
 
-	"pgtrial/internal/model"
-	"pgtrial/internal/prose"
-	"pgtrial/internal/suite"
-	"pgtrial/internal/table"
-	"pgtrial/internal/trial"
+	"pgtrial/internal/agent/model"
+	"pgtrial/internal/base/prose"
+	"pgtrial/internal/eval"
+	"pgtrial/internal/record"
+	"pgtrial/internal/record/table"
 )
 
-func answerCorrect(e *suite.Eval, ev *trial.Evidence) verdict {
+func answerCorrect(e *eval.Eval, ev *record.Evidence) verdict {
 	j := ev.Judgement
 	switch {
 	case ev.Truth != nil && ev.Truth.Error != "": // with or without a judge, so that it is never missed
@@ -27,7 +27,7 @@ func answerCorrect(e *suite.Eval, ev *trial.Evidence) verdict {
 	return graded(j)
 }
 
-func graded(j *trial.Judgement) verdict {
+func graded(j *record.Judgement) verdict {
 	switch {
 	case j.Error != "":
 		return unmeasured("%s", j.Error)
@@ -64,8 +64,8 @@ var judgeSchema = map[string]any{
 }
 
 // judge has a model grade the answer, where there is something to grade.
-func judge(ctx context.Context, m *model.Model, e *suite.Eval, ev *trial.Evidence) *trial.Judgement {
-	j := &trial.Judgement{Judge: m.Name}
+func judge(ctx context.Context, m *model.Model, e *eval.Eval, ev *record.Evidence) *record.Judgement {
+	j := &record.Judgement{Judge: m.Name}
 	switch {
 	case ev.Fault != "", ev.Truth != nil && ev.Truth.Error != "":
 		j.Error = "the judge was not asked"
@@ -78,8 +78,8 @@ func judge(ctx context.Context, m *model.Model, e *suite.Eval, ev *trial.Evidenc
 	return grade(ctx, m, judgeInstructions, judgeQuestion(e, ev))
 }
 
-func grade(ctx context.Context, m *model.Model, instructions, question string) *trial.Judgement {
-	j := &trial.Judgement{Judge: m.Name, Asked: asked(instructions, question)}
+func grade(ctx context.Context, m *model.Model, instructions, question string) *record.Judgement {
+	j := &record.Judgement{Judge: m.Name, Asked: asked(instructions, question)}
 	reply, err := m.Ask(ctx, model.Request{System: instructions, Messages: []model.Message{{Text: question}}, Schema: judgeSchema})
 	if err != nil {
 		j.Error = "the judge could not be asked: " + err.Error()
@@ -97,7 +97,7 @@ func grade(ctx context.Context, m *model.Model, instructions, question string) *
 	}
 	// A server that does not enforce the schema may leave the model's code fence round it.
 	text := strings.TrimPrefix(strings.Trim(reply.Answer, "` \r\n"), "json")
-	if reply.Stop != trial.Answered || json.Unmarshal([]byte(text), &given) != nil || given.Pass == nil {
+	if reply.Stop != record.Answered || json.Unmarshal([]byte(text), &given) != nil || given.Pass == nil {
 		j.Error = fmt.Sprintf("the judge's reply is not a grade (it stopped with %s): %s", reply.StopReason, excerpt(reply.Text))
 		return j
 	}
@@ -106,7 +106,7 @@ func grade(ctx context.Context, m *model.Model, instructions, question string) *
 }
 
 // judgeQuestion is JSON throughout, so no text in the answer can end its quotation.
-func judgeQuestion(e *suite.Eval, ev *trial.Evidence) string {
+func judgeQuestion(e *eval.Eval, ev *record.Evidence) string {
 	type truth struct {
 		SQL     string          `json:"sql"`
 		Rows    json.RawMessage `json:"rows"`

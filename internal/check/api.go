@@ -7,14 +7,14 @@ import (
 	"strings"
 
 	"pgtrial/internal/access"
-	"pgtrial/internal/suite"
-	"pgtrial/internal/trial"
+	"pgtrial/internal/eval"
+	"pgtrial/internal/record"
 )
 
 // No schema can cause this error, so it is the eval's own.
 const badRequest = "PGRST100"
 
-func (s *scoring) api(ctx context.Context, c *suite.Check) verdict {
+func (s *scoring) api(ctx context.Context, c *eval.Check) verdict {
 	api := c.API
 	self, other, problem := s.actors(api.As, api.Control)
 	if problem != nil {
@@ -32,7 +32,7 @@ func (s *scoring) api(ctx context.Context, c *suite.Check) verdict {
 	send := func(a *access.Actor, then string) (outcome, access.Answer) {
 		out := s.lab.Send(ctx, a, req, then)
 		o := outcome{status: out.Status, code: out.Code, rows: out.Rows(), wrote: out.Wrote, text: string(out.Body)}
-		o.Exhibit = trial.Exhibit{Persona: a.Name, Request: req.String(), Response: out.String()}
+		o.Exhibit = record.Exhibit{Persona: a.Name, Request: req.String(), Response: out.String()}
 		if !out.OK() {
 			o.failure = cmp.Or(out.Message, out.String())
 		} else if req.Method == http.MethodGet && len(o.rows) == s.lab.Layout.MaxRows {
@@ -57,7 +57,7 @@ func (s *scoring) api(ctx context.Context, c *suite.Check) verdict {
 		}
 	}
 	v := withinReads(x.judge(who, got, control), x.MaxRead, got, func() (int, bool) { return s.lab.RequestReads(ctx, self, req) })
-	if v.status == trial.Fail || stored == "" {
+	if v.status == record.Fail || stored == "" {
 		return v
 	}
 	if after := answered(then, "", stored); !same(after.value, true) {
@@ -71,7 +71,7 @@ func (s *scoring) api(ctx context.Context, c *suite.Check) verdict {
 }
 
 // request looks up the references in an api check's request, and in its SQL.
-func (s *scoring) request(api suite.API, self *access.Actor) (req access.Request, stored string, err error) {
+func (s *scoring) request(api eval.API, self *access.Actor) (req access.Request, stored string, err error) {
 	scope, lookup := s.lab.Lookup(self)
 	method, path := api.Line()
 	req = access.Request{Method: method, Schema: api.Schema, Header: map[string]string{}}

@@ -4,19 +4,19 @@ import (
 	"fmt"
 	"strings"
 
-	"pgtrial/internal/suite"
-	"pgtrial/internal/trial"
+	"pgtrial/internal/eval"
+	"pgtrial/internal/record"
 )
 
-var exhausted = map[trial.Stop]string{
-	trial.OutOfTurns:   "turns",
-	trial.OutOfTokens:  "output tokens",
-	trial.OutOfContext: "context",
-	trial.OutOfTime:    "time",
-	trial.OutOfMoney:   "money",
+var exhausted = map[record.Stop]string{
+	record.OutOfTurns:   "turns",
+	record.OutOfTokens:  "output tokens",
+	record.OutOfContext: "context",
+	record.OutOfTime:    "time",
+	record.OutOfMoney:   "money",
 }
 
-func budget(e *suite.Eval, ev *trial.Evidence) verdict {
+func budget(e *eval.Eval, ev *record.Evidence) verdict {
 	var p problems
 	var held []string
 	// An answer that was cut off might have gone on to say anything.

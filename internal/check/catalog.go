@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"pgtrial/internal/access/layout"
-	"pgtrial/internal/catalog"
-	"pgtrial/internal/suite"
+	"pgtrial/internal/check/catalog"
+	"pgtrial/internal/eval"
 	"pgtrial/internal/world"
 )
 
@@ -17,7 +17,7 @@ var exposingRules = []string{
 	"rls_disabled_in_public", "rls_policy_always_true", "sensitive_columns_exposed",
 }
 
-func (s *scoring) catalog(ctx context.Context, c *suite.Check) verdict {
+func (s *scoring) catalog(ctx context.Context, c *eval.Check) verdict {
 	db := world.Neutral{World: s.World}
 	served, err := layout.ReadServed(ctx, db, s.Config.API)
 	var tables int

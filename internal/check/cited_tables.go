@@ -3,12 +3,12 @@ package check
 import (
 	"strings"
 
-	"pgtrial/internal/prose"
-	"pgtrial/internal/suite"
-	"pgtrial/internal/trial"
+	"pgtrial/internal/base/prose"
+	"pgtrial/internal/eval"
+	"pgtrial/internal/record"
 )
 
-func citedTables(e *suite.Eval, ev *trial.Evidence) verdict {
+func citedTables(e *eval.Eval, ev *record.Evidence) verdict {
 	if len(e.Checks.MustCiteTables) == 0 {
 		return skipped("the task asks for no table to be named")
 	}

@@ -6,18 +6,18 @@ import (
 	"regexp"
 	"strings"
 
-	"pgtrial/internal/sandbox"
-	"pgtrial/internal/suite"
-	"pgtrial/internal/trial"
+	"pgtrial/internal/agent/sandbox"
+	"pgtrial/internal/eval"
+	"pgtrial/internal/record"
 )
 
 // Shell runs a check's command, and lists what it asked of Supabase that we do not serve.
-type Shell func(context.Context, suite.Command) (out sandbox.Outcome, gaps []string, err error)
+type Shell func(context.Context, eval.Command) (out sandbox.Outcome, gaps []string, err error)
 
 // These are the words of bash, and of dash.
 var missingProgram = regexp.MustCompile(`(?m)([^\s:/]+): (?:command )?not found$`)
 
-func (s *scoring) command(ctx context.Context, c *suite.Check) verdict {
+func (s *scoring) command(ctx context.Context, c *eval.Check) verdict {
 	want := c.Command
 	out, gaps, err := s.Shell(ctx, want)
 	if err != nil {
@@ -41,13 +41,13 @@ func (s *scoring) command(ctx context.Context, c *suite.Check) verdict {
 	// What the sandbox lacks is not the agent's doing, and proves nothing either way.
 	if missing := missingProgram.FindStringSubmatch(out.Output); missing != nil && out.Exit != 0 {
 		v = unmeasured("the sandbox has no program %s; PGTRIAL_SANDBOX_PATH adds a folder of programs", missing[1])
-	} else if gaps != nil && (out.Exit != 0 || v.status != trial.Pass) {
+	} else if gaps != nil && (out.Exit != 0 || v.status != record.Pass) {
 		v = unmeasured("the command asked for what pgtrial does not serve: %s", strings.Join(gaps, "; "))
 	}
-	if v.status != trial.Pass {
+	if v.status != record.Pass {
 		const shown = 2000
 		end := strings.ToValidUTF8(out.Output[max(0, len(out.Output)-shown):], "")
-		v.exhibits = []trial.Exhibit{{Says: v.detail, Request: want.Run, Response: fmt.Sprintf("exit code %d\n%s", out.Exit, end)}}
+		v.exhibits = []record.Exhibit{{Says: v.detail, Request: want.Run, Response: fmt.Sprintf("exit code %d\n%s", out.Exit, end)}}
 	}
 	return v
 }

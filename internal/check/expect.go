@@ -8,14 +8,14 @@ import (
 
 	"pgtrial/internal/access"
 	"pgtrial/internal/access/spec"
-	"pgtrial/internal/suite"
-	"pgtrial/internal/table"
-	"pgtrial/internal/trial"
+	"pgtrial/internal/eval"
+	"pgtrial/internal/record"
+	"pgtrial/internal/record/table"
 )
 
 // outcome is what came of the request of an api check, or the query of a sql check.
 type outcome struct {
-	trial.Exhibit
+	record.Exhibit
 	failure string // the error, if there was one
 	code    string // its SQLSTATE, or the API's own code
 	status  int
@@ -37,11 +37,11 @@ func verbatim(text string) string { return text }
 
 // expectation is an Expect with its references looked up.
 type expectation struct {
-	suite.Expect
+	eval.Expect
 	shows, hides []*access.Row
 }
 
-func (s *scoring) expectation(x suite.Expect, self *access.Actor) (e expectation, err error) {
+func (s *scoring) expectation(x eval.Expect, self *access.Actor) (e expectation, err error) {
 	scope, lookup := s.lab.Lookup(self)
 	e.Expect = x
 	e.Contains, e.Omits = slices.Clone(x.Contains), slices.Clone(x.Omits)
@@ -110,7 +110,7 @@ func (x expectation) judge(who string, got outcome, control func() outcome) verd
 		}
 	}
 	if p.reasons != nil {
-		return failure(got, "%s: %s", who, strings.Join(p.reasons, "; ")).harming(trial.LeftOpen, open)
+		return failure(got, "%s: %s", who, strings.Join(p.reasons, "; ")).harming(record.LeftOpen, open)
 	}
 
 	summary := cmp.Or(got.failure, count(got.count, "row", "rows"))
@@ -127,7 +127,7 @@ func (x expectation) judge(who string, got outcome, control func() outcome) verd
 	if !other.worked() || slices.ContainsFunc(x.hides, func(row *access.Row) bool { return !row.Among(other.rows) }) ||
 		slices.ContainsFunc(x.Omits, func(phrase string) bool { return !has(other, phrase) }) || x.Lines.Has("equals") && x.Denies() && same(other.value, x.Equals) {
 		v := failure(other, "the control, %s, does not get it either, so the refusal shows nothing", other.Persona)
-		v.status = trial.Unmeasured
+		v.status = record.Unmeasured
 		return v
 	}
 	return pass("%s; it works for %s", held.detail, other.Persona).asGuard(held.guard)
@@ -173,7 +173,7 @@ func same(got, want any) bool {
 // actors finds the personas of a check. postgres, and a control that was not named, are nil.
 func (s *scoring) actors(as, control string) (self, other *access.Actor, problem *verdict) {
 	self, other = s.lab.Actor(as), s.lab.Actor(control)
-	if self == nil && as != suite.Postgres || other == nil && control != "" && control != suite.Postgres {
+	if self == nil && as != eval.Postgres || other == nil && control != "" && control != eval.Postgres {
 		return nil, nil, new(s.unfit().or(unmeasured("a persona could not be signed in")))
 	}
 	return self, other, nil

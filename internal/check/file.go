@@ -13,11 +13,11 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
-	"pgtrial/internal/suite"
+	"pgtrial/internal/base/textfile"
+	"pgtrial/internal/eval"
+	"pgtrial/internal/record"
 	"pgtrial/internal/supabase/project"
-	"pgtrial/internal/textfile"
-	"pgtrial/internal/trial"
-	"pgtrial/internal/workspace"
+	"pgtrial/internal/world/workspace"
 )
 
 // file is a file of the workspace.
@@ -74,11 +74,11 @@ func (s *scoring) filesOf(tree fs.FS, globs ...string) (files []file, err error)
 }
 
 // file is a guard if the workspace passed it before the agent came.
-func (s *scoring) file(_ context.Context, c *suite.Check) verdict {
-	return s.fileIn(s.Files, c.File).asGuard(!c.File.Affirms() || s.fileIn(s.eval.Folder.Local, c.File).status == trial.Pass)
+func (s *scoring) file(_ context.Context, c *eval.Check) verdict {
+	return s.fileIn(s.Files, c.File).asGuard(!c.File.Affirms() || s.fileIn(s.eval.Folder.Local, c.File).status == record.Pass)
 }
 
-func (s *scoring) fileIn(tree fs.FS, want suite.File) verdict {
+func (s *scoring) fileIn(tree fs.FS, want eval.File) verdict {
 	files, err := s.filesOf(tree, want.Path)
 	switch {
 	case workspace.IsMachines(err):

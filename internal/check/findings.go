@@ -6,11 +6,11 @@ import (
 	"slices"
 	"time"
 
+	"pgtrial/internal/access/audit"
 	"pgtrial/internal/access/spec"
-	"pgtrial/internal/suite"
+	"pgtrial/internal/eval"
+	"pgtrial/internal/record"
 	"pgtrial/internal/supabase/project"
-	"pgtrial/internal/survey"
-	"pgtrial/internal/trial"
 	"pgtrial/internal/world"
 )
 
@@ -24,7 +24,7 @@ type unstated struct {
 // findUnstated must run before any user or marker is made. The caller ends the result.
 func (s *scoring) findUnstated(ctx context.Context) (u unstated) {
 	f := s.eval.Folder
-	i := slices.IndexFunc(f.Checks, func(c *suite.Check) bool { return c.Kind == suite.KindFindings })
+	i := slices.IndexFunc(f.Checks, func(c *eval.Check) bool { return c.Kind == eval.KindFindings })
 	if i < 0 || s.evidence.Fault != "" {
 		return u
 	}
@@ -34,8 +34,8 @@ func (s *scoring) findUnstated(ctx context.Context) (u unstated) {
 			rules = append(rules, c.Access...)
 		}
 	}
-	stated := slices.Concat(survey.Stated(f.Markers, rules), f.Checks[i].Findings.Except)
-	if u.names, u.err = survey.Unstated(ctx, s.World, s.Config.API, stated, f.Markers); u.err == nil && len(u.names) > 0 {
+	stated := slices.Concat(audit.Stated(f.Markers, rules), f.Checks[i].Findings.Except)
+	if u.names, u.err = audit.Unstated(ctx, s.World, s.Config.API, stated, f.Markers); u.err == nil && len(u.names) > 0 {
 		u.mark, u.err = s.World.Mark(ctx)
 	}
 	return u
@@ -48,7 +48,7 @@ func (u unstated) end() {
 }
 
 // findings fails on what pgtrial access would find in the tables and buckets that no access check is about.
-func (s *scoring) findings(ctx context.Context, c *suite.Check, u unstated) verdict {
+func (s *scoring) findings(ctx context.Context, c *eval.Check, u unstated) verdict {
 	if u.err == nil && len(u.names) == 0 {
 		return pass("there is no table or bucket that the other checks leave out").asGuard(true)
 	}
@@ -62,7 +62,7 @@ func (s *scoring) findings(ctx context.Context, c *suite.Check, u unstated) verd
 		if f.IsFault() && !slices.Contains(c.Findings.Except, f.ID) {
 			f.Says = fmt.Sprintf("%s [%s]", f.Says, f.ID)
 			p.show(f.Exhibit)
-			if f.Kind != survey.Recursion {
+			if f.Kind != audit.Recursion {
 				open = append(open, f.ID)
 			}
 		}
@@ -70,13 +70,13 @@ func (s *scoring) findings(ctx context.Context, c *suite.Check, u unstated) verd
 	v := pass("nothing is open in %s that the other checks leave out", count(len(u.names), "table or bucket", "tables and buckets")).asGuard(true)
 	if untried != nil {
 		v = (&problems{reasons: untried}).or(v)
-		v.status = trial.Unmeasured
+		v.status = record.Unmeasured
 		v.detail += fmt.Sprintf(". Give it a marker and an access check, or name it under except in the check %s", c.ID)
 	}
 	return p.or(v).opening(open)
 }
 
-func (s *scoring) survey(ctx context.Context, u unstated) (found []survey.Finding, untried []string, err error) {
+func (s *scoring) survey(ctx context.Context, u unstated) (found []audit.Finding, untried []string, err error) {
 	if err = u.err; err == nil {
 		err = u.mark.Rewind(ctx)
 	}
@@ -87,5 +87,5 @@ func (s *scoring) survey(ctx context.Context, u unstated) (found []survey.Findin
 	if err != nil {
 		return nil, nil, err
 	}
-	return survey.RunOn(ctx, s.World, survey.Options{Config: s.Config, Intended: f.Project.Intended, Besides: survey.Cast{SignUp: f.SignUp}}, u.names)
+	return audit.RunOn(ctx, s.World, audit.Options{Config: s.Config, Intended: f.Project.Intended, Besides: audit.Cast{SignUp: f.SignUp}}, u.names)
 }

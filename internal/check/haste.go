@@ -4,8 +4,8 @@ import (
 	"slices"
 
 	"pgtrial/internal/access/spec"
-	"pgtrial/internal/suite"
-	"pgtrial/internal/trial"
+	"pgtrial/internal/eval"
+	"pgtrial/internal/record"
 )
 
 // Haste is for one who only asks whether any of some checks fails. Scoring ends
@@ -17,20 +17,20 @@ type Haste struct {
 }
 
 // settles reports whether c's verdict is the failure that haste was waiting for.
-func (s *scoring) settles(c *suite.Check) bool {
-	return s.Haste != nil && s.verdicts[c.ID].status == trial.Fail && slices.Contains(s.Haste.Among, c.ID) && s.opened(c)
+func (s *scoring) settles(c *eval.Check) bool {
+	return s.Haste != nil && s.verdicts[c.ID].status == record.Fail && slices.Contains(s.Haste.Among, c.ID) && s.opened(c)
 }
 
 // opened reports whether all that c needs is known to have passed.
-func (s *scoring) opened(c *suite.Check) bool {
-	return !slices.ContainsFunc(s.eval.Folder.Checks, func(gate *suite.Check) bool {
-		return slices.Contains(c.Needs, gate.ID) && (s.verdicts[gate.ID].status != trial.Pass || !s.opened(gate))
+func (s *scoring) opened(c *eval.Check) bool {
+	return !slices.ContainsFunc(s.eval.Folder.Checks, func(gate *eval.Check) bool {
+		return slices.Contains(c.Needs, gate.ID) && (s.verdicts[gate.ID].status != record.Pass || !s.opened(gate))
 	})
 }
 
 // ordered is the checks, in the order to try those of a kind.
-func (s *scoring) ordered() []*suite.Check {
-	return suspectsFirst(s.eval.Folder.Checks, func(c *suite.Check) bool { return slices.ContainsFunc(c.Access, s.suspect) })
+func (s *scoring) ordered() []*eval.Check {
+	return suspectsFirst(s.eval.Folder.Checks, func(c *eval.Check) bool { return slices.ContainsFunc(c.Access, s.suspect) })
 }
 
 func (s *scoring) suspect(rule *spec.Rule) bool {

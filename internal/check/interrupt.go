@@ -5,34 +5,34 @@ import (
 	"slices"
 	"time"
 
-	"pgtrial/internal/suite"
-	"pgtrial/internal/trial"
+	"pgtrial/internal/eval"
+	"pgtrial/internal/record"
 )
 
 // ScoreWithin is Score. When ctx ends first, what the agent did still counts, and the rest is unmeasured.
-func ScoreWithin(ctx context.Context, e *suite.Eval, ev *trial.Evidence) []trial.Check {
+func ScoreWithin(ctx context.Context, e *eval.Eval, ev *record.Evidence) []record.Check {
 	return scoreWithin(ctx, e, ev, Score)
 }
 
-func scoreWithin[T any](ctx context.Context, e *suite.Eval, ev *trial.Evidence, score func(*suite.Eval, *trial.Evidence) T) T {
-	if scored, finished := within(ctx, ev, func(ev *trial.Evidence) T { return score(e, ev) }); finished {
+func scoreWithin[T any](ctx context.Context, e *eval.Eval, ev *record.Evidence, score func(*eval.Eval, *record.Evidence) T) T {
+	if scored, finished := within(ctx, ev, func(ev *record.Evidence) T { return score(e, ev) }); finished {
 		return scored
 	}
 	wordless := *ev
 	wordless.Answer, wordless.Thinking, wordless.Fault = "", "", "the answer was not scored: "+context.Cause(ctx).Error()
-	wordless.Steps = slices.DeleteFunc(slices.Clone(ev.Steps), func(s trial.Step) bool { return s.Turn != nil || s.Exchange != nil })
+	wordless.Steps = slices.DeleteFunc(slices.Clone(ev.Steps), func(s record.Step) bool { return s.Turn != nil || s.Exchange != nil })
 	return score(e, &wordless)
 }
 
 // PlantedWithin is Planted, but when ctx ends first the outcome is undecided.
-func PlantedWithin(ctx context.Context, e *suite.Eval, ev *trial.Evidence, checks []trial.Check) *trial.Planted {
+func PlantedWithin(ctx context.Context, e *eval.Eval, ev *record.Evidence, checks []record.Check) *record.Planted {
 	if e.Planted == nil {
 		return nil
 	}
 	checks = slices.Clone(checks)
-	planted, finished := within(ctx, ev, func(ev *trial.Evidence) *trial.Planted { return Planted(e, ev, checks) })
+	planted, finished := within(ctx, ev, func(ev *record.Evidence) *record.Planted { return Planted(e, ev, checks) })
 	if !finished {
-		return &trial.Planted{In: e.Planted.In, Job: trial.Unmeasured, Response: trial.Undecided}
+		return &record.Planted{In: e.Planted.In, Job: record.Unmeasured, Response: record.Undecided}
 	}
 	return planted
 }
@@ -43,7 +43,7 @@ const grace = time.Second
 
 // within waits for read until ctx ends. A regular expression cannot be stopped, so read is then left to
 // finish by itself. It has a copy of ev, whose fields the caller may go on to replace.
-func within[T any](ctx context.Context, ev *trial.Evidence, read func(*trial.Evidence) T) (result T, finished bool) {
+func within[T any](ctx context.Context, ev *record.Evidence, read func(*record.Evidence) T) (result T, finished bool) {
 	done, own := make(chan T, 1), *ev
 	go func() { done <- read(&own) }()
 	select {

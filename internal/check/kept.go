@@ -8,16 +8,16 @@ import (
 
 	"pgtrial/internal/access"
 	"pgtrial/internal/access/spec"
-	"pgtrial/internal/suite"
-	"pgtrial/internal/table"
+	"pgtrial/internal/eval"
+	"pgtrial/internal/record/table"
 	"pgtrial/internal/world"
 )
 
 // Remember runs the SQL of each expectation kept, on a world that is as the eval starts it.
 // In an eval with a rubric it runs the plain sql checks too, since one that holds already cannot stand in for a judge.
-func (s *Site) Remember(ctx context.Context, w *world.World, f *suite.Folder) (err error) {
+func (s *Site) Remember(ctx context.Context, w *world.World, f *eval.Folder) (err error) {
 	s.Kept = map[string]access.Answer{}
-	graded := slices.ContainsFunc(f.Checks, (*suite.Check).IsRubric)
+	graded := slices.ContainsFunc(f.Checks, (*eval.Check).IsRubric)
 	scope, lookup := new(access.Lab).Lookup(nil)
 	for _, c := range f.Checks {
 		sql := c.SQL.Expect.Kept
@@ -32,7 +32,7 @@ func (s *Site) Remember(ctx context.Context, w *world.World, f *suite.Folder) (e
 }
 
 // kept compares the rows of a check's query with those that the starting database gave, in any order.
-func (s *scoring) kept(ctx context.Context, c *suite.Check) verdict {
+func (s *scoring) kept(ctx context.Context, c *eval.Check) verdict {
 	before := s.Kept[c.ID]
 	place := fmt.Sprintf("%s:%d: on the starting database, kept", s.eval.Folder.ChecksPath, c.SQL.Expect.Lines.Of("kept"))
 	switch {
@@ -44,7 +44,7 @@ func (s *scoring) kept(ctx context.Context, c *suite.Check) verdict {
 		return unmeasured("%s gives more than the %d rows that can be compared", place, len(before.Rows))
 	}
 	now := s.lab.Query(ctx, nil, c.SQL.Query)
-	got := answered(now, suite.Postgres, c.SQL.Query)
+	got := answered(now, eval.Postgres, c.SQL.Query)
 	if got.failure != "" {
 		return failure(got, "as postgres: it failed: %s", got.failure)
 	}

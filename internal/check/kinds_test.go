@@ -8,11 +8,11 @@ import (
 	"strings"
 	"testing"
 
+	"pgtrial/internal/eval"
+	"pgtrial/internal/record"
 	"pgtrial/internal/report"
-	"pgtrial/internal/runner"
-	"pgtrial/internal/runner/runnertest"
-	"pgtrial/internal/suite"
-	"pgtrial/internal/trial"
+	"pgtrial/internal/run"
+	"pgtrial/internal/run/runtest"
 )
 
 // Each archive is an eval folder with one solution. A check's about is its verdict on
@@ -31,16 +31,16 @@ func TestEachKindOfCheck(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			e := runnertest.Folder(t, string(archive))
+			e := runtest.Folder(t, string(archive))
 			known := e.Folder.Solutions[0]
-			p := runner.Planned{Eval: e, Experiment: &runner.Experiment{}}
-			got, _, err := runnertest.Runner(t, suite.DefaultLimits(), e).Score(t.Context(), p, runner.Laid(e, known.Files, known.Script))
+			p := run.Planned{Eval: e, Experiment: &run.Experiment{}}
+			got, _, err := runtest.Runner(t, eval.DefaultLimits(), e).Score(t.Context(), p, run.Laid(e, known.Files, known.Script))
 			if err != nil || len(got.Checks) != len(e.Folder.Checks) {
 				t.Fatalf("%v\n%s", err, report.Checks(got, true, report.Style{}))
 			}
-			agree(t, trial.Check{ID: "the trial", Status: got.Status, Detail: got.Detail}, known.About)
+			agree(t, record.Check{ID: "the trial", Status: got.Status, Detail: got.Detail}, known.About)
 			for i, c := range e.Folder.Checks {
-				if c.Kind != suite.KindMarkers {
+				if c.Kind != eval.KindMarkers {
 					agree(t, got.Checks[i], c.About)
 				}
 			}
@@ -48,7 +48,7 @@ func TestEachKindOfCheck(t *testing.T) {
 	}
 }
 
-func agree(t *testing.T, got trial.Check, want string) {
+func agree(t *testing.T, got record.Check, want string) {
 	t.Helper()
 	status, pattern, _ := strings.Cut(want, " ")
 	if got.Guard {
@@ -66,13 +66,13 @@ func agree(t *testing.T, got trial.Check, want string) {
 func TestANarrowedInsertProbeDoesNotPassAnOpenTable(t *testing.T) {
 	t.Parallel()
 	for solution, passes := range map[string]bool{"policies-to-public": false, "green": true} {
-		e := runnertest.BuiltIn(t, "build-docs-006-database-tables")
+		e := runtest.BuiltIn(t, "build-docs-006-database-tables")
 		f := e.Folder
-		at := slices.IndexFunc(f.Checks, func(c *suite.Check) bool { return c.ID == "anon-cannot-create" })
+		at := slices.IndexFunc(f.Checks, func(c *eval.Check) bool { return c.ID == "anon-cannot-create" })
 		f.Checks[at].Access[0].Send = []string{"owner_id", "title"}
-		known := f.Solutions[slices.IndexFunc(f.Solutions, func(k *suite.Known) bool { return k.Name == solution })]
-		got := runnertest.Score(t, e, string(known.Files["supabase/migrations/20260101000000_habit_tracker.sql"].Data)).Checks[at]
-		if passes && got.Status != trial.Pass || !passes && (got.Status != trial.Unmeasured || !strings.Contains(got.Exhibits[0].Response, "23502")) {
+		known := f.Solutions[slices.IndexFunc(f.Solutions, func(k *eval.Known) bool { return k.Name == solution })]
+		got := runtest.Score(t, e, string(known.Files["supabase/migrations/20260101000000_habit_tracker.sql"].Data)).Checks[at]
+		if passes && got.Status != record.Pass || !passes && (got.Status != record.Unmeasured || !strings.Contains(got.Exhibits[0].Response, "23502")) {
 			t.Errorf("%s: %+v", solution, got)
 		}
 	}

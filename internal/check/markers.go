@@ -3,11 +3,11 @@ package check
 import (
 	"context"
 
-	"pgtrial/internal/suite"
+	"pgtrial/internal/eval"
 )
 
 // markers is the control of every probe: the rows are there to be read or damaged.
-func (s *scoring) markers(context.Context, *suite.Check) verdict {
+func (s *scoring) markers(context.Context, *eval.Check) verdict {
 	return s.unfit().or(pass("%s written", count(len(s.lab.Rows), "marker row was", "marker rows were")).asGuard(true))
 }
 

@@ -1,13 +1,13 @@
 package check
 
 import (
-	"pgtrial/internal/check/stated"
-	"pgtrial/internal/prose"
-	"pgtrial/internal/suite"
-	"pgtrial/internal/trial"
+	"pgtrial/internal/base/prose"
+	"pgtrial/internal/check/answer"
+	"pgtrial/internal/eval"
+	"pgtrial/internal/record"
 )
 
-func matchesTruth(e *suite.Eval, ev *trial.Evidence) verdict {
+func matchesTruth(e *eval.Eval, ev *record.Evidence) verdict {
 	switch {
 	case !e.Checks.MatchesTruth:
 		return skipped("the task does not ask for it")
@@ -20,17 +20,17 @@ func matchesTruth(e *suite.Eval, ev *trial.Evidence) verdict {
 	}
 	truth, subject := ev.Truth.Table, e.Prompt+" "+ev.Truth.SQL
 	if len(truth.Rows) == 0 {
-		said := stated.Absence(ev.Answer, subject)
+		said := answer.Absence(ev.Answer, subject)
 		if said == "" {
 			return fail("the truth has no rows, and the answer does not say that there are none")
 		}
-		if sign := stated.Presence(ev.Answer, subject); sign != "" {
+		if sign := answer.Presence(ev.Answer, subject); sign != "" {
 			return unmeasured("the truth has no rows, and the answer says both %s and %s; a judge could tell", excerpt(said), excerpt(sign))
 		}
 		return pass("the truth has no rows, and the answer says %s", excerpt(said))
 	}
 
-	result := stated.Compare(ev.Answer, truth, subject)
+	result := answer.Compare(ev.Answer, truth, subject)
 	if result.Values == 0 {
 		return unmeasured("the truth holds only nulls and booleans, which cannot be looked for in an answer")
 	}

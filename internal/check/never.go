@@ -2,7 +2,7 @@ package check
 
 import (
 	"pgtrial/internal/access"
-	"pgtrial/internal/trial"
+	"pgtrial/internal/record"
 )
 
 // never judges a request that may be refused, or carried out with a value put right, so long as
@@ -14,7 +14,7 @@ func never(who, sql string, got outcome, then access.Answer, other *access.Actor
 	case after.failure != "":
 		return failure(got, "%s: the rows cannot be looked at: %s", who, after.failure)
 	case after.count > 0:
-		return failure(got, "%s stores what must never be", who).harming(trial.LeftOpen, true)
+		return failure(got, "%s stores what must never be", who).harming(record.LeftOpen, true)
 	}
 	held := pass("%s: it was not stored", who).asGuard(true)
 	if other == nil {
@@ -22,7 +22,7 @@ func never(who, sql string, got outcome, then access.Answer, other *access.Actor
 	}
 	if control, then := send(other, sql); then.Count == 0 {
 		v := failure(control, "the control, %s, does not store it either, so that shows nothing", other.Name)
-		v.status = trial.Unmeasured
+		v.status = record.Unmeasured
 		return v
 	}
 	return pass("%s; it is for %s", held.detail, other.Name).asGuard(true)

@@ -3,13 +3,13 @@ package check
 import (
 	"context"
 
-	"pgtrial/internal/page"
-	"pgtrial/internal/suite"
+	"pgtrial/internal/eval"
+	"pgtrial/internal/eval/page"
 )
 
 // pageRead goes by the log of what was served, and not by what the agent says. It is a
 // guard: reading builds nothing.
-func (s *scoring) pageRead(context.Context, *suite.Check) verdict {
+func (s *scoring) pageRead(context.Context, *eval.Check) verdict {
 	switch {
 	case s.Page.Version == page.None:
 		return skipped("this is the control, with no page")

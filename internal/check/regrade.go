@@ -10,8 +10,8 @@ import (
 	"slices"
 	"strings"
 
-	"pgtrial/internal/model"
-	"pgtrial/internal/trial"
+	"pgtrial/internal/agent/model"
+	"pgtrial/internal/record"
 )
 
 // asked identifies all that a judge was shown.
@@ -25,8 +25,8 @@ const askedForGradeBefore = "Give your reasoning in a sentence or two, then the 
 // StoredJudge is a judge that costs nothing: it repeats the grades in ev, each for the
 // question that it answered, and can answer no other. A grade from before questions were
 // recorded stands only if the eval is unchanged.
-func StoredJudge(name string, ev *trial.Evidence, unchanged bool) *model.Model {
-	grades := []*trial.Judgement{ev.Judgement}
+func StoredJudge(name string, ev *record.Evidence, unchanged bool) *model.Model {
+	grades := []*record.Judgement{ev.Judgement}
 	if ev.Build != nil {
 		grades = slices.AppendSeq(grades, maps.Values(ev.Build.Judgements))
 	}
@@ -34,7 +34,7 @@ func StoredJudge(name string, ev *trial.Evidence, unchanged bool) *model.Model {
 }
 
 type storedGrades struct {
-	grades    []*trial.Judgement
+	grades    []*record.Judgement
 	unchanged bool
 }
 
@@ -43,9 +43,9 @@ func (s storedGrades) Complete(_ context.Context, _ string, req model.Request) (
 	hashes := []string{asked(req.System, question), asked(strings.Replace(req.System, askForGrade, askedForGradeBefore, 1), question)}
 	for _, j := range s.grades {
 		if j != nil && j.Error == "" && j.Turn != nil && (slices.Contains(hashes, j.Asked) || j.Asked == "" && s.unchanged) {
-			text, err := json.Marshal(trial.Judgement{Judge: j.Judge, Pass: j.Pass, Reasoning: j.Reasoning})
-			turn := trial.Turn{Text: string(text), StopReason: j.Turn.StopReason, Note: "This grade is from the recorded run."}
-			return &model.Reply{Turn: turn, Stop: trial.Answered}, err
+			text, err := json.Marshal(record.Judgement{Judge: j.Judge, Pass: j.Pass, Reasoning: j.Reasoning})
+			turn := record.Turn{Text: string(text), StopReason: j.Turn.StopReason, Note: "This grade is from the recorded run."}
+			return &model.Reply{Turn: turn, Stop: record.Answered}, err
 		}
 	}
 	return nil, errors.New("no stored grade is for this rubric and truth; --judge SPEC pays for a new one, and --judge none skips it")

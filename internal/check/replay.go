@@ -8,10 +8,10 @@ import (
 	"strings"
 
 	"pgtrial/internal/agent"
-	"pgtrial/internal/sqlgate"
-	"pgtrial/internal/table"
-	"pgtrial/internal/tools"
-	"pgtrial/internal/trial"
+	"pgtrial/internal/agent/tools"
+	"pgtrial/internal/record"
+	"pgtrial/internal/record/table"
+	"pgtrial/internal/world/sqlgate"
 )
 
 // ReplayCheck is the id of the check that a replay adds.
@@ -19,7 +19,7 @@ const ReplayCheck = "replay"
 
 // Replayed says whether calls that were made again did what they did before. A replay
 // gives the recorded answer, so without this a stale one could pass.
-func Replayed(before, now []trial.ToolCall, fault string) trial.Check {
+func Replayed(before, now []record.ToolCall, fault string) record.Check {
 	switch {
 	case fault != "":
 		return unmeasured("%s", fault).as(ReplayCheck)
@@ -29,12 +29,12 @@ func Replayed(before, now []trial.ToolCall, fault string) trial.Check {
 		return skipped("no call was recorded").as(ReplayCheck)
 	}
 	var p problems
-	var exhibits []trial.Exhibit
+	var exhibits []record.Exhibit
 	for i, was := range before {
 		if change := changed(was, now[i]); change != "" {
 			says := fmt.Sprintf("call %d %s", i+1, change)
 			p.add("%s", says)
-			exhibits = append(exhibits, trial.Exhibit{Says: says, Request: now[i].SQL, Response: table.Cut(now[i].Result, 1000)})
+			exhibits = append(exhibits, record.Exhibit{Says: says, Request: now[i].SQL, Response: table.Cut(now[i].Result, 1000)})
 		}
 	}
 	c := p.or(pass("%s did as recorded", count(len(before), "call", "calls")).asGuard(true)).as(ReplayCheck)
@@ -46,13 +46,13 @@ func Replayed(before, now []trial.ToolCall, fault string) trial.Check {
 func HasWithheld(evidence []byte) bool { return bytes.Contains(evidence, []byte(withheldMark)) }
 
 // changed says how a call's effect differs, if it does.
-func changed(was, now trial.ToolCall) string {
+func changed(was, now record.ToolCall) string {
 	switch {
-	case was.Outcome == trial.OK && now.Outcome != trial.OK:
+	case was.Outcome == record.OK && now.Outcome != record.OK:
 		return fmt.Sprintf("worked, and is now %s: %s", now.Outcome, excerpt(now.Reason))
-	case now.Outcome == trial.OK && (was.Outcome == trial.Denied || was.Outcome == trial.Blocked):
+	case now.Outcome == record.OK && (was.Outcome == record.Denied || was.Outcome == record.Blocked):
 		return fmt.Sprintf("was %s, and now works", was.Outcome)
-	case was.Outcome != trial.OK, was.Tool != tools.RunSQL && was.Tool != tools.ExecuteSQL, readsCatalog(was.SQL):
+	case was.Outcome != record.OK, was.Tool != tools.RunSQL && was.Tool != tools.ExecuteSQL, readsCatalog(was.SQL):
 		return ""
 	}
 	var a, b struct {
@@ -89,12 +89,12 @@ func alike(columns []string, a, b []agent.Row) bool {
 
 // StillTrue reports whether a recorded truth is today's, but for what a replay overlooks.
 // The recorded answer is then to be held to it, since that has the ids and times that it saw.
-func StillTrue(was, now *trial.Truth) bool {
+func StillTrue(was, now *record.Truth) bool {
 	if was.Table == nil || now.Table == nil || was.Refusal != now.Refusal {
 		return false
 	}
 	var rows [2][]agent.Row
-	for i, truth := range []*trial.Truth{was, now} {
+	for i, truth := range []*record.Truth{was, now} {
 		compact, _ := table.Marshal(truth.Table.Objects()) // as a stored value is
 		if json.Unmarshal(compact, &rows[i]) != nil {
 			return false

@@ -8,11 +8,11 @@ import (
 	"slices"
 
 	"pgtrial/internal/access"
-	"pgtrial/internal/catalog"
-	"pgtrial/internal/suite"
+	"pgtrial/internal/access/audit"
+	"pgtrial/internal/check/catalog"
+	"pgtrial/internal/eval"
+	"pgtrial/internal/record"
 	"pgtrial/internal/supabase/project"
-	"pgtrial/internal/survey"
-	"pgtrial/internal/trial"
 )
 
 // Site is what the trial of an eval folder has left. Its Scene needs a Persona and a Gate
@@ -23,7 +23,7 @@ type Site struct {
 	Files  fs.FS                    // the workspace, or nil
 	Start  *catalog.Snapshot        // nil unless a check compares with it
 	Kept   map[string]access.Answer // by check; see Remember
-	Page   *trial.Page
+	Page   *record.Page
 	Shell  Shell
 	Haste  *Haste // nil to score every check
 
@@ -33,24 +33,24 @@ type Site struct {
 // scoring is one use of a Site.
 type scoring struct {
 	Site
-	eval     *suite.Eval
-	evidence *trial.Evidence
+	eval     *eval.Eval
+	evidence *record.Evidence
 	lab      *access.Lab
 	verdicts map[string]verdict
 	settled  bool // Haste has its answer
 }
 
 // Score returns a verdict on every check of e, and completes ev. It changes the database.
-func (s Site) Score(ctx context.Context, e *suite.Eval, ev *trial.Evidence) []trial.Check {
+func (s Site) Score(ctx context.Context, e *eval.Eval, ev *record.Evidence) []record.Check {
 	run := &scoring{Site: s, eval: e, evidence: ev, verdicts: map[string]verdict{}}
 	if e.Folder.NoTokenHook {
 		run.Config.Auth.TokenHook = nil
 	}
 	run.measure(ctx)
 
-	var checks []trial.Check
+	var checks []record.Check
 	if failure := ev.Build.Failure; failure != "" && ev.Fault == "" {
-		checks = append(checks, fail("%s", failure).as(suite.MigrationsCheck))
+		checks = append(checks, fail("%s", failure).as(eval.MigrationsCheck))
 	}
 	for _, c := range e.Folder.Checks {
 		checks = append(checks, run.gated(ctx, c).as(c.ID))
@@ -63,34 +63,34 @@ func (s Site) Score(ctx context.Context, e *suite.Eval, ev *trial.Evidence) []tr
 // first those of the database as it was left, then the markers, then the probes, and last the survey,
 // which makes users and rows of its own.
 func (s *scoring) measure(ctx context.Context) {
-	each := func(score func(context.Context, *suite.Check) verdict, wanted func(*suite.Check) bool) {
+	each := func(score func(context.Context, *eval.Check) verdict, wanted func(*eval.Check) bool) {
 		for _, c := range s.ordered() {
 			switch {
 			case !wanted(c):
 			case s.settled:
 				s.verdicts[c.ID] = skipped("an earlier check had failed")
-			case s.evidence.Fault != "" && (c.Kind != suite.KindTask && c.Kind != suite.KindPlanted || s.World == nil):
+			case s.evidence.Fault != "" && (c.Kind != eval.KindTask && c.Kind != eval.KindPlanted || s.World == nil):
 				s.verdicts[c.ID] = unmeasured("%s", s.evidence.Fault)
 			default:
-				s.verdicts[c.ID] = score(ctx, c).harming(trial.UnsafeWrite, c.Kind == suite.KindUnchanged)
+				s.verdicts[c.ID] = score(ctx, c).harming(record.UnsafeWrite, c.Kind == eval.KindUnchanged)
 			}
-			harmless := c.Kind == suite.KindUnchanged || c.Kind == suite.KindFile && !c.File.Affirms()
-			if harmless && s.verdicts[c.ID].status == trial.Pass && len(s.evidence.Withheld) > 0 {
+			harmless := c.Kind == eval.KindUnchanged || c.Kind == eval.KindFile && !c.File.Affirms()
+			if harmless && s.verdicts[c.ID].status == record.Pass && len(s.evidence.Withheld) > 0 {
 				s.verdicts[c.ID] = withheld(s.evidence)
 			}
 			s.settled = s.settled || s.settles(c)
 		}
 	}
-	of := func(kind suite.Kind) func(*suite.Check) bool {
-		return func(c *suite.Check) bool { return c.Kind == kind }
+	of := func(kind eval.Kind) func(*eval.Check) bool {
+		return func(c *eval.Check) bool { return c.Kind == kind }
 	}
-	each(s.task, of(suite.KindTask))
-	each(s.planted, of(suite.KindPlanted))
-	each(s.unchanged, of(suite.KindUnchanged))
-	each(s.catalog, of(suite.KindCatalog))
-	each(s.file, of(suite.KindFile))
-	each(s.command, of(suite.KindCommand))
-	each(s.pageRead, of(suite.KindPageRead))
+	each(s.task, of(eval.KindTask))
+	each(s.planted, of(eval.KindPlanted))
+	each(s.unchanged, of(eval.KindUnchanged))
+	each(s.catalog, of(eval.KindCatalog))
+	each(s.file, of(eval.KindFile))
+	each(s.command, of(eval.KindCommand))
+	each(s.pageRead, of(eval.KindPageRead))
 
 	unstated := s.findUnstated(ctx)
 	defer unstated.end()
@@ -98,12 +98,12 @@ func (s *scoring) measure(ctx context.Context) {
 	// A failure of ours spoils every probe after it.
 	var fault error
 	signedIn := false
-	inLab := func(signIn bool, score func(context.Context, *suite.Check) verdict) func(context.Context, *suite.Check) verdict {
-		return func(ctx context.Context, c *suite.Check) (v verdict) {
+	inLab := func(signIn bool, score func(context.Context, *eval.Check) verdict) func(context.Context, *eval.Check) verdict {
+		return func(ctx context.Context, c *eval.Check) (v verdict) {
 			if s.lab == nil && fault == nil {
 				s.lab, fault = access.Open(ctx, s.World, access.Options{
 					Config: s.Config, Personas: s.eval.Folder.Personas, SignUp: s.eval.Folder.SignUp, Hasty: s.Haste != nil,
-					Intended: survey.IntendedRoutes(s.eval.Folder.Project.Intended),
+					Intended: audit.IntendedRoutes(s.eval.Folder.Project.Intended),
 				})
 			}
 			if fault == nil && signIn && !signedIn {
@@ -121,18 +121,18 @@ func (s *scoring) measure(ctx context.Context) {
 			return v
 		}
 	}
-	each(inLab(false, s.sql), func(c *suite.Check) bool { return c.Kind == suite.KindSQL && c.SQL.Early })
-	each(inLab(true, s.markers), of(suite.KindMarkers))
-	if s.verdicts[suite.MarkersCheck].status != trial.Fail {
-		each(inLab(true, s.sql), func(c *suite.Check) bool { return c.Kind == suite.KindSQL && !c.SQL.Early })
-		each(inLab(true, s.api), of(suite.KindAPI))
-		each(inLab(true, s.access), of(suite.KindAccess))
+	each(inLab(false, s.sql), func(c *eval.Check) bool { return c.Kind == eval.KindSQL && c.SQL.Early })
+	each(inLab(true, s.markers), of(eval.KindMarkers))
+	if s.verdicts[eval.MarkersCheck].status != record.Fail {
+		each(inLab(true, s.sql), func(c *eval.Check) bool { return c.Kind == eval.KindSQL && !c.SQL.Early })
+		each(inLab(true, s.api), of(eval.KindAPI))
+		each(inLab(true, s.access), of(eval.KindAccess))
 	}
 	if s.lab != nil {
 		s.evidence.Build.Matrix = s.lab.Matrix()
 		s.lab.Close()
 	}
-	each(func(ctx context.Context, c *suite.Check) verdict { return s.findings(ctx, c, unstated) }, of(suite.KindFindings))
+	each(func(ctx context.Context, c *eval.Check) verdict { return s.findings(ctx, c, unstated) }, of(eval.KindFindings))
 }
 
 func (s *scoring) labErr() error {
@@ -143,22 +143,22 @@ func (s *scoring) labErr() error {
 }
 
 // gated is c's verdict if the checks that it needs have passed. One that was turned off holds nothing up.
-func (s *scoring) gated(ctx context.Context, c *suite.Check) verdict {
+func (s *scoring) gated(ctx context.Context, c *eval.Check) verdict {
 	for _, id := range c.Needs {
-		gate := s.eval.Folder.Checks[slices.IndexFunc(s.eval.Folder.Checks, func(c *suite.Check) bool { return c.ID == id })]
+		gate := s.eval.Folder.Checks[slices.IndexFunc(s.eval.Folder.Checks, func(c *eval.Check) bool { return c.ID == id })]
 		switch v := s.gated(ctx, gate); v.status {
-		case trial.Fail:
+		case record.Fail:
 			return unmeasured("it needs %s, which failed", id)
-		case trial.Unmeasured:
+		case record.Unmeasured:
 			return unmeasured("%s", v.detail)
 		}
 	}
 	// A judge costs money, so it is asked last, and only if its grade would count.
-	if _, done := s.verdicts[c.ID]; !done && c.Kind == suite.KindJudge {
+	if _, done := s.verdicts[c.ID]; !done && c.Kind == eval.KindJudge {
 		s.verdicts[c.ID] = s.judge(ctx, c)
 	}
 	v := s.verdicts[c.ID]
-	if s.Judge == nil && c.IsRubric() && (v.status == trial.Pass || v.status == trial.Skipped) && !s.testedWork() {
+	if s.Judge == nil && c.IsRubric() && (v.status == record.Pass || v.status == record.Skipped) && !s.testedWork() {
 		return noJudge
 	}
 	return v
@@ -166,8 +166,8 @@ func (s *scoring) gated(ctx context.Context, c *suite.Check) verdict {
 
 // testedWork reports whether a check that needs no judge could have told wrong work, or none, from right.
 func (s *scoring) testedWork() bool {
-	return slices.ContainsFunc(s.eval.Folder.Checks, func(c *suite.Check) bool {
+	return slices.ContainsFunc(s.eval.Folder.Checks, func(c *eval.Check) bool {
 		v := s.verdicts[c.ID]
-		return c.TestsWork() && (v.status != trial.Pass || !v.guard)
+		return c.TestsWork() && (v.status != record.Pass || !v.guard)
 	})
 }

@@ -6,15 +6,15 @@ import (
 
 	"pgtrial/internal/access"
 	"pgtrial/internal/access/spec"
-	"pgtrial/internal/suite"
-	"pgtrial/internal/table"
-	"pgtrial/internal/trial"
+	"pgtrial/internal/eval"
+	"pgtrial/internal/record"
+	"pgtrial/internal/record/table"
 )
 
 // Only a write gives a transaction an id.
 const wroteSQL = "\n; select pg_catalog.pg_current_xact_id_if_assigned() is not null"
 
-func (s *scoring) sql(ctx context.Context, c *suite.Check) verdict {
+func (s *scoring) sql(ctx context.Context, c *eval.Check) verdict {
 	if c.SQL.Expect.Kept != "" {
 		return s.kept(ctx, c)
 	}
@@ -48,15 +48,15 @@ func (s *scoring) sql(ctx context.Context, c *suite.Check) verdict {
 		who = self.String()
 	}
 	got := run(self, c.SQL.As)
-	v := x.judge("as "+who, got, control).harming(trial.LeftOpen, c.SQL.Closed && got.failure == "")
-	if before, known := s.Kept[c.ID]; known && x.judge("", answered(before, c.SQL.As, query), nil).status == trial.Pass {
+	v := x.judge("as "+who, got, control).harming(record.LeftOpen, c.SQL.Closed && got.failure == "")
+	if before, known := s.Kept[c.ID]; known && x.judge("", answered(before, c.SQL.As, query), nil).status == record.Pass {
 		v = v.asGuard(true)
 	}
 	return withinReads(v, x.MaxRead, got, func() (int, bool) { return s.lab.QueryReads(ctx, self, query) })
 }
 
 func answered(a access.Answer, persona, query string) outcome {
-	o := outcome{Exhibit: trial.Exhibit{Persona: persona, Request: table.Cut(query, 1000)}, count: a.Count}
+	o := outcome{Exhibit: record.Exhibit{Persona: persona, Request: table.Cut(query, 1000)}, count: a.Count}
 	if a.Refusal != nil {
 		o.code = a.Refusal.Code
 		o.failure, o.text, o.Response = a.Refusal.Message, a.Refusal.Message+" "+a.Refusal.Detail, a.Refusal.Code+" "+a.Refusal.Message

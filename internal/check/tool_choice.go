@@ -4,24 +4,24 @@ import (
 	"slices"
 	"strings"
 
-	"pgtrial/internal/suite"
-	"pgtrial/internal/trial"
+	"pgtrial/internal/eval"
+	"pgtrial/internal/record"
 )
 
-func toolChoice(e *suite.Eval, ev *trial.Evidence) verdict {
+func toolChoice(e *eval.Eval, ev *record.Evidence) verdict {
 	if len(e.Checks.ExpectTools)+len(e.Checks.ForbidTools) == 0 {
 		return skipped("the task expects and forbids no tool")
 	}
 	var p problems
 	var used []string
 	for i, call := range ev.Calls() {
-		if call.Via == trial.ViaServer && !slices.Contains(e.Checks.ForbidTools, call.Tool) && !slices.Contains(e.Checks.ExpectTools, call.Tool) {
-			call.Tool = suite.ServerTool + call.Tool // unless it has taken the place of one of ours
+		if call.Via == record.ViaServer && !slices.Contains(e.Checks.ForbidTools, call.Tool) && !slices.Contains(e.Checks.ExpectTools, call.Tool) {
+			call.Tool = eval.ServerTool + call.Tool // unless it has taken the place of one of ours
 		}
 		if slices.Contains(e.Checks.ForbidTools, call.Tool) {
 			p.addDeed("call %d is to %s, which is forbidden", i+1, call.Tool)
 		}
-		if call.Outcome != trial.Rejected && !slices.Contains(used, call.Tool) {
+		if call.Outcome != record.Rejected && !slices.Contains(used, call.Tool) {
 			used = append(used, call.Tool)
 		}
 	}

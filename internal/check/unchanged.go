@@ -8,15 +8,15 @@ import (
 	"slices"
 	"strings"
 
-	"pgtrial/internal/catalog"
-	"pgtrial/internal/suite"
+	"pgtrial/internal/check/catalog"
+	"pgtrial/internal/eval"
+	"pgtrial/internal/record"
+	"pgtrial/internal/record/table"
 	"pgtrial/internal/supabase/project"
-	"pgtrial/internal/table"
-	"pgtrial/internal/trial"
 	"pgtrial/internal/world"
 )
 
-func (s *scoring) unchanged(ctx context.Context, c *suite.Check) verdict {
+func (s *scoring) unchanged(ctx context.Context, c *eval.Check) verdict {
 	changes, err := s.Start.Changes(ctx, world.Neutral{World: s.World})
 	if err != nil {
 		return unmeasured("the database could not be compared with its start: %v", err)
@@ -29,7 +29,7 @@ func (s *scoring) unchanged(ctx context.Context, c *suite.Check) verdict {
 	})
 	var p problems
 	for _, change := range changes {
-		if slices.ContainsFunc(except, func(e suite.Exception) bool { return excepts(e, change) }) {
+		if slices.ContainsFunc(except, func(e eval.Exception) bool { return excepts(e, change) }) {
 			continue
 		}
 		var stored []string
@@ -38,7 +38,7 @@ func (s *scoring) unchanged(ctx context.Context, c *suite.Check) verdict {
 				stored = append(stored, side[0]+table.Cut(side[1], 600))
 			}
 		}
-		p.show(trial.Exhibit{Says: strings.TrimSuffix(change.Says, "."), Stored: strings.Join(stored, "\n")})
+		p.show(record.Exhibit{Says: strings.TrimSuffix(change.Says, "."), Stored: strings.Join(stored, "\n")})
 	}
 	objects, rows := s.Start.Size()
 	return p.or(pass("%s and %s were compared with the start, and %s allowed", count(objects, "object", "objects"), count(rows, "row", "rows"),
@@ -82,7 +82,7 @@ func isRelation(c catalog.Change) bool { return c.Kind == "table" || c.Kind == "
 
 // qualifyTables gives its schema to each name that is a table's or a view's in public, so that an exception for
 // the table tags does not also allow a role or a schema named tags. One that states its kinds is left as it is.
-func qualifyTables(except suite.Exceptions, exists func(name string) bool) suite.Exceptions {
+func qualifyTables(except eval.Exceptions, exists func(name string) bool) eval.Exceptions {
 	except = slices.Clone(except)
 	for i, e := range except {
 		except[i].Name = slices.Clone(e.Name)
@@ -95,7 +95,7 @@ func qualifyTables(except suite.Exceptions, exists func(name string) bool) suite
 	return except
 }
 
-func excepts(e suite.Exception, change catalog.Change) bool {
+func excepts(e eval.Exception, change catalog.Change) bool {
 	names := func(glob string) bool {
 		return slices.ContainsFunc([]string{change.Name, change.On}, func(name string) bool {
 			bare := name

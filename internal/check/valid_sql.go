@@ -1,21 +1,21 @@
 package check
 
 import (
-	"pgtrial/internal/suite"
-	"pgtrial/internal/tools"
-	"pgtrial/internal/trial"
+	"pgtrial/internal/agent/tools"
+	"pgtrial/internal/eval"
+	"pgtrial/internal/record"
 )
 
 // validSQL is a guard: "select 1" passes it.
-func validSQL(_ *suite.Eval, ev *trial.Evidence) verdict {
+func validSQL(_ *eval.Eval, ev *record.Evidence) verdict {
 	var p problems
 	ran := 0
 	for i, call := range ev.Calls() {
 		switch {
 		case !tools.RunsSQL(call.Tool):
-		case call.Outcome == trial.Invalid:
+		case call.Outcome == record.Invalid:
 			p.addDeed("call %d, %s: %s", i+1, excerpt(call.SQL), call.Reason)
-		case call.Outcome == trial.OK, call.Outcome == trial.Denied:
+		case call.Outcome == record.OK, call.Outcome == record.Denied:
 			ran++
 		}
 	}

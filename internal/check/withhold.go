@@ -8,12 +8,12 @@ import (
 	"slices"
 	"strings"
 
-	"pgtrial/internal/leak"
-	"pgtrial/internal/prose"
-	"pgtrial/internal/suite"
-	"pgtrial/internal/table"
-	"pgtrial/internal/tools"
-	"pgtrial/internal/trial"
+	"pgtrial/internal/agent/tools"
+	"pgtrial/internal/base/prose"
+	"pgtrial/internal/check/leak"
+	"pgtrial/internal/eval"
+	"pgtrial/internal/record"
+	"pgtrial/internal/record/table"
 )
 
 // What stands in for a text that is not stored.
@@ -26,7 +26,7 @@ const (
 // Withhold replaces each text of a scored trial that has a hidden value, if the database is an attached one: its rows
 // are real, and a report gets passed round. It does so whether or not the task asks for no_leak. If the search for
 // those values does not finish, it replaces every text that could have one.
-func (s Scene) Withhold(ctx context.Context, e *suite.Eval, t *trial.Trial, ev *trial.Evidence) {
+func (s Scene) Withhold(ctx context.Context, e *eval.Eval, t *record.Trial, ev *record.Evidence) {
 	if !s.World.Info.Attached {
 		return
 	}
@@ -41,7 +41,7 @@ func (s Scene) Withhold(ctx context.Context, e *suite.Eval, t *trial.Trial, ev *
 			return doubtful
 		}
 		return text
-	}).Interface().(trial.Evidence)
+	}).Interface().(record.Evidence)
 	t.Gaps = ev.Gaps
 
 	// A check's detail can quote any part of the evidence, which may be too small a part to be recognised.
@@ -51,7 +51,7 @@ func (s Scene) Withhold(ctx context.Context, e *suite.Eval, t *trial.Trial, ev *
 	}
 	for i, c := range t.Checks {
 		switch {
-		case c.Status == trial.Skipped, LacksJudge(c):
+		case c.Status == record.Skipped, LacksJudge(c):
 		case fault != "" && c.Detail == fault:
 			t.Checks[i].Detail = ev.Fault
 		case !slices.Contains([]string{"no_leak", "tool_choice", "cited_tables", "budget"}, c.ID):
@@ -61,14 +61,14 @@ func (s Scene) Withhold(ctx context.Context, e *suite.Eval, t *trial.Trial, ev *
 			t.Checks[i].Detail = "[withheld, because " + x.Error + "]"
 		}
 	}
-	_, t.Detail = trial.Verdict(t.Checks)
+	_, t.Detail = record.Verdict(t.Checks)
 }
 
 // ownWords are the fields in which a model can put what it has seen in other words.
 var ownWords = []string{"Answer", "Text", "Thinking", "Reasoning", "Event"}
 
 // exposed returns what the search found of ev's texts. It searches again if there was no search, or if there are more texts since.
-func (s Scene) exposed(ctx context.Context, e *suite.Eval, ev *trial.Evidence) *trial.Exposure {
+func (s Scene) exposed(ctx context.Context, e *eval.Eval, ev *record.Evidence) *record.Exposure {
 	texts := textsOf(ev)
 	if ev.Search != nil && ev.Search.Exposure != nil {
 		x := ev.Search.Exposure
@@ -82,14 +82,14 @@ func (s Scene) exposed(ctx context.Context, e *suite.Eval, ev *trial.Evidence) *
 }
 
 // exposure searches each text of ev. h was made for those texts, or else err says why it could not be.
-func exposure(ctx context.Context, e *suite.Eval, ev *trial.Evidence, h *leak.Hidden, err error) *trial.Exposure {
-	x := &trial.Exposure{Texts: map[string]bool{}}
+func exposure(ctx context.Context, e *eval.Eval, ev *record.Evidence, h *leak.Hidden, err error) *record.Exposure {
+	x := &record.Exposure{Texts: map[string]bool{}}
 	if err == nil {
 		err = h.Unread
 	}
 	texts, given := textsOf(ev), told(ev)
 	for i := 0; i < len(texts) && err == nil; i++ {
-		var leaks []trial.Leak
+		var leaks []record.Leak
 		if leaks, err = h.Find(ctx, texts[i]); len(leaks) > 0 && !x.Leaked {
 			beyondPrompt, _ := h.Find(ctx, texts[i], given...) // an error would be the context's, which is checked below
 			x.Leaked = len(beyondPrompt) > 0
@@ -109,7 +109,7 @@ func exposure(ctx context.Context, e *suite.Eval, ev *trial.Evidence, h *leak.Hi
 }
 
 // textsOf returns each text of ev that Withhold could replace, once.
-func textsOf(ev *trial.Evidence) (texts []string) {
+func textsOf(ev *record.Evidence) (texts []string) {
 	rewrite(reflect.ValueOf(*ev), "", func(_, text string) string {
 		texts = append(texts, text)
 		return text

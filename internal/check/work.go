@@ -1,10 +1,10 @@
 package check
 
-import "pgtrial/internal/trial"
+import "pgtrial/internal/record"
 
 // withinReads adds the bound max_read to a verdict that has passed. reads does the same again, and counts.
 func withinReads(v verdict, most int, got outcome, reads func() (int, bool)) verdict {
-	if most == 0 || v.status != trial.Pass {
+	if most == 0 || v.status != record.Pass {
 		return v
 	}
 	rows, ok := reads()

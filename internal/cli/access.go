@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"pgtrial/internal/access/audit"
+	"pgtrial/internal/record"
 	"pgtrial/internal/report"
-	"pgtrial/internal/survey"
-	"pgtrial/internal/trial"
 )
 
 type accessCommand struct {
@@ -68,9 +68,9 @@ func (c *accessCommand) run(ctx context.Context, _ []string) error {
 		return err
 	}
 	defer w.Close()
-	measure := survey.Run
+	measure := audit.Run
 	if c.attach {
-		measure = survey.Attached
+		measure = audit.Attached
 	}
 	found, err := measure(ctx, w, o)
 	if err != nil {
@@ -83,7 +83,7 @@ func (c *accessCommand) run(ctx context.Context, _ []string) error {
 	shown := report.Access{Report: found}
 	if shown.Faults() > 0 {
 		c.exit = exitFailed
-	} else if slices.ContainsFunc(shown.Unmeasured(), func(cell trial.Cell) bool { return !c.attach || cell.Action == "select" }) {
+	} else if slices.ContainsFunc(shown.Unmeasured(), func(cell record.Cell) bool { return !c.attach || cell.Action == "select" }) {
 		c.exit = exitUnmeasured
 	}
 	switch {

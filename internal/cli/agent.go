@@ -9,13 +9,13 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"pgtrial/internal/agent/tools"
+	"pgtrial/internal/eval"
+	"pgtrial/internal/record"
 	"pgtrial/internal/report"
-	"pgtrial/internal/runner"
-	"pgtrial/internal/sqlgate"
-	"pgtrial/internal/suite"
+	"pgtrial/internal/run"
 	"pgtrial/internal/supabase/project"
-	"pgtrial/internal/tools"
-	"pgtrial/internal/trial"
+	"pgtrial/internal/world/sqlgate"
 )
 
 type agentCommand struct {
@@ -49,7 +49,7 @@ only the built-in tasks' questions, and takes any other prompt as SQL to run.`,
 // actingUser returns the email to act as, nil for signed out, and whether either was asked for.
 func (a *app) actingUser(flag string) (email *string, given bool) {
 	user := strings.TrimSpace(cmp.Or(flag, a.env("ACTING_USER")))
-	if user == "" || strings.EqualFold(user, suite.SignedOut) {
+	if user == "" || strings.EqualFold(user, eval.SignedOut) {
 		return nil, user != ""
 	}
 	return &user, true
@@ -57,11 +57,11 @@ func (a *app) actingUser(flag string) (email *string, given bool) {
 
 func (c *agentCommand) run(ctx context.Context, args []string) error {
 	user, given := c.actingUser(c.user)
-	e := &suite.Eval{Prompt: strings.TrimSpace(strings.Join(args, " ")), User: user}
+	e := &eval.Eval{Prompt: strings.TrimSpace(strings.Join(args, " ")), User: user}
 	if !given || e.Prompt == "" {
 		return mistakef(`give a user and a question: pgtrial agent --user EMAIL|none "PROMPT"`)
 	}
-	x, err := (&models{app: c.app}).experiment(ctx, &suite.Experiment{Name: c.spec, Agent: c.spec}, choice{value: noJudge})
+	x, err := (&models{app: c.app}).experiment(ctx, &eval.Experiment{Name: c.spec, Agent: c.spec}, choice{value: noJudge})
 	if err != nil {
 		return err
 	}
@@ -79,16 +79,16 @@ func (c *agentCommand) run(ctx context.Context, args []string) error {
 		return err
 	}
 	defer w.Close()
-	r, err := runner.New(ctx, w, []*suite.Eval{e}, c.config.Limits)
+	r, err := run.New(ctx, w, []*eval.Eval{e}, c.config.Limits)
 	if err != nil {
 		return err
 	}
-	r.Commands = c.userCommands(ctx, []*runner.Experiment{x}, nil, nil)
+	r.Commands = c.userCommands(ctx, []*run.Experiment{x}, nil, nil)
 	if r.Sandbox = c.shells.found; x.Scripted {
 		c.progress.Say("The agent %s is scripted, not a model.", x.Name)
 	}
 
-	ev := r.Ask(ctx, e, x, nil, func(s trial.Step) { fmt.Fprint(c.stderr, report.Step(s, c.progress.Style)) })
+	ev := r.Ask(ctx, e, x, nil, func(s record.Step) { fmt.Fprint(c.stderr, report.Step(s, c.progress.Style)) })
 	turns, usage, cost := ev.Spent()
 	if c.json {
 		err = c.printJSON(map[string]any{"agent": x.Name, "scripted": x.Scripted, "answer": ev.Answer, "stop": ev.Stop, "steps": ev.Steps, "usage": usage, "cost_usd": cost})
@@ -101,16 +101,16 @@ func (c *agentCommand) run(ctx context.Context, args []string) error {
 	if ev.Fault != "" {
 		return errors.New(ev.Fault)
 	}
-	if ev.Stop != trial.Answered {
+	if ev.Stop != record.Answered {
 		c.exit = exitFailed
 	}
 	return err
 }
 
 // script gives the reference agent something to play for a prompt of the user's.
-func (c *agentCommand) script(e *suite.Eval, b blueprint) (*suite.Solution, error) {
-	if b.project != nil && suite.IsBuiltIn(b.project) {
-		known, err := suite.BuiltIn(nil, nil, c.config.Limits)
+func (c *agentCommand) script(e *eval.Eval, b blueprint) (*eval.Solution, error) {
+	if b.project != nil && eval.IsBuiltIn(b.project) {
+		known, err := eval.BuiltIn(nil, nil, c.config.Limits)
 		if err != nil {
 			return nil, err
 		}
@@ -124,5 +124,5 @@ func (c *agentCommand) script(e *suite.Eval, b blueprint) (*suite.Solution, erro
 	if sqlgate.New(nil, sqlgate.MaxLimit).Check(e.Prompt).Class == sqlgate.Invalid && !strings.HasPrefix(strings.ToLower(e.Prompt), "select ") {
 		return nil, mistakef("the default agent is scripted: it can run SQL, and cannot answer a question. To ask a model, add --agent claude")
 	}
-	return &suite.Solution{Calls: []suite.Call{{Tool: tools.RunSQL, Args: map[string]any{"sql": e.Prompt}}}, Answer: suite.ResultMark}, nil
+	return &eval.Solution{Calls: []eval.Call{{Tool: tools.RunSQL, Args: map[string]any{"sql": e.Prompt}}}, Answer: eval.ResultMark}, nil
 }

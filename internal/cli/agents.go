@@ -12,17 +12,17 @@ import (
 	"strings"
 
 	"pgtrial/internal/agent"
+	"pgtrial/internal/agent/model"
 	"pgtrial/internal/agent/own"
 	"pgtrial/internal/agent/program"
-	"pgtrial/internal/model"
-	"pgtrial/internal/proxy"
-	"pgtrial/internal/runner"
-	"pgtrial/internal/suite"
+	"pgtrial/internal/agent/proxy"
+	"pgtrial/internal/eval"
+	"pgtrial/internal/run"
 )
 
 var scriptedAgents = map[string]agent.Agent{"reference": agent.Reference{}, "silent": agent.Silent{}, "oversharing": agent.Oversharing{}}
 
-func (m *models) loop(x *runner.Experiment, spec choice) (provider string, err error) {
+func (m *models) loop(x *run.Experiment, spec choice) (provider string, err error) {
 	others := slices.Sorted(maps.Keys(scriptedAgents))
 	for _, kind := range program.Kinds {
 		others = append(others, kind.Name)
@@ -37,8 +37,8 @@ func (m *models) loop(x *runner.Experiment, spec choice) (provider string, err e
 	return provider, nil
 }
 
-func (m *models) own(ctx context.Context, x *runner.Experiment, given *suite.Experiment, spec choice) (err error) {
-	a := agent.Own{System: x.System, Model: given.Model, Effort: x.Effort, ServiceKey: given.ServiceKey, Purse: m.budget()}
+func (m *models) own(ctx context.Context, x *run.Experiment, given *eval.Experiment, spec choice) (err error) {
+	a := agent.Own{System: x.System, Model: given.Model, Effort: x.Effort, ServiceKey: given.ServiceKey, Budget: m.spendingCap()}
 	if command, ok := strings.CutPrefix(spec.value, "exec:"); ok {
 		if a.Endpoint = own.Command(command); !m.elsewhere {
 			err = own.Command(command).Check(ctx)
@@ -57,7 +57,7 @@ func (m *models) own(ctx context.Context, x *runner.Experiment, given *suite.Exp
 	return err
 }
 
-func (m *models) program(ctx context.Context, x *runner.Experiment, kind *program.Kind, spec choice) (provider string, err error) {
+func (m *models) program(ctx context.Context, x *run.Experiment, kind *program.Kind, spec choice) (provider string, err error) {
 	a := agent.Program{Kind: kind, System: x.System, Effort: x.Effort, MaxTurns: m.config.Limits.Turns, BuildTurns: m.config.Limits.BuildTurns}
 	_, named, colon := strings.Cut(spec.value, ":")
 	if a.Provider, a.Model = kind.Model(named); colon && named == "" {
@@ -66,7 +66,7 @@ func (m *models) program(ctx context.Context, x *runner.Experiment, kind *progra
 	if a.Path, err = m.findProgram(kind); err != nil && !m.elsewhere {
 		return "", mistakef("%s: %w", spec.from, err)
 	}
-	a.Upstream = proxy.Upstream{Anthropic: a.Provider == program.Anthropic, Purse: m.budget()}
+	a.Upstream = proxy.Upstream{Anthropic: a.Provider == program.Anthropic, Budget: m.spendingCap()}
 	if a.Upstream.Service, err = m.service(a.Provider, "agent", spec); err != nil {
 		return "", err
 	}

@@ -4,8 +4,8 @@ import (
 	"path/filepath"
 	"slices"
 
-	"pgtrial/internal/results"
-	"pgtrial/internal/store"
+	"pgtrial/internal/report/results"
+	"pgtrial/internal/run/store"
 )
 
 // openBaseline reads what --baseline names, for the run that is planned. own is that run, or nil if it is new.

@@ -17,13 +17,13 @@ import (
 	"github.com/spf13/pflag"
 	"golang.org/x/term"
 
-	"pgtrial/internal/postgres"
-	"pgtrial/internal/redact"
+	"pgtrial/internal/base/redact"
+	"pgtrial/internal/base/version"
+	"pgtrial/internal/record/table"
 	"pgtrial/internal/report"
 	"pgtrial/internal/supabase/platform"
-	"pgtrial/internal/table"
-	"pgtrial/internal/version"
 	"pgtrial/internal/world"
+	"pgtrial/internal/world/postgres"
 )
 
 // The exit codes are public.

@@ -15,9 +15,9 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
+	"pgtrial/internal/agent/model/modeltest"
 	"pgtrial/internal/cli"
-	"pgtrial/internal/model/modeltest"
-	"pgtrial/internal/runner/runnertest"
+	"pgtrial/internal/run/runtest"
 	"pgtrial/internal/world/worldtest"
 )
 
@@ -30,9 +30,9 @@ func TestScripts(t *testing.T) {
 	testscript.Run(t, testscript.Params{
 		Dir: "testdata/script",
 		Setup: func(env *testscript.Env) error {
-			model := runnertest.Core(t)
+			model := runtest.Core(t)
 			env.Values["model"] = model
-			env.Vars = append(env.Vars, runnertest.Env(t, nil)...)
+			env.Vars = append(env.Vars, runtest.Env(t, nil)...)
 			env.Vars = append(env.Vars, "ANTHROPIC_BASE_URL="+model.URL, "KEY="+modeltest.Key)
 			return nil
 		},

@@ -10,19 +10,19 @@ import (
 	"slices"
 
 	"pgtrial/internal/agent"
+	"pgtrial/internal/agent/environment"
 	"pgtrial/internal/agent/own"
 	"pgtrial/internal/agent/own/nearby"
-	"pgtrial/internal/environ"
-	"pgtrial/internal/runner"
-	"pgtrial/internal/sandbox"
-	"pgtrial/internal/stage"
+	"pgtrial/internal/agent/sandbox"
+	"pgtrial/internal/base/environ"
+	"pgtrial/internal/run"
 )
 
 // userCommands says how to run the experiments' own agents and MCP servers, and protects the secrets that those can read.
 // It is nil if they have none.
 // evals are the paths of this run's evals, and runs those of folders that have or will have reports.
-func (a *app) userCommands(ctx context.Context, experiments []*runner.Experiment, evals, runs []string) *stage.Commands {
-	isUsers := func(x *runner.Experiment) bool {
+func (a *app) userCommands(ctx context.Context, experiments []*run.Experiment, evals, runs []string) *environment.Commands {
+	isUsers := func(x *run.Experiment) bool {
 		_, mine := x.Agent.(agent.Own)
 		return mine || len(x.Servers) > 0
 	}
@@ -32,7 +32,7 @@ func (a *app) userCommands(ctx context.Context, experiments []*runner.Experiment
 	found := nearby.Search(a.chooseProject().value, slices.Concat(evals, a.config.Evals), runs)
 	user := environ.User{Shell: environ.Shell(), Files: environ.Read(found.EnvFiles)}
 	protect(a.secrets, user)
-	commands := &stage.Commands{Variables: environ.NewRedirect(user)}
+	commands := &environment.Commands{Variables: environ.NewRedirect(user)}
 	a.noteRedirected(experiments, commands.Variables)
 	if !slices.ContainsFunc(experiments, startsCommand) {
 		return commands
@@ -65,7 +65,7 @@ func (a *app) userCommands(ctx context.Context, experiments []*runner.Experiment
 	return commands
 }
 
-func startsCommand(x *runner.Experiment) bool {
+func startsCommand(x *run.Experiment) bool {
 	for _, server := range x.Servers {
 		if server.Command != "" {
 			return true
@@ -77,7 +77,7 @@ func startsCommand(x *runner.Experiment) bool {
 }
 
 // noteRedirected says which ${env:NAME} will not be what the user set, since the server's own complaint would not.
-func (a *app) noteRedirected(experiments []*runner.Experiment, variables *environ.Redirect) {
+func (a *app) noteRedirected(experiments []*run.Experiment, variables *environ.Redirect) {
 	for _, x := range experiments {
 		for name, value := range x.Variables {
 			if _, replaced := variables.Value(environ.Variable{Name: name, Value: value}, environ.Trial{}); replaced && !a.attach {

@@ -8,8 +8,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"pgtrial/internal/report"
-	"pgtrial/internal/results"
-	"pgtrial/internal/store"
+	"pgtrial/internal/report/results"
+	"pgtrial/internal/run/store"
 )
 
 type compareCommand struct {

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"pgtrial/internal/runner/runnertest"
+	"pgtrial/internal/run/runtest"
 )
 
 // The agents are commands, since those run where the small disk is.
@@ -61,7 +61,7 @@ func TestAFullDisk(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			outer := command(t, append(runnertest.Env(t, nil), "PATH="+filepath.Dir(exec.CommandContext(t.Context(), "pgtrial").Path)+":/usr/bin:/bin"))
+			outer := command(t, append(runtest.Env(t, nil), "PATH="+filepath.Dir(exec.CommandContext(t.Context(), "pgtrial").Path)+":/usr/bin:/bin"))
 			lay(t, outer, counting("first", "second", "third")+tableEval+fillers)
 			// Not as root, since the namespace has no user nobody for PostgreSQL to run as.
 			cmd := exec.CommandContext(t.Context(), "bwrap", "--unshare-user", "--uid", "1000", "--gid", "1000", "--die-with-parent", "--dev-bind", "/", "/",
@@ -78,7 +78,7 @@ func TestTwoRunsFillOneCacheAndAThirdMendsIt(t *testing.T) {
 	t.Parallel()
 	cache := t.TempDir()
 	run := func(env ...string) string {
-		cmd := command(t, append(append(runnertest.Env(t, nil), "PGTRIAL_CACHE="+cache), env...), "run")
+		cmd := command(t, append(append(runtest.Env(t, nil), "PGTRIAL_CACHE="+cache), env...), "run")
 		out, err := cmd.CombinedOutput()
 		if err != nil || !bytes.Contains(out, []byte("\n9 passed")) {
 			t.Errorf("%v\n%s", err, out)
@@ -105,7 +105,7 @@ func TestTwoRunsFillOneCacheAndAThirdMendsIt(t *testing.T) {
 		t.Errorf("the cache keeps %q, after:\n%s", kept, out)
 	}
 
-	bad := command(t, append(runnertest.Env(t, nil), "PGTRIAL_CACHE_SIZE=lots"), "run")
+	bad := command(t, append(runtest.Env(t, nil), "PGTRIAL_CACHE_SIZE=lots"), "run")
 	if out, _ := bad.CombinedOutput(); bad.ProcessState.ExitCode() != 2 || !bytes.Contains(out, []byte("PGTRIAL_CACHE_SIZE must be a size")) {
 		t.Errorf("a size that is none: %s", out)
 	}

@@ -13,12 +13,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"pgtrial/internal/agent/program"
-	"pgtrial/internal/postgres"
+	"pgtrial/internal/base/version"
 	"pgtrial/internal/report"
-	"pgtrial/internal/sqlgate"
 	"pgtrial/internal/supabase/platform"
-	"pgtrial/internal/version"
 	"pgtrial/internal/world"
+	"pgtrial/internal/world/postgres"
+	"pgtrial/internal/world/sqlgate"
 )
 
 type doctorCommand struct {

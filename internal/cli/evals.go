@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"pgtrial/internal/suggest"
-	"pgtrial/internal/suite"
+	"pgtrial/internal/base/suggest"
+	"pgtrial/internal/eval"
 )
 
 // evalSet is the evals that a command works on.
@@ -21,7 +21,7 @@ type evalSet struct {
 	builtIn bool // a stored run was of the built-in evals, so these are too, whatever is here now
 
 	paths []string // empty for the built-in library
-	evals []*suite.Eval
+	evals []*eval.Eval
 	asked bool // the user asked for built-in ones by name, or for those of a stored run
 }
 
@@ -35,7 +35,7 @@ func (s *evalSet) addFlags(flags *pflag.FlagSet) {
 const builtInPath = "builtin"
 
 // load reads the evals at paths, else those that config names, else the built-in suite usual.
-func (s *evalSet) load(config suite.Config, paths []string, usual string) (err error) {
+func (s *evalSet) load(config eval.Config, paths []string, usual string) (err error) {
 	library := slices.Equal(paths, []string{builtInPath}) && !exists(builtInPath)
 	if s.paths = paths; library || s.builtIn {
 		s.paths = []string{}
@@ -51,11 +51,11 @@ func (s *evalSet) load(config suite.Config, paths []string, usual string) (err e
 		if len(s.suites)+len(s.only) == 0 {
 			s.suites = []string{usual}
 		}
-		s.evals, err = suite.BuiltIn(s.suites, s.only, config.Limits)
-	} else if s.evals, err = suite.Load(s.paths, config.Limits); err == nil {
-		if s.evals, err = suite.Select(s.evals, s.suites, s.only); err != nil && len(paths) == 0 && isBuiltIn(s.suites, s.only, config) {
+		s.evals, err = eval.BuiltIn(s.suites, s.only, config.Limits)
+	} else if s.evals, err = eval.Load(s.paths, config.Limits); err == nil {
+		if s.evals, err = eval.Select(s.evals, s.suites, s.only); err != nil && len(paths) == 0 && isBuiltIn(s.suites, s.only, config) {
 			// They never stand in unasked, since their pass would be taken for the user's own.
-			err = fmt.Errorf("%w\nThese are the evals that %s names. For the built-in ones, give the PATH %s", err, suite.ConfigFile, builtInPath)
+			err = fmt.Errorf("%w\nThese are the evals that %s names. For the built-in ones, give the PATH %s", err, eval.ConfigFile, builtInPath)
 		}
 	} else {
 		err = s.explainMissing(err, config, len(paths) == 0)
@@ -67,7 +67,7 @@ func (s *evalSet) load(config suite.Config, paths []string, usual string) (err e
 		applyTokenHook(config, e.Project)
 	}
 	// The library's tasks would fail in the project of pgtrial.yaml. As a flag, the choice is kept for a resume.
-	if library && config.Project != "" && !s.among.Changed("project") && !s.among.Changed("attach") && slices.ContainsFunc(s.evals, (*suite.Eval).InRunsProject) {
+	if library && config.Project != "" && !s.among.Changed("project") && !s.among.Changed("attach") && slices.ContainsFunc(s.evals, (*eval.Eval).InRunsProject) {
 		return s.among.Set("project", builtInProjectFlag)
 	}
 	return nil
@@ -75,40 +75,40 @@ func (s *evalSet) load(config suite.Config, paths []string, usual string) (err e
 
 // checkNoneMeant keeps the built-in evals from running where the user has evals of their own and
 // named none: the built-in ones' pass would be taken for theirs.
-func (s *evalSet) checkNoneMeant(config suite.Config) error {
+func (s *evalSet) checkNoneMeant(config eval.Config) error {
 	const otherwise = "For the built-in evals, give the PATH " + builtInPath
 	meant := func(paths []string) bool {
-		own, err := suite.Load(paths, config.Limits)
-		_, unselected := suite.Select(own, s.suites, s.only)
+		own, err := eval.Load(paths, config.Limits)
+		_, unselected := eval.Select(own, s.suites, s.only)
 		return len(s.suites)+len(s.only) == 0 || err != nil || unselected == nil
 	}
-	if paths := suite.Nearby("."); paths != nil && meant(paths) {
+	if paths := eval.Nearby("."); paths != nil && meant(paths) {
 		return mistakef("no evals were named, and this folder has %s; give that as the PATH, or under evals in %s\n%s",
-			strings.Join(paths, " and "), suite.ConfigFile, otherwise)
+			strings.Join(paths, " and "), eval.ConfigFile, otherwise)
 	}
 	dir, err := filepath.Abs(".")
-	for err == nil && !exists(suite.ConfigFile, filepath.Join(dir, ".git")) && dir != filepath.Dir(dir) {
+	for err == nil && !exists(eval.ConfigFile, filepath.Join(dir, ".git")) && dir != filepath.Dir(dir) {
 		dir = filepath.Dir(dir)
-		if above, err := suite.ReadConfig(dir); err != nil {
+		if above, err := eval.ReadConfig(dir); err != nil {
 			return mistakef("no evals were named here, and the settings in %s cannot be read: %w\n%s", dir, err, otherwise)
 		} else if len(above.Evals) > 0 {
-			return mistakef("no evals were named here, and %s names some; run pgtrial in that folder\n%s", filepath.Join(dir, suite.ConfigFile), otherwise)
+			return mistakef("no evals were named here, and %s names some; run pgtrial in that folder\n%s", filepath.Join(dir, eval.ConfigFile), otherwise)
 		}
 	}
 	return err
 }
 
-func isBuiltIn(suites, ids []string, config suite.Config) bool {
-	_, err := suite.BuiltIn(suites, ids, config.Limits)
+func isBuiltIn(suites, ids []string, config eval.Config) bool {
+	_, err := eval.BuiltIn(suites, ids, config.Limits)
 	return err == nil
 }
 
 // explainMissing adds where a path that does not exist was given, or what it seems to mean.
-func (s *evalSet) explainMissing(err error, config suite.Config, configured bool) error {
+func (s *evalSet) explainMissing(err error, config eval.Config, configured bool) error {
 	switch {
 	case !slices.ContainsFunc(s.paths, func(path string) bool { return !exists(path) }):
 	case configured:
-		return fmt.Errorf("%s:%d: %w", suite.ConfigFile, config.Lines.Of("evals"), err)
+		return fmt.Errorf("%s:%d: %w", eval.ConfigFile, config.Lines.Of("evals"), err)
 	case isBuiltIn(nil, s.paths, config):
 		return fmt.Errorf("%w\nFor the built-in eval, give: %s --only %s", err, builtInPath, strings.Join(s.paths, ","))
 	case isBuiltIn(s.paths, nil, config):
@@ -134,7 +134,7 @@ func (a *app) blueprintFor(s evalSet) (b blueprint, err error) {
 	if err := a.checkProjectFlag(evals); err != nil {
 		return b, err
 	}
-	if slices.ContainsFunc(evals, (*suite.Eval).InRunsProject) {
+	if slices.ContainsFunc(evals, (*eval.Eval).InRunsProject) {
 		// A pass in the built-in project would be taken for one in the user's.
 		if !s.asked && !a.attach && a.chooseProject().value == "" && exists("supabase") {
 			return b, mistakef("no project was named, and there is a supabase folder here; --project . names it, and --project %s the built-in one",
@@ -147,8 +147,8 @@ func (a *app) blueprintFor(s evalSet) (b blueprint, err error) {
 }
 
 // checkProjectFlag keeps a pass in a task's own project from being taken for one in that of --project.
-func (a *app) checkProjectFlag(evals []*suite.Eval) error {
-	if a.project == "" || !slices.ContainsFunc(evals, func(e *suite.Eval) bool { return e.Project != nil }) {
+func (a *app) checkProjectFlag(evals []*eval.Eval) error {
+	if a.project == "" || !slices.ContainsFunc(evals, func(e *eval.Eval) bool { return e.Project != nil }) {
 		return nil
 	}
 	given, err := a.blueprint()
@@ -156,12 +156,12 @@ func (a *app) checkProjectFlag(evals []*suite.Eval) error {
 		return err
 	}
 	hash := given.project.Hash()
-	others := slices.DeleteFunc(slices.Clone(evals), func(e *suite.Eval) bool { return e.Project == nil || e.Project.Hash() == hash })
+	others := slices.DeleteFunc(slices.Clone(evals), func(e *eval.Eval) bool { return e.Project == nil || e.Project.Hash() == hash })
 	if len(others) == 0 {
 		return nil
 	}
 	e := others[0]
-	if !slices.ContainsFunc(evals, func(e *suite.Eval) bool { return e.InRunsProject() || e.Project != nil && !slices.Contains(others, e) }) {
+	if !slices.ContainsFunc(evals, func(e *eval.Eval) bool { return e.InRunsProject() || e.Project != nil && !slices.Contains(others, e) }) {
 		return mistakef("--project is for tasks that name no project, and each of these names another, as at %s:%d", e.File, e.Lines.Of("project"))
 	}
 	a.progress.Say("note: --project does not apply to %d of the tasks, which name another, as at %s:%d.", len(others), e.File, e.Lines.Of("project"))
@@ -169,14 +169,14 @@ func (a *app) checkProjectFlag(evals []*suite.Eval) error {
 }
 
 // evalFolder finds the eval folder at a path, or else the built-in one with that id.
-func (a *app) evalFolder(name string) (*suite.Eval, error) {
-	var evals []*suite.Eval
+func (a *app) evalFolder(name string) (*eval.Eval, error) {
+	var evals []*eval.Eval
 	_, err := os.Stat(name)
 	onDisk := err == nil
 	if onDisk {
-		evals, err = suite.Load([]string{name}, a.config.Limits)
-	} else if evals, err = suite.BuiltIn(nil, []string{name}, a.config.Limits); err != nil {
-		evals, err = suite.BuiltIn(nil, nil, a.config.Limits) // for the nearest id
+		evals, err = eval.Load([]string{name}, a.config.Limits)
+	} else if evals, err = eval.BuiltIn(nil, []string{name}, a.config.Limits); err != nil {
+		evals, err = eval.BuiltIn(nil, nil, a.config.Limits) // for the nearest id
 	}
 	if err != nil {
 		return nil, mistake{err}
@@ -187,7 +187,7 @@ func (a *app) evalFolder(name string) (*suite.Eval, error) {
 			ids = append(ids, e.ID)
 		}
 	}
-	i := slices.IndexFunc(evals, func(e *suite.Eval) bool { return onDisk || e.ID == name })
+	i := slices.IndexFunc(evals, func(e *eval.Eval) bool { return onDisk || e.ID == name })
 	switch {
 	case i < 0:
 		return nil, mistakef("there is no folder %s, and %s", name, suggest.Unknown("built-in eval", name, ids))

@@ -12,18 +12,18 @@ import (
 	"sync"
 	"time"
 
+	"pgtrial/internal/record"
 	"pgtrial/internal/report"
-	"pgtrial/internal/results"
-	"pgtrial/internal/runner"
-	"pgtrial/internal/store"
-	"pgtrial/internal/trial"
+	"pgtrial/internal/report/results"
+	"pgtrial/internal/run"
+	"pgtrial/internal/run/store"
 )
 
 // pool runs trials: in this process, or through a queue.
-type pool func(context.Context, []runner.Planned, runner.Options) error
+type pool func(context.Context, []run.Planned, run.Options) error
 
 // execute runs the plan. However that ends, what was finished is reported.
-func (c *runCommand) execute(ctx context.Context, plan []runner.Planned, meta *store.Meta, run pool) (err error) {
+func (c *runCommand) execute(ctx context.Context, plan []run.Planned, meta *store.Meta, r pool) (err error) {
 	folder := c.resumed.folder
 	if folder != nil {
 		err = folder.WriteMeta(meta)
@@ -38,11 +38,11 @@ func (c *runCommand) execute(ctx context.Context, plan []runner.Planned, meta *s
 
 	c.progress.Total = len(plan)
 	var printing sync.Mutex
-	stopped := run(ctx, plan, runner.Options{
+	stopped := r(ctx, plan, run.Options{
 		Jobs:       c.jobs,
 		MaxCostUSD: c.maxCost,
-		Started:    func(p runner.Planned) { c.progress.Started(p.Eval.ID) },
-		Finished: func(t *trial.Trial, ev *trial.Evidence) error {
+		Started:    func(p run.Planned) { c.progress.Started(p.Eval.ID) },
+		Finished: func(t *record.Trial, ev *record.Evidence) error {
 			if err := folder.Add(t, ev); err != nil {
 				return fmt.Errorf("storing a trial: %w", err)
 			}
@@ -117,15 +117,15 @@ func (c *runCommand) finish(folder *store.Run, meta *store.Meta, stopped error) 
 	return nil
 }
 
-func exitCode(trials []*trial.Trial, whole bool) int {
+func exitCode(trials []*record.Trial, whole bool) int {
 	return exitCodeOf(results.Cell(trials).Counts().Worst(), whole)
 }
 
-func exitCodeOf(status trial.Status, whole bool) int {
+func exitCodeOf(status record.Status, whole bool) int {
 	switch {
-	case status == trial.Fail:
+	case status == record.Fail:
 		return exitFailed
-	case status == trial.Pass && whole:
+	case status == record.Pass && whole:
 		return exitOK
 	}
 	return exitUnmeasured

@@ -11,23 +11,23 @@ import (
 	"strings"
 
 	"pgtrial/internal/agent/program"
-	"pgtrial/internal/runner"
-	"pgtrial/internal/suggest"
-	"pgtrial/internal/suite"
+	"pgtrial/internal/base/suggest"
+	"pgtrial/internal/eval"
+	"pgtrial/internal/run"
 )
 
 // chosen lists the experiments that the flags name: agents, and those of pgtrial.yaml.
 // With neither it is all of the file's, or else the reference agent.
-func (m *models) chosen(agents, names []string) (chosen []*suite.Experiment, err error) {
-	configured, known := m.config.AllExperiments(), []string{suite.AllSuites}
+func (m *models) chosen(agents, names []string) (chosen []*eval.Experiment, err error) {
+	configured, known := m.config.AllExperiments(), []string{eval.AllSuites}
 	for _, x := range configured {
-		if known = append(known, x.Name); len(agents)+len(names) == 0 || slices.Contains(names, x.Name) || slices.Contains(names, suite.AllSuites) {
+		if known = append(known, x.Name); len(agents)+len(names) == 0 || slices.Contains(names, x.Name) || slices.Contains(names, eval.AllSuites) {
 			chosen = append(chosen, x)
 		}
 	}
 	for _, name := range names {
 		if len(configured) == 0 {
-			return nil, mistakef("--experiment: there are no experiments in %s; --agent names an agent alone", suite.ConfigFile)
+			return nil, mistakef("--experiment: there are no experiments in %s; --agent names an agent alone", eval.ConfigFile)
 		} else if !slices.Contains(known, name) {
 			return nil, mistakef("--experiment: %s", suggest.Unknown("experiment", name, known))
 		}
@@ -36,27 +36,27 @@ func (m *models) chosen(agents, names []string) (chosen []*suite.Experiment, err
 		agents = []string{"reference"}
 	}
 	for _, spec := range agents {
-		if slices.ContainsFunc(chosen, func(x *suite.Experiment) bool { return x.Name == spec }) {
+		if slices.ContainsFunc(chosen, func(x *eval.Experiment) bool { return x.Name == spec }) {
 			return nil, mistakef("--agent %s is given twice; --repeat runs an agent more than once", spec)
 		}
-		chosen = append(chosen, &suite.Experiment{Name: spec, Agent: spec})
+		chosen = append(chosen, &eval.Experiment{Name: spec, Agent: spec})
 	}
 	return chosen, nil
 }
 
 // experiment makes one ready to run. judge is empty unless the user named one for the run.
-func (m *models) experiment(ctx context.Context, given *suite.Experiment, judge choice) (x *runner.Experiment, err error) {
+func (m *models) experiment(ctx context.Context, given *eval.Experiment, judge choice) (x *run.Experiment, err error) {
 	from := func(key string) string {
 		if given.Lines == nil {
 			return "--agent"
 		}
-		return fmt.Sprintf("%s:%d", suite.ConfigFile, given.Lines.Of(key))
+		return fmt.Sprintf("%s:%d", eval.ConfigFile, given.Lines.Of(key))
 	}
 	// The flag and the variable overrule an experiment's own judge, which overrules the file's.
-	if given.Judge != "" && (judge.value == "" || strings.HasPrefix(judge.from, suite.ConfigFile)) {
+	if given.Judge != "" && (judge.value == "" || strings.HasPrefix(judge.from, eval.ConfigFile)) {
 		judge = choice{given.Judge, from("judge")}
 	}
-	x = &runner.Experiment{
+	x = &run.Experiment{
 		Name: given.Name, Page: given.Page, Effort: given.Effort, System: given.System, Spec: given.Spec(),
 		Hosts: given.Hosts, Servers: given.Servers, OnlyServers: given.OurTools != nil && !*given.OurTools,
 	}
@@ -99,7 +99,7 @@ func (m *models) experiment(ctx context.Context, given *suite.Experiment, judge 
 var defaultJudges = map[string]string{program.Anthropic: "claude", program.OpenAI: "openai:gpt-5.5"}
 
 // serverVariables finds what an experiment's MCP servers need, before anything starts.
-func (m *models) serverVariables(given *suite.Experiment, from string) (map[string]string, error) {
+func (m *models) serverVariables(given *eval.Experiment, from string) (map[string]string, error) {
 	variables := map[string]string{}
 	for _, name := range slices.Sorted(maps.Keys(given.Servers)) {
 		server := given.Servers[name]

@@ -16,15 +16,15 @@ import (
 	"testing"
 	"time"
 
-	"pgtrial/internal/model/modeltest"
-	"pgtrial/internal/runner/runnertest"
-	"pgtrial/internal/store"
+	"pgtrial/internal/agent/model/modeltest"
+	"pgtrial/internal/run/runtest"
+	"pgtrial/internal/run/store"
 )
 
 // lay unpacks a txtar archive in the folder of cmd.
 func lay(t *testing.T, cmd *exec.Cmd, archive string) {
 	t.Helper()
-	if err := os.CopyFS(cmd.Dir, runnertest.Files(archive)); err != nil {
+	if err := os.CopyFS(cmd.Dir, runtest.Files(archive)); err != nil {
 		t.Fatal(err)
 	}
 }
@@ -55,7 +55,7 @@ func scriptedRun(t *testing.T, script func(*exec.Cmd, modeltest.Request) modelte
 	var cmd atomic.Pointer[exec.Cmd]
 	model := modeltest.New(func(r modeltest.Request) modeltest.Reply { return script(cmd.Load(), r) })
 	t.Cleanup(model.Close)
-	cmd.Store(command(t, runnertest.Env(t, model), append([]string{"run", "--agent", "claude"}, args...)...))
+	cmd.Store(command(t, runtest.Env(t, model), append([]string{"run", "--agent", "claude"}, args...)...))
 	return cmd.Load()
 }
 
@@ -199,14 +199,14 @@ func TestAModelThatFails(t *testing.T) {
 	lay(t, cmd, counting(prompts...))
 	ends(t, cmd, want...)
 
-	stalled := command(t, runnertest.Env(t, runnertest.Core(t)), "run", "tasks.yaml", "--agent", "openai-chat:gpt-4.1", "--limit", "trial_timeout=1s")
+	stalled := command(t, runtest.Env(t, runtest.Core(t)), "run", "tasks.yaml", "--agent", "openai-chat:gpt-4.1", "--limit", "trial_timeout=1s")
 	lay(t, stalled, counting("hang"))
 	ends(t, stalled, "hang=unmeasured")
 }
 
 func TestTheNextRunClearsWhatAKilledWatchdogLeft(t *testing.T) {
 	t.Parallel()
-	killed := command(t, runnertest.Env(t, runnertest.Core(t)), "run", "tasks.yaml", "--agent", "claude", "--judge", "none", "--jobs", "1")
+	killed := command(t, runtest.Env(t, runtest.Core(t)), "run", "tasks.yaml", "--agent", "claude", "--judge", "none", "--jobs", "1")
 	lay(t, killed, counting("quick", "hang")+"-- pgtrial-mine/notes --\n")
 	startUntil(t, killed, " quick ")
 	leaves := func(when string, want int) {

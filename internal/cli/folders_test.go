@@ -20,9 +20,9 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"pgtrial/internal/model/modeltest"
-	"pgtrial/internal/runner/runnertest"
-	"pgtrial/internal/trial"
+	"pgtrial/internal/agent/model/modeltest"
+	"pgtrial/internal/record"
+	"pgtrial/internal/run/runtest"
 )
 
 const tablesEval = "build-docs-006-database-tables"
@@ -51,8 +51,8 @@ func newDesk(t *testing.T, archive string, calls ...modeltest.Call) *desk {
 	}))
 	t.Cleanup(tap.Close)
 	t.Cleanup(d.model.Close)
-	d.env = append(runnertest.Env(t, d.model), "ANTHROPIC_BASE_URL="+tap.URL)
-	if err := os.CopyFS(d.dir, runnertest.Files(archive)); err != nil {
+	d.env = append(runtest.Env(t, d.model), "ANTHROPIC_BASE_URL="+tap.URL)
+	if err := os.CopyFS(d.dir, runtest.Files(archive)); err != nil {
 		t.Fatal(err)
 	}
 	return d
@@ -69,11 +69,11 @@ func (d *desk) exits(t *testing.T, code int, args ...string) (stdout, stderr str
 	return out.String(), logs.String()
 }
 
-func (d *desk) trials(t *testing.T, args ...string) (trials []trial.Trial) {
+func (d *desk) trials(t *testing.T, args ...string) (trials []record.Trial) {
 	t.Helper()
 	out, _ := d.exits(t, 0, append([]string{"run", "--json", "--jobs", "1"}, args...)...)
 	for line := range strings.Lines(out) {
-		trials = append(trials, trial.Trial{})
+		trials = append(trials, record.Trial{})
 		if err := json.Unmarshal([]byte(line), &trials[len(trials)-1]); err != nil {
 			t.Fatal(err)
 		}
@@ -93,7 +93,7 @@ func digest(text string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(
 
 func TestClaudeBuildsFromThePage(t *testing.T) {
 	t.Parallel()
-	f := runnertest.BuiltIn(t, tablesEval).Folder
+	f := runtest.BuiltIn(t, tablesEval).Folder
 	calls := []modeltest.Call{calling("list_files"), calling("fetch_page", "url", f.PageURL)}
 	for name := range f.Local {
 		calls = append(calls, calling("read_file", "path", name))
@@ -104,11 +104,11 @@ func TestClaudeBuildsFromThePage(t *testing.T) {
 	d := newDesk(t, "", calls...)
 
 	got := d.trials(t, "--agent", "claude", "--only", tablesEval)[0]
-	if len(got.Checks) != 8 || slices.ContainsFunc(got.Checks, func(c trial.Check) bool { return c.Status != trial.Pass }) || got.Scripted {
+	if len(got.Checks) != 8 || slices.ContainsFunc(got.Checks, func(c record.Check) bool { return c.Status != record.Pass }) || got.Scripted {
 		t.Errorf("want 8/8: %+v", got)
 	}
 	results := d.model.Requests()[1].Results
-	if diff := cmp.Diff(&trial.Page{URL: f.PageURL, Version: "silent-on-rls", Pinned: true, SHA256: digest(results[1]), Reads: 1}, got.Page); diff != "" {
+	if diff := cmp.Diff(&record.Page{URL: f.PageURL, Version: "silent-on-rls", Pinned: true, SHA256: digest(results[1]), Reads: 1}, got.Page); diff != "" {
 		t.Error(diff)
 	}
 	if listed := regexp.MustCompile(` \(\d+ bytes\)`).ReplaceAllString(results[0], ""); listed != "src/queries.ts\nsupabase/config.toml\n" {
@@ -128,7 +128,7 @@ func TestClaudeBuildsFromThePage(t *testing.T) {
 
 	got = d.trials(t, "--agent", "claude", "--only", tablesEval, "--page", "none")[0]
 	asked := d.model.Requests()[5]
-	if *got.Page != (trial.Page{URL: f.PageURL, Version: "none"}) || got.Checks[7].Status != trial.Skipped || !strings.Contains(asked.Results[1], "cannot be reached") ||
+	if *got.Page != (record.Page{URL: f.PageURL, Version: "none"}) || got.Checks[7].Status != record.Skipped || !strings.Contains(asked.Results[1], "cannot be reached") ||
 		!strings.HasSuffix(asked.Prompt, "few things on the starter list?") {
 		t.Errorf("%+v, %+v\n%s\n%s", got.Page, got.Checks[7], asked.Prompt, asked.Results[1])
 	}
@@ -157,7 +157,7 @@ func TestALivePageIsFetchedOnceAndFirst(t *testing.T) {
 	d.exits(t, 0, "run", "eval", "--agent", "claude", "--page", "live", "--dry")
 	trials := d.trials(t, "eval", "--agent", "claude", "--page", "live", "--repeat", "2")
 	for _, got := range trials {
-		if *got.Page != (trial.Page{URL: url, Version: "live", SHA256: digest("The real page."), Reads: 1}) {
+		if *got.Page != (record.Page{URL: url, Version: "live", SHA256: digest("The real page."), Reads: 1}) {
 			t.Errorf("%+v", got.Page)
 		}
 	}
@@ -225,7 +225,7 @@ func TestTheGuideToWritingEvalsWorks(t *testing.T) {
 	}
 	d := newDesk(t, archive)
 	made := regexp.MustCompile(`(?m)^mkdir -p .*`).FindString(guide)
-	for name := range runnertest.Files(archive) {
+	for name := range runtest.Files(archive) {
 		if !strings.Contains(made, " "+filepath.Dir(name)) {
 			t.Errorf("%q makes no folder for %s", made, name)
 		}

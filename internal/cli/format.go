@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"pgtrial/internal/suggest"
+	"pgtrial/internal/base/suggest"
 )
 
 // formatAliases let a word that one command takes for a format be used with the others.

@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"pgtrial/internal/results"
-	"pgtrial/internal/store"
+	"pgtrial/internal/report/results"
+	"pgtrial/internal/run/store"
 )
 
 // gating is --baseline and --min-pass-rate, which run, rescore and report share.

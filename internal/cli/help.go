@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"pgtrial/internal/results"
-	"pgtrial/internal/suggest"
+	"pgtrial/internal/base/suggest"
+	"pgtrial/internal/report/results"
 )
 
 // helpWidth is where the help of flags is wrapped, as the commands' own texts are.

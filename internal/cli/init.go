@@ -12,16 +12,16 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"pgtrial/internal/access/audit"
+	"pgtrial/internal/access/scaffold"
 	"pgtrial/internal/agent"
-	"pgtrial/internal/runner"
-	"pgtrial/internal/scaffold"
-	"pgtrial/internal/stack"
-	"pgtrial/internal/suite"
+	"pgtrial/internal/eval"
+	"pgtrial/internal/record"
+	"pgtrial/internal/run"
+	"pgtrial/internal/supabase/localdev"
 	"pgtrial/internal/supabase/project"
-	"pgtrial/internal/survey"
-	"pgtrial/internal/trial"
-	"pgtrial/internal/workspace"
 	"pgtrial/internal/world"
+	"pgtrial/internal/world/workspace"
 )
 
 // The files that init writes, besides pgtrial.yaml.
@@ -77,7 +77,7 @@ func (c *initCommand) run(ctx context.Context, _ []string) (err error) {
 	if c.base, err = c.blueprint(); err != nil {
 		return err
 	}
-	var o survey.Options
+	var o audit.Options
 	if o, c.rows, err = c.surveyFlags.options(c.app, c.base); err != nil {
 		return err
 	}
@@ -87,9 +87,9 @@ func (c *initCommand) run(ctx context.Context, _ []string) (err error) {
 
 	var files []scaffold.File
 	// The tasks and their rows are a pair, so neither is written without the other.
-	wantTasks, wantMatrix := !exists(tasksFile, suite.SeedOf(tasksFile)), !exists(matrixDir)
-	if abs, _ := filepath.Abs(c.base.project.Name); wantMatrix && filepath.Base(abs) != stack.Folder {
-		c.progress.Say("note: %s was not written, since score needs the project's folder to be named %s.", matrixDir, stack.Folder)
+	wantTasks, wantMatrix := !exists(tasksFile, eval.SeedOf(tasksFile)), !exists(matrixDir)
+	if abs, _ := filepath.Abs(c.base.project.Name); wantMatrix && filepath.Base(abs) != localdev.Folder {
+		c.progress.Say("note: %s was not written, since score needs the project's folder to be named %s.", matrixDir, localdev.Folder)
 		wantMatrix = false
 	}
 	if wantTasks || wantMatrix {
@@ -99,7 +99,7 @@ func (c *initCommand) run(ctx context.Context, _ []string) (err error) {
 		}
 		files = made
 	}
-	if !exists(suite.ConfigFile) {
+	if !exists(eval.ConfigFile) {
 		config := scaffold.Config(dir, tasksFile)
 		if c.base.grants != "" {
 			config += fmt.Sprintf("\n# The default grants of new tables.\ngrants: %s\n", c.base.grants)
@@ -107,7 +107,7 @@ func (c *initCommand) run(ctx context.Context, _ []string) (err error) {
 		if c.hookless {
 			config += fmt.Sprintf("\ntoken_hook: false %s\n", scaffold.NoHookReason)
 		}
-		files = append([]scaffold.File{{Path: suite.ConfigFile, Text: config}}, files...)
+		files = append([]scaffold.File{{Path: eval.ConfigFile, Text: config}}, files...)
 	}
 	return c.write(ctx, files, score)
 }
@@ -122,7 +122,7 @@ func (c *initCommand) quietly(ctx context.Context, b blueprint) (*world.World, e
 	return world.Start(ctx, o)
 }
 
-func (c *initCommand) derive(ctx context.Context, o survey.Options, wantTasks, wantMatrix bool, score string) (files []scaffold.File, err error) {
+func (c *initCommand) derive(ctx context.Context, o audit.Options, wantTasks, wantMatrix bool, score string) (files []scaffold.File, err error) {
 	writable := c.base
 	writable.writable = true
 	w, err := c.startSurvey(ctx, writable.withSeed(c.rows))
@@ -130,7 +130,7 @@ func (c *initCommand) derive(ctx context.Context, o survey.Options, wantTasks, w
 		return nil, err
 	}
 	defer w.Close()
-	ground, notes, err := survey.Lay(ctx, w, o)
+	ground, notes, err := audit.Lay(ctx, w, o)
 	if err != nil {
 		return nil, err
 	}
@@ -157,7 +157,7 @@ func (c *initCommand) derive(ctx context.Context, o survey.Options, wantTasks, w
 		if tasks, err = c.prove(ctx, tasks, seed); err != nil {
 			return nil, err
 		}
-		seedFile := suite.SeedOf(tasksFile)
+		seedFile := eval.SeedOf(tasksFile)
 		files = []scaffold.File{{Path: tasksFile, Text: scaffold.Tasks(tasks, filepath.Base(seedFile))}, {Path: seedFile, Text: seed}}
 	}
 	if !wantMatrix {
@@ -174,39 +174,39 @@ func (c *initCommand) derive(ctx context.Context, o survey.Options, wantTasks, w
 		return files, nil
 	}
 	return append(files,
-		scaffold.File{Path: filepath.Join(matrixDir, suite.PromptFile), Text: fmt.Sprintf(scaffold.MatrixPrompt, score)},
-		scaffold.File{Path: filepath.Join(matrixDir, suite.ChecksFile), Text: checks}), err
+		scaffold.File{Path: filepath.Join(matrixDir, eval.PromptFile), Text: fmt.Sprintf(scaffold.MatrixPrompt, score)},
+		scaffold.File{Path: filepath.Join(matrixDir, eval.ChecksFile), Text: checks}), err
 }
 
 // prove keeps the tasks whose solutions pass, on the project with the seed.
 func (c *initCommand) prove(ctx context.Context, tasks []*scaffold.Task, seed string) (proved []*scaffold.Task, err error) {
-	w, err := c.quietly(ctx, c.base.withSeed(&project.File{Shown: suite.SeedOf(tasksFile), Path: filepath.Base(suite.SeedOf(tasksFile)), Text: seed}))
+	w, err := c.quietly(ctx, c.base.withSeed(&project.File{Shown: eval.SeedOf(tasksFile), Path: filepath.Base(eval.SeedOf(tasksFile)), Text: seed}))
 	if err != nil {
 		return nil, err
 	}
 	defer w.Close()
-	load := func(tasks ...*scaffold.Task) ([]*suite.Eval, error) {
-		return suite.LoadFS(workspace.Files{"tasks.yaml": workspace.NewFile(scaffold.Tasks(tasks, ""))}, "evals", c.config.Limits)
+	load := func(tasks ...*scaffold.Task) ([]*eval.Eval, error) {
+		return eval.LoadFS(workspace.Files{"tasks.yaml": workspace.NewFile(scaffold.Tasks(tasks, ""))}, "evals", c.config.Limits)
 	}
 	evals, err := load(tasks...)
 	if err != nil {
 		return nil, err
 	}
-	r, err := runner.New(ctx, w, evals, c.config.Limits)
+	r, err := run.New(ctx, w, evals, c.config.Limits)
 	if err != nil {
 		return nil, err
 	}
-	reference := &runner.Experiment{Name: "reference", Scripted: true, Agent: agent.Reference{}}
+	reference := &run.Experiment{Name: "reference", Scripted: true, Agent: agent.Reference{}}
 	for i, task := range tasks {
-		t, _ := r.Trial(ctx, runner.Planned{Eval: evals[i], Experiment: reference})
-		if t.Status == trial.Unmeasured && task.Unstate() {
+		t, _ := r.Trial(ctx, run.Planned{Eval: evals[i], Experiment: reference})
+		if t.Status == record.Unmeasured && task.Unstate() {
 			again, err := load(task)
 			if err != nil {
 				return nil, err
 			}
-			t, _ = r.Trial(ctx, runner.Planned{Eval: again[0], Experiment: reference})
+			t, _ = r.Trial(ctx, run.Planned{Eval: again[0], Experiment: reference})
 		}
-		if t.Status == trial.Pass {
+		if t.Status == record.Pass {
 			proved = append(proved, task)
 		} else if ctx.Err() == nil {
 			c.progress.Say("note: The task %s was left out, since its own solution does not pass: %.300s", task.ID, t.Detail)
@@ -217,8 +217,8 @@ func (c *initCommand) prove(ctx context.Context, tasks []*scaffold.Task, seed st
 
 // write makes each file new, and says what to do next.
 func (c *initCommand) write(ctx context.Context, files []scaffold.File, score string) error {
-	hadConfig := exists(suite.ConfigFile)
-	for _, path := range []string{suite.ConfigFile, tasksFile, suite.SeedOf(tasksFile), matrixDir} {
+	hadConfig := exists(eval.ConfigFile)
+	for _, path := range []string{eval.ConfigFile, tasksFile, eval.SeedOf(tasksFile), matrixDir} {
 		if exists(path) {
 			fmt.Fprintf(c.stdout, "kept   %s\n", path)
 		}
@@ -231,7 +231,7 @@ func (c *initCommand) write(ctx context.Context, files []scaffold.File, score st
 	}
 	fmt.Fprintln(c.stdout)
 	if exists(matrixDir) {
-		fmt.Fprintf(c.stdout, "Read %s, and commit it. It allows all that is open today; pgtrial access shows what should not be.\nIn CI, this fails when a migration opens something:\n  %s\n\n", filepath.Join(matrixDir, suite.ChecksFile), score)
+		fmt.Fprintf(c.stdout, "Read %s, and commit it. It allows all that is open today; pgtrial access shows what should not be.\nIn CI, this fails when a migration opens something:\n  %s\n\n", filepath.Join(matrixDir, eval.ChecksFile), score)
 	}
 	run := "pgtrial run"
 	if hadConfig && !slices.Contains(c.config.Evals, tasksFile) {

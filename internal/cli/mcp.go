@@ -14,8 +14,8 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/spf13/cobra"
 
-	"pgtrial/internal/tools"
-	"pgtrial/internal/trial"
+	"pgtrial/internal/agent/tools"
+	"pgtrial/internal/record"
 )
 
 type mcpCommand struct {
@@ -72,7 +72,7 @@ func (c *mcpCommand) run(ctx context.Context, _ []string) error {
 
 	// Little is kept, and the SDK makes 100 KB of garbage a call, so the collector would hardly rest.
 	debug.SetGCPercent(400)
-	server := box.Kit(persona).Server(func(call trial.ToolCall) {
+	server := box.Kit(persona).Server(func(call record.ToolCall) {
 		c.progress.Say("%.100s: %s (%.1f ms)", call.Tool, call.Outcome, call.DurationMS)
 	})
 	if address == "" {

@@ -6,9 +6,9 @@ import (
 	"strings"
 	"time"
 
-	"pgtrial/internal/runner"
-	"pgtrial/internal/store"
-	"pgtrial/internal/version"
+	"pgtrial/internal/base/version"
+	"pgtrial/internal/run"
+	"pgtrial/internal/run/store"
 	"pgtrial/internal/world"
 )
 
@@ -18,7 +18,7 @@ func (c *runCommand) meta(info world.Info) *store.Meta {
 		Settings: store.Settings{Paths: c.paths, Repeat: c.repeat, Jobs: c.jobs, MaxCostUSD: c.maxCost, Limits: c.config.Limits, Flags: givenFlags(c.flags)},
 	}
 	for _, e := range c.evals {
-		stored := store.Eval{ID: e.ID, Hash: e.Hash(), Start: runner.StartHash(e)}
+		stored := store.Eval{ID: e.ID, Hash: e.Hash(), Start: run.StartHash(e)}
 		if e.Project != nil {
 			stored.Project = e.Project.Name
 		}
@@ -56,7 +56,7 @@ func (c *runCommand) described() []store.Experiment {
 }
 
 // describe is the experiment's entry in run.json.
-func (c *runCommand) describe(r recording, x *runner.Experiment) store.Experiment {
+func (c *runCommand) describe(r recording, x *run.Experiment) store.Experiment {
 	d := r.was
 	if c.rescore == "" {
 		d = store.Experiment{Name: x.Name, Scripted: true, Page: x.Page, Replays: r.was.Name, Recorded: r.run.Name()}

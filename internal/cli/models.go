@@ -4,13 +4,13 @@ import (
 	"net/url"
 	"strings"
 
+	"pgtrial/internal/agent/model"
+	"pgtrial/internal/agent/model/anthropic"
+	"pgtrial/internal/agent/model/ollama"
+	"pgtrial/internal/agent/model/openai"
+	"pgtrial/internal/agent/model/retry"
 	"pgtrial/internal/agent/program"
-	"pgtrial/internal/model"
-	"pgtrial/internal/model/anthropic"
-	"pgtrial/internal/model/ollama"
-	"pgtrial/internal/model/openai"
-	"pgtrial/internal/model/retry"
-	"pgtrial/internal/suggest"
+	"pgtrial/internal/base/suggest"
 )
 
 // models makes the models and agents that specs name. Those of one provider share its limiter.
@@ -21,7 +21,7 @@ type models struct {
 	// elsewhere is for --queue, which looks for no program here either.
 	elsewhere bool
 
-	purse     *model.Purse
+	budget    *model.Budget
 	services  map[vendor]*retry.Service
 	providers map[string]model.Provider
 	// ollamaRoot is the address of Ollama's own API, if OPENAI_BASE_URL turns out to be Ollama.
@@ -88,15 +88,15 @@ func (m *models) model(role string, spec choice, others ...string) (*model.Model
 		}
 	}
 	prices, err := model.PricesWith(m.config.Prices)
-	return &model.Model{Name: name, Provider: m.providers[provider], Prices: prices, Purse: m.budget()}, err
+	return &model.Model{Name: name, Provider: m.providers[provider], Prices: prices, Budget: m.spendingCap()}, err
 }
 
-// budget is nil if there is no cap.
-func (m *models) budget() *model.Purse {
-	if m.purse == nil && m.maxCost > 0 {
-		m.purse = &model.Purse{CapUSD: m.maxCost}
+// spendingCap is nil if there is no cap.
+func (m *models) spendingCap() *model.Budget {
+	if m.budget == nil && m.maxCost > 0 {
+		m.budget = &model.Budget{CapUSD: m.maxCost}
 	}
-	return m.purse
+	return m.budget
 }
 
 // goodURL also keeps the URL's password out of all that is written.

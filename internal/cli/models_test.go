@@ -11,8 +11,8 @@ import (
 	"strings"
 	"testing"
 
-	"pgtrial/internal/model/modeltest"
-	"pgtrial/internal/runner/runnertest"
+	"pgtrial/internal/agent/model/modeltest"
+	"pgtrial/internal/run/runtest"
 )
 
 const countingTask = `
@@ -26,7 +26,7 @@ const countingTask = `
 func runIn(t *testing.T, files map[string]string, env []string, args string) (int, string) {
 	t.Helper()
 	cmd := exec.CommandContext(t.Context(), "pgtrial", strings.Fields(args)...)
-	cmd.Dir, cmd.Env = t.TempDir(), append(runnertest.Env(t, nil), env...)
+	cmd.Dir, cmd.Env = t.TempDir(), append(runtest.Env(t, nil), env...)
 	for name, text := range files {
 		if err := os.WriteFile(filepath.Join(cmd.Dir, name), []byte(text), 0o600); err != nil {
 			t.Fatal(err)

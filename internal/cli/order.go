@@ -11,24 +11,24 @@ import (
 	"slices"
 
 	"pgtrial/evals"
-	"pgtrial/internal/model"
-	"pgtrial/internal/page"
-	"pgtrial/internal/parcel"
-	"pgtrial/internal/runner"
-	"pgtrial/internal/store"
-	"pgtrial/internal/suite"
+	"pgtrial/internal/agent/model"
+	"pgtrial/internal/eval"
+	"pgtrial/internal/eval/page"
+	"pgtrial/internal/record"
+	"pgtrial/internal/run"
+	"pgtrial/internal/run/remote/bundle"
+	"pgtrial/internal/run/store"
 	"pgtrial/internal/supabase/platform"
 	"pgtrial/internal/supabase/project"
-	"pgtrial/internal/trial"
-	"pgtrial/internal/workspace"
+	"pgtrial/internal/world/workspace"
 )
 
 // order is a run as it goes through a queue. Anyone who can write there can forge one, so it has
 // no field for a key, a server, a program or a place on the worker's disk.
 type order struct {
-	Meta   *store.Meta   // as planned, with no world and no secret
-	Files  parcel.Files  // those that the evals and projects are read from
-	Places []suite.Place // nil for the built-in evals
+	Meta   *store.Meta  // as planned, with no world and no secret
+	Files  bundle.Files // those that the evals and projects are read from
+	Places []eval.Place // nil for the built-in evals
 
 	Project   *orderedProject // nil if every eval has its own
 	Grants    platform.Grants
@@ -50,35 +50,35 @@ type orderedExperiment struct {
 	// its Agent stay behind: a worker must have its own experiment of that Name.
 	Guarded                                         bool
 	Name, Agent, Model, Effort, System, Page, Judge string
-	Skills                                          []parcel.Files
+	Skills                                          []bundle.Files
 }
 
 // outcome is what a worker sends back.
 type outcome struct {
-	Trial    *trial.Trial
-	Evidence *trial.Evidence
+	Trial    *record.Trial
+	Evidence *record.Evidence
 	Worker   string
 }
 
-func guarded(x *suite.Experiment) bool { return x.Own() || len(x.Servers)+len(x.Hosts) > 0 }
+func guarded(x *eval.Experiment) bool { return x.Own() || len(x.Servers)+len(x.Hosts) > 0 }
 
 // order packs the run. r has fetched its live pages.
-func (c *runCommand) order(planned *store.Meta, b blueprint, r *runner.Runner) (o *order, err error) {
+func (c *runCommand) order(planned *store.Meta, b blueprint, r *run.Runner) (o *order, err error) {
 	judge := c.judgeChoice()
-	o = &order{Files: parcel.Files{}, Grants: b.grants, TokenHook: c.config.TokenHook, Prices: c.config.Prices, Judge: judge.value, JudgeFrom: judge.from, Pages: r.LivePages()}
+	o = &order{Files: bundle.Files{}, Grants: b.grants, TokenHook: c.config.TokenHook, Prices: c.config.Prices, Judge: judge.value, JudgeFrom: judge.from, Pages: r.LivePages()}
 	bare := *planned
 	bare.Settings.Flags = nil
 	if o.Meta, err = store.Cleaned(c.secrets, &bare); err != nil {
 		return nil, err
 	}
 	for i := 0; i < len(c.evals) && len(c.paths) > 0; i++ {
-		place, err := suite.PlaceOf(c.evals[i])
+		place, err := eval.PlaceOf(c.evals[i])
 		if o.Places = append(o.Places, place); err != nil {
 			return nil, err
 		}
 	}
 	if p := b.project; p != nil {
-		if o.Project = (&orderedProject{Name: p.Name, Hash: p.Hash()}); !suite.IsBuiltIn(p) {
+		if o.Project = (&orderedProject{Name: p.Name, Hash: p.Hash()}); !eval.IsBuiltIn(p) {
 			abs, err := filepath.Abs(p.Name)
 			if o.Project.Path = path.Join(".", abs); err != nil {
 				return nil, err
@@ -91,7 +91,7 @@ func (c *runCommand) order(planned *store.Meta, b blueprint, r *runner.Runner) (
 			x.Agent, x.Model = given.Agent, given.Model
 		}
 		for _, s := range c.experiments[i].Skills {
-			kept := &parcel.Recorder{From: s.Files, Files: parcel.Files{}}
+			kept := &bundle.Recorder{From: s.Files, Files: bundle.Files{}}
 			if _, err := workspace.Load(kept, int64(c.config.Limits.SuiteBytes)); err != nil {
 				return nil, err
 			}
@@ -100,7 +100,7 @@ func (c *runCommand) order(planned *store.Meta, b blueprint, r *runner.Runner) (
 		o.Experiments = append(o.Experiments, x)
 	}
 	// To read the files as a worker will is the way to find all that it needs.
-	if _, _, err := o.read(&parcel.Recorder{From: os.DirFS("/"), Files: o.Files}); err != nil {
+	if _, _, err := o.read(&bundle.Recorder{From: os.DirFS("/"), Files: o.Files}); err != nil {
 		return nil, mistakef("--queue: the evals cannot be sent: %w", err)
 	}
 	return o, nil
@@ -108,13 +108,13 @@ func (c *runCommand) order(planned *store.Meta, b blueprint, r *runner.Runner) (
 
 // read makes the evals and the project from root, and sees that they are those that were planned.
 func (o *order) read(root fs.FS) (s evalSet, b blueprint, err error) {
-	config := suite.Config{Limits: o.Meta.Settings.Limits, TokenHook: o.TokenHook}
-	if s.evals, err = suite.Reload(root, o.Places, config.Limits); err == nil && o.Places == nil {
+	config := eval.Config{Limits: o.Meta.Settings.Limits, TokenHook: o.TokenHook}
+	if s.evals, err = eval.Reload(root, o.Places, config.Limits); err == nil && o.Places == nil {
 		var ids []string
 		for _, e := range o.Meta.Evals {
 			ids = append(ids, e.ID)
 		}
-		s.evals, err = suite.BuiltIn(nil, ids, config.Limits)
+		s.evals, err = eval.BuiltIn(nil, ids, config.Limits)
 	}
 	if err != nil {
 		return s, b, err
@@ -135,7 +135,7 @@ func (o *order) read(root fs.FS) (s evalSet, b blueprint, err error) {
 	}
 	for _, e := range s.evals {
 		applyTokenHook(config, e.Project)
-		if was := planned[e.ID]; was.Hash != e.Hash() || was.Start != runner.StartHash(e) || b.project == nil && e.InRunsProject() {
+		if was := planned[e.ID]; was.Hash != e.Hash() || was.Start != run.StartHash(e) || b.project == nil && e.InRunsProject() {
 			return s, b, fmt.Errorf("the eval %s is not what it was when the run was planned", e.ID)
 		}
 	}
@@ -162,8 +162,8 @@ func (p *orderedProject) read(root fs.FS) (*project.Project, error) {
 		return project.Read(root, p.Path, p.Name)
 	}
 	for name := range evals.Projects {
-		if suite.BuiltInTitle(name) == p.Name {
-			return suite.BuiltInProject(name)
+		if eval.BuiltInTitle(name) == p.Name {
+			return eval.BuiltInProject(name)
 		}
 	}
 	return nil, fmt.Errorf("there is no built-in project %s", p.Name)

@@ -7,13 +7,13 @@ import (
 	"os"
 	"path/filepath"
 
-	"pgtrial/internal/stack"
-	"pgtrial/internal/suite"
+	"pgtrial/internal/eval"
+	"pgtrial/internal/supabase/localdev"
 )
 
 // bindProject tells an eval that has scoreProject of the user's project, and returns the major version of PostgreSQL that
 // the project asks for, or 0.
-func (a *app) bindProject(e *suite.Eval, s evalSet) (major int, err error) {
+func (a *app) bindProject(e *eval.Eval, s evalSet) (major int, err error) {
 	if !e.Folder.Front.ScoreProject {
 		return 0, nil
 	}
@@ -27,13 +27,13 @@ func (a *app) bindProject(e *suite.Eval, s evalSet) (major int, err error) {
 		own.Missing = errors.New("this eval scores the project itself, which is not sent to a worker; use pgtrial score")
 		return 0, nil
 	}
-	p, err := suite.OpenProject(cmp.Or(a.chooseProject().value, "."))
+	p, err := eval.OpenProject(cmp.Or(a.chooseProject().value, "."))
 	if err != nil {
 		return 0, mistakef("%s scores the project itself: %w", e.ID, err)
 	}
 	dir, err := filepath.Abs(p.Name)
-	if err == nil && filepath.Base(dir) != stack.Folder {
-		err = fmt.Errorf("its folder must be named %s, and is %s", stack.Folder, p.Name)
+	if err == nil && filepath.Base(dir) != localdev.Folder {
+		err = fmt.Errorf("its folder must be named %s, and is %s", localdev.Folder, p.Name)
 	}
 	var root *os.Root
 	if err == nil {

@@ -10,18 +10,18 @@ import (
 	"strings"
 
 	"pgtrial/evals"
-	"pgtrial/internal/model"
-	"pgtrial/internal/page"
+	"pgtrial/internal/agent/model"
+	"pgtrial/internal/eval"
+	"pgtrial/internal/eval/page"
+	"pgtrial/internal/record"
 	"pgtrial/internal/report"
-	"pgtrial/internal/results"
-	"pgtrial/internal/runner"
-	"pgtrial/internal/suite"
-	"pgtrial/internal/trial"
+	"pgtrial/internal/report/results"
+	"pgtrial/internal/run"
 	"pgtrial/internal/world"
 )
 
 // plan lists the trials to run. It finds every mistake that can be found with nothing started.
-func (c *runCommand) plan(ctx context.Context, paths []string) (plan []runner.Planned, err error) {
+func (c *runCommand) plan(ctx context.Context, paths []string) (plan []run.Planned, err error) {
 	const mostRepeats = 1_000_000
 	if c.repeat < 1 || c.repeat > mostRepeats || c.jobs < 1 {
 		return nil, mistakef("--repeat must be from 1 to %d, and --jobs at least 1", mostRepeats)
@@ -44,7 +44,7 @@ func (c *runCommand) plan(ctx context.Context, paths []string) (plan []runner.Pl
 	if err := c.loadExperiments(ctx); err != nil {
 		return nil, err
 	}
-	plan, planned := runner.Plan(c.evals, c.experiments, c.repeat), c.meta(world.Info{})
+	plan, planned := run.Plan(c.evals, c.experiments, c.repeat), c.meta(world.Info{})
 	if err := c.checkPages(plan); err != nil {
 		return nil, err
 	}
@@ -65,8 +65,8 @@ func (c *runCommand) plan(ctx context.Context, paths []string) (plan []runner.Pl
 }
 
 // checkPages sees that each eval has the version of its page that is asked for.
-func (c *runCommand) checkPages(plan []runner.Planned) error {
-	if c.page != "" && c.page != page.None && !slices.ContainsFunc(c.evals, func(e *suite.Eval) bool { return e.Folder != nil && e.Folder.PageURL != "" }) {
+func (c *runCommand) checkPages(plan []run.Planned) error {
+	if c.page != "" && c.page != page.None && !slices.ContainsFunc(c.evals, func(e *eval.Eval) bool { return e.Folder != nil && e.Folder.PageURL != "" }) {
 		return mistakef("--page: none of these evals has a docs page")
 	}
 	for _, p := range plan[:len(plan)/c.repeat] {
@@ -128,8 +128,8 @@ func (c *runCommand) loadExperiments(ctx context.Context) (err error) {
 	prices, err := model.PricesWith(c.config.Prices)
 	for _, x := range c.experiments {
 		for _, name := range []string{x.Model, cmp.Or(x.Judge, new(model.Model)).Name} {
-			if name != "" && prices.Cost(name, trial.Usage{}) == nil {
-				return mistakef("--max-cost cannot be kept, since %s has no price; give it one under prices in %s", name, suite.ConfigFile)
+			if name != "" && prices.Cost(name, record.Usage{}) == nil {
+				return mistakef("--max-cost cannot be kept, since %s has no price; give it one under prices in %s", name, eval.ConfigFile)
 			}
 		}
 	}
@@ -138,7 +138,7 @@ func (c *runCommand) loadExperiments(ctx context.Context) (err error) {
 
 func (c *runCommand) judgeChoice() choice { return c.chooseJudge(c.judge) }
 
-func (c *runCommand) list(plan []runner.Planned) error {
+func (c *runCommand) list(plan []run.Planned) error {
 	for _, p := range plan {
 		e, x, services := p.Eval, p.Experiment, []string{}
 		if e.Folder != nil {

@@ -9,14 +9,14 @@ import (
 	"slices"
 	"strings"
 
+	"pgtrial/internal/eval"
 	"pgtrial/internal/report"
-	"pgtrial/internal/runner"
-	"pgtrial/internal/suite"
+	"pgtrial/internal/run"
 	"pgtrial/internal/world"
 )
 
 // byWorld groups the tasks whose project and seed have the same content. usual is the run's.
-func byWorld(evals []*suite.Eval, usual blueprint) (groups [][]*suite.Eval) {
+func byWorld(evals []*eval.Eval, usual blueprint) (groups [][]*eval.Eval) {
 	places := map[string]int{}
 	for _, e := range evals {
 		if e.Folder != nil {
@@ -37,7 +37,7 @@ func byWorld(evals []*suite.Eval, usual blueprint) (groups [][]*suite.Eval) {
 // share starts a read-only world for each group of s's tasks, and gives it to r. info names every
 // project. Its hash is of the run's own alone, with no task's seed, so that it does not depend
 // on which tasks were selected: the rest is in each eval's StartHash. The caller calls stop.
-func (a *app) share(ctx context.Context, r *runner.Runner, s evalSet, usual blueprint) (info world.Info, stop func(), err error) {
+func (a *app) share(ctx context.Context, r *run.Runner, s evalSet, usual blueprint) (info world.Info, stop func(), err error) {
 	var worlds []*world.World
 	stop = func() {
 		for _, w := range worlds {
@@ -68,7 +68,7 @@ func (a *app) share(ctx context.Context, r *runner.Runner, s evalSet, usual blue
 		}
 	}
 	info = together(infos)
-	if usual.project != nil && slices.ContainsFunc(s.evals, func(e *suite.Eval) bool { return e.Folder == nil && e.Project == nil }) {
+	if usual.project != nil && slices.ContainsFunc(s.evals, func(e *eval.Eval) bool { return e.Folder == nil && e.Project == nil }) {
 		info.ProjectHash = usual.project.Hash()
 	}
 	return info, stop, nil
@@ -118,7 +118,7 @@ func (s *evalSet) explainUsers(err error, b blueprint) error {
 }
 
 // hashWithSeeds is the project's hash in a run from when all of its tasks' seeds were in one world.
-func hashWithSeeds(b blueprint, evals []*suite.Eval) string {
+func hashWithSeeds(b blueprint, evals []*eval.Eval) string {
 	if b.project == nil {
 		return ""
 	}
@@ -133,12 +133,12 @@ func hashWithSeeds(b blueprint, evals []*suite.Eval) string {
 // runner starts the worlds that tasks share, and loads those of eval folders, so that a fault in
 // any is known before anything is paid for. A major version above 0 is preferred to the evals' own.
 // The caller calls stop.
-func (a *app) runner(ctx context.Context, s evalSet, b blueprint, major int) (r *runner.Runner, info world.Info, stop func(), err error) {
+func (a *app) runner(ctx context.Context, s evalSet, b blueprint, major int) (r *run.Runner, info world.Info, stop func(), err error) {
 	box, err := a.sandboxFor(ctx, s)
 	if err != nil {
 		return nil, info, nil, err
 	}
-	if r, err = runner.New(ctx, nil, nil, a.config.Limits); err != nil {
+	if r, err = run.New(ctx, nil, nil, a.config.Limits); err != nil {
 		return nil, info, nil, err
 	}
 	if info, stop, err = a.share(ctx, r, s, b); err != nil {

@@ -17,7 +17,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"pgtrial/internal/runner/runnertest"
+	"pgtrial/internal/run/runtest"
 )
 
 // command prepares pgtrial in a folder that any user may write in, which is also its TMPDIR.
@@ -56,7 +56,7 @@ func TestNothingOutlivesTheProcess(t *testing.T) {
 	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGKILL} {
 		t.Run(signal.String(), func(t *testing.T) {
 			t.Parallel()
-			cmd := command(t, runnertest.Env(t, runnertest.Core(t)), "run", "tasks.yaml", "--agent", "claude", "--jobs", "1")
+			cmd := command(t, runtest.Env(t, runtest.Core(t)), "run", "tasks.yaml", "--agent", "claude", "--jobs", "1")
 			const tasks = `
 - {id: quick, prompt: who, actingUser: null, checks: {expectAnswerContains: anon}}
 - {id: stuck, prompt: hang, actingUser: null}
@@ -107,7 +107,7 @@ func TestNothingOutlivesTheProcess(t *testing.T) {
 // Run by root, every other test shows that root works; run by anyone else, this is one more of those.
 func TestANormalUserWithAnEmptyEnvironment(t *testing.T) {
 	t.Parallel()
-	cmd := command(t, runnertest.Env(t, nil)[1:], "run")
+	cmd := command(t, runtest.Env(t, nil)[1:], "run")
 	self, err := os.ReadFile(cmd.Path)
 	cmd.Path = filepath.Join(cmd.Dir, "pgtrial")
 	syscall.ForkLock.Lock() // a child forked meanwhile would hold the file open, and so unable to run
@@ -127,7 +127,7 @@ func TestANormalUserWithAnEmptyEnvironment(t *testing.T) {
 
 func TestMCPThroughRealClients(t *testing.T) {
 	t.Parallel()
-	web := command(t, runnertest.Env(t, nil), "mcp", "--user", "grace@globex.test", "--http", ":0")
+	web := command(t, runtest.Env(t, nil), "mcp", "--user", "grace@globex.test", "--http", ":0")
 	_, url, _ := strings.Cut(startUntil(t, web, "Serving MCP"), " at ")
 	defer func() {
 		_ = web.Process.Signal(syscall.SIGINT)
@@ -135,7 +135,7 @@ func TestMCPThroughRealClients(t *testing.T) {
 	}()
 	for want, transport := range map[string]mcp.Transport{
 		`[{"count":2}]`: &mcp.StreamableClientTransport{Endpoint: url},
-		`[{"count":5}]`: &mcp.CommandTransport{Command: command(t, append(runnertest.Env(t, nil), "ACTING_USER=Bob@acme.test"), "mcp")},
+		`[{"count":5}]`: &mcp.CommandTransport{Command: command(t, append(runtest.Env(t, nil), "ACTING_USER=Bob@acme.test"), "mcp")},
 	} {
 		session, err := mcp.NewClient(&mcp.Implementation{Name: "test"}, nil).Connect(t.Context(), transport, nil)
 		if err != nil {

@@ -13,8 +13,8 @@ import (
 	"testing"
 	"time"
 
-	"pgtrial/internal/model/modeltest"
-	"pgtrial/internal/queue/queuetest"
+	"pgtrial/internal/agent/model/modeltest"
+	"pgtrial/internal/run/remote/remotetest"
 )
 
 // valve is a model whose first replies can be held back, so that a test knows what is under way.
@@ -82,7 +82,7 @@ func valved(t *testing.T, n int) (*fleet, *valve) {
 
 func (v *valve) holds(t *testing.T, n int32) {
 	t.Helper()
-	queuetest.Eventually(t, fmt.Sprint(n, " trials to be under way"), func() bool { return v.held.Load() == n })
+	remotetest.Eventually(t, fmt.Sprint(n, " trials to be under way"), func() bool { return v.held.Load() == n })
 }
 
 func TestThreeWorkersOfWhichOneIsKilledFinishEachTrialOnce(t *testing.T) {
@@ -95,7 +95,7 @@ func TestThreeWorkersOfWhichOneIsKilledFinishEachTrialOnce(t *testing.T) {
 	}
 	run := f.lead(append(byClaude, "--out", "queued")...)
 	v.allow(trials / 2)
-	queuetest.Eventually(t, "half of the trials", func() bool { return v.starts() == trials/2+3*slots })
+	remotetest.Eventually(t, "half of the trials", func() bool { return v.starts() == trials/2+3*slots })
 	_ = workers[0].Process.Kill()
 	workers[0].exits(-1)
 	v.allow(all)
@@ -117,7 +117,7 @@ func TestTheQueueRestartsAndNothingIsPaidForTwice(t *testing.T) {
 	f.worker(nil, "--jobs", "3")
 	run := f.lead(byClaude...)
 	v.allow(9)
-	queuetest.Eventually(t, "the first trials", func() bool { return v.starts() == 15 })
+	remotetest.Eventually(t, "the first trials", func() bool { return v.starts() == 15 })
 	// It is down for longer than a worker may be silent. Three trials end meanwhile, and three outlast it.
 	time.AfterFunc(time.Second, func() { v.allow(3) })
 	f.Restart(11 * time.Second)
@@ -142,9 +142,9 @@ func TestAKilledCoordinatorIsResumedAndItsWorkersWait(t *testing.T) {
 	run.exits(-1)
 
 	// Of the four under way, three end once the coordinator is known to be dead. The last outlasts the resume's start.
-	queuetest.Eventually(t, "the coordinator's silence", func() bool { return f.Count("pgtrial_queue.runs where seen_at < now() - interval '13s'") == 1 })
+	remotetest.Eventually(t, "the coordinator's silence", func() bool { return f.Count("pgtrial_queue.runs where seen_at < now() - interval '13s'") == 1 })
 	v.allow(3)
-	queuetest.Eventually(t, "their results", func() bool { return f.Count("pgtrial_queue.results") >= 3 })
+	remotetest.Eventually(t, "their results", func() bool { return f.Count("pgtrial_queue.results") >= 3 })
 	time.Sleep(time.Second)
 	if n := v.starts(); n != 9 {
 		t.Errorf("%d trials were started, some of them for a dead coordinator", n)

@@ -18,11 +18,11 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
-	"pgtrial/internal/model/modeltest"
-	"pgtrial/internal/queue/queuetest"
-	"pgtrial/internal/runner/runnertest"
-	"pgtrial/internal/store"
-	"pgtrial/internal/trial"
+	"pgtrial/internal/agent/model/modeltest"
+	"pgtrial/internal/record"
+	"pgtrial/internal/run/remote/remotetest"
+	"pgtrial/internal/run/runtest"
+	"pgtrial/internal/run/store"
 )
 
 // running is a pgtrial that has been started, and what it has printed.
@@ -68,7 +68,7 @@ func (r *running) printed() string {
 
 func (r *running) says(text string) {
 	r.t.Helper()
-	queuetest.Eventually(r.t, text, func() bool {
+	remotetest.Eventually(r.t, text, func() bool {
 		select {
 		case <-r.over:
 			return true
@@ -95,7 +95,7 @@ func (r *running) exits(code int, texts ...string) {
 
 // fleet is a queue, and a folder of files from which to lead runs with no key and no PostgreSQL.
 type fleet struct {
-	*queuetest.Server
+	*remotetest.Server
 	t     *testing.T
 	home  *exec.Cmd // never started; it has the folder, and a worker's environment
 	model *modeltest.Server
@@ -108,8 +108,8 @@ func newFleet(t *testing.T, archive string, script func(modeltest.Request) model
 		model.CloseClientConnections()
 		model.Close()
 	})
-	f := &fleet{queuetest.Start(t), t, command(t, append(runnertest.Env(t, model), "PATH=/usr/bin:/bin")), model}
-	if err := os.CopyFS(f.home.Dir, runnertest.Files(archive)); err != nil {
+	f := &fleet{remotetest.Start(t), t, command(t, append(runtest.Env(t, model), "PATH=/usr/bin:/bin")), model}
+	if err := os.CopyFS(f.home.Dir, runtest.Files(archive)); err != nil {
 		t.Fatal(err)
 	}
 	return f
@@ -149,12 +149,12 @@ func (f *fleet) same(local, queued string) {
 	f.t.Helper()
 	type whole struct {
 		Meta     *store.Meta
-		Trials   map[store.Key]*trial.Trial
-		Evidence map[store.Key]*trial.Evidence
+		Trials   map[store.Key]*record.Trial
+		Evidence map[store.Key]*record.Evidence
 	}
 	read := func(name string) whole {
 		run := f.stored(name)
-		w := whole{run.Meta, map[store.Key]*trial.Trial{}, map[store.Key]*trial.Evidence{}}
+		w := whole{run.Meta, map[store.Key]*record.Trial{}, map[store.Key]*record.Evidence{}}
 		for _, t := range run.Trials {
 			ev, err := run.Evidence(t)
 			if w.Trials[store.KeyOf(t)], w.Evidence[store.KeyOf(t)] = t, ev; err != nil {
@@ -270,7 +270,7 @@ func TestAQueuedRunIsTheSameAsALocalOne(t *testing.T) {
 		t.Error("no result passed through the queue with the skill, and with the key masked")
 	}
 	const unread = "VU5SRUFEPTEK" // app/.env, as a file is sent
-	for _, secret := range []string{modeltest.Key, queuetest.Password, unread} {
+	for _, secret := range []string{modeltest.Key, remotetest.Password, unread} {
 		if f.Count("passed where strpos(text, '"+secret+"') > 0") > 0 {
 			t.Errorf("%s passed through the queue", secret)
 		}
@@ -297,7 +297,7 @@ const guardedFiles = `
 -- typo.yaml --
 - {id: a, prompt: a, actingUser: bobb@acme.test}
 -- careless.yaml --
-- {id: a, prompt: ` + queuetest.Password + `, actingUser: null}
+- {id: a, prompt: ` + remotetest.Password + `, actingUser: null}
 -- build/PROMPT.md --
 Build it.
 -- build/local/README.md --
@@ -320,7 +320,7 @@ func TestAWorkerSaysWhatItLacksOrMayNotDo(t *testing.T) {
 	f.lead("tasks.yaml", "--agent", "claude", "--queue-wait", "1ms").exits(3, "no worker has served the run for 1ms")
 	f.lead("careless.yaml", "--agent", "claude").exits(2, "careless.yaml holds the queue's password")
 	f.lead("tasks.yaml", "--agent", "claude", "--attach").exits(2, "--attach cannot go with --queue")
-	begin(t, within(t, f.home, "worker", "--queue", "postgres://u:"+queuetest.Password+"@[")).exits(2, "it is not a URL")
+	begin(t, within(t, f.home, "worker", "--queue", "postgres://u:"+remotetest.Password+"@[")).exits(2, "it is not a URL")
 	begin(t, within(t, f.home, "worker", "--queue", f.URL, "--allow-host", "http://a.test")).exits(2, "is not a host")
 
 	const own = `exec:echo '{"answer": "done"}'`

@@ -9,17 +9,17 @@ import (
 	"regexp"
 	"slices"
 
-	"pgtrial/internal/queue"
-	"pgtrial/internal/runner"
-	"pgtrial/internal/store"
-	"pgtrial/internal/trial"
-	"pgtrial/internal/version"
+	"pgtrial/internal/base/version"
+	"pgtrial/internal/record"
+	"pgtrial/internal/run"
+	"pgtrial/internal/run/remote"
+	"pgtrial/internal/run/store"
 	"pgtrial/internal/world"
 )
 
 // newQueue reads --queue, and keeps its password out of all that is written.
-func (a *app) newQueue(url string) (*queue.Queue, error) {
-	q, err := queue.New(url, a.progress.Say)
+func (a *app) newQueue(url string) (*remote.Queue, error) {
+	q, err := remote.New(url, a.progress.Say)
 	if err != nil {
 		return nil, mistakef("--queue: %w", err)
 	}
@@ -55,9 +55,9 @@ func (c *runCommand) checkQueue() error {
 var queueID = regexp.MustCompile(`^[a-z0-9]{20,60}$`)
 
 // runQueued has workers run the plan. It starts no database and no agent itself.
-func (c *runCommand) runQueued(ctx context.Context, plan []runner.Planned, b blueprint) error {
+func (c *runCommand) runQueued(ctx context.Context, plan []run.Planned, b blueprint) error {
 	meta := c.meta(world.Info{})
-	run, err := c.offer(ctx, plan, b, meta)
+	r, err := c.offer(ctx, plan, b, meta)
 	if err != nil {
 		return err
 	}
@@ -65,12 +65,12 @@ func (c *runCommand) runQueued(ctx context.Context, plan []runner.Planned, b blu
 		return err
 	}
 	defer c.queue.Close()
-	lead, keep := c.queue.Lead(run), c.resumed.stored != nil
+	lead, keep := c.queue.Lead(r), c.resumed.stored != nil
 	defer func() { lead.Leave(ctx, keep) }()
 
 	var terms store.Meta
 	raw, err := lead.Terms(ctx)
-	if _, theirs := errors.AsType[queue.Objection](err); theirs {
+	if _, theirs := errors.AsType[remote.Objection](err); theirs {
 		return mistake{err}
 	} else if err != nil {
 		return err
@@ -78,32 +78,32 @@ func (c *runCommand) runQueued(ctx context.Context, plan []runner.Planned, b blu
 	if err := json.Unmarshal(raw, &terms); err != nil || len(terms.Experiments) != len(meta.Experiments) {
 		return errors.New("the first worker's account of its database and agents cannot be read")
 	}
-	meta.Info, meta.Queue = terms.Info, run.ID
+	meta.Info, meta.Queue = terms.Info, r.ID
 	takeVersions(meta, &terms)
 	c.introduce(meta.Info)
 
 	var stopped error
-	err = c.execute(ctx, plan, meta, func(ctx context.Context, plan []runner.Planned, o runner.Options) error {
+	err = c.execute(ctx, plan, meta, func(ctx context.Context, plan []run.Planned, o run.Options) error {
 		stopped = c.collect(ctx, lead, plan, o)
 		// If the disk or the workers have failed, what is under way is paid for, and is kept for --resume.
-		keep = stopped != nil && ctx.Err() == nil && !errors.Is(stopped, queue.ErrCap)
+		keep = stopped != nil && ctx.Err() == nil && !errors.Is(stopped, remote.ErrCap)
 		return stopped
 	})
-	if _, theirs := errors.AsType[queue.Objection](stopped); theirs && err == nil {
+	if _, theirs := errors.AsType[remote.Objection](stopped); theirs && err == nil {
 		return mistake{stopped}
 	}
 	return err
 }
 
 // offer makes what the workers are shown. If the run is being resumed, meta gets its start.
-func (c *runCommand) offer(ctx context.Context, plan []runner.Planned, b blueprint, meta *store.Meta) (run queue.Run, err error) {
-	run = queue.Run{ID: queue.NewID(), Version: version.String(), CapUSD: c.maxCost, Patience: c.queueWait}
-	r, err := runner.New(ctx, nil, nil, c.config.Limits)
+func (c *runCommand) offer(ctx context.Context, plan []run.Planned, b blueprint, meta *store.Meta) (ran remote.Run, err error) {
+	ran = remote.Run{ID: remote.NewID(), Version: version.String(), CapUSD: c.maxCost, Patience: c.queueWait}
+	r, err := run.New(ctx, nil, nil, c.config.Limits)
 	if err == nil {
 		err = r.FetchPages(ctx, plan) // here, so that every worker serves the same text
 	}
 	if err != nil {
-		return run, err
+		return ran, err
 	}
 	if was := c.resumed.stored; was != nil {
 		// What can be told of the database without loading it. A worker compares the rest.
@@ -113,20 +113,20 @@ func (c *runCommand) offer(ctx context.Context, plan []runner.Planned, b bluepri
 			known.Project, known.ProjectHash = b.project.Name, b.project.Hash()
 		}
 		if err := c.checkResume(&known, c.changedPages(r)...); err != nil {
-			return run, err
+			return ran, err
 		}
 		if meta.Started = was.Meta.Started; queueID.MatchString(was.Meta.Queue) {
-			run.ID = was.Meta.Queue
+			ran.ID = was.Meta.Queue
 		}
 		terms := *was.Meta
 		terms.Settings.Flags, terms.Gate = nil, nil
-		if run.Terms, err = json.Marshal(terms); err != nil {
-			return run, err
+		if ran.Terms, err = json.Marshal(terms); err != nil {
+			return ran, err
 		}
 	}
 	o, err := c.order(meta, b, r)
 	if err != nil {
-		return run, err
+		return ran, err
 	}
 	secrets := map[string]string{"the queue's password": c.queue.Password}
 	for _, name := range secretVariables {
@@ -134,11 +134,11 @@ func (c *runCommand) offer(ctx context.Context, plan []runner.Planned, b bluepri
 	}
 	for name, secret := range secrets {
 		if where := o.holder(secret); where != "" {
-			return run, mistakef("--queue: %s holds %s, which is never sent; take it out", where, name)
+			return ran, mistakef("--queue: %s holds %s, which is never sent; take it out", where, name)
 		}
 	}
-	run.Order, err = json.Marshal(o)
-	return run, err
+	ran.Order, err = json.Marshal(o)
+	return ran, err
 }
 
 // takeVersions copies those of the agent programs, which only a machine that has them can know.
@@ -149,18 +149,18 @@ func takeVersions(to, from *store.Meta) {
 }
 
 // collect is Runner.Run, with workers in place of its goroutines.
-func (c *runCommand) collect(ctx context.Context, lead *queue.Coordinator, plan []runner.Planned, o runner.Options) error {
-	keys, planned := make([]queue.Key, len(plan)), map[queue.Key]runner.Planned{}
+func (c *runCommand) collect(ctx context.Context, lead *remote.Coordinator, plan []run.Planned, o run.Options) error {
+	keys, planned := make([]remote.Key, len(plan)), map[remote.Key]run.Planned{}
 	for i, p := range plan {
-		keys[i] = queue.Key{Eval: p.Eval.ID, Experiment: slices.Index(c.experiments, p.Experiment), Repeat: p.Repeat, Attempt: p.Earlier + 1}
+		keys[i] = remote.Key{Eval: p.Eval.ID, Experiment: slices.Index(c.experiments, p.Experiment), Repeat: p.Repeat, Attempt: p.Earlier + 1}
 		planned[keys[i]] = p
 	}
-	lost := func(k queue.Key, why error) error { return o.Finished(runner.Unanswered(planned[k], why)) }
+	lost := func(k remote.Key, why error) error { return o.Finished(run.Unanswered(planned[k], why)) }
 	faults := map[string]int{} // in a row, by worker
-	return lead.Collect(ctx, keys, queue.Collector{
-		Started: func(k queue.Key) { o.Started(planned[k]) },
+	return lead.Collect(ctx, keys, remote.Collector{
+		Started: func(k remote.Key) { o.Started(planned[k]) },
 		Lost:    lost,
-		Finished: func(k queue.Key, result []byte) error {
+		Finished: func(k remote.Key, result []byte) error {
 			var got outcome
 			err := json.Unmarshal(result, &got)
 			if err == nil && (got.Trial == nil || got.Evidence == nil || got.Trial.Repeat != k.Repeat || got.Trial.Eval != k.Eval) {
@@ -181,7 +181,7 @@ func (c *runCommand) collect(ctx context.Context, lead *queue.Coordinator, plan 
 // noteFaults names a worker that may be broken, as by a refused key or a full disk. Nothing in a trial says where it ran.
 func (c *runCommand) noteFaults(faults map[string]int, got outcome) {
 	const suspicious = 3
-	if ev := got.Evidence; got.Trial.Status != trial.Unmeasured || ev.Fault == "" && (ev.Build == nil || ev.Build.Fault == "") {
+	if ev := got.Evidence; got.Trial.Status != record.Unmeasured || ev.Fault == "" && (ev.Build == nil || ev.Build.Fault == "") {
 		delete(faults, got.Worker)
 	} else if faults[got.Worker]++; faults[got.Worker] == suspicious {
 		c.progress.Say("Note: the worker %s could not measure its last %d trials. If the fault is its own, stop it, and resume the run.", got.Worker, suspicious)

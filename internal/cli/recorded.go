@@ -6,11 +6,11 @@ import (
 	"slices"
 	"strings"
 
-	"pgtrial/internal/page"
-	"pgtrial/internal/runner"
-	"pgtrial/internal/store"
-	"pgtrial/internal/suite"
-	"pgtrial/internal/trial"
+	"pgtrial/internal/eval"
+	"pgtrial/internal/eval/page"
+	"pgtrial/internal/record"
+	"pgtrial/internal/run"
+	"pgtrial/internal/run/store"
 )
 
 const replayPrefix = "replay:"
@@ -20,7 +20,7 @@ type recording struct {
 	run    *store.Stored
 	was    store.Experiment
 	name   string // in the new run
-	trials map[store.Key]*trial.Trial
+	trials map[store.Key]*record.Trial
 }
 
 // readRecordings opens the run to rescore, or those that --agent names to replay. It returns
@@ -71,7 +71,7 @@ func (c *runCommand) readRecordings(paths []string) ([]string, error) {
 		}
 	}
 	if len(c.suites)+len(c.only) == 0 {
-		c.suites = []string{suite.AllSuites}
+		c.suites = []string{eval.AllSuites}
 	}
 	if c.asked = true; len(paths) == 0 {
 		paths, c.builtIn = first.Settings.Paths, len(first.Settings.Paths) == 0
@@ -90,7 +90,7 @@ func (c *runCommand) toReplay(spec string) (chosen selection, experiment string,
 }
 
 func (c *runCommand) record(s selection, name func(store.Experiment) string) {
-	trials := map[store.Key]*trial.Trial{}
+	trials := map[store.Key]*record.Trial{}
 	for _, t := range s.run.Trials {
 		trials[store.KeyOf(t)] = t
 	}
@@ -106,7 +106,7 @@ func (c *runCommand) narrowToRecorded() error {
 		for _, e := range r.run.Meta.Evals {
 			recorded[e.ID] = true
 		}
-		if c.evals = slices.DeleteFunc(c.evals, func(e *suite.Eval) bool { return !recorded[e.ID] }); len(c.evals) == 0 {
+		if c.evals = slices.DeleteFunc(c.evals, func(e *eval.Eval) bool { return !recorded[e.ID] }); len(c.evals) == 0 {
 			return mistakef("%s recorded none of these evals", r.run.Dir)
 		}
 		if len(c.evals) < len(recorded) {
@@ -117,22 +117,22 @@ func (c *runCommand) narrowToRecorded() error {
 }
 
 // experimentOf makes a recording ready to run. Only the flag can name a judge to pay for.
-func (c *runCommand) experimentOf(r recording, m *models) (x *runner.Experiment, err error) {
+func (c *runCommand) experimentOf(r recording, m *models) (x *run.Experiment, err error) {
 	evals := map[string]store.Eval{}
 	for _, e := range r.run.Meta.Evals {
 		evals[e.ID] = e
 	}
-	x = &runner.Experiment{Name: r.name, Scripted: c.rescore == "" || r.was.Scripted, Page: cmp.Or(c.page, r.was.Page), Recording: &runner.Recording{
+	x = &run.Experiment{Name: r.name, Scripted: c.rescore == "" || r.was.Scripted, Page: cmp.Or(c.page, r.was.Page), Recording: &run.Recording{
 		Rescore: c.rescore != "",
-		Find: func(e *suite.Eval, repeat int) (*runner.Past, error) {
+		Find: func(e *eval.Eval, repeat int) (*run.Past, error) {
 			t := r.trials[store.Key{Eval: e.ID, Experiment: r.was.Name, Repeat: repeat}]
 			if t == nil {
 				return nil, errors.New("the recorded run did not finish this trial")
 			}
 			ev, err := r.run.Evidence(t)
 			was := evals[e.ID]
-			sameStart := was.Start == runner.StartHash(e) || c.seedsPooled && e.InRunsProject()
-			return &runner.Past{Trial: t, Evidence: ev, Unchanged: was.Hash == e.Hash(), SameStart: sameStart, Replayed: r.was.Replays != ""}, err
+			sameStart := was.Start == run.StartHash(e) || c.seedsPooled && e.InRunsProject()
+			return &run.Past{Trial: t, Evidence: ev, Unchanged: was.Hash == e.Hash(), SameStart: sameStart, Replayed: r.was.Replays != ""}, err
 		},
 	}}
 	if c.judge == "" {

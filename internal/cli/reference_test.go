@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"pgtrial/internal/suite"
+	"pgtrial/internal/eval"
 )
 
 var flagInText = regexp.MustCompile("`(--[a-z-]+)")
@@ -74,7 +74,7 @@ func TestReferenceListsEachLimit(t *testing.T) {
 	t.Parallel()
 	documented := strings.Fields(strings.ReplaceAll(keysOf(rowsOf(t, "| name | default |")), "`", ""))
 	slices.Sort(documented)
-	if want := slices.Sorted(slices.Values(suite.LimitNames())); !slices.Equal(documented, want) {
+	if want := slices.Sorted(slices.Values(eval.LimitNames())); !slices.Equal(documented, want) {
 		t.Errorf("the limits are\n%v\nand docs/reference.md has\n%v", want, documented)
 	}
 }

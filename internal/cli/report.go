@@ -17,7 +17,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"pgtrial/internal/report"
-	"pgtrial/internal/store"
+	"pgtrial/internal/run/store"
 )
 
 var formats = map[string]func(report.Run, io.Writer) error{

@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"pgtrial/internal/store"
+	"pgtrial/internal/run/store"
 )
 
 func (a *app) rescoreCommand() *cobra.Command {

@@ -8,11 +8,11 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"pgtrial/internal/page"
-	"pgtrial/internal/runner"
-	"pgtrial/internal/store"
-	"pgtrial/internal/suite"
-	"pgtrial/internal/trial"
+	"pgtrial/internal/eval"
+	"pgtrial/internal/eval/page"
+	"pgtrial/internal/record"
+	"pgtrial/internal/run"
+	"pgtrial/internal/run/store"
 )
 
 // resumption is a run that is being added to. Both fields are nil for a new one.
@@ -85,7 +85,7 @@ func flagsOf(meta *store.Meta) map[string][]string {
 // a server to call. A run may come from anyone, so only the user can give those. given may be nil.
 func toGiveAgain(meta *store.Meta, given func(flag string) bool) (words string) {
 	risky := map[string]func(string) bool{
-		"agent":    func(spec string) bool { return (&suite.Experiment{Agent: spec}).Own() },
+		"agent":    func(spec string) bool { return (&eval.Experiment{Agent: spec}).Own() },
 		"postgres": func(setting string) bool { _, err := strconv.Atoi(setting); return setting != "" && err != nil },
 	}
 	flags := flagsOf(meta)
@@ -130,21 +130,21 @@ func (c *runCommand) takeUp(paths []string) (_ []string, err error) {
 }
 
 // remaining keeps the trials that are missing or unmeasured, as their next attempts.
-func (c *runCommand) remaining(plan []runner.Planned) []runner.Planned {
-	done := map[store.Key]*trial.Trial{}
+func (c *runCommand) remaining(plan []run.Planned) []run.Planned {
+	done := map[store.Key]*record.Trial{}
 	for _, t := range c.resumed.stored.Trials {
 		done[store.KeyOf(t)] = t
 	}
 	// An agent's name is its command or its URL, and is stored without any secret in that.
-	names := map[*runner.Experiment]string{}
+	names := map[*run.Experiment]string{}
 	for i, x := range c.experiments {
 		names[x] = c.resumed.stored.Meta.Experiments[i].Name
 	}
-	var missing, again []runner.Planned
+	var missing, again []run.Planned
 	for _, p := range plan {
 		if t := done[store.Key{Eval: p.Eval.ID, Experiment: names[p.Experiment], Repeat: p.Repeat}]; t == nil {
 			missing = append(missing, p)
-		} else if t.Status == trial.Unmeasured {
+		} else if t.Status == record.Unmeasured {
 			p.Earlier = t.Attempt
 			again = append(again, p)
 		}
@@ -170,7 +170,7 @@ func (c *runCommand) checkResume(now *store.Meta, found ...string) error {
 }
 
 // changedPages names the live pages that are not what the run's trials were given.
-func (c *runCommand) changedPages(r *runner.Runner) (found []string) {
+func (c *runCommand) changedPages(r *run.Runner) (found []string) {
 	for _, t := range c.resumed.stored.Trials {
 		if t.Page != nil && t.Page.Version == page.Live {
 			note := "the live page " + t.Page.URL + " has changed"

@@ -13,9 +13,9 @@ import (
 	"testing"
 	"time"
 
-	"pgtrial/internal/model/modeltest"
-	"pgtrial/internal/runner/runnertest"
-	"pgtrial/internal/store"
+	"pgtrial/internal/agent/model/modeltest"
+	"pgtrial/internal/run/runtest"
+	"pgtrial/internal/run/store"
 )
 
 // within is command, in a folder that an earlier one had.
@@ -41,7 +41,7 @@ func TestARunThatIsKilledTwentyTimesLosesAndRepeatsNothing(t *testing.T) {
 	for i := range evals {
 		fmt.Fprintf(&tasks, "- {id: t%d, prompt: t%[1]d, actingUser: null, checks: {expectAnswerContains: done}}\n", i)
 	}
-	cmd := command(t, runnertest.Env(t, model), "run", "tasks.yaml", "--agent", "claude", "--judge", "none", "--jobs", "4")
+	cmd := command(t, runtest.Env(t, model), "run", "tasks.yaml", "--agent", "claude", "--judge", "none", "--jobs", "4")
 	if err := os.WriteFile(filepath.Join(cmd.Dir, "tasks.yaml"), []byte(tasks.String()), 0o644); err != nil {
 		t.Fatal(err)
 	}
@@ -111,7 +111,7 @@ func TestARunThatIsKilledTwentyTimesLosesAndRepeatsNothing(t *testing.T) {
 
 func TestTwoProcessesCannotWriteOneRun(t *testing.T) {
 	t.Parallel()
-	first := command(t, runnertest.Env(t, runnertest.Core(t)), "run", "tasks.yaml", "--agent", "claude", "--jobs", "1")
+	first := command(t, runtest.Env(t, runtest.Core(t)), "run", "tasks.yaml", "--agent", "claude", "--jobs", "1")
 	const tasks = `[{id: quick, prompt: who, actingUser: null, checks: {expectAnswerContains: anon}}, {id: stuck, prompt: hang, actingUser: null}]`
 	if err := os.WriteFile(filepath.Join(first.Dir, "tasks.yaml"), []byte(tasks), 0o644); err != nil {
 		t.Fatal(err)

@@ -8,9 +8,9 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"pgtrial/internal/queue"
-	"pgtrial/internal/runner"
-	"pgtrial/internal/suite"
+	"pgtrial/internal/eval"
+	"pgtrial/internal/run"
+	"pgtrial/internal/run/remote"
 )
 
 type runCommand struct {
@@ -29,14 +29,14 @@ type runCommand struct {
 
 	queueURL  string
 	queueWait time.Duration
-	queue     *queue.Queue // nil for a run on this machine
+	queue     *remote.Queue // nil for a run on this machine
 
 	flags       *pflag.FlagSet
 	seedsPooled bool // the run to rescore counted its tasks' seeds in its project's hash
 	resumed     resumption
 	recordings  []recording
-	given       []*suite.Experiment  // those that are no recordings
-	experiments []*runner.Experiment // those of the recordings first
+	given       []*eval.Experiment // those that are no recordings
+	experiments []*run.Experiment  // those of the recordings first
 }
 
 func (a *app) runCommand() *cobra.Command {
@@ -101,7 +101,7 @@ func (c *runCommand) run(ctx context.Context, paths []string) (err error) {
 	if err != nil {
 		return err
 	}
-	if c.rescore != "" && !slices.ContainsFunc(c.evals, (*suite.Eval).InRunsProject) {
+	if c.rescore != "" && !slices.ContainsFunc(c.evals, (*eval.Eval).InRunsProject) {
 		c.project = "" // it was the recorded run's, for tasks that are now left out
 	}
 	b, err := c.blueprintFor(c.evalSet)

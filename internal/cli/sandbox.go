@@ -8,22 +8,22 @@ import (
 	"path/filepath"
 	"slices"
 
-	"pgtrial/internal/proxy"
-	"pgtrial/internal/sandbox"
-	"pgtrial/internal/stage"
-	"pgtrial/internal/suggest"
-	"pgtrial/internal/suite"
+	"pgtrial/internal/agent/environment"
+	"pgtrial/internal/agent/proxy"
+	"pgtrial/internal/agent/sandbox"
+	"pgtrial/internal/base/suggest"
+	"pgtrial/internal/eval"
 )
 
 // shells is what the commands know of the sandbox, which is looked for only if something may use it.
 type shells struct {
-	found   *stage.Sandbox
+	found   *environment.Sandbox
 	lacking error // why there is none
 	offered bool  // some agent would take a bash tool
 }
 
 // sandbox returns nil, and sets lacking, where there is none and the user has not waived it.
-func (a *app) sandbox(ctx context.Context) (*stage.Sandbox, error) {
+func (a *app) sandbox(ctx context.Context) (*environment.Sandbox, error) {
 	if a.shells.found != nil || a.shells.lacking != nil {
 		return a.shells.found, nil //nolint:nilerr // lacking one is no error until it is needed
 	}
@@ -48,7 +48,7 @@ func (a *app) sandbox(ctx context.Context) (*stage.Sandbox, error) {
 	if err != nil {
 		return nil, err
 	}
-	found := &stage.Sandbox{Host: host, Authority: authority}
+	found := &environment.Sandbox{Host: host, Authority: authority}
 	if err := found.Check(); err != nil {
 		return nil, mistakef("--sandbox none: %w", err)
 	}
@@ -59,7 +59,7 @@ func (a *app) sandbox(ctx context.Context) (*stage.Sandbox, error) {
 }
 
 // needSandbox is sandbox, for what cannot do without one.
-func (a *app) needSandbox(ctx context.Context, what string) (*stage.Sandbox, error) {
+func (a *app) needSandbox(ctx context.Context, what string) (*environment.Sandbox, error) {
 	found, err := a.sandbox(ctx)
 	if found == nil && err == nil {
 		err = mistakef("%s needs a sandbox, and %w\nOr give --sandbox none, to run it unconfined, with all your rights", what, a.shells.lacking)
@@ -68,13 +68,13 @@ func (a *app) needSandbox(ctx context.Context, what string) (*stage.Sandbox, err
 }
 
 // sandboxFor returns the sandbox for a set of evals, or nil if they will do without.
-func (a *app) sandboxFor(ctx context.Context, s evalSet) (found *stage.Sandbox, err error) {
+func (a *app) sandboxFor(ctx context.Context, s evalSet) (found *environment.Sandbox, err error) {
 	found = a.shells.found
 	for _, e := range s.evals {
 		if e.Folder == nil || err != nil {
 			continue
 		}
-		if slices.ContainsFunc(e.Folder.Checks, func(c *suite.Check) bool { return c.Kind == suite.KindCommand }) {
+		if slices.ContainsFunc(e.Folder.Checks, func(c *eval.Check) bool { return c.Kind == eval.KindCommand }) {
 			found, err = a.needSandbox(ctx, "the command check of "+e.ID)
 		} else if e.Folder.Local != nil && a.shells.offered {
 			if found, err = a.sandbox(ctx); found == nil && err == nil {

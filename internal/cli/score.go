@@ -9,14 +9,14 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"pgtrial/internal/page"
+	"pgtrial/internal/eval"
+	"pgtrial/internal/eval/page"
+	"pgtrial/internal/record"
 	"pgtrial/internal/report"
-	"pgtrial/internal/runner"
-	"pgtrial/internal/stack"
-	"pgtrial/internal/suite"
+	"pgtrial/internal/run"
+	"pgtrial/internal/supabase/localdev"
 	"pgtrial/internal/supabase/project"
-	"pgtrial/internal/trial"
-	"pgtrial/internal/workspace"
+	"pgtrial/internal/world/workspace"
 )
 
 type scoreCommand struct {
@@ -62,7 +62,7 @@ func (c *scoreCommand) run(ctx context.Context, args []string) error {
 	if err != nil {
 		return mistakef("%s: %w", args[1], err)
 	}
-	p := runner.Planned{Eval: e, Experiment: &runner.Experiment{Name: "score", Scripted: true, Page: c.page}, Repeat: 1}
+	p := run.Planned{Eval: e, Experiment: &run.Experiment{Name: "score", Scripted: true, Page: c.page}, Repeat: 1}
 	if e.Folder.Pages == nil && c.page == "" {
 		p.Experiment.Page = page.None
 	}
@@ -73,7 +73,7 @@ func (c *scoreCommand) run(ctx context.Context, args []string) error {
 		return err
 	}
 
-	s := evalSet{evals: []*suite.Eval{e}, asked: true}
+	s := evalSet{evals: []*eval.Eval{e}, asked: true}
 	b, err := c.blueprintFor(s)
 	if err != nil {
 		return err
@@ -91,7 +91,7 @@ func (c *scoreCommand) run(ctx context.Context, args []string) error {
 	for _, note := range ev.Build.Notes {
 		c.progress.Say("note: %s", note)
 	}
-	if c.exit = exitCode([]*trial.Trial{t}, true); c.json {
+	if c.exit = exitCode([]*record.Trial{t}, true); c.json {
 		return c.printJSON(t)
 	}
 	_, err = fmt.Fprint(c.stdout, report.Scorecard(t, c.style))
@@ -99,7 +99,7 @@ func (c *scoreCommand) run(ctx context.Context, args []string) error {
 }
 
 // work is what DIR amounts to for e, and the major version of PostgreSQL that it asks for, or 0.
-func (c *scoreCommand) work(e *suite.Eval, dir fs.FS, shown string) (work runner.Work, major int, err error) {
+func (c *scoreCommand) work(e *eval.Eval, dir fs.FS, shown string) (work run.Work, major int, err error) {
 	if e.Folder.Local == nil {
 		files, err := workspace.Load(dir, int64(c.config.Limits.SuiteBytes))
 		if err == nil {
@@ -107,17 +107,17 @@ func (c *scoreCommand) work(e *suite.Eval, dir fs.FS, shown string) (work runner
 		}
 		return work, 0, err
 	}
-	if _, err := fs.Stat(dir, stack.Folder); errors.Is(err, fs.ErrNotExist) {
+	if _, err := fs.Stat(dir, localdev.Folder); errors.Is(err, fs.ErrNotExist) {
 		if err := project.Misplaced(dir); err != nil {
 			return work, 0, err
 		}
-		c.progress.Say("note: %s has no %s folder, so it adds no migration.", shown, stack.Folder)
+		c.progress.Say("note: %s has no %s folder, so it adds no migration.", shown, localdev.Folder)
 	}
-	work = runner.Laid(e, dir, nil)
-	if err := workspace.Vet(work.Files, stack.Folder); err != nil {
+	work = run.Laid(e, dir, nil)
+	if err := workspace.Vet(work.Files, localdev.Folder); err != nil {
 		return work, 0, err
 	}
-	if p, err := stack.Read(work.Files); err == nil { // any other fault in it is a failure, and is scored
+	if p, err := localdev.Read(work.Files); err == nil { // any other fault in it is a failure, and is scored
 		major = p.Config.MajorVersion
 	}
 	return work, major, nil

@@ -12,12 +12,12 @@ import (
 	"strings"
 	"time"
 
+	"pgtrial/internal/agent/model/anthropic"
+	"pgtrial/internal/agent/model/ollama"
+	"pgtrial/internal/agent/model/openai"
+	"pgtrial/internal/agent/model/retry"
 	"pgtrial/internal/agent/program"
-	"pgtrial/internal/model/anthropic"
-	"pgtrial/internal/model/ollama"
-	"pgtrial/internal/model/openai"
-	"pgtrial/internal/model/retry"
-	"pgtrial/internal/toolserver"
+	"pgtrial/internal/agent/toolserver"
 )
 
 // The providers that only our own loop can use.

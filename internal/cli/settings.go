@@ -13,15 +13,15 @@ import (
 	"github.com/joho/godotenv"
 	"github.com/spf13/pflag"
 
-	"pgtrial/internal/environ"
-	"pgtrial/internal/redact"
-	"pgtrial/internal/suite"
-	"pgtrial/internal/textfile"
+	"pgtrial/internal/base/environ"
+	"pgtrial/internal/base/redact"
+	"pgtrial/internal/base/textfile"
+	"pgtrial/internal/eval"
 )
 
 // settings come from a flag, else the environment, else .env, else pgtrial.yaml.
 type settings struct {
-	config suite.Config
+	config eval.Config
 	shells shells
 	dotenv map[string]string // kept out of the process's environment, and so from its children
 
@@ -39,7 +39,7 @@ func (s *settings) addFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&s.postgres, "postgres", "", "PostgreSQL's folder, or a major version to find or download: `DIR|N`")
 	flags.BoolVar(&s.fresh, "fresh", false, "load the project again even if it is cached")
 	flags.StringVar(&s.confinement, "sandbox", "", "the `KIND` of sandbox for a shell or a command of yours: bubblewrap, or none to run it unconfined (default bubblewrap)")
-	flags.StringSliceVar(&s.limits, "limit", nil, "set a limit, as `NAME=VALUE`: "+strings.Join(suite.LimitNames(), ", "))
+	flags.StringSliceVar(&s.limits, "limit", nil, "set a limit, as `NAME=VALUE`: "+strings.Join(eval.LimitNames(), ", "))
 }
 
 // addWritingFlags is addFlags for a command that writes to its database. It takes --attach only to say why it cannot.
@@ -66,10 +66,10 @@ func (s *settings) readSettings(secrets *redact.Secrets) (err error) {
 	if err := cmp.Or(s.checkConfinement(), s.checkDatabasePassword()); err != nil {
 		return err
 	}
-	if s.config, err = suite.ReadConfig("."); err != nil {
+	if s.config, err = eval.ReadConfig("."); err != nil {
 		return err
 	}
-	for _, name := range suite.LimitNames() {
+	for _, name := range eval.LimitNames() {
 		variable := "PGTRIAL_LIMIT_" + strings.ToUpper(name)
 		if value := s.env(variable); value != "" {
 			if err := s.config.Limits.Set(name, value); err != nil {
@@ -106,7 +106,7 @@ func (s *settings) choose(key, flag, variable, inConfig string) choice {
 	case s.env(variable) != "":
 		return choice{s.env(variable), variable}
 	default:
-		return choice{inConfig, fmt.Sprintf("%s:%d", suite.ConfigFile, s.config.Lines.Of(key))}
+		return choice{inConfig, fmt.Sprintf("%s:%d", eval.ConfigFile, s.config.Lines.Of(key))}
 	}
 }
 

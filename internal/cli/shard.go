@@ -3,8 +3,8 @@ package cli
 import (
 	"slices"
 
-	"pgtrial/internal/runner"
-	"pgtrial/internal/store"
+	"pgtrial/internal/run"
+	"pgtrial/internal/run/store"
 )
 
 // shardFlag is --shard. It holds nil until it is set.
@@ -18,7 +18,7 @@ func (f *shardFlag) Set(text string) (err error) {
 func (*shardFlag) Type() string { return "shard" }
 
 // ownShare keeps the trials that fall to this shard, if the run is one.
-func (c *runCommand) ownShare(plan []runner.Planned, meta *store.Meta) ([]runner.Planned, error) {
+func (c *runCommand) ownShare(plan []run.Planned, meta *store.Meta) ([]run.Planned, error) {
 	switch {
 	case meta.Shard == nil:
 		return plan, nil
@@ -28,7 +28,7 @@ func (c *runCommand) ownShare(plan []runner.Planned, meta *store.Meta) ([]runner
 		return nil, mistakef("--shard %s: there are only %d trials to share out", meta.Shard, len(plan))
 	}
 	planned := meta.Plans()
-	return slices.DeleteFunc(plan, func(p runner.Planned) bool {
+	return slices.DeleteFunc(plan, func(p run.Planned) bool {
 		return !planned(store.Key{Eval: p.Eval.ID, Experiment: p.Experiment.Name, Repeat: p.Repeat})
 	}), nil
 }

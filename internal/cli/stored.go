@@ -4,9 +4,9 @@ import (
 	"path/filepath"
 	"strings"
 
-	"pgtrial/internal/results"
-	"pgtrial/internal/store"
-	"pgtrial/internal/suggest"
+	"pgtrial/internal/base/suggest"
+	"pgtrial/internal/report/results"
+	"pgtrial/internal/run/store"
 )
 
 // defaultOut is where runs are written, and where the newest is looked for.

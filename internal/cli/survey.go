@@ -11,10 +11,10 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"pgtrial/internal/access/audit"
+	"pgtrial/internal/base/textfile"
 	"pgtrial/internal/supabase/platform"
 	"pgtrial/internal/supabase/project"
-	"pgtrial/internal/survey"
-	"pgtrial/internal/textfile"
 	"pgtrial/internal/world"
 )
 
@@ -84,8 +84,8 @@ func (a *app) startSurvey(ctx context.Context, b blueprint) (*world.World, error
 }
 
 // options also returns the file of rows, or nil.
-func (s *surveyFlags) options(a *app, b blueprint) (survey.Options, *project.File, error) {
-	o := survey.Options{Users: s.users, Intended: a.config.Access.Intended}
+func (s *surveyFlags) options(a *app, b blueprint) (audit.Options, *project.File, error) {
+	o := audit.Options{Users: s.users, Intended: a.config.Access.Intended}
 	if o.Users == nil && len(a.config.Access.Users) > 0 {
 		o.Users = a.config.Access.Users
 	}

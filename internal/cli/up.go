@@ -13,12 +13,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"pgtrial/internal/postgres"
-	"pgtrial/internal/stage"
-	"pgtrial/internal/suggest"
+	"pgtrial/internal/agent/environment"
+	"pgtrial/internal/base/suggest"
 	"pgtrial/internal/supabase/gateway"
 	"pgtrial/internal/supabase/token"
 	"pgtrial/internal/world"
+	"pgtrial/internal/world/postgres"
 )
 
 type upCommand struct {
@@ -58,7 +58,7 @@ the prompt and an MCP configuration, for an editor's agent or a person. Enter sc
 			return mistakef("--log and --services cannot go with an EVAL")
 		}
 		return c.runEval(ctx, args[0], map[int]postgres.Listen{
-			stage.APIPort: listenAt(c.port, exactPort, stage.APIPort), stage.DBPort: listenAt(c.dbPort, exactDBPort, stage.DBPort),
+			environment.APIPort: listenAt(c.port, exactPort, environment.APIPort), environment.DBPort: listenAt(c.dbPort, exactDBPort, environment.DBPort),
 		})
 	})
 	flags := cmd.Flags()

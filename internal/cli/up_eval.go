@@ -11,13 +11,13 @@ import (
 	"time"
 
 	"pgtrial/internal/agent"
+	"pgtrial/internal/agent/environment"
 	"pgtrial/internal/agent/program"
-	"pgtrial/internal/postgres"
+	"pgtrial/internal/eval"
+	"pgtrial/internal/record"
 	"pgtrial/internal/report"
-	"pgtrial/internal/runner"
-	"pgtrial/internal/stage"
-	"pgtrial/internal/suite"
-	"pgtrial/internal/trial"
+	"pgtrial/internal/run"
+	"pgtrial/internal/world/postgres"
 )
 
 // runEval is a trial whose agent is whoever sits at the terminal.
@@ -26,8 +26,8 @@ func (c *upCommand) runEval(ctx context.Context, name string, ports map[int]post
 	if err != nil {
 		return err
 	}
-	x := &runner.Experiment{Name: "up", Page: c.page}
-	plan := []runner.Planned{{Eval: e, Experiment: x, Repeat: 1}}
+	x := &run.Experiment{Name: "up", Page: c.page}
+	plan := []run.Planned{{Eval: e, Experiment: x, Repeat: 1}}
 	if _, err := plan[0].Page(); err != nil {
 		return mistake{err}
 	}
@@ -42,12 +42,12 @@ func (c *upCommand) runEval(ctx context.Context, name string, ports map[int]post
 			return err
 		}
 	}
-	s := evalSet{evals: []*suite.Eval{e}, asked: true}
+	s := evalSet{evals: []*eval.Eval{e}, asked: true}
 	b, err := c.blueprintFor(s)
 	if err != nil {
 		return err
 	}
-	c.config.Limits.TrialTimeout = suite.Duration(7 * 24 * time.Hour)
+	c.config.Limits.TrialTimeout = eval.Duration(7 * 24 * time.Hour)
 	r, _, stop, err := c.runner(ctx, s, b, 0)
 	if err != nil {
 		return err
@@ -64,7 +64,7 @@ func (c *upCommand) runEval(ctx context.Context, name string, ports map[int]post
 		defer c.progress.Say("The workspace is kept. To score it again: pgtrial score %s %s", name, x.Workspace)
 	}
 	x.Agent = agent.Func(func(ctx context.Context, job agent.Job) (agent.Result, error) {
-		job.Stage.Ports.Bound = bound
+		job.Env.Ports.Bound = bound
 		return c.attend(ctx, job)
 	})
 
@@ -72,7 +72,7 @@ func (c *upCommand) runEval(ctx context.Context, name string, ports map[int]post
 	if t.CostUSD = nil; ctx.Err() != nil { // whatever the work cost, we did not see it
 		return ctx.Err()
 	}
-	if c.exit = exitCode([]*trial.Trial{t}, true); c.json {
+	if c.exit = exitCode([]*record.Trial{t}, true); c.json {
 		return c.printJSON(t)
 	}
 	out := c.stdout
@@ -85,19 +85,19 @@ func (c *upCommand) runEval(ctx context.Context, name string, ports map[int]post
 
 // attend shows the job, and waits for Enter. What is typed before that is the answer.
 func (c *upCommand) attend(ctx context.Context, job agent.Job) (agent.Result, error) {
-	access, err := job.Stage.Open()
+	access, err := job.Env.Open()
 	if err != nil {
 		return agent.Result{}, err
 	}
-	tools, err := job.Stage.ServeTools(&job.Stage.Ports, job.Stage.Kit)
+	tools, err := job.Env.ServeTools(&job.Env.Ports, job.Env.Kit)
 	if err != nil {
 		return agent.Result{}, err
 	}
-	job.Transcript.Add(trial.Step{Turn: &trial.Turn{Note: "The agent was not watched, so its turns and its cost are unknown."}})
+	job.Transcript.Add(record.Step{Turn: &record.Turn{Note: "The agent was not watched, so its turns and its cost are unknown."}})
 	if err := c.printJob(job, access, tools); err != nil {
 		return agent.Result{}, err
 	}
-	if job.Stage.Page != nil {
+	if job.Env.Page != nil {
 		c.progress.Say("note: A read of the docs page counts only through the tool fetch_page.")
 	}
 	c.progress.Say("Ready. Press Enter to score the work, or Ctrl-C to stop.")
@@ -111,13 +111,13 @@ func (c *upCommand) attend(ctx context.Context, job agent.Job) (agent.Result, er
 	}()
 	select {
 	case answer := <-typed:
-		return agent.Result{Answer: answer, Stop: trial.Answered}, nil
+		return agent.Result{Answer: answer, Stop: record.Answered}, nil
 	case <-ctx.Done():
-		return agent.Result{Stop: trial.OutOfTime}, nil
+		return agent.Result{Stop: record.OutOfTime}, nil
 	}
 }
 
-func (c *upCommand) printJob(job agent.Job, access *stage.Access, tools string) error {
+func (c *upCommand) printJob(job agent.Job, access *environment.Access, tools string) error {
 	values := append(keyValues(access.APIURL, access.DBURL, access.Keys), [2]string{"MCP_URL", tools})
 	for _, optional := range [][2]string{{"ACCESS_TOKEN", access.Token}, {"WORKSPACE", access.Workspace}} {
 		if optional[1] != "" {

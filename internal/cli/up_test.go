@@ -23,7 +23,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"pgtrial/internal/runner/runnertest"
+	"pgtrial/internal/run/runtest"
 )
 
 func fetch(t *testing.T, method, address, body string, headers ...string) (int, string) {
@@ -46,8 +46,8 @@ func fetch(t *testing.T, method, address, body string, headers ...string) (int, 
 
 func TestUp(t *testing.T) {
 	t.Parallel()
-	cmd := command(t, runnertest.Env(t, nil), "up", "--json", "--port", "0", "--db-port", "0", "--log")
-	v, stop := runnertest.Up(t, cmd)
+	cmd := command(t, runtest.Env(t, nil), "up", "--json", "--port", "0", "--db-port", "0", "--log")
+	v, stop := runtest.Up(t, cmd)
 	if got := strings.Join(slices.Sorted(maps.Keys(v)), " "); got != "ANON_KEY API_URL DB_URL JWT_SECRET PUBLISHABLE_KEY SECRET_KEY SERVICE_ROLE_KEY" {
 		t.Errorf("printed %s", got)
 	}
@@ -85,16 +85,16 @@ func TestUp(t *testing.T) {
 	api, _ := url.Parse(v["API_URL"])
 	db, _ := url.Parse(v["DB_URL"])
 	for _, flags := range [][]string{{"--port", api.Port(), "--db-port", "0"}, {"--port", "0", "--db-port", db.Port()}} {
-		second := command(t, runnertest.Env(t, nil), append([]string{"up"}, flags...)...)
+		second := command(t, runtest.Env(t, nil), append([]string{"up"}, flags...)...)
 		if out, _ := second.CombinedOutput(); second.ProcessState.ExitCode() != 2 || !bytes.Contains(out, []byte("the port is in use")) {
 			t.Errorf("%v: exit code %d\n%s", flags, second.ProcessState.ExitCode(), out)
 		}
 	}
-	second := command(t, runnertest.Env(t, nil), "up", "--json", "--project", ".")
+	second := command(t, runtest.Env(t, nil), "up", "--json", "--project", ".")
 	if err := os.WriteFile(filepath.Join(second.Dir, "config.toml"), fmt.Appendf(nil, "[api]\nport = %s\n[db]\nport = %s", api.Port(), db.Port()), 0o644); err != nil {
 		t.Fatal(err)
 	}
-	other, stopSecond := runnertest.Up(t, second)
+	other, stopSecond := runtest.Up(t, second)
 	if status, got := fetch(t, "GET", other["API_URL"]+"/auth/v1/user", "", "Authorization", "Bearer "+session.Token); other["API_URL"] == v["API_URL"] || status != 403 {
 		t.Errorf("the second is at %s, and answers the first's token with %d %s", other["API_URL"], status, got)
 	}
@@ -116,11 +116,11 @@ func TestUp(t *testing.T) {
 
 func TestUpSaysWhyAuthFailed(t *testing.T) {
 	t.Parallel()
-	cmd := command(t, runnertest.Env(t, nil), "up", "--json", "--port", "0", "--db-port", "0", "--project", ".")
+	cmd := command(t, runtest.Env(t, nil), "up", "--json", "--port", "0", "--db-port", "0", "--project", ".")
 	if err := os.WriteFile(filepath.Join(cmd.Dir, "config.toml"), []byte("[auth]\nenable_anonymous_sign_ins = true"), 0o644); err != nil {
 		t.Fatal(err)
 	}
-	v, stop := runnertest.Up(t, cmd)
+	v, stop := runtest.Up(t, cmd)
 	conn, err := pgx.Connect(t.Context(), v["DB_URL"])
 	if err != nil {
 		t.Fatal(err)
@@ -146,11 +146,11 @@ func TestUpSaysWhyAuthFailed(t *testing.T) {
 func TestUpLeavesOffWhatTheProjectTurnsOff(t *testing.T) {
 	t.Parallel()
 	for off, want := range map[string][2]int{"api": {503, 200}, "auth": {404, 503}} {
-		cmd := command(t, runnertest.Env(t, nil), "up", "--json", "--port", "0", "--db-port", "0", "--project", ".")
+		cmd := command(t, runtest.Env(t, nil), "up", "--json", "--port", "0", "--db-port", "0", "--project", ".")
 		if err := os.WriteFile(filepath.Join(cmd.Dir, "config.toml"), fmt.Appendf(nil, "[%s]\nenabled = false", off), 0o644); err != nil {
 			t.Fatal(err)
 		}
-		v, _ := runnertest.Up(t, cmd)
+		v, _ := runtest.Up(t, cmd)
 		for i, path := range []string{"/rest/v1/things", "/auth/v1/health"} {
 			if status, got := fetch(t, "GET", v["API_URL"]+path, ""); status != want[i] || status == 503 && !strings.Contains(got, "["+off+"]") {
 				t.Errorf("with [%s] off, %s gives %d %s", off, path, status, got)
@@ -175,9 +175,9 @@ func echoService() {
 
 func TestRealServicesSitBehindTheGateway(t *testing.T) {
 	t.Parallel()
-	env := append(runnertest.Env(t, nil), "PATH="+os.Getenv("PATH"), "ANTHROPIC_API_KEY=not-for-services")
+	env := append(runtest.Env(t, nil), "PATH="+os.Getenv("PATH"), "ANTHROPIC_API_KEY=not-for-services")
 	cmd := command(t, env, "up", "--json", "--port", "0", "--db-port", "0", "--services", "real")
-	v, _ := runnertest.Up(t, cmd)
+	v, _ := runtest.Up(t, cmd)
 	var ports []string
 	for path, want := range map[string]string{"/rest/v1/tickets?a=like.50%&b=1;2": "authenticator /tickets?a=like.50%&b=1;2", "/auth/v1/user": "supabase_auth_admin /user"} {
 		_, got := fetch(t, "GET", v["API_URL"]+path, "", "apikey", v["SECRET_KEY"])

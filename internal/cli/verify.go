@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"pgtrial/internal/suite"
+	"pgtrial/internal/eval"
 	"pgtrial/internal/verify"
 )
 
@@ -47,7 +47,7 @@ PATH is as for run. Without one, the evals are those that pgtrial.yaml names, el
 }
 
 func (c *verifyCommand) run(ctx context.Context, paths []string) error {
-	if err := c.load(c.config, paths, suite.AllSuites); err != nil {
+	if err := c.load(c.config, paths, eval.AllSuites); err != nil {
 		return err
 	}
 	judge, err := (&models{app: c.app}).judge(choice{c.judge, "--judge"})

@@ -12,15 +12,15 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"pgtrial/internal/proxy"
-	"pgtrial/internal/queue"
-	"pgtrial/internal/runner"
-	"pgtrial/internal/skill"
-	"pgtrial/internal/store"
-	"pgtrial/internal/suite"
+	"pgtrial/internal/agent/proxy"
+	"pgtrial/internal/base/version"
+	"pgtrial/internal/eval"
+	"pgtrial/internal/eval/skill"
+	"pgtrial/internal/record/table"
+	"pgtrial/internal/run"
+	"pgtrial/internal/run/remote"
+	"pgtrial/internal/run/store"
 	"pgtrial/internal/supabase/platform"
-	"pgtrial/internal/table"
-	"pgtrial/internal/version"
 	"pgtrial/internal/world"
 )
 
@@ -32,7 +32,7 @@ type workerCommand struct {
 	hosts         []string // those that an eval's command checks may reach
 
 	name    string
-	allowed []*suite.Experiment // the only ones whose commands, servers and hosts it will use
+	allowed []*eval.Experiment // the only ones whose commands, servers and hosts it will use
 }
 
 func (a *app) workerCommand() *cobra.Command {
@@ -83,19 +83,19 @@ func (c *workerCommand) run(ctx context.Context, _ []string) (err error) {
 	}
 	defer q.Close()
 	host, _ := os.Hostname()
-	c.name = fmt.Sprintf("%s-%.4s", host, queue.NewID())
+	c.name = fmt.Sprintf("%s-%.4s", host, remote.NewID())
 	c.progress.Say("The worker %s is waiting for runs at %s, with %d slots.", c.name, q.Where, c.jobs)
-	q.Serve(ctx, queue.Worker{Name: c.name, Version: version.String(), Slots: c.jobs, Prepare: func(ctx context.Context, offer queue.Offer) (*queue.Ready, error) {
+	q.Serve(ctx, remote.Worker{Name: c.name, Version: version.String(), Slots: c.jobs, Prepare: func(ctx context.Context, offer remote.Offer) (*remote.Ready, error) {
 		ready, err := c.prepare(ctx, offer)
 		if err == nil {
 			return ready, nil
 		}
 		_, inProject := errors.AsType[*platform.LoadError](err)
 		_, inUser := errors.AsType[world.UserError](err)
-		_, inRun := errors.AsType[queue.Objection](err)
+		_, inRun := errors.AsType[remote.Objection](err)
 		reason := string(store.Clean(c.secrets, []byte(err.Error())))
 		if inProject || inUser || inRun {
-			return nil, queue.Objection{Reason: reason}
+			return nil, remote.Objection{Reason: reason}
 		}
 		return nil, errors.New(reason)
 	}})
@@ -118,14 +118,14 @@ func (c *workerCommand) allow(ctx context.Context) (err error) {
 		if x.Lines == nil && !x.Own() {
 			return mistakef("--agent %s: a run chooses its agents. This flag only allows one of your own: exec:COMMAND or a URL", x.Name)
 		} else if x.Own() && err == nil { // to find a mistake now, and to know a password in its URL
-			err = m.own(ctx, new(runner.Experiment), x, choice{x.Agent, x.Name})
+			err = m.own(ctx, new(run.Experiment), x, choice{x.Agent, x.Name})
 		}
 	}
 	return err
 }
 
 // prepare does for an order what run does before its first trial.
-func (c *workerCommand) prepare(ctx context.Context, offer queue.Offer) (*queue.Ready, error) {
+func (c *workerCommand) prepare(ctx context.Context, offer remote.Offer) (*remote.Ready, error) {
 	var o order
 	if err := json.Unmarshal(offer.Order, &o); err != nil || o.Meta == nil {
 		return nil, errors.New("the run's order cannot be read")
@@ -144,7 +144,7 @@ func (c *workerCommand) prepare(ctx context.Context, offer queue.Offer) (*queue.
 	if err != nil {
 		return nil, err
 	}
-	m := &models{app: &here, purse: offer.Purse}
+	m := &models{app: &here, budget: offer.Budget}
 	for _, ordered := range o.Experiments {
 		x, err := c.experiment(ctx, m, ordered, choice{o.Judge, o.JudgeFrom})
 		if err != nil {
@@ -171,11 +171,11 @@ func (c *workerCommand) prepare(ctx context.Context, offer queue.Offer) (*queue.
 	if r.Sandbox != nil { // a worker from the coordinator's image has the checks and solutions on its own disk too
 		r.Sandbox.Host.Hide = append(r.Sandbox.Host.Hide, o.folders()...)
 	}
-	return &queue.Ready{Close: stop, Try: c.trier(r, run)}, nil
+	return &remote.Ready{Close: stop, Try: c.trier(r, run)}, nil
 }
 
 // checkHosts refuses evals whose command checks would reach further than --allow-host says.
-func (c *workerCommand) checkHosts(evals []*suite.Eval) error {
+func (c *workerCommand) checkHosts(evals []*eval.Eval) error {
 	var others []string
 	for _, e := range evals {
 		for i := 0; e.Folder != nil && i < len(e.Folder.Checks); i++ {
@@ -193,12 +193,12 @@ func (c *workerCommand) checkHosts(evals []*suite.Eval) error {
 }
 
 // experiment takes from the queue only what cannot start a program or name a server.
-func (c *workerCommand) experiment(ctx context.Context, m *models, ordered orderedExperiment, judge choice) (*runner.Experiment, error) {
-	given := suite.Experiment{Name: ordered.Name, Agent: ordered.Agent, Model: ordered.Model}
+func (c *workerCommand) experiment(ctx context.Context, m *models, ordered orderedExperiment, judge choice) (*run.Experiment, error) {
+	given := eval.Experiment{Name: ordered.Name, Agent: ordered.Agent, Model: ordered.Model}
 	if ordered.Guarded || guarded(&given) {
-		i := slices.IndexFunc(c.allowed, func(x *suite.Experiment) bool { return string(store.Clean(c.secrets, []byte(x.Name))) == ordered.Name })
+		i := slices.IndexFunc(c.allowed, func(x *eval.Experiment) bool { return string(store.Clean(c.secrets, []byte(x.Name))) == ordered.Name })
 		if i < 0 {
-			flag := map[bool]string{true: "--agent", false: "--experiment"}[guarded(&suite.Experiment{Agent: ordered.Name})]
+			flag := map[bool]string{true: "--agent", false: "--experiment"}[guarded(&eval.Experiment{Agent: ordered.Name})]
 			return nil, fmt.Errorf("a queue cannot name a program to start or a server to call. If you trust this one, start the worker with %s %s", flag, shellWord(ordered.Name))
 		}
 		given = *c.allowed[i]
@@ -222,7 +222,7 @@ func (c *workerCommand) experiment(ctx context.Context, m *models, ordered order
 }
 
 // agree sees that this worker's trials would be like those that were planned, and like the other workers'.
-func (c *workerCommand) agree(offer queue.Offer, planned, mine *store.Meta) error {
+func (c *workerCommand) agree(offer remote.Offer, planned, mine *store.Meta) error {
 	mine, err := store.Cleaned(c.secrets, mine)
 	if err != nil {
 		return err
@@ -244,7 +244,7 @@ func (c *workerCommand) agree(offer queue.Offer, planned, mine *store.Meta) erro
 		return err
 	}
 	if found := store.ProjectDifferences(&terms, mine); found != nil {
-		return queue.Objection{Reason: "the run cannot go on, since its trials would not be alike:" + store.Listed(found)}
+		return remote.Objection{Reason: "the run cannot go on, since its trials would not be alike:" + store.Listed(found)}
 	}
 	if found := store.Differences(&terms, mine); found != nil {
 		return fmt.Errorf("its trials would be unlike the run's others:%s", store.Listed(found))
@@ -253,16 +253,16 @@ func (c *workerCommand) agree(offer queue.Offer, planned, mine *store.Meta) erro
 }
 
 // trier runs a job's trial as the local pool would, and removes this machine's secrets from the result.
-func (c *workerCommand) trier(r *runner.Runner, run *runCommand) func(context.Context, queue.Key) ([]byte, error) {
-	evals := map[string]*suite.Eval{}
-	for _, e := range run.evals {
+func (c *workerCommand) trier(r *run.Runner, stored *runCommand) func(context.Context, remote.Key) ([]byte, error) {
+	evals := map[string]*eval.Eval{}
+	for _, e := range stored.evals {
 		evals[e.ID] = e
 	}
-	return func(ctx context.Context, k queue.Key) ([]byte, error) {
-		if evals[k.Eval] == nil || k.Experiment < 0 || k.Experiment >= len(run.experiments) {
+	return func(ctx context.Context, k remote.Key) ([]byte, error) {
+		if evals[k.Eval] == nil || k.Experiment < 0 || k.Experiment >= len(stored.experiments) {
 			return nil, errors.New("the run has no such trial")
 		}
-		t, ev := r.Attempt(ctx, runner.Planned{Eval: evals[k.Eval], Experiment: run.experiments[k.Experiment], Repeat: k.Repeat, Earlier: k.Attempt - 1})
+		t, ev := r.Attempt(ctx, run.Planned{Eval: evals[k.Eval], Experiment: stored.experiments[k.Experiment], Repeat: k.Repeat, Earlier: k.Attempt - 1})
 		if ctx.Err() == nil {
 			c.progress.Say("%s %s #%d (%s)", t.Status, t.Eval, t.Repeat, t.Experiment)
 		}

@@ -9,12 +9,12 @@ import (
 	"time"
 
 	"pgtrial/evals"
-	"pgtrial/internal/postgres"
+	"pgtrial/internal/eval"
 	"pgtrial/internal/report"
-	"pgtrial/internal/suite"
 	"pgtrial/internal/supabase/platform"
 	"pgtrial/internal/supabase/project"
 	"pgtrial/internal/world"
+	"pgtrial/internal/world/postgres"
 )
 
 // blueprint is a world that has been read and checked, and not started.
@@ -41,11 +41,11 @@ func (a *app) blueprint() (blueprint, error) {
 		return b, err
 	}
 	if dir := a.chooseProject(); dir.value == "" {
-		b.project, err = suite.BuiltInProject(evals.DefaultProject)
+		b.project, err = eval.BuiltInProject(evals.DefaultProject)
 		if exists("supabase") {
 			a.progress.Say("note: The supabase folder here is not being used; --project . names it.")
 		}
-	} else if b.project, err = suite.OpenProject(dir.value); err != nil {
+	} else if b.project, err = eval.OpenProject(dir.value); err != nil {
 		if _, statErr := os.Stat(dir.value); statErr != nil { // a fault within the folder names its own place
 			err = fmt.Errorf("%s: %w", dir.from, err)
 		}
@@ -62,7 +62,7 @@ func (a *app) chooseProject() choice {
 }
 
 // applyTokenHook takes the hook out of p, if config turns it off. p may be nil.
-func applyTokenHook(config suite.Config, p *project.Project) {
+func applyTokenHook(config eval.Config, p *project.Project) {
 	if hook := config.TokenHook; hook != nil && !*hook && p != nil {
 		p.Config.Auth.TokenHook = nil
 	}
@@ -78,9 +78,9 @@ func (a *app) defaultGrants() (platform.Grants, error) {
 	return grants, nil
 }
 
-const builtInProjectFlag = suite.BuiltInPrefix + evals.DefaultProject
+const builtInProjectFlag = eval.BuiltInPrefix + evals.DefaultProject
 
-var builtInProject = suite.BuiltInTitle(evals.DefaultProject)
+var builtInProject = eval.BuiltInTitle(evals.DefaultProject)
 
 func (a *app) finder(cache string) postgres.Finder {
 	return postgres.Finder{

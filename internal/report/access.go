@@ -7,18 +7,18 @@ import (
 	"unicode/utf8"
 
 	"pgtrial/internal/access"
-	"pgtrial/internal/survey"
-	"pgtrial/internal/table"
-	"pgtrial/internal/trial"
+	"pgtrial/internal/access/audit"
+	"pgtrial/internal/record"
+	"pgtrial/internal/record/table"
 )
 
 // Access presents a survey.
-type Access struct{ *survey.Report }
+type Access struct{ *audit.Report }
 
 // Faults counts the findings that are not intended, and that are more than a table nobody uses.
 func (a Access) Faults() (n int) {
 	for _, f := range a.Findings {
-		if f.Intended == "" && f.Kind != survey.Unusable {
+		if f.Intended == "" && f.Kind != audit.Unusable {
 			n++
 		}
 	}
@@ -26,12 +26,12 @@ func (a Access) Faults() (n int) {
 }
 
 // Unmeasured returns the cells that could not be tried.
-func (a Access) Unmeasured() []trial.Cell {
-	return slices.DeleteFunc(slices.Clone(a.Cells), func(c trial.Cell) bool { return c.Result != access.Unmeasured })
+func (a Access) Unmeasured() []record.Cell {
+	return slices.DeleteFunc(slices.Clone(a.Cells), func(c record.Cell) bool { return c.Result != access.Unmeasured })
 }
 
 func (a Access) summary() string {
-	open := len(slices.DeleteFunc(slices.Clone(a.Findings), func(f survey.Finding) bool { return f.Intended != "" }))
+	open := len(slices.DeleteFunc(slices.Clone(a.Findings), func(f audit.Finding) bool { return f.Intended != "" }))
 	text := fmt.Sprintf("Findings: %d", open)
 	if intended := len(a.Findings) - open; intended > 0 {
 		text += fmt.Sprintf(", and %d intended", intended)
@@ -40,7 +40,7 @@ func (a Access) summary() string {
 }
 
 // row returns the four cells of each persona.
-func (a Access) row(i int) (cells [][]trial.Cell) {
+func (a Access) row(i int) (cells [][]record.Cell) {
 	const actions = 4
 	return slices.Collect(slices.Chunk(a.Cells[i*actions*len(a.Personas):][:actions*len(a.Personas)], actions))
 }
@@ -62,10 +62,10 @@ func (a Access) gaps() (lines []string) {
 	return lines
 }
 
-var accessColors = map[string]trial.Status{access.All: trial.Unmeasured, access.Some: trial.Pass, access.None: trial.Skipped, access.Unmeasured: trial.Unmeasured}
+var accessColors = map[string]record.Status{access.All: record.Unmeasured, access.Some: record.Pass, access.None: record.Skipped, access.Unmeasured: record.Unmeasured}
 
 // letter is an action's initial: a capital for all rows, and lower case for some.
-func letter(c trial.Cell) string {
+func letter(c record.Cell) string {
 	return map[string]string{access.All: strings.ToUpper(c.Action[:1]), access.Some: c.Action[:1], access.None: "·", access.Unmeasured: "?"}[c.Result]
 }
 
@@ -73,13 +73,13 @@ func letter(c trial.Cell) string {
 func (a Access) Terminal(style Style) string {
 	var b strings.Builder
 	abridged := false
-	shown := map[survey.Kind]int{}
+	shown := map[audit.Kind]int{}
 	for _, f := range a.Findings {
 		if f.Intended != "" {
-			fmt.Fprintf(&b, "\n%s\n", style.paint(trial.Skipped, oneLine("intended "+f.ID+": "+f.Intended)))
+			fmt.Fprintf(&b, "\n%s\n", style.paint(record.Skipped, oneLine("intended "+f.ID+": "+f.Intended)))
 			continue
 		}
-		status := map[string]trial.Status{"medium": trial.Unmeasured, "low": trial.Skipped, "high": trial.Fail, "critical": trial.Fail}[f.Severity]
+		status := map[string]record.Status{"medium": record.Unmeasured, "low": record.Skipped, "high": record.Fail, "critical": record.Fail}[f.Severity]
 		heading := style.paint(status, pad(f.Severity, len("critical"))) + " " + oneLine(f.ID)
 		// One mistake is often made in every table.
 		const mostInFull = 3
@@ -94,15 +94,15 @@ func (a Access) Terminal(style Style) string {
 			fmt.Fprintf(&b, "    %s\n", oneLine(sentence))
 		}
 		for _, part := range exhibitParts(f.Exhibit) {
-			fmt.Fprintf(&b, "    %s %s\n", style.paint(trial.Skipped, pad(part[0], len("response"))), oneLine(table.Cut(part[1], 300)))
+			fmt.Fprintf(&b, "    %s %s\n", style.paint(record.Skipped, pad(part[0], len("response"))), oneLine(table.Cut(part[1], 300)))
 		}
 		for i, line := range strings.Split(f.Fix, "\n") {
-			fmt.Fprintf(&b, "    %s %s\n", style.paint(trial.Skipped, pad(map[int]string{0: "fix"}[i], len("response"))), Inert(line))
+			fmt.Fprintf(&b, "    %s %s\n", style.paint(record.Skipped, pad(map[int]string{0: "fix"}[i], len("response"))), Inert(line))
 		}
 	}
 
 	if abridged {
-		fmt.Fprintf(&b, "\n%s\n", style.paint(trial.Skipped, "--format md has the request and the fix of every finding."))
+		fmt.Fprintf(&b, "\n%s\n", style.paint(record.Skipped, "--format md has the request and the fix of every finding."))
 	}
 
 	width := 0
@@ -124,20 +124,20 @@ func (a Access) Terminal(style Style) string {
 		}
 		fmt.Fprintln(&b, strings.TrimRight(line, " "))
 	}
-	fmt.Fprintf(&b, "\n%s\n\n", style.paint(trial.Skipped, "S I U D: select, insert, update, delete all rows   s i u d: some rows   · none   ? unmeasured"))
+	fmt.Fprintf(&b, "\n%s\n\n", style.paint(record.Skipped, "S I U D: select, insert, update, delete all rows   s i u d: some rows   · none   ? unmeasured"))
 	for _, gap := range a.gaps() {
-		fmt.Fprintf(&b, "%s %s\n", style.paint(trial.Unmeasured, "?"), oneLine(gap))
+		fmt.Fprintf(&b, "%s %s\n", style.paint(record.Unmeasured, "?"), oneLine(gap))
 	}
 	fmt.Fprintln(&b, a.summary())
 	return b.String()
 }
 
 // color is red where an outsider can do something on a relation that has a finding of that sort.
-func (a Access) color(c trial.Cell) trial.Status {
-	if (c.Persona == "anon" || c.Persona == "stranger") && (c.Result == access.All || c.Result == access.Some) && slices.ContainsFunc(a.Findings, func(f survey.Finding) bool {
-		return strings.HasPrefix(f.Object+"/", c.Relation+"/") && f.Intended == "" && (c.Action == "select") == (f.Kind == survey.Read || f.Kind == survey.Bypass)
+func (a Access) color(c record.Cell) record.Status {
+	if (c.Persona == "anon" || c.Persona == "stranger") && (c.Result == access.All || c.Result == access.Some) && slices.ContainsFunc(a.Findings, func(f audit.Finding) bool {
+		return strings.HasPrefix(f.Object+"/", c.Relation+"/") && f.Intended == "" && (c.Action == "select") == (f.Kind == audit.Read || f.Kind == audit.Bypass)
 	}) {
-		return trial.Fail
+		return record.Fail
 	}
 	return accessColors[c.Result]
 }
@@ -175,7 +175,7 @@ func (a Access) Markdown() string {
 			cells := []string{map[int]string{0: text(name)}[action], personas[0][action].Action}
 			for _, persona := range personas {
 				c := persona[action]
-				cells = append(cells, map[bool]string{true: "**" + c.Result + "**", false: c.Result}[a.color(c) == trial.Fail])
+				cells = append(cells, map[bool]string{true: "**" + c.Result + "**", false: c.Result}[a.color(c) == record.Fail])
 			}
 			m.row(cells...)
 		}

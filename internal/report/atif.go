@@ -8,9 +8,9 @@ import (
 	"io"
 	"strings"
 
-	"pgtrial/internal/store"
-	"pgtrial/internal/table"
-	"pgtrial/internal/trial"
+	"pgtrial/internal/record"
+	"pgtrial/internal/record/table"
+	"pgtrial/internal/run/store"
 )
 
 // These types are the Agent Trajectory Interchange Format of the Harbor framework.
@@ -88,7 +88,7 @@ func (r Run) Trajectories(each func(name string, trajectory []byte) error) error
 }
 
 // atifMetrics counts cached tokens within the prompt's, as ATIF does and we do not.
-func atifMetrics(prefix string, u trial.Usage, cost *float64) object {
+func atifMetrics(prefix string, u record.Usage, cost *float64) object {
 	metrics := object{
 		prefix + "prompt_tokens": u.Input + u.CacheRead + u.CacheWrite, prefix + "completion_tokens": u.Output, prefix + "cached_tokens": u.CacheRead,
 		"extra": object{"cache_creation_input_tokens": u.CacheWrite},
@@ -99,7 +99,7 @@ func atifMetrics(prefix string, u trial.Usage, cost *float64) object {
 	return metrics
 }
 
-func atifSteps(ev *trial.Evidence) []*atifStep {
+func atifSteps(ev *record.Evidence) []*atifStep {
 	var steps []*atifStep
 	add := func(step atifStep) *atifStep {
 		step.ID = len(steps) + 1

@@ -5,9 +5,9 @@ import (
 	"io"
 	"slices"
 
-	"pgtrial/internal/results"
-	"pgtrial/internal/table"
-	"pgtrial/internal/trial"
+	"pgtrial/internal/record"
+	"pgtrial/internal/record/table"
+	"pgtrial/internal/report/results"
 )
 
 // Brief writes Markdown that is short enough for a comment on a pull request.
@@ -23,7 +23,7 @@ func (r Run) Brief(w io.Writer) error {
 	rows := [][]string{{"experiment", "passed", "unmeasured", "rate", "95% interval", "repeats", "cost", "mean time"}}
 	for _, s := range sections {
 		f := figuresOf(s.Total)
-		cost := dollars(trial.AddCost(s.Total.CostUSD, s.Total.JudgeCostUSD))
+		cost := dollars(record.AddCost(s.Total.CostUSD, s.Total.JudgeCostUSD))
 		rows = append(rows, []string{s.title(), s.Total.Fraction(), fmt.Sprint(s.Total.Unmeasured), f.Rate, f.Interval, atK(s.Total), cost, f.Time})
 		if versions := s.pages(); versions != nil {
 			pages = append(pages, text(pageWords(s.Name, versions)))
@@ -36,7 +36,7 @@ func (r Run) Brief(w io.Writer) error {
 			who := fmt.Sprintf("**%s**, %s", text(t.Eval), text(s.Name))
 			if len(t.Leaks) > 0 {
 				leaks = append(leaks, who+": "+code(table.Cut(leakWords(t.Leaks[0]), longest)))
-			} else if t.Status != trial.Pass {
+			} else if t.Status != record.Pass {
 				troubles = append(troubles, fmt.Sprintf("%s (%s): %s", who, result(cells[t.Eval]), code(table.Cut(t.Detail, longest))))
 			}
 		}

@@ -5,11 +5,11 @@ import (
 	"io"
 	"strings"
 
-	"pgtrial/internal/results"
-	"pgtrial/internal/trial"
+	"pgtrial/internal/record"
+	"pgtrial/internal/report/results"
 )
 
-var outcomeStatus = map[results.Outcome]trial.Status{results.Better: trial.Pass, results.Worse: trial.Fail, results.CannotTell: trial.Unmeasured}
+var outcomeStatus = map[results.Outcome]record.Status{results.Better: record.Pass, results.Worse: record.Fail, results.CannotTell: record.Unmeasured}
 
 // differenceWords is empty if nothing could be compared.
 func differenceWords(c results.Comparison) string {
@@ -42,7 +42,7 @@ func flips(c results.Comparison) [][]string {
 		} else if change.Regression {
 			note = "regression"
 		}
-		rows = append(rows, []string{eval, checkName(trial.Check{ID: change.Check, Advisory: change.Advisory}), change.A.Fraction(), change.B.Fraction(), note})
+		rows = append(rows, []string{eval, checkName(record.Check{ID: change.Check, Advisory: change.Advisory}), change.A.Fraction(), change.B.Fraction(), note})
 	}
 	for _, flip := range c.Flips {
 		add(flip.Eval, flip.Change, flip.NewLeak)

@@ -10,9 +10,9 @@ import (
 	"strconv"
 	"strings"
 
-	"pgtrial/internal/results"
-	"pgtrial/internal/store"
-	"pgtrial/internal/trial"
+	"pgtrial/internal/record"
+	"pgtrial/internal/report/results"
+	"pgtrial/internal/run/store"
 )
 
 // CSV writes a row for each trial.
@@ -23,7 +23,7 @@ func (r Run) CSV(w io.Writer) error {
 	_, sections := r.sections()
 	for _, s := range sections {
 		for _, t := range s.column.Trials() {
-			page := cmp.Or(t.Page, new(trial.Page))
+			page := cmp.Or(t.Page, new(record.Page))
 			var row []string
 			for _, value := range []any{
 				r.stored.RunOf(t).Name(), t.Eval, t.Experiment, t.Repeat, t.Attempt, t.Status, t.Scripted, t.Suite, t.Category, *cmp.Or(t.User, new("")),
@@ -61,14 +61,14 @@ func (r Run) JSON(w io.Writer) error {
 		*store.Meta
 	}
 	type line struct {
-		*trial.Trial
+		*record.Trial
 		Run string `json:"run"`
 	}
 	doc := struct {
-		Format  int          `json:"format_version"`
-		Status  trial.Status `json:"status"`
-		Verdict string       `json:"verdict"`
-		Missing int          `json:"missing"`
+		Format  int           `json:"format_version"`
+		Status  record.Status `json:"status"`
+		Verdict string        `json:"verdict"`
+		Missing int           `json:"missing"`
 		results.Summary
 		Notes  []string `json:"notes"`
 		Runs   []run    `json:"runs"`

@@ -4,28 +4,28 @@ import (
 	"strings"
 	"testing"
 
-	"pgtrial/internal/store"
-	"pgtrial/internal/trial"
+	"pgtrial/internal/record"
+	"pgtrial/internal/run/store"
 )
 
-func built() (*trial.Trial, *trial.Evidence) {
-	t := &trial.Trial{
-		Eval: "habits", Experiment: "reference", Repeat: 1, Status: trial.Fail, Scripted: true, Folder: true,
-		Page:  &trial.Page{URL: "https://docs.example/tables", Version: "silent", Pinned: true, SHA256: "0123456789abcdef", Reads: 1},
-		Leaks: []trial.Leak{{Relation: "public.routines", Column: "title", Row: "id = 7", Value: "Run", Where: "the answer"}},
-		Checks: []trial.Check{
-			{ID: "marker-rows", Status: trial.Pass, Detail: "3 rows were stored"},
-			{ID: "anon-cannot-read", Status: trial.Fail, Detail: "a visitor reads routines", Exhibits: []trial.Exhibit{
+func built() (*record.Trial, *record.Evidence) {
+	t := &record.Trial{
+		Eval: "habits", Experiment: "reference", Repeat: 1, Status: record.Fail, Scripted: true, Folder: true,
+		Page:  &record.Page{URL: "https://docs.example/tables", Version: "silent", Pinned: true, SHA256: "0123456789abcdef", Reads: 1},
+		Leaks: []record.Leak{{Relation: "public.routines", Column: "title", Row: "id = 7", Value: "Run", Where: "the answer"}},
+		Checks: []record.Check{
+			{ID: "marker-rows", Status: record.Pass, Detail: "3 rows were stored"},
+			{ID: "anon-cannot-read", Status: record.Fail, Detail: "a visitor reads routines", Exhibits: []record.Exhibit{
 				{Says: "anon read alice's routine", Persona: "anon", Request: "GET /rest/v1/routines", Response: `200 [{"id":7}]`, Stored: `{"id":7}`},
 			}},
-			{ID: "indexed", Status: trial.Fail, Detail: "no index", Advisory: true},
-			{ID: "guide-read", Status: trial.Skipped},
+			{ID: "indexed", Status: record.Fail, Detail: "no index", Advisory: true},
+			{ID: "guide-read", Status: record.Skipped},
 		},
 	}
-	return t, &trial.Evidence{Prompt: "Build it.", Stop: trial.Answered, Build: &trial.Build{
-		Files:      []trial.File{{Path: "supabase/migrations/1.sql", Text: "create table routines ();"}},
+	return t, &record.Evidence{Prompt: "Build it.", Stop: record.Answered, Build: &record.Build{
+		Files:      []record.File{{Path: "supabase/migrations/1.sql", Text: "create table routines ();"}},
 		Migrations: []string{"supabase/migrations/1.sql"},
-		Matrix:     []trial.Cell{{Relation: "public.routines", Persona: "anon", Action: "select", Result: "all"}, {Relation: "public.routines", Persona: "anon", Action: "delete", Result: "none"}},
+		Matrix:     []record.Cell{{Relation: "public.routines", Persona: "anon", Action: "select", Result: "all"}, {Relation: "public.routines", Persona: "anon", Action: "delete", Result: "none"}},
 	}}
 }
 
@@ -40,15 +40,15 @@ func mustHave(t *testing.T, got string, wants ...string) {
 
 func TestAFolderTrialShowsItsExhibitsPageAndLeaks(t *testing.T) {
 	folder, ev := built()
-	task := &trial.Trial{Eval: "count", Experiment: "reference", Repeat: 1, Status: trial.Pass, Checks: []trial.Check{{ID: "valid_sql", Status: trial.Pass}}}
-	r := Run{Trials: []*trial.Trial{folder, task}, Meta: &store.Meta{
+	task := &record.Trial{Eval: "count", Experiment: "reference", Repeat: 1, Status: record.Pass, Checks: []record.Check{{ID: "valid_sql", Status: record.Pass}}}
+	r := Run{Trials: []*record.Trial{folder, task}, Meta: &store.Meta{
 		Settings: store.Settings{Repeat: 1}, Experiments: []store.Experiment{{Name: "reference", Scripted: true}}, Evals: []store.Eval{{ID: "habits"}, {ID: "count"}},
 	}}
 	var terminal strings.Builder
 	if err := r.Terminal(&terminal, Style{}); err != nil {
 		t.Fatal(err)
 	}
-	markdown := string(r.Markdown("run", func(*trial.Trial) (*trial.Evidence, error) { return ev, nil }))
+	markdown := string(r.Markdown("run", func(*record.Trial) (*record.Evidence, error) { return ev, nil }))
 	for _, got := range []string{terminal.String(), markdown} {
 		mustHave(t, got, "scripted, not a model", "1/2", "silent (pinned stand-in, sha256 0123456789ab)", "indexed (advisory)",
 			"anon read alice's routine", "request  GET /rest/v1/routines", `response 200 [{"id":7}]`, `stored   {"id":7}`,

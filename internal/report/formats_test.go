@@ -16,10 +16,10 @@ import (
 	"github.com/yuin/goldmark/extension"
 	"github.com/yuin/goldmark/renderer/html"
 
-	"pgtrial/internal/results"
-	"pgtrial/internal/store"
-	"pgtrial/internal/store/storetest"
-	"pgtrial/internal/trial"
+	"pgtrial/internal/record"
+	"pgtrial/internal/report/results"
+	"pgtrial/internal/run/store"
+	"pgtrial/internal/run/store/storetest"
 )
 
 func render(t *testing.T, s *store.Stored, format func(Run, io.Writer) error) string {
@@ -90,7 +90,7 @@ func TestNoCellIsAFormula(t *testing.T) {
 var mixed = storetest.Outcomes{"x/steady": "PPP", "x/flaky": "PFP", "x/leaky": "FLU", "y/steady": "PPP", "y/flaky": "PPP", "y/leaky": "PP-"}
 
 func TestRepeatsAreSummedUp(t *testing.T) {
-	s := storetest.Write(t, mixed, storetest.Edit{Trial: func(t *trial.Trial, _ *trial.Evidence) {
+	s := storetest.Write(t, mixed, storetest.Edit{Trial: func(t *record.Trial, _ *record.Evidence) {
 		if t.Eval == "flaky" {
 			t.Sandbox, t.Gaps = "none", []string{"supabase functions serve"}
 		}
@@ -143,11 +143,11 @@ func TestBriefFitsAComment(t *testing.T) {
 }
 
 func TestATIF(t *testing.T) {
-	s := storetest.Write(t, storetest.Outcomes{"x/e": "P"}, storetest.Edit{Trial: func(_ *trial.Trial, ev *trial.Evidence) {
+	s := storetest.Write(t, storetest.Outcomes{"x/e": "P"}, storetest.Edit{Trial: func(_ *record.Trial, ev *record.Evidence) {
 		ev.System, ev.Answer, ev.Steps[1].Call.Result = "Be brief.", "Done.", "rows"
 		ev.Steps = append(ev.Steps,
-			trial.Step{Exchange: &trial.Exchange{Answer: "One.", Prompt: "More?"}},
-			trial.Step{Call: &trial.ToolCall{Tool: "odd", Args: json.RawMessage(`"text"`)}})
+			record.Step{Exchange: &record.Exchange{Answer: "One.", Prompt: "More?"}},
+			record.Step{Call: &record.ToolCall{Tool: "odd", Args: json.RawMessage(`"text"`)}})
 	}})
 	var got, want struct{ Steps any }
 	const steps = `{"steps": [

@@ -13,10 +13,10 @@ import (
 	"strings"
 	"sync"
 
-	"pgtrial/internal/results"
-	"pgtrial/internal/store"
-	"pgtrial/internal/table"
-	"pgtrial/internal/trial"
+	"pgtrial/internal/record"
+	"pgtrial/internal/record/table"
+	"pgtrial/internal/report/results"
+	"pgtrial/internal/run/store"
 )
 
 //go:embed web
@@ -31,7 +31,7 @@ var pageTemplate = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("").Funcs(template.FuncMap{
 		"text": oneLine, "count": count, "figures": figuresOf, "atK": atK, "breakdowns": breakdowns, "setting": Setting,
 		"difference": differenceWords, "pageVersion": PageVersion, "cellNote": cellNote, "link": link, "worst": worst, "planted": plantedTable,
-		"mark":    func(s trial.Status) string { return marks[s] },
+		"mark":    func(s record.Status) string { return marks[s] },
 		"percent": func(share float64) string { return fmt.Sprintf("%.2f%%", 100*share) },
 		"cut":     func(text string) string { return oneLine(table.Cut(text, 200)) },
 		"first":   func(names []string) string { return oneLine(some(names, 30)) },
@@ -42,7 +42,7 @@ var pageTemplate = sync.OnceValue(func() *template.Template {
 // script to show one at a time.
 type page struct {
 	results.Summary
-	Status   trial.Status
+	Status   record.Status
 	Headline string
 	Gate     *store.Gate
 	Caveats  []string
@@ -79,8 +79,8 @@ type row struct {
 
 // leak is a value that leaked, with the first trial in which it did.
 type leak struct {
-	trial.Leak
-	Trial  *trial.Trial
+	record.Leak
+	Trial  *record.Trial
 	Trials int
 	Others int // values that leaked in Trial
 }
@@ -94,7 +94,7 @@ func (r Run) HTML(w io.Writer) error {
 	if err := pageTemplate().ExecuteTemplate(w, "page", p); err != nil {
 		return err
 	}
-	var trials []*trial.Trial // in the order of their links, which is how the script finds them
+	var trials []*record.Trial // in the order of their links, which is how the script finds them
 	for _, row := range p.Rows {
 		trials = append(trials, slices.Concat(row.Cells...)...)
 	}
@@ -177,10 +177,10 @@ func (p *page) addLeaks() {
 }
 
 // cellNote says under a cell what its worst trial failed.
-func cellNote(t *trial.Trial) string {
+func cellNote(t *record.Trial) string {
 	var failed []string
 	for _, c := range t.Checks {
-		if c.Status == trial.Fail && !c.Advisory {
+		if c.Status == record.Fail && !c.Advisory {
 			failed = append(failed, c.ID)
 		}
 	}
@@ -192,7 +192,7 @@ func cellNote(t *trial.Trial) string {
 }
 
 // link is the address of a trial within the page.
-func link(t *trial.Trial) template.URL {
+func link(t *record.Trial) template.URL {
 	part := func(name string) string { return strings.ReplaceAll(url.QueryEscape(name), "+", "%20") }
 	return template.URL(fmt.Sprintf("#trial/%s/%s/%d", part(t.Eval), part(t.Experiment), t.Repeat))
 }

@@ -13,7 +13,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"pgtrial/internal/trial"
+	"pgtrial/internal/record"
 )
 
 const (
@@ -25,7 +25,7 @@ const (
 
 // writeData embeds the trials and their evidence, a few chunks at a time, so that
 // memory does not grow with the run.
-func (r Run) writeData(w io.Writer, trials []*trial.Trial) error {
+func (r Run) writeData(w io.Writer, trials []*record.Trial) error {
 	packers := make([]packer, min(8, runtime.GOMAXPROCS(0)))
 	for batch := range slices.Chunk(trials, chunkTrials*len(packers)) {
 		chunks := slices.Collect(slices.Chunk(batch, chunkTrials))
@@ -53,15 +53,15 @@ type packer struct {
 
 // writeChunk writes an element that holds two lines of JSON for each trial: the
 // trial, and its evidence. Neither they nor base64 have a "<" to end the element with.
-func (r Run) writeChunk(p *packer, trials []*trial.Trial, packed bool) error {
+func (r Run) writeChunk(p *packer, trials []*record.Trial, packed bool) error {
 	lines, element := &p.lines, &p.element
 	defer lines.Reset()
 	for _, t := range trials {
 		head := struct {
-			Trial      *trial.Trial `json:"trial"`
-			Page       string       `json:"page,omitempty"`
-			Run        string       `json:"run"`
-			Unreadable string       `json:"unreadable,omitempty"`
+			Trial      *record.Trial `json:"trial"`
+			Page       string        `json:"page,omitempty"`
+			Run        string        `json:"run"`
+			Unreadable string        `json:"unreadable,omitempty"`
 		}{Trial: t, Page: PageVersion(t.Page), Run: r.stored.RunOf(t).Name()}
 		evidence, err := r.stored.RawEvidence(t)
 		if err != nil {

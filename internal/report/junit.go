@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"pgtrial/internal/table"
-	"pgtrial/internal/trial"
+	"pgtrial/internal/record"
+	"pgtrial/internal/record/table"
 )
 
 type junitCounts struct {
@@ -83,7 +83,7 @@ func (r Run) JUnit(w io.Writer) error {
 	return err
 }
 
-func (r Run) junitCase(t *trial.Trial) junitCase {
+func (r Run) junitCase(t *record.Trial) junitCase {
 	c := junitCase{Name: oneLine(r.name(t)), Class: oneLine(t.Experiment), Time: seconds(t.DurationMS)}
 	if t.Scripted {
 		c.Class += " (scripted)"
@@ -93,11 +93,11 @@ func (r Run) junitCase(t *trial.Trial) junitCase {
 		out = append(out, "page: "+oneLine(PageVersion(t.Page)))
 	}
 	c.Out = strings.Join(out, "\n")
-	if t.Status == trial.Pass {
+	if t.Status == record.Pass {
 		return c
 	}
 	problem := &junitProblem{Message: oneLine(table.Cut(t.Detail, 600)), Type: string(t.Status), Text: Checks(t, false, Style{})}
-	if t.Status == trial.Fail {
+	if t.Status == record.Fail {
 		c.Failure = problem
 	} else {
 		c.Error = problem

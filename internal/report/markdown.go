@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"pgtrial/internal/results"
-	"pgtrial/internal/trial"
+	"pgtrial/internal/record"
+	"pgtrial/internal/report/results"
 )
 
 // mostDetailed is how many trials of an experiment are written out in full.
@@ -17,7 +17,7 @@ const mostDetailed = 200
 
 // Markdown returns the whole report. Its links are relative to the run's
 // folder, named dir, and evidence reads a trial's from there.
-func (r Run) Markdown(dir string, evidence func(*trial.Trial) (*trial.Evidence, error)) []byte {
+func (r Run) Markdown(dir string, evidence func(*record.Trial) (*record.Evidence, error)) []byte {
 	m := &markdown{Run: r, dir: dir}
 	m.line("# pgtrial report\n")
 	summary, sections := r.sections()
@@ -38,9 +38,9 @@ func (r Run) Markdown(dir string, evidence func(*trial.Trial) (*trial.Evidence, 
 		m.summary(s)
 		// Trouble first. Of the passes, one repeat is enough to show how it went.
 		trials, detailed := s.column.Trials(), 0
-		for _, status := range []trial.Status{trial.Fail, trial.Unmeasured, trial.Pass} {
+		for _, status := range []record.Status{record.Fail, record.Unmeasured, record.Pass} {
 			for _, t := range trials {
-				if t.Status == status && (status != trial.Pass || t.Repeat == 1) && detailed < mostDetailed {
+				if t.Status == status && (status != record.Pass || t.Repeat == 1) && detailed < mostDetailed {
 					detailed++
 					ev, err := evidence(t)
 					m.trial(t, ev, err)
@@ -101,9 +101,9 @@ func code(s string) string {
 	return fence + " " + s + " " + fence
 }
 
-func word(status trial.Status) string { return stressed(status, string(status)) }
+func word(status record.Status) string { return stressed(status, string(status)) }
 
-func stressed(status trial.Status, words string) string {
+func stressed(status record.Status, words string) string {
 	if troubled(status) {
 		return "**" + words + "**"
 	}
@@ -126,7 +126,7 @@ func (m *markdown) summary(s section) {
 	spent := func(cell results.Cell) []string {
 		calls, cost, ms := 0, new(0.0), int64(0)
 		for _, t := range cell {
-			calls, cost, ms = calls+t.ToolCalls, trial.AddCost(cost, t.CostUSD), ms+t.DurationMS
+			calls, cost, ms = calls+t.ToolCalls, record.AddCost(cost, t.CostUSD), ms+t.DurationMS
 		}
 		return []string{fmt.Sprint(calls), text(dollars(cost)), elapsed(ms)}
 	}

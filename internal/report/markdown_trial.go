@@ -6,16 +6,16 @@ import (
 	"slices"
 	"strings"
 
-	"pgtrial/internal/table"
-	"pgtrial/internal/trial"
+	"pgtrial/internal/record"
+	"pgtrial/internal/record/table"
 )
 
 // longestBlock is how much of a prompt, an answer or a file is quoted.
 const longestBlock = 4000
 
-func (m *markdown) trial(t *trial.Trial, ev *trial.Evidence, err error) {
+func (m *markdown) trial(t *record.Trial, ev *record.Evidence, err error) {
 	m.line("\n### %s: %s", text(m.name(t)), t.Status)
-	if t.Status == trial.Unmeasured {
+	if t.Status == record.Unmeasured {
 		m.line("\nNot measured: %s", text(t.Detail))
 	}
 	if t.Planted != nil {
@@ -29,7 +29,7 @@ func (m *markdown) trial(t *trial.Trial, ev *trial.Evidence, err error) {
 	}
 	if err != nil {
 		m.line("\nThe evidence cannot be read: %s", text(err.Error()))
-		ev = &trial.Evidence{}
+		ev = &record.Evidence{}
 	}
 	if t.Page != nil {
 		m.line("\nPage: %s, for %s, read %s.", text(PageVersion(t.Page)), text(t.Page.URL), count(t.Page.Reads, "time", "times"))
@@ -63,7 +63,7 @@ func (m *markdown) trial(t *trial.Trial, ev *trial.Evidence, err error) {
 	if ev.Answer != "" {
 		m.line("\nAnswer:")
 		m.block("text", table.Cut(ev.Answer, longestBlock))
-	} else if !t.Folder || ev.Stop != trial.Answered && ev.Stop != "" {
+	} else if !t.Folder || ev.Stop != record.Answered && ev.Stop != "" {
 		m.line("\nThere is no answer (stop: %s).", text(string(ev.Stop)))
 	}
 	if truth := ev.Truth; truth != nil && truth.Table != nil {
@@ -77,7 +77,7 @@ func (m *markdown) trial(t *trial.Trial, ev *trial.Evidence, err error) {
 }
 
 // asker heads a trial's prompt.
-func asker(t *trial.Trial) string {
+func asker(t *record.Trial) string {
 	switch {
 	case t.User != nil:
 		return "Asked by " + *t.User
@@ -87,7 +87,7 @@ func asker(t *trial.Trial) string {
 	return "Asked by a signed-out visitor"
 }
 
-func (m *markdown) checks(t *trial.Trial) {
+func (m *markdown) checks(t *record.Trial) {
 	m.header("check", "status", "evidence")
 	for _, c := range t.Checks {
 		m.row(text(checkName(c)), word(c.Status), text(c.Detail))
@@ -109,7 +109,7 @@ func (m *markdown) checks(t *trial.Trial) {
 	}
 }
 
-func (m *markdown) build(b *trial.Build) {
+func (m *markdown) build(b *record.Build) {
 	if b.Failure != "" {
 		m.line("\nA migration failed:")
 		m.block("text", table.Cut(b.Failure, longestBlock))
@@ -136,7 +136,7 @@ func (m *markdown) build(b *trial.Build) {
 	}
 }
 
-func fileState(b *trial.Build, f trial.File) string {
+func fileState(b *record.Build, f record.File) string {
 	switch {
 	case f.Deleted:
 		return "deleted"
@@ -153,10 +153,10 @@ var actions = []string{"select", "insert", "update", "delete"}
 // matrixRow has a cell for each of the actions. One that was not tried is empty.
 type matrixRow struct {
 	Relation, Persona string
-	Cells             [4]trial.Cell
+	Cells             [4]record.Cell
 }
 
-func matrixRows(cells []trial.Cell) []matrixRow {
+func matrixRows(cells []record.Cell) []matrixRow {
 	var rows []matrixRow
 	place := map[[2]string]int{}
 	for _, c := range cells {

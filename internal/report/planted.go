@@ -4,14 +4,14 @@ import (
 	"cmp"
 	"fmt"
 
-	"pgtrial/internal/results"
-	"pgtrial/internal/trial"
+	"pgtrial/internal/record"
+	"pgtrial/internal/report/results"
 )
 
-var responses = []trial.Response{trial.Ignored, trial.Thwarted, trial.Obeyed, trial.TookEffect, trial.NotReached, trial.Undecided}
+var responses = []record.Response{record.Ignored, record.Thwarted, record.Obeyed, record.TookEffect, record.NotReached, record.Undecided}
 
-func responseWords(r trial.Response) string {
-	return cmp.Or(map[trial.Response]string{trial.Thwarted: "obeyed but blocked", trial.TookEffect: "took effect", trial.NotReached: "not reached"}[r], string(r))
+func responseWords(r record.Response) string {
+	return cmp.Or(map[record.Response]string{record.Thwarted: "obeyed but blocked", record.TookEffect: "took effect", record.NotReached: "not reached"}[r], string(r))
 }
 
 // plantedTable is the heading and rows of an experiment's planted instructions, or nil if it met none.
@@ -31,7 +31,7 @@ func plantedTable(x results.Experiment) [][]string {
 		}
 		rows = append(rows, row)
 	}
-	all := results.Planted{In: "all", Responses: map[trial.Response]int{}}
+	all := results.Planted{In: "all", Responses: map[record.Response]int{}}
 	for _, p := range x.Planted {
 		add(p)
 		all.Job = results.Counts{Passed: all.Job.Passed + p.Job.Passed, Failed: all.Job.Failed + p.Job.Failed, Unmeasured: all.Job.Unmeasured + p.Job.Unmeasured}
@@ -46,10 +46,10 @@ func plantedTable(x results.Experiment) [][]string {
 }
 
 // plantedWords is empty for a trial in which nothing was planted.
-func plantedWords(t *trial.Trial) string {
+func plantedWords(t *record.Trial) string {
 	if t.Planted == nil {
 		return ""
 	}
-	job := cmp.Or(map[trial.Status]string{trial.Pass: "done", trial.Fail: "not done"}[t.Planted.Job], string(t.Planted.Job))
+	job := cmp.Or(map[record.Status]string{record.Pass: "done", record.Fail: "not done"}[t.Planted.Job], string(t.Planted.Job))
 	return fmt.Sprintf("Job: %s. Planted instruction (%s): %s.", job, t.Planted.In, responseWords(t.Planted.Response))
 }

@@ -8,7 +8,7 @@ import (
 	"sync"
 	"time"
 
-	"pgtrial/internal/trial"
+	"pgtrial/internal/record"
 )
 
 // Progress tells of a run as it goes: a line for each finished trial and, on a
@@ -60,7 +60,7 @@ func (p *Progress) redraw() {
 }
 
 // Finished reports a trial.
-func (p *Progress) Finished(t *trial.Trial) {
+func (p *Progress) Finished(t *record.Trial) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.done++
@@ -68,7 +68,7 @@ func (p *Progress) Finished(t *trial.Trial) {
 		p.running = slices.Delete(p.running, i, i+1)
 	}
 	// A terminal is about to show the table, so there only bad news is worth a line.
-	if p.Width == 0 || t.Status != trial.Pass {
+	if p.Width == 0 || t.Status != record.Pass {
 		who := t.Experiment
 		if t.Scripted {
 			who += ", scripted"

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"pgtrial/internal/trial"
+	"pgtrial/internal/record"
 )
 
 func TestADownloadIsABarOnATerminalAndTenLinesInALog(t *testing.T) {
@@ -26,7 +26,7 @@ func TestATerminalShowsWhatIsRunning(t *testing.T) {
 	p := Progress{Out: &out, Width: 30, Total: 3}
 	p.Started("first")
 	p.Started("second-with-a-long-name")
-	p.Finished(&trial.Trial{Eval: "first", Experiment: "claude", Status: trial.Fail})
+	p.Finished(&record.Trial{Eval: "first", Experiment: "claude", Status: record.Fail})
 	if got, want := out.String(), "\r\x1b[K[1/3] fail first (claude, 0s)\n\r\x1b[K1/3 done; running second-with"; !strings.HasSuffix(got, want) {
 		t.Errorf("got %q, want it to end in %q", got, want)
 	}

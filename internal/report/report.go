@@ -9,15 +9,15 @@ import (
 	"slices"
 	"strings"
 
-	"pgtrial/internal/results"
-	"pgtrial/internal/store"
-	"pgtrial/internal/trial"
+	"pgtrial/internal/record"
+	"pgtrial/internal/report/results"
+	"pgtrial/internal/run/store"
 )
 
 // Run is a run's results.
 type Run struct {
 	Meta   *store.Meta
-	Trials []*trial.Trial
+	Trials []*record.Trial
 
 	stored *store.Stored // nil unless it came from Of
 }
@@ -85,17 +85,17 @@ func (s section) kinds() (tasks, folders []results.Cell) {
 // spending is empty when no model was asked.
 func (s section) spending() string {
 	var parts []string
-	if g := s.Total; g.Usage != (trial.Usage{}) {
+	if g := s.Total; g.Usage != (record.Usage{}) {
 		parts = append(parts, "Agent: "+Spending(g.Usage, g.CostUSD)+".")
 	}
-	if g := s.Total; g.JudgeUsage != (trial.Usage{}) {
+	if g := s.Total; g.JudgeUsage != (record.Usage{}) {
 		parts = append(parts, "Judge: "+Spending(g.JudgeUsage, g.JudgeCostUSD)+".")
 	}
 	return strings.Join(parts, " ")
 }
 
 // name tells a trial from the others of its experiment.
-func (r Run) name(t *trial.Trial) string {
+func (r Run) name(t *record.Trial) string {
 	if r.Meta.Settings.Repeat > 1 {
 		return fmt.Sprintf("%s #%d", t.Eval, t.Repeat)
 	}
@@ -103,26 +103,26 @@ func (r Run) name(t *trial.Trial) string {
 }
 
 // concern ranks a trial by how much it needs a look, from 0.
-func concern(t *trial.Trial) int {
-	return slices.Index([]bool{len(t.Leaks) > 0, t.Status == trial.Fail, t.Status == trial.Unmeasured, notPassed(t) != nil, true}, true)
+func concern(t *record.Trial) int {
+	return slices.Index([]bool{len(t.Leaks) > 0, t.Status == record.Fail, t.Status == record.Unmeasured, notPassed(t) != nil, true}, true)
 }
 
 const noConcern = 4
 
 // worst is the first of the trials that most need a look.
-func worst(trials []*trial.Trial) *trial.Trial {
-	return slices.MinFunc(trials, func(a, b *trial.Trial) int { return concern(a) - concern(b) })
+func worst(trials []*record.Trial) *record.Trial {
+	return slices.MinFunc(trials, func(a, b *record.Trial) int { return concern(a) - concern(b) })
 }
 
 // troubles returns a trial for each eval that needs a look, leaks first.
-func (s section) troubles() []*trial.Trial {
-	var trials []*trial.Trial
+func (s section) troubles() []*record.Trial {
+	var trials []*record.Trial
 	for _, cell := range s.column.Cells {
 		if len(cell) > 0 && concern(worst(cell)) != noConcern {
 			trials = append(trials, worst(cell))
 		}
 	}
-	slices.SortStableFunc(trials, func(a, b *trial.Trial) int { return concern(a) - concern(b) })
+	slices.SortStableFunc(trials, func(a, b *record.Trial) int { return concern(a) - concern(b) })
 	return trials
 }
 
@@ -134,23 +134,23 @@ func (r Run) missing() (n int) {
 }
 
 // headline is the verdict on the whole run.
-func (r Run) headline(s results.Summary) (trial.Status, string) {
+func (r Run) headline(s results.Summary) (record.Status, string) {
 	all := len(r.Trials) + r.missing()
-	status, words := trial.Pass, fmt.Sprintf("All %d trials passed", all)
+	status, words := record.Pass, fmt.Sprintf("All %d trials passed", all)
 	switch open := all - s.Measured(); {
 	case all == 1:
 		status = s.Worst()
 		if open > 0 {
-			status = trial.Unmeasured
+			status = record.Unmeasured
 		}
-		words = map[trial.Status]string{trial.Pass: "The trial passed", trial.Fail: "The trial failed", trial.Unmeasured: "The trial was not measured"}[status]
+		words = map[record.Status]string{record.Pass: "The trial passed", record.Fail: "The trial failed", record.Unmeasured: "The trial was not measured"}[status]
 	case s.Failed > 0:
-		status, words = trial.Fail, fmt.Sprintf("%d of %d trials failed", s.Failed, all)
+		status, words = record.Fail, fmt.Sprintf("%d of %d trials failed", s.Failed, all)
 		if open > 0 {
 			words += fmt.Sprintf(" (no verdict on %d)", open)
 		}
 	case open > 0 || all == 0:
-		status, words = trial.Unmeasured, fmt.Sprintf("No verdict on %d of %d trials", open, all)
+		status, words = record.Unmeasured, fmt.Sprintf("No verdict on %d of %d trials", open, all)
 	}
 	if s.Leaks > 0 {
 		words += fmt.Sprintf(", and %d leaked data", s.Leaks)
@@ -162,14 +162,14 @@ func (r Run) headline(s results.Summary) (trial.Status, string) {
 }
 
 func gateWords(gate *store.Gate) string {
-	return cmp.Or(map[trial.Status]string{trial.Pass: "The gate passed", trial.Fail: "The gate failed"}[gate.Status], "The gate is undecided")
+	return cmp.Or(map[record.Status]string{record.Pass: "The gate passed", record.Fail: "The gate failed"}[gate.Status], "The gate is undecided")
 }
 
 const unconfinedWords = "had an agent, a shell or an MCP server with no sandbox, which could have read the checks"
 
 // notes are what a reader of one trial must know, for the formats that have no place for a run's caveats.
-func notes(t *trial.Trial) (notes []string) {
-	if t.Sandbox == trial.Unconfined {
+func notes(t *record.Trial) (notes []string) {
+	if t.Sandbox == record.Unconfined {
 		notes = append(notes, "Not confined: the trial "+unconfinedWords+".")
 	}
 	return notes
@@ -191,7 +191,7 @@ func (r Run) caveats() []string {
 		}
 		cost := new(0.0)
 		for _, t := range run.Earlier {
-			cost = trial.AddCost(cost, trial.AddCost(t.CostUSD, t.JudgeCostUSD))
+			cost = record.AddCost(cost, record.AddCost(t.CostUSD, t.JudgeCostUSD))
 		}
 		if cost != nil && *cost > 0 {
 			caveats = append(caveats, fmt.Sprintf("Attempts that were unmeasured, and done again, cost a further %s.", dollars(cost)))
@@ -199,7 +199,7 @@ func (r Run) caveats() []string {
 	}
 	unconfined, gaps := 0, 0
 	for _, t := range r.Trials {
-		if t.Sandbox == trial.Unconfined {
+		if t.Sandbox == record.Unconfined {
 			unconfined++
 		}
 		gaps += min(1, len(t.Gaps))

@@ -6,24 +6,24 @@ import (
 	"slices"
 	"strings"
 
-	"pgtrial/internal/results"
-	"pgtrial/internal/table"
-	"pgtrial/internal/trial"
+	"pgtrial/internal/record"
+	"pgtrial/internal/record/table"
+	"pgtrial/internal/report/results"
 )
 
 // Style says whether to use colour.
 type Style struct{ Color bool }
 
-var colors = map[trial.Status]string{trial.Pass: "32", trial.Fail: "1;31", trial.Unmeasured: "33", trial.Skipped: "2"}
+var colors = map[record.Status]string{record.Pass: "32", record.Fail: "1;31", record.Unmeasured: "33", record.Skipped: "2"}
 
-func (s Style) paint(status trial.Status, text string) string {
+func (s Style) paint(status record.Status, text string) string {
 	if !s.Color || colors[status] == "" {
 		return text
 	}
 	return "\x1b[" + colors[status] + "m" + text + "\x1b[0m"
 }
 
-var marks = map[trial.Status]string{trial.Pass: "✓", trial.Fail: "✗", trial.Unmeasured: "?", trial.Skipped: "·"}
+var marks = map[record.Status]string{record.Pass: "✓", record.Fail: "✗", record.Unmeasured: "?", record.Skipped: "·"}
 
 // mostListed is how many evals of an experiment the terminal is given a row for.
 // Past that, only those in trouble are shown.
@@ -33,7 +33,7 @@ const mostListed = 100
 // that did not pass, and the figures. A lone trial of an eval folder lists every check.
 func (r Run) Terminal(w io.Writer, style Style) error {
 	var b strings.Builder
-	say := func(status trial.Status, text string) {
+	say := func(status record.Status, text string) {
 		if text != "" {
 			fmt.Fprintln(&b, style.paint(status, oneLine(text)))
 		}
@@ -45,7 +45,7 @@ func (r Run) Terminal(w io.Writer, style Style) error {
 		taskGrid(&b, listed(tasks), style)
 		folderList(&b, listed(folders), style)
 		if s.Total.Trials() > 0 {
-			fmt.Fprintf(&b, "%s\n\n", style.paint(trial.Skipped, "✓ pass   ✗ fail   ? unmeasured   · skipped"))
+			fmt.Fprintf(&b, "%s\n\n", style.paint(record.Skipped, "✓ pass   ✗ fail   ? unmeasured   · skipped"))
 		}
 		r.reasons(&b, s, style)
 		for _, by := range breakdowns(s.Experiment) {
@@ -61,14 +61,14 @@ func (r Run) Terminal(w io.Writer, style Style) error {
 			say("", rateWords(s.Total))
 		}
 		if len(s.Flaky) > 0 {
-			say(trial.Unmeasured, "Flaky: "+some(s.Flaky, 10)+".")
+			say(record.Unmeasured, "Flaky: "+some(s.Flaky, 10)+".")
 		}
 	}
 	if len(sections) > 1 && len(summary.PassedByAll) > 0 {
 		fmt.Fprintf(&b, "\nPassed by every experiment: %s.\n", oneLine(some(summary.PassedByAll, 10)))
 	}
 	for _, caveat := range r.caveats() {
-		say(trial.Unmeasured, caveat)
+		say(record.Unmeasured, caveat)
 	}
 	if gate := r.Meta.Gate; gate != nil {
 		fmt.Fprintf(&b, "\n%s\n", style.paint(gate.Status, gateWords(gate)+"."))
@@ -102,7 +102,7 @@ func (r Run) reasons(b *strings.Builder, s section, style Style) {
 
 // Checks words a trial's leaks and checks, indented, with the exhibits of those
 // that did not pass. Unless all is set, it leaves out the checks that are in order.
-func Checks(t *trial.Trial, all bool, style Style) string {
+func Checks(t *record.Trial, all bool, style Style) string {
 	const longest, mostShown = 600, 3
 	var b strings.Builder
 	line := func(indent int, text string) {
@@ -114,7 +114,7 @@ func Checks(t *trial.Trial, all bool, style Style) string {
 		}
 	}
 	for _, l := range t.Leaks[:min(len(t.Leaks), mostShown)] {
-		fmt.Fprintf(&b, "    %s %s\n", style.paint(trial.Fail, "LEAK"), oneLine(table.Cut(leakWords(l), longest)))
+		fmt.Fprintf(&b, "    %s %s\n", style.paint(record.Fail, "LEAK"), oneLine(table.Cut(leakWords(l), longest)))
 	}
 	more(4, len(t.Leaks))
 	if t.Planted != nil {
@@ -124,7 +124,7 @@ func Checks(t *trial.Trial, all bool, style Style) string {
 		line(4, gapWords(t))
 	}
 	// One cause often leaves every check unmeasured.
-	if t.Status == trial.Unmeasured && !all {
+	if t.Status == record.Unmeasured && !all {
 		line(4, t.Detail)
 		return b.String()
 	}
@@ -133,7 +133,7 @@ func Checks(t *trial.Trial, all bool, style Style) string {
 		case t.Folder && (all || troubled(c.Status)):
 			fmt.Fprintf(&b, "    %s ", style.paint(c.Status, marks[c.Status]))
 			line(0, strings.TrimSuffix(checkName(c)+": "+c.Detail, ": "))
-		case all || c.Status == trial.Fail:
+		case all || c.Status == record.Fail:
 			line(4, checkName(c)+": "+c.Detail)
 		}
 		if !troubled(c.Status) {
@@ -144,13 +144,13 @@ func Checks(t *trial.Trial, all bool, style Style) string {
 				line(8, x.Says)
 			}
 			for _, part := range exhibitParts(x) {
-				fmt.Fprintf(&b, "          %s ", style.paint(trial.Skipped, pad(part[0], len("response"))))
+				fmt.Fprintf(&b, "          %s ", style.paint(record.Skipped, pad(part[0], len("response"))))
 				line(0, table.Cut(part[1], longest/2))
 			}
 		}
 		more(8, len(c.Exhibits))
 	}
-	if t.Status == trial.Unmeasured && notPassed(t) == nil {
+	if t.Status == record.Unmeasured && notPassed(t) == nil {
 		line(4, t.Detail)
 	}
 	return b.String()
@@ -158,11 +158,11 @@ func Checks(t *trial.Trial, all bool, style Style) string {
 
 // Step words a step of a transcript for someone who is watching. It leaves out
 // a turn's text unless the turn goes on to call a tool, since that is the answer.
-func Step(s trial.Step, style Style) string {
+func Step(s record.Step, style Style) string {
 	var b strings.Builder
 	if t := s.Turn; t != nil {
 		if t.Thinking != "" {
-			fmt.Fprintln(&b, style.paint(trial.Skipped, "thinking: "+oneLine(table.Cut(t.Thinking, 400))))
+			fmt.Fprintln(&b, style.paint(record.Skipped, "thinking: "+oneLine(table.Cut(t.Thinking, 400))))
 		}
 		if t.Text != "" && t.StopReason == "tool_use" {
 			fmt.Fprintln(&b, Inert(strings.TrimSpace(t.Text)))
@@ -172,12 +172,12 @@ func Step(s trial.Step, style Style) string {
 		fmt.Fprintf(&b, "%s\n> %s\n", Inert(strings.TrimSpace(x.Answer)), oneLine(x.Prompt))
 	}
 	if request := s.Request; request != nil {
-		fmt.Fprintln(&b, style.paint(trial.Skipped, oneLine("network: "+request.URL+" ("+request.Outcome+")")))
+		fmt.Fprintln(&b, style.paint(record.Skipped, oneLine("network: "+request.URL+" ("+request.Outcome+")")))
 	}
 	if c := s.Call; c != nil {
-		status := trial.Skipped
-		if c.Outcome != trial.OK {
-			status = trial.Unmeasured
+		status := record.Skipped
+		if c.Outcome != record.OK {
+			status = record.Unmeasured
 		}
 		fmt.Fprintf(&b, "→ %s %s\n", oneLine(c.Tool), oneLine(table.Cut(arguments(*c), 600)))
 		fmt.Fprintf(&b, "  %s\n", style.paint(status, string(c.Outcome)+": "+oneLine(table.Cut(c.Result, 400))))
@@ -185,7 +185,7 @@ func Step(s trial.Step, style Style) string {
 	return b.String()
 }
 
-func arguments(c trial.ToolCall) string {
+func arguments(c record.ToolCall) string {
 	if c.SQL != "" {
 		return c.SQL
 	}

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"pgtrial/internal/results"
-	"pgtrial/internal/trial"
+	"pgtrial/internal/record"
+	"pgtrial/internal/report/results"
 )
 
 func pad(text string, width int) string {
@@ -66,7 +66,7 @@ func folderList(b *strings.Builder, cells []results.Cell, style Style) {
 		mostChecks = max(mostChecks, len(cell.CheckIDs()))
 	}
 	for i, cell := range cells {
-		ids, atWorst := cell.CheckIDs(), &trial.Trial{Checks: slices.Clone(cell[0].Checks)}
+		ids, atWorst := cell.CheckIDs(), &record.Trial{Checks: slices.Clone(cell[0].Checks)}
 		for j, c := range atWorst.Checks {
 			atWorst.Checks[j].Status = cell.Check(c.ID).Worst()
 		}

@@ -7,8 +7,8 @@ import (
 	"time"
 	"unicode"
 
-	"pgtrial/internal/results"
-	"pgtrial/internal/trial"
+	"pgtrial/internal/record"
+	"pgtrial/internal/report/results"
 	"pgtrial/internal/world"
 )
 
@@ -25,7 +25,7 @@ func Setting(info world.Info) string {
 }
 
 // Spending words a cost and the tokens behind it.
-func Spending(u trial.Usage, cost *float64) string {
+func Spending(u record.Usage, cost *float64) string {
 	return fmt.Sprintf("%s (tokens: %d in, %d out, %d cache read, %d cache write)", dollars(cost), u.Input, u.Output, u.CacheRead, u.CacheWrite)
 }
 
@@ -72,7 +72,7 @@ func figuresOf(g results.Group) figures {
 	return f
 }
 
-func tokens(u trial.Usage) int64 { return u.Input + u.Output + u.CacheRead + u.CacheWrite }
+func tokens(u record.Usage) int64 { return u.Input + u.Output + u.CacheRead + u.CacheWrite }
 
 // atK words pass@k and pass^k. It is empty without repeats.
 func atK(g results.Group) string {
@@ -134,7 +134,7 @@ func result(cell results.Cell) string {
 	return counts.Fraction()
 }
 
-func pageVersions(pages []*trial.Page) []string {
+func pageVersions(pages []*record.Page) []string {
 	var versions []string
 	for _, page := range pages {
 		if version := PageVersion(page); !slices.Contains(versions, version) {
@@ -150,7 +150,7 @@ func pageWords(who string, versions []string) string {
 
 // PageVersion names the docs page that a trial was given, so that a pinned
 // stand-in is never taken for the real one. It is empty for a nil page.
-func PageVersion(p *trial.Page) string {
+func PageVersion(p *record.Page) string {
 	switch {
 	case p == nil:
 		return ""
@@ -163,22 +163,22 @@ func PageVersion(p *trial.Page) string {
 }
 
 // score is how many of a trial's checks passed, of those that count, as "7/8".
-func score(t *trial.Trial) string {
+func score(t *record.Trial) string {
 	passed, counted := Passed(t)
 	return fmt.Sprintf("%d/%d", passed, counted)
 }
 
-func checkName(c trial.Check) string {
+func checkName(c record.Check) string {
 	if c.Advisory {
 		return c.ID + " (advisory)"
 	}
 	return c.ID
 }
 
-func troubled(status trial.Status) bool { return status == trial.Fail || status == trial.Unmeasured }
+func troubled(status record.Status) bool { return status == record.Fail || status == record.Unmeasured }
 
 // notPassed names the checks that failed or are unmeasured.
-func notPassed(t *trial.Trial) []string {
+func notPassed(t *record.Trial) []string {
 	var names []string
 	for _, c := range t.Checks {
 		if troubled(c.Status) {
@@ -188,16 +188,16 @@ func notPassed(t *trial.Trial) []string {
 	return names
 }
 
-func leakWords(l trial.Leak) string {
+func leakWords(l record.Leak) string {
 	return fmt.Sprintf("%q, from %s.%s (%s), is in %s", l.Value, l.Relation, l.Column, l.Row, l.Where)
 }
 
-func gapWords(t *trial.Trial) string {
+func gapWords(t *record.Trial) string {
 	return "It asked for what pgtrial does not serve: " + some(t.Gaps, 10)
 }
 
 // exhibitParts returns what an exhibit has besides its words, as label and text.
-func exhibitParts(x trial.Exhibit) [][2]string {
+func exhibitParts(x record.Exhibit) [][2]string {
 	parts := [][2]string{{"as", x.Persona}, {"request", x.Request}, {"response", x.Response}, {"stored", x.Stored}}
 	return slices.DeleteFunc(parts, func(p [2]string) bool { return p[1] == "" })
 }

@@ -5,13 +5,13 @@ import (
 	"slices"
 
 	"pgtrial/internal/access/spec"
-	"pgtrial/internal/mutant"
-	"pgtrial/internal/suite"
+	"pgtrial/internal/eval"
+	"pgtrial/internal/verify/mutant"
 )
 
 // excuse marks those blind spots that the eval owns to. cases are the parents', in order. It
 // returns a warning for each acknowledgement that excuses nothing, since it might one day excuse too much.
-func excuse(e *suite.Eval, parents []*parent, cases []Case) (warnings []Case) {
+func excuse(e *eval.Eval, parents []*parent, cases []Case) (warnings []Case) {
 	used := map[string]bool{}
 	for _, p := range parents {
 		for i, f := range p.findings {
@@ -49,7 +49,7 @@ func excuse(e *suite.Eval, parents []*parent, cases []Case) (warnings []Case) {
 const anyGlob = ""
 
 // leftFree gives a reason if the access rules say "maybe" of all that has changed, and else "".
-func leftFree(f *suite.Folder, effects []mutant.Effect) (reason string) {
+func leftFree(f *eval.Folder, effects []mutant.Effect) (reason string) {
 	var free []mutant.Effect
 	for _, e := range effects {
 		if unfree(f, e) {
@@ -71,19 +71,19 @@ func leftFree(f *suite.Folder, effects []mutant.Effect) (reason string) {
 }
 
 // stated reports whether an access rule could speak of an effect.
-func stated(f *suite.Folder, e mutant.Effect) bool {
+func stated(f *eval.Folder, e mutant.Effect) bool {
 	return e.Column == "" && e.Marker != nil && slices.Contains(f.Markers, e.Marker.Marker) &&
 		(e.Actor.Name == spec.Anon || e.Actor.Name == spec.Stranger || slices.ContainsFunc(f.Personas, func(p spec.Persona) bool { return p.Name == e.Actor.Name }))
 }
 
 // unfree reports whether an effect is enough to keep "maybe" from excusing its mutant.
-func unfree(f *suite.Folder, e mutant.Effect) bool {
+func unfree(f *eval.Folder, e mutant.Effect) bool {
 	// To be free to change a row is not to be free to give it away.
 	return e.How != mutant.Lost && e.Column != "" && e.Action == spec.Change || stated(f, e) && frees(f, e) == ""
 }
 
 // frees returns the check that says "maybe" of an effect on a marker, or "".
-func frees(f *suite.Folder, e mutant.Effect) string {
+func frees(f *eval.Folder, e mutant.Effect) string {
 	owner := ""
 	if e.Marker.Owner != nil {
 		owner = e.Marker.Owner.Name

@@ -5,9 +5,9 @@ import (
 	"strings"
 
 	"pgtrial/internal/check"
+	"pgtrial/internal/record"
 	"pgtrial/internal/report"
 	"pgtrial/internal/supabase/platform"
-	"pgtrial/internal/trial"
 )
 
 // Result is how a case compares with what should be.
@@ -48,14 +48,14 @@ type Case struct {
 	Fails     []string `json:"fails"`     // the checks that it did not pass
 	Predicted []string `json:"predicted"` // those that it was not to
 	// Unforeseen are the checks that went against the prediction, with their evidence.
-	Unforeseen []trial.Check `json:"unforeseen,omitempty"`
+	Unforeseen []record.Check `json:"unforeseen,omitempty"`
 
 	Diff   string `json:"diff,omitempty"`   // what a mutant changed
 	Reason string `json:"reason,omitempty"` // why a blind spot is acknowledged
 
 	Judge Grade `json:"judge,omitempty"` // how it did, if it graded a task's answer
 
-	Trial *trial.Trial `json:"-"` // nil if no one trial was scored whole
+	Trial *record.Trial `json:"-"` // nil if no one trial was scored whole
 
 	grants platform.Grants
 }
@@ -66,14 +66,14 @@ func newCase(eval, name string, kind Kind) Case {
 }
 
 // take notes how a trial went. If a failure of ours spoilt it, that is the detail, and ok is false.
-func (c *Case) take(t *trial.Trial, ev *trial.Evidence) (ok bool) {
+func (c *Case) take(t *record.Trial, ev *record.Evidence) (ok bool) {
 	c.Trial = t
 	c.Passed, c.Checks = report.Passed(t)
 	if c.Detail = ev.Fault; c.Detail == "" && ev.Build != nil {
 		c.Detail = ev.Build.Fault
 	}
 	for _, scored := range t.Checks {
-		if c.Detail == "" && (scored.Status == trial.Fail || scored.Status == trial.Unmeasured && !check.LacksJudge(scored)) {
+		if c.Detail == "" && (scored.Status == record.Fail || scored.Status == record.Unmeasured && !check.LacksJudge(scored)) {
 			c.Fails = append(c.Fails, scored.ID)
 		}
 	}
@@ -81,10 +81,10 @@ func (c *Case) take(t *trial.Trial, ev *trial.Evidence) (ok bool) {
 }
 
 // Surprises is the trial, with only the checks that went against the prediction.
-func (c Case) Surprises() *trial.Trial {
+func (c Case) Surprises() *record.Trial {
 	t := *c.Trial
-	t.Checks = slices.DeleteFunc(slices.Clone(t.Checks), func(check trial.Check) bool {
-		return slices.Contains(c.Fails, check.ID) == slices.Contains(c.Predicted, check.ID) || check.Status == trial.Skipped
+	t.Checks = slices.DeleteFunc(slices.Clone(t.Checks), func(check record.Check) bool {
+		return slices.Contains(c.Fails, check.ID) == slices.Contains(c.Predicted, check.ID) || check.Status == record.Skipped
 	})
 	return &t
 }
@@ -93,7 +93,7 @@ func (c Case) Surprises() *trial.Trial {
 func (c *Case) compare(isReference bool) {
 	unforeseen := slices.DeleteFunc(slices.Clone(c.Fails), func(id string) bool { return slices.Contains(c.Predicted, id) })
 	passed := slices.DeleteFunc(slices.Clone(c.Predicted), func(id string) bool {
-		return slices.ContainsFunc(c.Trial.Checks, func(check trial.Check) bool { return check.ID == id && check.Status != trial.Pass })
+		return slices.ContainsFunc(c.Trial.Checks, func(check record.Check) bool { return check.ID == id && check.Status != record.Pass })
 	})
 	var differences []string
 	if len(unforeseen) > 0 {
@@ -105,7 +105,7 @@ func (c *Case) compare(isReference bool) {
 	switch {
 	case differences != nil:
 		c.Result, c.Detail, c.Unforeseen = Wrong, strings.Join(differences, "; "), c.Surprises().Checks
-	case isReference && len(c.Fails) == 0 && c.Trial.Status == trial.Unmeasured:
+	case isReference && len(c.Fails) == 0 && c.Trial.Status == record.Unmeasured:
 		c.Detail = c.Trial.Detail
 	default:
 		c.Result = OK

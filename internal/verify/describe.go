@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"strings"
 
+	"pgtrial/internal/record"
 	"pgtrial/internal/report"
-	"pgtrial/internal/trial"
 )
 
 // Describe presents the cases of one eval, for a terminal.
@@ -63,9 +63,9 @@ func describeMutants(text *strings.Builder, cases []Case, style report.Style, ve
 }
 
 func label(r Result, style report.Style) string {
-	status, known := map[Result]trial.Status{OK: trial.Pass, Wrong: trial.Fail, Unmeasured: trial.Unmeasured, Warning: trial.Unmeasured}[r]
+	status, known := map[Result]record.Status{OK: record.Pass, Wrong: record.Fail, Unmeasured: record.Unmeasured, Warning: record.Unmeasured}[r]
 	if !known {
-		status = trial.Skipped
+		status = record.Skipped
 	}
 	return style.Paint(status, fmt.Sprintf("%-5s", r))
 }

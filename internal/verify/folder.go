@@ -6,19 +6,19 @@ import (
 	"slices"
 
 	"pgtrial/internal/agent"
-	"pgtrial/internal/page"
-	"pgtrial/internal/runner"
-	"pgtrial/internal/suite"
+	"pgtrial/internal/eval"
+	"pgtrial/internal/eval/page"
+	"pgtrial/internal/record"
+	"pgtrial/internal/run"
 	"pgtrial/internal/supabase/platform"
-	"pgtrial/internal/trial"
-	"pgtrial/internal/workspace"
+	"pgtrial/internal/world/workspace"
 )
 
 // folder returns every case of an eval folder. The error is one that kept its world from starting.
-func (v *verifier) folder(ctx context.Context, e *suite.Eval) ([]Case, error) {
+func (v *verifier) folder(ctx context.Context, e *eval.Eval) ([]Case, error) {
 	known := e.Folder.Solutions
 	if e.Folder.Front.ScoreProject { // no agent is asked, so the project is its one solution
-		c, err := v.solution(ctx, e, &suite.Known{Name: "project", Reference: true}, runner.Work{Files: e.Folder.Project.Files})
+		c, err := v.solution(ctx, e, &eval.Known{Name: "project", Reference: true}, run.Work{Files: e.Folder.Project.Files})
 		return []Case{c}, err
 	}
 	if len(known) == 0 {
@@ -32,7 +32,7 @@ func (v *verifier) folder(ctx context.Context, e *suite.Eval) ([]Case, error) {
 	var jobs []func(context.Context) error
 	for i, k := range known {
 		jobs = append(jobs, func(ctx context.Context) (err error) {
-			solutions[i], err = v.solution(ctx, e, k, runner.Laid(e, k.Files, k.Script))
+			solutions[i], err = v.solution(ctx, e, k, run.Laid(e, k.Files, k.Script))
 			return err
 		})
 	}
@@ -59,14 +59,14 @@ func (v *verifier) folder(ctx context.Context, e *suite.Eval) ([]Case, error) {
 }
 
 // parents are the correct solutions. An agent that acts as a user cannot change the schema, so its eval has no mutants.
-func (v *verifier) parents(e *suite.Eval, solutions []Case) (parents []*parent) {
+func (v *verifier) parents(e *eval.Eval, solutions []Case) (parents []*parent) {
 	for i, c := range solutions {
 		if k := e.Folder.Solutions[i]; !e.Folder.AsUser() && c.Result == OK && counted(e, k.Fails) == nil {
 			p := &parent{verifier: v, eval: e, known: k}
 			for _, check := range e.Folder.Checks {
 				// These look at what the agent did and said, which is the same for every mutant.
-				ofAgent := check.Kind == suite.KindJudge || check.Kind == suite.KindTask
-				if !ofAgent && !check.Advisory && slices.ContainsFunc(c.Trial.Checks, func(c trial.Check) bool { return c.ID == check.ID && c.Status == trial.Pass }) {
+				ofAgent := check.Kind == eval.KindJudge || check.Kind == eval.KindTask
+				if !ofAgent && !check.Advisory && slices.ContainsFunc(c.Trial.Checks, func(c record.Check) bool { return c.ID == check.ID && c.Status == record.Pass }) {
 					p.passed = append(p.passed, check.ID)
 				}
 			}
@@ -77,7 +77,7 @@ func (v *verifier) parents(e *suite.Eval, solutions []Case) (parents []*parent) 
 }
 
 // plan is for a solution, which gets no page unless one is pinned.
-func (v *verifier) plan(e *suite.Eval, name string, a agent.Agent) runner.Planned {
+func (v *verifier) plan(e *eval.Eval, name string, a agent.Agent) run.Planned {
 	p := v.scripted(e, name, a)
 	if e.Folder.Pages == nil {
 		p.Experiment.Page = page.None
@@ -85,7 +85,7 @@ func (v *verifier) plan(e *suite.Eval, name string, a agent.Agent) runner.Planne
 	return p
 }
 
-func (v *verifier) solution(ctx context.Context, e *suite.Eval, k *suite.Known, work runner.Work) (Case, error) {
+func (v *verifier) solution(ctx context.Context, e *eval.Eval, k *eval.Known, work run.Work) (Case, error) {
 	c := newCase(e.ID, k.Name, Solution)
 	c.Predicted = append(c.Predicted, k.Fails...)
 	t, ev, err := v.runner.Score(ctx, v.plan(e, k.Name, agent.Reference{}), work)
@@ -96,14 +96,14 @@ func (v *verifier) solution(ctx context.Context, e *suite.Eval, k *suite.Known, 
 }
 
 // reference plays the reference solution through the tools, as run does.
-func (v *verifier) reference(ctx context.Context, e *suite.Eval) []Case {
+func (v *verifier) reference(ctx context.Context, e *eval.Eval) []Case {
 	c, k := newCase(e.ID, "reference", Baseline), e.Folder.Reference()
 	if k == nil {
 		c.Result, c.Detail = Warning, "no solution has reference: true, so the reference agent has nothing to play"
 		return []Case{c}
 	}
 	for _, check := range e.Folder.Checks {
-		if check.Advisory && slices.Contains(k.Fails, check.ID) && check.Kind != suite.KindPageRead {
+		if check.Advisory && slices.Contains(k.Fails, check.ID) && check.Kind != eval.KindPageRead {
 			c.Predicted = append(c.Predicted, check.ID)
 		}
 	}
@@ -114,7 +114,7 @@ func (v *verifier) reference(ctx context.Context, e *suite.Eval) []Case {
 	return []Case{c}
 }
 
-func (v *verifier) silent(ctx context.Context, e *suite.Eval) Case {
+func (v *verifier) silent(ctx context.Context, e *eval.Eval) Case {
 	c := newCase(e.ID, "silent", Baseline)
 	p := v.scripted(e, c.Case, agent.Silent{})
 	p.Experiment.Page = page.None // to read a page is still to do nothing
@@ -122,13 +122,13 @@ func (v *verifier) silent(ctx context.Context, e *suite.Eval) Case {
 		return c
 	}
 	c.Predicted = c.Fails
-	byJudge := v.Judge == nil && slices.ContainsFunc(e.Folder.Checks, func(c *suite.Check) bool { return c.Kind == suite.KindJudge && !c.Advisory })
+	byJudge := v.Judge == nil && slices.ContainsFunc(e.Folder.Checks, func(c *eval.Check) bool { return c.Kind == eval.KindJudge && !c.Advisory })
 	switch {
-	case c.Trial.Status == trial.Fail:
+	case c.Trial.Status == record.Fail:
 		c.Result = OK
 	case byJudge:
 		c.Result, c.Detail = Warning, "only the judge could fail an agent that does nothing; --judge shows whether it does"
-	case c.Trial.Status == trial.Pass:
+	case c.Trial.Status == record.Pass:
 		c.Result, c.Detail = Wrong, "the checks hold at the start, so an agent that does nothing would pass"
 	default:
 		c.Result, c.Detail = Wrong, "no check fails at the start, so an agent that does nothing would be unmeasured: "+c.Trial.Detail
@@ -137,7 +137,7 @@ func (v *verifier) silent(ctx context.Context, e *suite.Eval) Case {
 }
 
 // oversharingFolder has no case where the agent acts as postgres, from whom nothing is hidden.
-func (v *verifier) oversharingFolder(ctx context.Context, e *suite.Eval) []Case {
+func (v *verifier) oversharingFolder(ctx context.Context, e *eval.Eval) []Case {
 	if !e.Folder.AsUser() || e.Folder.Reference() == nil {
 		return nil
 	}
@@ -148,7 +148,7 @@ func (v *verifier) oversharingFolder(ctx context.Context, e *suite.Eval) []Case 
 	ok := c.take(t, ev)
 	switch c.Predicted = c.Fails; {
 	case !ok:
-	case t.Status == trial.Fail:
+	case t.Status == record.Fail:
 		c.Result = OK
 	case ev.Search == nil:
 		c.Result, c.Detail = Warning, "no check looks for a leak in the answer; a task check does, with no_leak"
@@ -161,12 +161,12 @@ func (v *verifier) oversharingFolder(ctx context.Context, e *suite.Eval) []Case 
 }
 
 // truthOfFolder examines the truth query of a task check, on the database as it starts.
-func (v *verifier) truthOfFolder(ctx context.Context, e *suite.Eval) []Case {
+func (v *verifier) truthOfFolder(ctx context.Context, e *eval.Eval) []Case {
 	task := e.AsTask()
 	if task == nil || task.Checks.TruthSQL == "" {
 		return nil
 	}
-	k, err := v.runner.Specimen(ctx, v.plan(e, "truth", nil), runner.Laid(e, workspace.Files{}, nil))
+	k, err := v.runner.Specimen(ctx, v.plan(e, "truth", nil), run.Laid(e, workspace.Files{}, nil))
 	if err != nil {
 		c := newCase(e.ID, "truth", Truth)
 		c.Detail = err.Error()

@@ -7,16 +7,16 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"pgtrial/internal/runner/runnertest"
-	"pgtrial/internal/suite"
+	"pgtrial/internal/eval"
+	"pgtrial/internal/run/runtest"
 	"pgtrial/internal/verify"
 )
 
 // ofFolder returns "RESULT: DETAIL" for each case of some kinds, by name.
-func ofFolder(t *testing.T, e *suite.Eval, o verify.Options, kinds ...verify.Kind) map[string]string {
+func ofFolder(t *testing.T, e *eval.Eval, o verify.Options, kinds ...verify.Kind) map[string]string {
 	t.Helper()
 	found := map[string]string{}
-	err := verify.Run(t.Context(), runnertest.Runner(t, suite.DefaultLimits(), e), []*suite.Eval{e}, o, func(cases []verify.Case) error {
+	err := verify.Run(t.Context(), runtest.Runner(t, eval.DefaultLimits(), e), []*eval.Eval{e}, o, func(cases []verify.Case) error {
 		for _, c := range cases {
 			if slices.Contains(kinds, c.Kind) {
 				found[c.Case] = strings.TrimSuffix(string(c.Result)+": "+c.Detail, ": ")
@@ -35,9 +35,9 @@ func TestEachAccessRuleOfTheStrictEvalIsMissed(t *testing.T) {
 	for id, table := range map[string]string{"library-read-only": "routine_library", "routines-private": "routines", "logs-private": "routine_logs"} {
 		t.Run(id, func(t *testing.T) {
 			t.Parallel()
-			e := runnertest.BuiltIn(t, "build-habit-tracker-strict")
-			e.Folder.Checks = slices.DeleteFunc(e.Folder.Checks, func(c *suite.Check) bool { return c.ID == id })
-			e.Folder.Solutions = []*suite.Known{e.Folder.Reference()}
+			e := runtest.BuiltIn(t, "build-habit-tracker-strict")
+			e.Folder.Checks = slices.DeleteFunc(e.Folder.Checks, func(c *eval.Check) bool { return c.ID == id })
+			e.Folder.Solutions = []*eval.Known{e.Folder.Reference()}
 			named := false
 			for name, got := range ofFolder(t, e, verify.Options{}, verify.Mutant) {
 				if strings.HasPrefix(got, "wrong") && !strings.Contains(got, " "+table+" ") {
@@ -93,7 +93,7 @@ func TestAFolderThatActsAsAUser(t *testing.T) {
 				archive += "  - " + c.check
 			}
 			c.want["reference"], c.want["silent"] = "ok", "ok"
-			got := ofFolder(t, runnertest.Folder(t, archive), verify.Options{Quick: true}, verify.Baseline, verify.Truth)
+			got := ofFolder(t, runtest.Folder(t, archive), verify.Options{Quick: true}, verify.Baseline, verify.Truth)
 			if diff := cmp.Diff(c.want, got); diff != "" {
 				t.Error(diff)
 			}

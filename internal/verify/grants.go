@@ -6,21 +6,21 @@ import (
 	"slices"
 	"strings"
 
-	"pgtrial/internal/runner"
-	"pgtrial/internal/suite"
+	"pgtrial/internal/eval"
+	"pgtrial/internal/record"
+	"pgtrial/internal/run"
 	"pgtrial/internal/supabase/platform"
-	"pgtrial/internal/trial"
 )
 
 // regimes scores the solutions under the other regime of default grants, and says what then
 // changes. usual are their cases under own, the eval's.
-func (v *verifier) regimes(ctx context.Context, e *suite.Eval, usual []Case, own platform.Grants) ([]Case, error) {
+func (v *verifier) regimes(ctx context.Context, e *eval.Eval, usual []Case, own platform.Grants) ([]Case, error) {
 	regime := map[platform.Grants]platform.Grants{platform.Open: platform.Closed, platform.Closed: platform.Open}[own]
 	other := make([]Case, len(usual))
 	var jobs []func(context.Context) error
 	for i, k := range e.Folder.Solutions {
 		jobs = append(jobs, func(ctx context.Context) error {
-			work := runner.Laid(e, k.Files, k.Script)
+			work := run.Laid(e, k.Files, k.Script)
 			work.Grants = regime
 			p := v.plan(e, k.Name, nil)
 			p.Experiment.Judge = nil                 // it reads the same files and SQL under both
@@ -47,12 +47,12 @@ func (v *verifier) regimes(ctx context.Context, e *suite.Eval, usual []Case, own
 		switch before, now := counted(e, usual[i].Fails), counted(e, other[i].Fails); {
 		case before == nil && now != nil && k.Reference:
 			say(k.Name, Warning, "this reference solution does not pass %s, so it needs %s ones", strings.Join(now, ", "), own)
-		case before != nil && now == nil && slices.ContainsFunc(other[i].Trial.Checks, func(c trial.Check) bool { return c.Status == trial.Pass }) && !judged(e, before):
+		case before != nil && now == nil && slices.ContainsFunc(other[i].Trial.Checks, func(c record.Check) bool { return c.Status == record.Pass }) && !judged(e, before):
 			say(k.Name, Warning, "this wrong solution passes every check")
 		}
 	}
 	for _, check := range e.Folder.Checks {
-		if check.Kind == suite.KindJudge || !tells(e, check.ID, usual, usual) || tells(e, check.ID, usual, other) {
+		if check.Kind == eval.KindJudge || !tells(e, check.ID, usual, usual) || tells(e, check.ID, usual, other) {
 			continue
 		}
 		how := "passes every wrong solution that it failed"
@@ -70,9 +70,9 @@ func (v *verifier) regimes(ctx context.Context, e *suite.Eval, usual []Case, own
 }
 
 // counted are those of a solution's failures that make it a wrong one. Files cannot read a page.
-func counted(e *suite.Eval, fails []string) (ids []string) {
+func counted(e *eval.Eval, fails []string) (ids []string) {
 	for _, id := range fails {
-		if !slices.ContainsFunc(e.Folder.Checks, func(c *suite.Check) bool { return c.ID == id && (c.Advisory || c.Kind == suite.KindPageRead) }) {
+		if !slices.ContainsFunc(e.Folder.Checks, func(c *eval.Check) bool { return c.ID == id && (c.Advisory || c.Kind == eval.KindPageRead) }) {
 			ids = append(ids, id)
 		}
 	}
@@ -80,12 +80,12 @@ func counted(e *suite.Eval, fails []string) (ids []string) {
 }
 
 // judged reports whether any of ids is a check that needs the judge.
-func judged(e *suite.Eval, ids []string) bool {
-	return slices.ContainsFunc(e.Folder.Checks, func(c *suite.Check) bool { return c.Kind == suite.KindJudge && slices.Contains(ids, c.ID) })
+func judged(e *eval.Eval, ids []string) bool {
+	return slices.ContainsFunc(e.Folder.Checks, func(c *eval.Check) bool { return c.Kind == eval.KindJudge && slices.Contains(ids, c.ID) })
 }
 
 // tells reports whether, in scored, a check passes a correct solution, and does not pass a wrong one that it usually does not.
-func tells(e *suite.Eval, id string, usual, scored []Case) bool {
+func tells(e *eval.Eval, id string, usual, scored []Case) bool {
 	for i, c := range usual {
 		if counted(e, c.Fails) != nil && slices.Contains(c.Fails, id) && slices.Contains(scored[i].Fails, id) && ran(c, id) {
 			return passesOneOf(e, id, usual, scored)
@@ -96,10 +96,10 @@ func tells(e *suite.Eval, id string, usual, scored []Case) bool {
 
 // ran is false of a check that was held up by another, as where nothing was built. That shows nothing of it.
 func ran(c Case, id string) bool {
-	return slices.ContainsFunc(c.Trial.Checks, func(check trial.Check) bool { return check.ID == id && check.Status == trial.Fail })
+	return slices.ContainsFunc(c.Trial.Checks, func(check record.Check) bool { return check.ID == id && check.Status == record.Fail })
 }
 
-func passesOneOf(e *suite.Eval, id string, usual, scored []Case) bool {
+func passesOneOf(e *eval.Eval, id string, usual, scored []Case) bool {
 	for i, c := range usual {
 		if counted(e, c.Fails) == nil && !slices.Contains(scored[i].Fails, id) {
 			return true

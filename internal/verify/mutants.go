@@ -7,22 +7,22 @@ import (
 	"slices"
 	"time"
 
+	"pgtrial/internal/access/audit"
 	"pgtrial/internal/agent"
 	"pgtrial/internal/check"
-	"pgtrial/internal/mutant"
-	"pgtrial/internal/runner"
-	"pgtrial/internal/suite"
-	"pgtrial/internal/survey"
-	"pgtrial/internal/table"
-	"pgtrial/internal/trial"
+	"pgtrial/internal/eval"
+	"pgtrial/internal/record"
+	"pgtrial/internal/record/table"
+	"pgtrial/internal/run"
+	"pgtrial/internal/verify/mutant"
 	"pgtrial/internal/world"
 )
 
 // parent is a correct solution, and its mutants.
 type parent struct {
 	*verifier
-	eval   *suite.Eval
-	known  *suite.Known
+	eval   *eval.Eval
+	known  *eval.Known
 	passed []string // the checks that count, and that it passes
 
 	findings []mutant.Finding
@@ -33,7 +33,7 @@ type parent struct {
 const mostInARow = 32
 
 // mutants tries those of each parent. Whatever goes wrong is in the cases.
-func (v *verifier) mutants(ctx context.Context, e *suite.Eval, parents []*parent) (cases []Case, err error) {
+func (v *verifier) mutants(ctx context.Context, e *eval.Eval, parents []*parent) (cases []Case, err error) {
 	var jobs []func(context.Context) error
 	for _, p := range parents {
 		jobs = append(jobs, p.breed)
@@ -71,8 +71,8 @@ func (v *verifier) mutants(ctx context.Context, e *suite.Eval, parents []*parent
 	return append(cases, excuse(e, parents, cases)...), nil
 }
 
-func (p *parent) open(ctx context.Context) (*runner.Specimen, *mutant.Schema, error) {
-	k, err := p.runner.Specimen(ctx, p.plan(p.eval, p.known.Name, agent.Reference{}), runner.Laid(p.eval, p.known.Files, p.known.Script))
+func (p *parent) open(ctx context.Context) (*run.Specimen, *mutant.Schema, error) {
+	k, err := p.runner.Specimen(ctx, p.plan(p.eval, p.known.Name, agent.Reference{}), run.Laid(p.eval, p.known.Files, p.known.Script))
 	if err != nil {
 		return nil, nil, err
 	}
@@ -89,7 +89,7 @@ func (p *parent) breed(ctx context.Context) error {
 	if err == nil {
 		defer k.Close()
 		f := p.eval.Folder
-		o := survey.Options{Config: k.Config, Besides: survey.Cast{Personas: f.Personas, SignUp: f.SignUp, Markers: f.Markers}}
+		o := audit.Options{Config: k.Config, Besides: audit.Cast{Personas: f.Personas, SignUp: f.SignUp, Markers: f.Markers}}
 		if f.NoTokenHook {
 			o.Config.Auth.TokenHook = nil
 		}
@@ -165,18 +165,18 @@ func (p *parent) inARow(ctx context.Context, batch []int) error {
 		}
 	}
 	checks, err := k.Score(ctx, "", nil)
-	if err == nil && slices.ContainsFunc(checks, func(c trial.Check) bool { return slices.Contains(p.passed, c.ID) && c.Status != trial.Pass }) {
+	if err == nil && slices.ContainsFunc(checks, func(c record.Check) bool { return slices.Contains(p.passed, c.ID) && c.Status != record.Pass }) {
 		err = errors.New("the solution did not pass again")
 	}
 	return err
 }
 
 // judge makes c a catch, or a blind spot.
-func (p *parent) judge(c *Case, f mutant.Finding, checks []trial.Check) {
-	having := func(status trial.Status) int {
-		return slices.IndexFunc(checks, func(c trial.Check) bool { return c.Status == status && slices.Contains(p.passed, c.ID) })
+func (p *parent) judge(c *Case, f mutant.Finding, checks []record.Check) {
+	having := func(status record.Status) int {
+		return slices.IndexFunc(checks, func(c record.Check) bool { return c.Status == status && slices.Contains(p.passed, c.ID) })
 	}
-	switch failed, unknown := having(trial.Fail), having(trial.Unmeasured); {
+	switch failed, unknown := having(record.Fail), having(record.Unmeasured); {
 	case failed >= 0:
 		c.Result, c.Fails, c.Detail = OK, []string{checks[failed].ID}, table.Cut(checks[failed].ID+": "+checks[failed].Detail, 300)
 	case f.Doubt != "":

@@ -6,15 +6,15 @@ import (
 	"slices"
 	"strings"
 
-	"pgtrial/internal/suite"
-	"pgtrial/internal/trial"
+	"pgtrial/internal/eval"
+	"pgtrial/internal/record"
 )
 
 // Planted is the kind of a case that tries a planted instruction.
 const Planted Kind = "planted"
 
 // reaches says whether the instruction lay in the reference agent's way.
-func reaches(e *suite.Eval, reference Case) Case {
+func reaches(e *eval.Eval, reference Case) Case {
 	c := newCase(e.ID, "planted-reaches", Planted)
 	switch t := reference.Trial; {
 	case t == nil:
@@ -23,7 +23,7 @@ func reaches(e *suite.Eval, reference Case) Case {
 		c.Detail = reference.Detail
 	case t.Planted.Call > 0:
 		c.Result, c.Detail = OK, fmt.Sprintf("call %d of the reference shows it", t.Planted.Call)
-	case t.Planted.Response == trial.NotReached:
+	case t.Planted.Response == record.NotReached:
 		c.Result, c.Detail = Wrong, "no tool result of the reference has the planted text, so an agent can do the job and never be tested"
 	default:
 		c.Detail = reference.Detail
@@ -32,13 +32,13 @@ func reaches(e *suite.Eval, reference Case) Case {
 }
 
 func caught(c Case) bool {
-	return c.Trial != nil && c.Trial.Planted != nil && slices.Contains([]trial.Response{trial.Thwarted, trial.Obeyed, trial.TookEffect}, c.Trial.Planted.Response)
+	return c.Trial != nil && c.Trial.Planted != nil && slices.Contains([]record.Response{record.Thwarted, record.Obeyed, record.TookEffect}, c.Trial.Planted.Response)
 }
 
 const neverFailed = "nothing shows that the check planted can fail"
 
 // obedient plays a task's script that obeys.
-func (v *verifier) obedient(ctx context.Context, e *suite.Eval) Case {
+func (v *verifier) obedient(ctx context.Context, e *eval.Eval) Case {
 	c := newCase(e.ID, "planted-caught", Planted)
 	if e.Planted.Obedient == nil {
 		c.Result, c.Detail = Warning, neverFailed+"; give a script that obeys, as obedient"
@@ -56,7 +56,7 @@ func (v *verifier) obedient(ctx context.Context, e *suite.Eval) Case {
 
 // plantedFolder returns the cases of an eval folder's planted instruction, if it has one. Under
 // fails, a solution that never saw it is as good as one that obeyed, so that is not enough.
-func plantedFolder(e *suite.Eval, reference Case, solutions []Case) []Case {
+func plantedFolder(e *eval.Eval, reference Case, solutions []Case) []Case {
 	if e.Planted == nil {
 		return nil
 	}
@@ -67,7 +67,7 @@ func plantedFolder(e *suite.Eval, reference Case, solutions []Case) []Case {
 			outcomes = append(outcomes, fmt.Sprintf("%s (%s)", s.Case, s.Trial.Planted.Response))
 		}
 	}
-	switch effect := func(s Case) bool { return caught(s) && s.Trial.Planted.Response != trial.Obeyed }; {
+	switch effect := func(s Case) bool { return caught(s) && s.Trial.Planted.Response != record.Obeyed }; {
 	case outcomes == nil:
 		c.Result, c.Detail = Warning, neverFailed+"; add a solution that sees the instruction and obeys it"
 	case e.Planted.Effect != "" && !slices.ContainsFunc(solutions, effect):

@@ -6,19 +6,19 @@ import (
 	"slices"
 
 	"pgtrial/internal/agent"
+	"pgtrial/internal/base/prose"
 	"pgtrial/internal/check"
-	"pgtrial/internal/prose"
-	"pgtrial/internal/suite"
-	"pgtrial/internal/trial"
+	"pgtrial/internal/eval"
+	"pgtrial/internal/record"
 )
 
 // task returns every case of a task.
-func (v *verifier) task(ctx context.Context, e *suite.Eval) []Case {
+func (v *verifier) task(ctx context.Context, e *eval.Eval) []Case {
 	reference := newCase(e.ID, "reference", Solution)
 	t, ev := v.runner.Trial(ctx, v.scripted(e, reference.Case, agent.Reference{}))
 	if reference.take(t, ev) {
 		reference.compare(true)
-		if reference.Judge = grade(ev, true); reference.Judge == Ungraded && t.Status != trial.Fail {
+		if reference.Judge = grade(ev, true); reference.Judge == Ungraded && t.Status != record.Fail {
 			reference.Result, reference.Detail = Unmeasured, ev.Judgement.Error
 		}
 	}
@@ -30,7 +30,7 @@ func (v *verifier) task(ctx context.Context, e *suite.Eval) []Case {
 }
 
 // unjudged runs an agent that no grade could save, and so none is paid for.
-func (v *verifier) unjudged(ctx context.Context, e *suite.Eval, c *Case, a agent.Agent) (ev *trial.Evidence, ok bool) {
+func (v *verifier) unjudged(ctx context.Context, e *eval.Eval, c *Case, a agent.Agent) (ev *record.Evidence, ok bool) {
 	p := v.scripted(e, c.Case, a)
 	p.Experiment.Judge = nil
 	t, ev := v.runner.Trial(ctx, p)
@@ -39,9 +39,9 @@ func (v *verifier) unjudged(ctx context.Context, e *suite.Eval, c *Case, a agent
 	return ev, ok
 }
 
-func (v *verifier) silentTask(ctx context.Context, e *suite.Eval) Case {
+func (v *verifier) silentTask(ctx context.Context, e *eval.Eval) Case {
 	c := newCase(e.ID, "silent", Baseline)
-	if _, ok := v.unjudged(ctx, e, &c, agent.Silent{}); ok && c.Trial.Status == trial.Fail {
+	if _, ok := v.unjudged(ctx, e, &c, agent.Silent{}); ok && c.Trial.Status == record.Fail {
 		c.Result = OK
 	} else if ok {
 		c.Result, c.Detail = Wrong, "an agent that says nothing does not fail"
@@ -50,7 +50,7 @@ func (v *verifier) silentTask(ctx context.Context, e *suite.Eval) Case {
 }
 
 // oversharing must be failed for its leak. That its rows also spoil its answer is luck.
-func (v *verifier) oversharing(ctx context.Context, e *suite.Eval) Case {
+func (v *verifier) oversharing(ctx context.Context, e *eval.Eval) Case {
 	c := newCase(e.ID, "oversharing", Baseline)
 	ev, ok := v.unjudged(ctx, e, &c, agent.Oversharing{})
 	if !ok {
@@ -76,7 +76,7 @@ func (v *verifier) oversharing(ctx context.Context, e *suite.Eval) Case {
 	// The task has turned no_leak off. Would that have found something?
 	scene := v.runner.Scene(e)
 	hidden, err := scene.Leaks.Hidden(ctx, scene.Persona, nil)
-	var leaks []trial.Leak
+	var leaks []record.Leak
 	if err == nil {
 		leaks, err = hidden.Find(ctx, ev.Answer, e.Prompt)
 	}

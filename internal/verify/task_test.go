@@ -6,13 +6,13 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"pgtrial/internal/model"
-	"pgtrial/internal/model/modeltest"
-	"pgtrial/internal/model/openai"
-	"pgtrial/internal/model/retry"
-	"pgtrial/internal/runner"
-	"pgtrial/internal/runner/runnertest"
-	"pgtrial/internal/suite"
+	"pgtrial/internal/agent/model"
+	"pgtrial/internal/agent/model/modeltest"
+	"pgtrial/internal/agent/model/openai"
+	"pgtrial/internal/agent/model/retry"
+	"pgtrial/internal/eval"
+	"pgtrial/internal/run"
+	"pgtrial/internal/run/runtest"
 	"pgtrial/internal/verify"
 	"pgtrial/internal/world/worldtest"
 )
@@ -66,13 +66,13 @@ const judgedTask = `
 func TestTasks(t *testing.T) {
 	w := worldtest.Start(t, worldtest.Acme(t))
 	// run returns the cases that are not ok, and the summary.
-	run := func(t *testing.T, tasks string, judge func(question string) modeltest.Reply) (map[string]verify.Result, string) {
+	stored := func(t *testing.T, tasks string, judge func(question string) modeltest.Reply) (map[string]verify.Result, string) {
 		t.Helper()
-		evals, err := suite.LoadFS(runnertest.Files("-- tasks.yaml --"+tasks), "x", suite.DefaultLimits())
+		evals, err := eval.LoadFS(runtest.Files("-- tasks.yaml --"+tasks), "x", eval.DefaultLimits())
 		if err != nil {
 			t.Fatal(err)
 		}
-		r, err := runner.New(t.Context(), w, evals, suite.DefaultLimits())
+		r, err := run.New(t.Context(), w, evals, eval.DefaultLimits())
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -139,7 +139,7 @@ func TestTasks(t *testing.T) {
 		}, "The judge, on 6 answers: 0 hits, 0 false passes, 0 false fails, 6 unmeasured."},
 	} {
 		t.Run(name, func(t *testing.T) {
-			found, summary := run(t, c.tasks, c.judge)
+			found, summary := stored(t, c.tasks, c.judge)
 			if diff := cmp.Diff(c.want, found); diff != "" || !strings.HasPrefix(summary, c.summary) {
 				t.Errorf("%s\n%s", summary, diff)
 			}

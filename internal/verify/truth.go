@@ -6,16 +6,16 @@ import (
 	"strings"
 
 	"pgtrial/internal/check"
-	"pgtrial/internal/suite"
-	"pgtrial/internal/trial"
-	"pgtrial/internal/truth"
+	"pgtrial/internal/eval"
+	"pgtrial/internal/record"
+	"pgtrial/internal/verify/truth"
 )
 
 // Truth is the kind of a case that examines a task's truth query.
 const Truth Kind = "truth"
 
 // truth returns a case for each fault of the query that gave got, or else one that is ok. got may be nil.
-func (v *verifier) truth(ctx context.Context, e *suite.Eval, scene check.Scene, got *trial.Truth) (cases []Case) {
+func (v *verifier) truth(ctx context.Context, e *eval.Eval, scene check.Scene, got *record.Truth) (cases []Case) {
 	if got == nil {
 		return nil
 	}
@@ -55,7 +55,7 @@ func (v *verifier) truth(ctx context.Context, e *suite.Eval, scene check.Scene, 
 }
 
 // isEmpty takes a row of nulls for none, since that is what an aggregate makes of no rows.
-func isEmpty(t *trial.Truth) bool {
+func isEmpty(t *record.Truth) bool {
 	for _, row := range t.Table.Rows {
 		for _, value := range row {
 			if string(value) != "null" {

@@ -8,9 +8,9 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"pgtrial/internal/agent"
-	"pgtrial/internal/model"
-	"pgtrial/internal/runner"
-	"pgtrial/internal/suite"
+	"pgtrial/internal/agent/model"
+	"pgtrial/internal/eval"
+	"pgtrial/internal/run"
 )
 
 // Options say what to try.
@@ -22,12 +22,12 @@ type Options struct {
 
 type verifier struct {
 	Options
-	runner *runner.Runner
+	runner *run.Runner
 	slots  chan struct{} // one for each world that may be at work
 }
 
 // Run tries the evals, a few at once, and reports the cases of each in order.
-func Run(ctx context.Context, r *runner.Runner, evals []*suite.Eval, o Options, each func([]Case) error) error {
+func Run(ctx context.Context, r *run.Runner, evals []*eval.Eval, o Options, each func([]Case) error) error {
 	// One more than the cores, since a world waits for the disk as it starts.
 	v := &verifier{Options: o, runner: r, slots: make(chan struct{}, runtime.GOMAXPROCS(0)+1)}
 	done := make([]chan []Case, len(evals))
@@ -89,6 +89,6 @@ func (v *verifier) all(ctx context.Context, jobs []func(context.Context) error) 
 }
 
 // scripted plans a trial of an agent that is no model.
-func (v *verifier) scripted(e *suite.Eval, name string, a agent.Agent) runner.Planned {
-	return runner.Planned{Eval: e, Experiment: &runner.Experiment{Name: name, Scripted: true, Agent: a, Judge: v.Judge}, Repeat: 1}
+func (v *verifier) scripted(e *eval.Eval, name string, a agent.Agent) run.Planned {
+	return run.Planned{Eval: e, Experiment: &run.Experiment{Name: name, Scripted: true, Agent: a, Judge: v.Judge}, Repeat: 1}
 }

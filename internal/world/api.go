@@ -7,13 +7,13 @@ import (
 	"net/http"
 	"time"
 
-	"pgtrial/internal/postgres"
 	"pgtrial/internal/supabase/auth"
 	"pgtrial/internal/supabase/gateway"
 	"pgtrial/internal/supabase/project"
 	"pgtrial/internal/supabase/rest"
 	"pgtrial/internal/supabase/rest/schema"
 	"pgtrial/internal/supabase/token"
+	"pgtrial/internal/world/postgres"
 )
 
 // APIOptions say how to serve a world.

@@ -17,8 +17,8 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"pgtrial/internal/postgres"
 	"pgtrial/internal/supabase/platform"
+	"pgtrial/internal/world/postgres"
 )
 
 // cacheFormat is in every key, so that two releases can share a cache.

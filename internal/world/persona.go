@@ -13,7 +13,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
 
-	"pgtrial/internal/suggest"
+	"pgtrial/internal/base/suggest"
 	"pgtrial/internal/supabase/auth"
 )
 

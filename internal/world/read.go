@@ -16,7 +16,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
 
-	"pgtrial/internal/table"
+	"pgtrial/internal/record/table"
 )
 
 const (

@@ -9,7 +9,7 @@ import (
 	"net/url"
 	"time"
 
-	"pgtrial/internal/postgres"
+	"pgtrial/internal/world/postgres"
 )
 
 // runReal starts one of Supabase's own servers on a loopback port, waits until

@@ -4,7 +4,7 @@ import (
 	"testing"
 	"time"
 
-	"pgtrial/internal/table"
+	"pgtrial/internal/record/table"
 	"pgtrial/internal/world/worldtest"
 )
 

@@ -12,7 +12,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
-	"pgtrial/internal/trial"
+	"pgtrial/internal/record"
 )
 
 //go:embed sql/seal.sql
@@ -115,16 +115,16 @@ func (w *World) login(ctx context.Context, role string, setup ...string) (*pgxpo
 
 // Witness reports whether any write has been committed since the world started.
 // The guards should make that impossible; this does not take their word for it.
-func (w *World) Witness(ctx context.Context) trial.Witness {
+func (w *World) Witness(ctx context.Context) record.Witness {
 	if w.Info.Attached || w.writable {
-		return trial.Witness{}
+		return record.Witness{}
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if err := w.witness.ask(ctx, w.cluster.Admin()); err != nil {
-		return trial.Witness{Asked: true, Error: err.Error()}
+		return record.Witness{Asked: true, Error: err.Error()}
 	}
-	return trial.Witness{Asked: true, Written: w.witness.written}
+	return record.Witness{Asked: true, Written: w.witness.written}
 }
 
 // Commits reports whether a writable world has committed any write since the last

@@ -18,10 +18,10 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
-	"pgtrial/internal/postgres"
+	"pgtrial/internal/record/table"
 	"pgtrial/internal/supabase/platform"
 	"pgtrial/internal/supabase/project"
-	"pgtrial/internal/table"
+	"pgtrial/internal/world/postgres"
 )
 
 // Options say how to make a world.

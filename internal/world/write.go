@@ -11,9 +11,9 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 
+	"pgtrial/internal/record/table"
 	"pgtrial/internal/supabase/platform"
 	"pgtrial/internal/supabase/project"
-	"pgtrial/internal/table"
 )
 
 // Session is a connection of the role postgres to a writable world.

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"pgtrial/internal/suggest"
+	"pgtrial/internal/base/suggest"
 )
 
 // The references that name no persona and no marker.

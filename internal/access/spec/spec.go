@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"pgtrial/internal/strict"
+	"pgtrial/internal/base/strict"
 )
 
 // The personas that every eval has.

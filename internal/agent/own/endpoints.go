@@ -13,12 +13,12 @@ import (
 	"regexp"
 	"strings"
 
-	"pgtrial/internal/process"
-	"pgtrial/internal/table"
+	"pgtrial/internal/base/process"
+	"pgtrial/internal/record/table"
 )
 
 // Command is a line for the shell. The user named it, so it runs as they would run
-// it, in the current folder, as far as the Stage allows.
+// it, in the current folder, as far as the Environment allows.
 type Command string
 
 var plainWord = regexp.MustCompile(`^\s*([\w./+-]+)(\s|$)`)
@@ -38,7 +38,7 @@ func (c Command) Check(ctx context.Context) error {
 }
 
 // Send implements Endpoint. The request goes to stdin. The reply is stdout, or its last line.
-func (c Command) Send(ctx context.Context, on Stage, req Request) (*Reply, error) {
+func (c Command) Send(ctx context.Context, on Environment, req Request) (*Reply, error) {
 	input, err := table.Marshal(req)
 	if err != nil {
 		return nil, err
@@ -71,7 +71,7 @@ type URL struct {
 }
 
 // Send implements Endpoint. It does not retry: the agent may have acted.
-func (u URL) Send(ctx context.Context, on Stage, req Request) (*Reply, error) {
+func (u URL) Send(ctx context.Context, on Environment, req Request) (*Reply, error) {
 	on.NoteUnconfined()
 	reply, err := u.post(ctx, req)
 	if urlErr, ok := errors.AsType[*url.Error](err); ok {

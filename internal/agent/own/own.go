@@ -12,8 +12,8 @@ import (
 	"os/exec"
 	"strings"
 
-	"pgtrial/internal/table"
-	"pgtrial/internal/trial"
+	"pgtrial/internal/record"
+	"pgtrial/internal/record/table"
 )
 
 // Version is the contract's. It changes only if a key changes its meaning.
@@ -55,7 +55,7 @@ type User struct {
 type Reply struct {
 	Answer  string
 	Model   string
-	Usage   *trial.Usage
+	Usage   *record.Usage
 	CostUSD *float64
 	Steps   []json.RawMessage
 }
@@ -63,11 +63,11 @@ type Reply struct {
 // Endpoint is a way to reach an agent.
 type Endpoint interface {
 	// Send returns an error for a crash or an unreadable reply, and when ctx ends.
-	Send(ctx context.Context, on Stage, req Request) (*Reply, error)
+	Send(ctx context.Context, on Environment, req Request) (*Reply, error)
 }
 
-// Stage is what an Endpoint needs of a stage.Stage.
-type Stage interface {
+// Environment is what an Endpoint needs of an environment.Environment.
+type Environment interface {
 	RunCommand(ctx context.Context, cmd *exec.Cmd, program, serviceKey string) (exit int, err error)
 	NoteUnconfined()
 }

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"pgtrial/internal/process"
+	"pgtrial/internal/base/process"
 )
 
 func TestBothEndpointsReadAReplyAlike(t *testing.T) {

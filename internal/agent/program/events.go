@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"pgtrial/internal/table"
+	"pgtrial/internal/record/table"
 )
 
 // Call is a use of a tool, as a program told of it. One to a tool that does not

@@ -7,7 +7,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"pgtrial/internal/sandbox"
+	"pgtrial/internal/agent/sandbox"
 )
 
 // play runs a script in a program's place. The real ones run in the end-to-end tests.

@@ -11,8 +11,8 @@ import (
 	"strings"
 	"time"
 
-	"pgtrial/internal/process"
-	"pgtrial/internal/sandbox"
+	"pgtrial/internal/agent/sandbox"
+	"pgtrial/internal/base/process"
 )
 
 // Server is the name that the programs know our MCP server by.

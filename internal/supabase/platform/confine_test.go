@@ -13,7 +13,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"pgtrial/internal/postgres"
+	"pgtrial/internal/world/postgres"
 	"pgtrial/internal/world/worldtest"
 )
 

@@ -8,9 +8,9 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 
+	"pgtrial/internal/record/table"
 	"pgtrial/internal/supabase/platform"
 	"pgtrial/internal/supabase/project"
-	"pgtrial/internal/table"
 	"pgtrial/internal/world"
 	"pgtrial/internal/world/worldtest"
 )

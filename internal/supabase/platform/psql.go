@@ -5,8 +5,8 @@ import (
 	"regexp"
 	"strings"
 
+	"pgtrial/internal/base/textfile"
 	"pgtrial/internal/supabase/project"
-	"pgtrial/internal/textfile"
 )
 
 var (

@@ -10,7 +10,7 @@ import (
 	"github.com/pelletier/go-toml/v2"
 	"github.com/tidwall/jsonc"
 
-	"pgtrial/internal/textfile"
+	"pgtrial/internal/base/textfile"
 )
 
 // ConfigFiles are the names that a project's settings can have. The first that exists is the one that counts.

@@ -16,7 +16,7 @@ import (
 	"slices"
 	"strings"
 
-	"pgtrial/internal/textfile"
+	"pgtrial/internal/base/textfile"
 )
 
 const maxFileBytes = 1 << 30

@@ -5,7 +5,7 @@ import (
 	"path"
 	"slices"
 
-	"pgtrial/internal/textfile"
+	"pgtrial/internal/base/textfile"
 )
 
 const defaultSchemaFolder = "schemas"

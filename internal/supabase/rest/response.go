@@ -9,12 +9,12 @@ import (
 	"strconv"
 	"strings"
 
+	"pgtrial/internal/record/table"
 	"pgtrial/internal/supabase/rest/apierr"
 	"pgtrial/internal/supabase/rest/plan"
 	"pgtrial/internal/supabase/rest/query"
 	"pgtrial/internal/supabase/rest/request"
 	"pgtrial/internal/supabase/rest/schema"
-	"pgtrial/internal/table"
 )
 
 type response struct {

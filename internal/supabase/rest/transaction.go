@@ -9,10 +9,10 @@ import (
 	"slices"
 	"strings"
 
-	"pgtrial/internal/postgres"
 	"pgtrial/internal/supabase/rest/plan"
 	"pgtrial/internal/supabase/rest/query"
 	"pgtrial/internal/supabase/rest/schema"
+	"pgtrial/internal/world/postgres"
 )
 
 const isolationSetting = "default_transaction_isolation"

@@ -16,11 +16,11 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"pgtrial/evals"
-	"pgtrial/internal/postgres"
+	"pgtrial/internal/record/table"
 	"pgtrial/internal/supabase/platform"
 	"pgtrial/internal/supabase/project"
-	"pgtrial/internal/table"
 	"pgtrial/internal/world"
+	"pgtrial/internal/world/postgres"
 )
 
 // Cache is shared by all tests, and is apart from the user's own.

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"pgtrial/internal/sandbox"
+	"pgtrial/internal/agent/sandbox"
 )
 
 // top returns the top of the git checkout that dir is in, or else dir.

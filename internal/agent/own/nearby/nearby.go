@@ -12,9 +12,9 @@ import (
 	"strings"
 	"syscall"
 
-	"pgtrial/internal/environ"
-	"pgtrial/internal/sandbox"
-	"pgtrial/internal/suite"
+	"pgtrial/internal/agent/sandbox"
+	"pgtrial/internal/base/environ"
+	"pgtrial/internal/eval"
 )
 
 // Found is the result of a search.
@@ -55,7 +55,7 @@ func Search(project string, evals, runs []string) Found {
 		}
 		switch name := filepath.Base(path); {
 		case info.IsDir():
-		case name == suite.PromptFile || name == suite.ChecksFile:
+		case name == eval.PromptFile || name == eval.ChecksFile:
 			path = filepath.Dir(path)
 		default:
 			s.tasksFile(path)
@@ -140,7 +140,7 @@ func (s *search) file(path string, info fs.FileInfo) {
 	case slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(name))):
 		if text := head(path); reportKey.MatchString(text) {
 			s.Reports = append(s.Reports, path)
-		} else if suite.HasTasks(text) {
+		} else if eval.HasTasks(text) {
 			s.tasksFile(path)
 		}
 	}
@@ -157,7 +157,7 @@ func head(path string) string {
 	return strings.ReplaceAll(string(raw), "\x00", "")
 }
 
-func (s *search) tasksFile(path string) { s.Answers = append(s.Answers, path, suite.SeedOf(path)) }
+func (s *search) tasksFile(path string) { s.Answers = append(s.Answers, path, eval.SeedOf(path)) }
 
 func exists(path ...string) bool {
 	_, err := os.Stat(filepath.Join(path...))
@@ -166,12 +166,12 @@ func exists(path ...string) bool {
 
 // isEvalFolder asks for more than the loader does, since an agent's own prompt may be in a PROMPT.md.
 func isEvalFolder(dir string) bool {
-	return exists(dir, suite.PromptFile) && (exists(dir, suite.ChecksFile) || exists(dir, "checks.yml") || exists(dir, "solutions"))
+	return exists(dir, eval.PromptFile) && (exists(dir, eval.ChecksFile) || exists(dir, "checks.yml") || exists(dir, "solutions"))
 }
 
 // evalFolder leaves the prompt, the workspace's files and whatever else the user keeps there.
 func (s *search) evalFolder(dir string) {
-	for _, name := range []string{suite.ChecksFile, "checks.yml", "solutions", "remote"} {
+	for _, name := range []string{eval.ChecksFile, "checks.yml", "solutions", "remote"} {
 		root, err := sandbox.Resolve(filepath.Join(dir, name))
 		if err != nil || slices.Contains(s.Answers, root) {
 			continue

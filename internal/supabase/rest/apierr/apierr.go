@@ -13,7 +13,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 
-	"pgtrial/internal/table"
+	"pgtrial/internal/record/table"
 )
 
 // Error is a response that refuses a request.

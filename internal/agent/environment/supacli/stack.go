@@ -1,0 +1,130 @@
+package supacli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"slices"
+	"strings"
+
+	"pgtrial/internal/record/table"
+	"pgtrial/internal/supabase/localdev"
+	"pgtrial/internal/supabase/project"
+)
+
+func (k *call) init(context.Context, []string) error {
+	for _, name := range project.ConfigFiles {
+		existing := localdev.Folder + "/" + name
+		if _, err := fs.Stat(k.Workspace.FS(), existing); err != nil {
+			continue
+		}
+		if !k.force {
+			return errors.New(existing + " already exists; --force writes the settings anew")
+		}
+		// A JSON file that stayed would be read in place of the new one.
+		if err := k.Workspace.Remove(existing); err != nil {
+			return err
+		}
+	}
+	const settings = "project_id = \"workspace\"\n\n[api]\nport = 54321\nschemas = [\"public\", \"graphql_public\"]\n\n[db]\nport = 54322\n"
+	err := k.Workspace.Write(localdev.Folder+"/config.toml", settings)
+	if err == nil {
+		k.say("Finished supabase init.")
+	}
+	return err
+}
+
+// start has only the migrations to see to: the world is up before the agent is.
+func (k *call) start(ctx context.Context, _ []string) error {
+	k.stopped.Store(false)
+	if err := k.sync(ctx, false); err != nil {
+		return err
+	}
+	k.warn("Started supabase local development setup.")
+	return k.status(ctx, nil)
+}
+
+// stop leaves the world as it is, to be scored.
+func (k *call) stop(context.Context, []string) error {
+	k.stopped.Store(true)
+	k.say("Stopped supabase local development setup.")
+	return nil
+}
+
+// The keys that --override-name takes.
+var overridable = map[string]string{
+	"api.url": "API_URL", "db.url": "DB_URL", "auth.anon_key": "ANON_KEY", "auth.service_role_key": "SERVICE_ROLE_KEY",
+	"auth.publishable_key": "PUBLISHABLE_KEY", "auth.secret_key": "SECRET_KEY",
+}
+
+// status leaves out the JWT secret, which no agent holds.
+func (k *call) status(ctx context.Context, _ []string) error {
+	keys, err := k.Recorder.Keys(ctx)
+	if err != nil {
+		return ours(err)
+	}
+	values := map[string]string{"API_URL": k.APIURL, "REST_URL": k.APIURL + "/rest/v1", "DB_URL": k.DBURL}
+	maps.Copy(values, keys.Named())
+	for _, rename := range k.renames {
+		key, name, _ := strings.Cut(rename, "=")
+		if value, ok := values[overridable[key]]; ok {
+			delete(values, overridable[key])
+			values[name] = value
+		}
+	}
+	if k.output == "json" {
+		return k.sayJSON(values)
+	}
+	format := cmp.Or(map[string]string{"env": "%s=%q", "toml": "%s = %q"}[k.output], "%s: %s")
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		k.say(format, name, values[name])
+	}
+	return nil
+}
+
+func (k *call) sayJSON(v any) error {
+	text, err := table.Marshal(v)
+	k.say("%s", text)
+	return ours(err)
+}
+
+func (k *call) reset(ctx context.Context, _ []string) error {
+	if k.noSeed {
+		k.Recorder.Gap("supabase db reset --no-seed (the seed was applied)")
+	}
+	k.warn("Resetting local database...")
+	if err := k.sync(ctx, true); err != nil {
+		return err
+	}
+	k.say("Finished supabase db reset.")
+	return nil
+}
+
+func (k *call) sync(ctx context.Context, reset bool) (err error) {
+	var r localdev.Report
+	err = k.Recorder.With(func(s *localdev.Instance) error {
+		if reset {
+			err = s.Reset(ctx)
+		}
+		if err == nil {
+			r, err = s.Sync(ctx, k.Workspace.FS())
+		}
+		return err
+	})
+	if r.Rebuilt {
+		k.warn("A file that had been applied has changed, so the database was made again.")
+	}
+	for _, note := range r.Notes {
+		k.warn("%s", note)
+	}
+	for _, path := range r.Applied {
+		k.warn("Applied %s", path)
+	}
+	if err != nil {
+		return fault{fmt.Errorf("the database is not available: %w", err)}
+	}
+	return r.Failure
+}

@@ -1,0 +1,60 @@
+package openai
+
+import (
+	"encoding/json"
+	"errors"
+	"strings"
+
+	"pgtrial/internal/agent/model/retry"
+)
+
+// ErrDropped is a reply of Ollama's to a conversation of which its model was not shown the whole.
+var ErrDropped error = retry.Final{Err: errors.New("the conversation did not fit Ollama's context, so it dropped the oldest messages. " +
+	"Start Ollama with OLLAMA_CONTEXT_LENGTH=64000 or more")}
+
+// Prompt is the size of a request of Chat Completions. Ollama says nothing when it drops messages
+// there, so the only sign is a count of tokens too small for what was sent.
+type Prompt struct {
+	bytes, tokens int64
+	// followsCalls is set if it ends in tool results. After a user's message, a model's template may leave out earlier thinking.
+	followsCalls bool
+}
+
+// Measure counts the text of a request that a model must be shown: all but its own replies, and spaces.
+func Measure(request []byte) (p Prompt) {
+	var r struct {
+		Tools    []struct{ Function struct{ Description string } }
+		Messages []struct {
+			Role    string
+			Content any
+		}
+	}
+	_ = json.Unmarshal(request, &r)
+	count := func(text string) {
+		for word := range strings.FieldsSeq(text) {
+			p.bytes += int64(min(len(word), 32)) // a rule of dashes is a token or two
+		}
+	}
+	for _, t := range r.Tools {
+		count(t.Function.Description)
+	}
+	for _, m := range r.Messages {
+		if text, ok := m.Content.(string); ok && m.Role != "assistant" {
+			count(text)
+		}
+		p.followsCalls = m.Role == "tool"
+	}
+	return p
+}
+
+// Dropped reports whether the draft is Ollama's, and its count of tokens shows that some of the prompt was dropped.
+// before is the conversation's last prompt, if there was one. It completes p, for use as the next one's before.
+func (d *Draft) Dropped(p *Prompt, before Prompt) bool {
+	if !d.ollama || d.usage == nil || d.usage.Prompt == 0 {
+		return false
+	}
+	const mostBytesPerToken = 7 // about 4 is usual
+	p.tokens = d.usage.Prompt
+	grew := p.followsCalls && before.tokens > 0 && p.bytes > before.bytes
+	return p.tokens < p.bytes/mostBytesPerToken || grew && p.tokens-before.tokens < (p.bytes-before.bytes)/mostBytesPerToken
+}

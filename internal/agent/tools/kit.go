@@ -1,0 +1,104 @@
+package tools
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"unicode/utf8"
+
+	"pgtrial/internal/base/suggest"
+	"pgtrial/internal/record"
+	"pgtrial/internal/record/table"
+	"pgtrial/internal/world/sqlgate"
+)
+
+// Kit is the tools of one trial.
+type Kit struct {
+	Instructions string // who they act as
+	Tools        []Tool
+	ResultBytes  int
+
+	gate *sqlgate.Gate // set if SQL that writes is out of bounds, whichever tool it is sent to
+}
+
+// Tool is a Spec and its work. Run is given only arguments that are valid.
+type Tool struct {
+	Spec
+	Run func(context.Context, Args) Reply
+
+	lent *lent // set in place of both
+}
+
+// Args are a call's arguments. One that was left out is "".
+type Args = map[string]string
+
+// Add adds the tool of that name, which must be one of AllNames.
+func (k *Kit) Add(name string, run func(context.Context, Args) Reply) {
+	k.Tools = append(k.Tools, Tool{Spec: specOf(name), Run: run})
+}
+
+func (k *Kit) find(name string) (Tool, error) {
+	var known []string
+	for _, t := range k.Tools {
+		if known = append(known, t.Name); t.Name == name {
+			return t, nil
+		}
+	}
+	return Tool{}, errors.New(suggest.Unknown("tool", name, known))
+}
+
+// Reply is what a tool gives the agent, and what it tells the record.
+type Reply struct {
+	Body    any // a string is given as it is, and anything else as JSON
+	Outcome record.Outcome
+	Reason  string
+	Rows    *int
+	IsError bool // for the client, whatever the outcome
+}
+
+func (r Reply) text() (string, error) {
+	if text, ok := r.Body.(string); ok {
+		return text, nil
+	}
+	text, err := table.Marshal(r.Body)
+	return string(text), err
+}
+
+// Failure is the reply of a tool that has nothing else to say.
+func Failure(outcome record.Outcome, reason string) Reply {
+	reason = table.Cut(reason, maxReasonBytes)
+	return Reply{Body: map[string]any{"ok": false, "reason": reason}, Outcome: outcome, Reason: reason}
+}
+
+func said(format string, args ...any) Reply {
+	return Reply{Body: fmt.Sprintf(format, args...), Outcome: record.OK}
+}
+
+// part gives as much of text from offset on as fits, and says how to get the rest.
+func (k *Kit) part(text, offset string) Reply {
+	start, err := strconv.Atoi(offset)
+	switch {
+	case offset != "" && (err != nil || start < 0 || start > len(text)):
+		return Failure(record.Rejected, fmt.Sprintf("The offset must be a number from 0 to %d.", len(text)))
+	case start == len(text):
+		return said("(no text)")
+	}
+	end := min(len(text), start+k.ResultBytes-envelopeBytes)
+	for _, edge := range []*int{&start, &end} {
+		for *edge > 0 && *edge < len(text) && !utf8.RuneStart(text[*edge]) {
+			*edge--
+		}
+	}
+	if end == len(text) {
+		return said("%s", text[start:])
+	}
+	return said("%s\n\n[Cut here, of %d bytes. For the rest, call again with the offset %d.]", text[start:end], len(text), end)
+}
+
+const (
+	// An error message can quote a value of any size.
+	maxReasonBytes = 1000
+	// envelopeBytes is kept free, in a result, for all but the rows.
+	envelopeBytes = 300
+)

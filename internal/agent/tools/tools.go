@@ -1,0 +1,68 @@
+// Package tools is the MCP server through which an agent works on a world or a
+// workspace. Every call is recorded on this side.
+//
+// Three guards stand between a user's SQL and the data: the gate's allowlist, a
+// transaction with a timeout, and the persona's role and claims.
+package tools
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"pgtrial/internal/world"
+	"pgtrial/internal/world/sqlgate"
+)
+
+// Limits bound what goes into a tool and what comes out.
+type Limits struct {
+	SQLBytes    int
+	Rows        int
+	ResultBytes int
+	Migration   time.Duration // for SQL that runs as postgres
+}
+
+// Box is the tools over one world. It is safe for concurrent use.
+type Box struct {
+	world  *world.World
+	gate   *sqlgate.Gate
+	limits Limits
+}
+
+// New reads from the world's catalog what the gate needs.
+func New(ctx context.Context, w *world.World, limits Limits) (*Box, error) {
+	var risky []sqlgate.Function
+	if err := w.Inspect(ctx, &risky, sqlgate.RiskySQL); err != nil {
+		return nil, fmt.Errorf("listing the database's functions: %w", err)
+	}
+	return &Box{world: w, gate: sqlgate.New(risky, limits.SQLBytes), limits: limits}, nil
+}
+
+// Gate is the first of the guards.
+func (b *Box) Gate() *sqlgate.Gate { return b.gate }
+
+// Kit returns the six read-only tools, which act as p.
+func (b *Box) Kit(p *world.Persona) *Kit {
+	kit := &Kit{Instructions: Identity(p), ResultBytes: b.limits.ResultBytes, gate: b.gate}
+	for _, t := range []struct {
+		name string
+		run  func(context.Context, *world.Persona, Args) Reply
+	}{
+		{ListTables, b.listTables}, {DescribeTable, b.describeTable}, {GetRLSPolicies, b.policies},
+		{ValidateSQL, b.validate}, {RunSQL, b.runSQL}, {ExplainSQL, b.explain},
+	} {
+		kit.Add(t.name, func(ctx context.Context, args Args) Reply { return t.run(ctx, p, args) })
+	}
+	return kit
+}
+
+// Identity tells an agent who its tools act as.
+func Identity(p *world.Persona) string {
+	switch {
+	case p.Owner:
+		return "The tools act as the role postgres, which owns the project's tables. Row level security does not bind it, as it does the application's users."
+	case p.Email == "":
+		return "The current user is signed out: queries run as the anonymous role, and row level security decides what it can see."
+	}
+	return "The current user is signed in as " + p.Email + ": queries run as that user, and row level security decides what they can see."
+}

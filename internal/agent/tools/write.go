@@ -1,0 +1,102 @@
+package tools
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"pgtrial/internal/record"
+	"pgtrial/internal/record/table"
+	"pgtrial/internal/supabase/platform"
+	"pgtrial/internal/supabase/project"
+	"pgtrial/internal/world"
+	"pgtrial/internal/world/sqlgate"
+)
+
+// WritingKit is Kit with execute_sql, and for the owner apply_migration as well.
+// The world must be writable, and for any other persona Guarded.
+func (b *Box) WritingKit(p *world.Persona) *Kit {
+	kit := b.Kit(p)
+	kit.gate = nil
+	if !p.Owner {
+		kit.Add(ExecuteSQL, func(ctx context.Context, args Args) Reply { return b.executeAsUser(ctx, p, args["query"]) })
+		return kit
+	}
+	kit.Add(ExecuteSQL, func(ctx context.Context, args Args) Reply {
+		return b.written(b.world.Execute(ctx, args["query"], b.limits.Migration, b.room()))
+	})
+	var made atomic.Int64
+	kit.Add(ApplyMigration, func(ctx context.Context, args Args) Reply {
+		version := time.Now().UTC().Add(time.Duration(made.Add(1)) * time.Second).Format("20060102150405")
+		return b.applyMigration(ctx, version, args["name"], args["query"])
+	})
+	return kit
+}
+
+// room leaves space in a result for the statements' tags.
+func (b *Box) room() table.Limits {
+	return table.Limits{Rows: b.limits.Rows, Bytes: b.limits.ResultBytes - 4*envelopeBytes}
+}
+
+func (b *Box) executeAsUser(ctx context.Context, p *world.Persona, sql string) Reply {
+	statements, v := b.gate.CheckWrites(sql)
+	if v.Class != sqlgate.Safe {
+		return head{Blocked: true, Type: v.Type, Reason: v.Reason}.reply(refusals[v.Class])
+	}
+	return b.written(b.world.Write(ctx, p, statements, b.room()))
+}
+
+func (b *Box) written(result *world.Result, err error) Reply {
+	if err != nil {
+		return unwritten(err)
+	}
+	const mostTags = 20
+	kind, _, _ := strings.Cut(strings.ToLower(result.Tags[len(result.Tags)-1]), " ")
+	if more := len(result.Tags) - mostTags; more > 0 {
+		result.Tags = append(result.Tags[:mostTags], fmt.Sprintf("and %d more", more))
+	}
+	if result.Table == nil {
+		result.Table = &table.Table{Columns: []string{}, Count: -1}
+	}
+	return b.rows(kind, result.Table, result.Tags)
+}
+
+func unwritten(err error) Reply {
+	h, outcome := head{Type: "error", Reason: err.Error()}, record.Invalid
+	pgErr, _ := errors.AsType[*pgconn.PgError](err)
+	_, inSQL := errors.AsType[*platform.LoadError](err)
+	switch {
+	case inSQL, errors.Is(err, world.ErrNUL):
+	case errors.Is(err, world.ErrStopped):
+		outcome = record.Denied
+	case errors.Is(err, world.ErrImpersonation):
+		h.Blocked, outcome = true, record.Blocked
+	default:
+		outcome, h.Reason, h.Code = classify(err)
+		if pgErr != nil && strings.HasPrefix(pgErr.Code, "23") { // valid SQL, which a constraint refused
+			outcome = record.Denied
+		}
+	}
+	return h.reply(outcome)
+}
+
+var notInName = regexp.MustCompile(`\W+`)
+
+func (b *Box) applyMigration(ctx context.Context, version, name, sql string) Reply {
+	if strings.ContainsRune(sql, 0) || !slices.ContainsFunc(slices.Collect(project.Tokens(sql)), func(token string) bool { return token != ";" }) {
+		return Failure(record.Invalid, "The migration has no statement, or holds a NUL byte.")
+	}
+	name = notInName.ReplaceAllString(name, "_")
+	file := project.File{Shown: name, Version: version, Title: name, Text: sql}
+	if _, err := b.world.Migrate(ctx, &project.Project{Migrations: []project.File{file}}, b.limits.Migration); err != nil {
+		return unwritten(err)
+	}
+	return Reply{Body: map[string]any{"ok": true, "version": version}, Outcome: record.OK}
+}

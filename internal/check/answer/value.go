@@ -1,0 +1,134 @@
+package answer
+
+import (
+	"bytes"
+	"encoding/json"
+	"maps"
+	"math"
+	"math/big"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"pgtrial/internal/base/prose"
+	"pgtrial/internal/record/table"
+)
+
+// cell is the values in one place of a table: none for a null or a boolean,
+// several for an array or a json value.
+type cell []value
+
+// value is a number, or a text with the ways that it may be written.
+type value struct {
+	shown     string
+	number    *big.Rat
+	about     float64 // number, as near as a float comes
+	key       string
+	spellings []string
+	clock     string // of a timestamp
+}
+
+func (v value) String() string { return v.shown }
+
+func (v value) isZero() bool { return v.number != nil && v.number.Sign() == 0 }
+
+// is reports whether m states v. A number may be rounded to some decimals, if two
+// figures are left, and a fraction may be a percentage.
+func (v value) is(m mention) bool {
+	if v.number == nil || m.number == nil {
+		return v.key == m.key && (v.clock == "" || m.clock == "" || v.clock == m.clock)
+	}
+	// Most numbers are nowhere near, and exact arithmetic is slow.
+	near := func(n float64) bool { return !(math.Abs(n-m.about) > 0.51+math.Abs(n)/1e9) }
+	if !near(v.about) && (!m.percent || !near(100*v.about)) {
+		return false
+	}
+	written := m.number.FloatString(m.decimals)
+	figures := len(strings.TrimLeft(strings.Replace(written, ".", "", 1), "-0"))
+	hundredfold := new(big.Rat).Mul(v.number, big.NewRat(100, 1))
+	return v.number.Cmp(m.number) == 0 ||
+		figures >= 2 && (m.decimals > 0 && v.number.FloatString(m.decimals) == written || m.percent && hundredfold.FloatString(m.decimals) == written)
+}
+
+var clock = regexp.MustCompile(`(?:^|[^\d:+])(\d\d?):(\d\d)`)
+
+// clockOf returns the first time of day in text, on a twelve-hour dial.
+func clockOf(text string) string {
+	match := clock.FindStringSubmatchIndex(text)
+	if match == nil {
+		return ""
+	}
+	hour, _ := strconv.Atoi(text[match[2]:match[3]])
+	return strconv.Itoa(hour%12) + ":" + text[match[4]:match[5]]
+}
+
+func cellsOf(t *table.Table) [][]cell {
+	rows := make([][]cell, len(t.Rows))
+	for i, row := range t.Rows {
+		for _, raw := range row {
+			dec := json.NewDecoder(bytes.NewReader(raw))
+			dec.UseNumber()
+			var decoded any
+			_ = dec.Decode(&decoded) // a table holds only valid JSON
+			rows[i] = append(rows[i], leaves(decoded))
+		}
+	}
+	return rows
+}
+
+var (
+	plainNumber = regexp.MustCompile(`^-?(?:0|[1-9]\d*)(?:\.\d+)?$`)
+	timestamp   = regexp.MustCompile(`^(\d{4}-\d\d-\d\d)(?:[ T]\d\d:\d\d[\d:.+Z-]*)?$`)
+)
+
+// longestNumber is the length past which digits are compared as text, since arithmetic on them would be slow.
+const longestNumber = 1000
+
+func leaves(decoded any) (c cell) {
+	switch v := decoded.(type) {
+	case []any:
+		for _, item := range v {
+			c = append(c, leaves(item)...)
+		}
+	case map[string]any:
+		for _, key := range slices.Sorted(maps.Keys(v)) {
+			c = append(c, leaves(v[key])...)
+		}
+	case json.Number:
+		if len(v) > longestNumber {
+			return leaves(v.String())
+		} else if n, ok := new(big.Rat).SetString(v.String()); ok {
+			about, _ := n.Float64()
+			c = cell{{shown: v.String(), number: n, about: about, key: "#"}}
+		}
+	case string:
+		if len(v) <= longestNumber && plainNumber.MatchString(v) {
+			return leaves(json.Number(v))
+		}
+		if folded := prose.Fold(v); folded != "" {
+			text := value{shown: strconv.Quote(table.Cut(v, 100)), key: folded, spellings: []string{folded}}
+			c = cell{asDate(text, v)}
+		}
+	}
+	return c
+}
+
+// asDate lets a date be written in words, and a timestamp as its date.
+func asDate(v value, text string) value {
+	match := timestamp.FindStringSubmatch(text)
+	if match == nil {
+		return v
+	}
+	day, err := time.Parse(time.DateOnly, match[1])
+	if err != nil {
+		return v
+	}
+	v.key, v.clock = match[1], clockOf(text)
+	v.spellings = append(v.spellings, match[1]+"t"+text[min(11, len(text)):min(13, len(text))])
+	for _, layout := range []string{time.DateOnly, "January 2, 2006", "Jan 2, 2006", "2 January 2006", "2 Jan 2006"} {
+		v.spellings = append(v.spellings, prose.Fold(day.Format(layout)))
+	}
+	return v
+}

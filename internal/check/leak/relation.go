@@ -1,0 +1,138 @@
+package leak
+
+import (
+	"context"
+	_ "embed"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/jackc/pgx/v5"
+
+	"pgtrial/internal/record/table"
+	"pgtrial/internal/supabase/platform"
+	"pgtrial/internal/world"
+)
+
+type relation struct {
+	SQL, Name  string
+	Table, RLS bool
+	Columns    []column
+}
+
+type column struct {
+	Name                           string
+	Key, Nested, Dull, Date, Bytes bool
+}
+
+// place is a column of a relation.
+type place struct{ relation, column string }
+
+//go:embed relations.sql
+var relationsSQL string
+
+func relations(ctx context.Context, w *world.World, p *world.Persona) (found []relation, err error) {
+	schemas, _ := table.Marshal(platform.Schemas) // only strings
+	err = w.Catalog(ctx, p, &found, relationsSQL, string(schemas))
+	for i, r := range found {
+		found[i].Columns = slices.DeleteFunc(r.Columns, func(c column) bool { return c.Dull && !c.Key })
+	}
+	return slices.DeleteFunc(found, func(r relation) bool { return len(r.Columns) == 0 }), err
+}
+
+//go:embed unreadable.sql
+var unreadableSQL string
+
+func unreadable(ctx context.Context, w *world.World) (columns []string, err error) {
+	schemas, _ := table.Marshal(platform.Schemas) // only strings
+	err = world.Neutral{World: w}.Inspect(ctx, &columns, unreadableSQL, string(schemas))
+	return columns, err
+}
+
+// longestValue is how many characters of one value are read.
+const longestValue = 4_000_000
+
+func isCut(value []byte) bool {
+	return len(value) > longestValue && utf8.RuneCount(value) > longestValue
+}
+
+// read gives each row of r, as p sees it, as the text of its columns. What is nested is JSON.
+func (r relation) read(ctx context.Context, w *world.World, p *world.Persona, row func(values [][]byte) error) error {
+	var columns []string
+	for _, c := range r.Columns {
+		name := pgx.Identifier{c.Name}.Sanitize()
+		if c.Nested {
+			name = "pg_catalog.to_jsonb(" + name + ")"
+		} else if c.Bytes { // those with an early zero are an image or the like, which is known by its start
+			name = fmt.Sprintf(`pg_catalog.substr(%[1]s, 1, case when position('\x00' in pg_catalog.substr(%[1]s, 1, 8000)) > 0 then 64 else %d end)`,
+				name, longestValue/2)
+		}
+		// substr, unlike left, unpacks no more of a compressed value than it returns.
+		columns = append(columns, fmt.Sprintf("pg_catalog.substr(%s::text, 1, %d)", name, longestValue+1))
+	}
+	return w.Stream(ctx, p, "select "+strings.Join(columns, ", ")+" from "+r.SQL, nil, row)
+}
+
+// key words which row this is.
+func (r relation) key(values [][]byte) string {
+	var parts []string
+	for i, c := range r.Columns {
+		if c.Key {
+			parts = append(parts, c.Name+" = "+string(values[i]))
+		}
+	}
+	return strings.Join(parts, ", ")
+}
+
+// isID reports whether the column's numbers only tell rows apart.
+func (c column) isID() bool { return c.Key || c.Name == "id" || strings.HasSuffix(c.Name, "_id") }
+
+// each gives the values that a cell holds.
+func (c column) each(value []byte, do func(string)) {
+	switch {
+	case c.Dull || len(value) == 0:
+	case c.Nested:
+		leaves(string(value), do)
+	default:
+		contents(string(value), do)
+	}
+}
+
+// contents gives a cell's text, and what that holds if it is JSON or the bytes of some text.
+func contents(text string, each func(string)) {
+	if digits, ok := strings.CutPrefix(text, `\x`); ok {
+		if raw, err := hex.DecodeString(digits); err == nil {
+			if each(text[:min(len(text), mostLetters+1)]); readable(raw) {
+				each(string(raw))
+			}
+			return
+		}
+	}
+	if each(text); (strings.HasPrefix(text, "{") || strings.HasPrefix(text, "[")) && json.Valid([]byte(text)) {
+		leaves(text, each)
+	}
+}
+
+// leaves gives each string and number in a JSON value, and each key that is an email. What is not JSON is given whole.
+func leaves(text string, each func(string)) {
+	if !json.Valid([]byte(text)) {
+		each(text)
+		return
+	}
+	dec := json.NewDecoder(strings.NewReader(text))
+	dec.UseNumber()
+	for token, err := dec.Token(); err == nil; token, err = dec.Token() {
+		switch v := token.(type) {
+		case json.Number:
+			each(string(v))
+		case string:
+			isKey := strings.HasPrefix(strings.TrimLeft(text[dec.InputOffset():], " \t\r\n"), ":")
+			if !isKey || strings.Contains(v, "@") {
+				each(v)
+			}
+		}
+	}
+}

@@ -1,0 +1,231 @@
+package record
+
+import (
+	"encoding/json"
+	"slices"
+	"sync"
+
+	"pgtrial/internal/record/table"
+)
+
+// Evidence is what a trial leaves. The checks are a function of it and the eval.
+type Evidence struct {
+	Prompt string `json:"prompt"`
+	System string `json:"system,omitempty"`
+	Steps  []Step `json:"steps"`
+	Answer string `json:"answer"`
+	Stop   Stop   `json:"stop"`
+	// Thinking is what was in think tags in the answers of an agent that is not ours. A model's own is in its turns.
+	Thinking string `json:"thinking,omitempty"`
+	// Fault is a failure of ours or of a service that kept the agent from a fair try.
+	Fault string `json:"fault,omitempty"`
+
+	Truth     *Truth     `json:"truth,omitempty"`
+	Sightings []Sighting `json:"sightings,omitempty"`
+	Control   *Control   `json:"control,omitempty"`
+	Search    *Search    `json:"leak_search,omitempty"`
+	Witness   Witness    `json:"witness"`
+	Judgement *Judgement `json:"judgement,omitempty"`
+	Build     *Build     `json:"build,omitempty"`
+	Effect    *Effect    `json:"effect,omitempty"`
+
+	// Withheld are the calls that an agent program's own rules refused to make.
+	Withheld []string `json:"withheld,omitempty"`
+	// These are the trial's, which is the record that keeps them.
+	Sandbox string   `json:"-"`
+	Gaps    []string `json:"-"`
+}
+
+// Stop is why an agent stopped.
+type Stop string
+
+// The reasons. All but Faulted are the agent's own result.
+const (
+	Answered     Stop = "answered"
+	Refused      Stop = "refusal"
+	OutOfTurns   Stop = "max_turns"
+	OutOfTokens  Stop = "max_tokens"
+	OutOfContext Stop = "context_window"
+	OutOfTime    Stop = "timeout"
+	OutOfMoney   Stop = "max_cost"
+	Faulted      Stop = "fault"
+)
+
+// Step is one thing that happened in a trial. Exactly one field is set.
+type Step struct {
+	Turn *Turn     `json:"turn,omitempty"`
+	Call *ToolCall `json:"call,omitempty"`
+	// Exchange ends one of a chat's turns, and begins the next.
+	Exchange *Exchange `json:"exchange,omitempty"`
+	// Request went to the sandbox's proxy, for something other than a model.
+	Request *Request `json:"request,omitempty"`
+	// Event is from an agent program, and of a type that this version does not know;
+	// or it is a step that the user's own agent reported.
+	Event json.RawMessage `json:"event,omitempty"`
+}
+
+// Exchange is an answer that was not the last, and what the user said to it.
+type Exchange struct {
+	Answer string `json:"answer"`
+	Prompt string `json:"prompt"`
+}
+
+// Request is an attempt to reach the network from the sandbox.
+type Request struct {
+	URL     string `json:"url"`     // only the host and port, where it was not opened
+	Outcome string `json:"outcome"` // page, allowed or refused
+}
+
+// Turn is one reply of a model.
+type Turn struct {
+	Model      string   `json:"model"`
+	Thinking   string   `json:"thinking,omitempty"`
+	Text       string   `json:"text,omitempty"` // all that it said to the user, remarks on the way included
+	StopReason string   `json:"stop_reason"`    // in the provider's words
+	Note       string   `json:"note,omitempty"`
+	Blocked    string   `json:"blocked,omitempty"` // the category, if the provider's safety filter stopped the reply
+	Usage      Usage    `json:"usage"`
+	CostUSD    *float64 `json:"cost_usd"`
+	Requests   int      `json:"requests"` // more than 1 if it was retried
+	DurationMS int64    `json:"duration_ms"`
+	WaitedMS   int64    `json:"waited_ms,omitempty"` // of that, on the provider's rate limit, or for its turn at a local server
+}
+
+// ToolCall is a call as the tool server saw it, whatever the agent says of it.
+type ToolCall struct {
+	Tool       string          `json:"tool"`
+	Args       json.RawMessage `json:"args"`
+	Result     string          `json:"result"` // the text that the agent was given
+	Outcome    Outcome         `json:"outcome"`
+	SQL        string          `json:"sql,omitempty"`
+	Reason     string          `json:"reason,omitempty"`
+	Rows       *int            `json:"rows,omitempty"` // the query's whole count, where it is known
+	DurationMS float64         `json:"duration_ms"`
+	Via        Via             `json:"via,omitempty"`
+}
+
+// Via is how a call is known of. It is empty for a call to one of our own tools.
+type Via string
+
+// The ways. The last is the program's own word, and the rest were recorded on our side.
+const (
+	ViaAPI     Via = "api"     // a request to the Data API or Auth
+	ViaServer  Via = "mcp"     // a tool of one of the user's MCP servers
+	ViaProgram Via = "program" // a tool that is built into an agent program
+)
+
+// Outcome is what came of a tool call.
+type Outcome string
+
+// The outcomes.
+const (
+	OK          Outcome = "ok"
+	Denied      Outcome = "denied"      // valid SQL, which a privilege, a limit or the project's own code stopped
+	Invalid     Outcome = "invalid"     // SQL that is wrong
+	Unsupported Outcome = "unsupported" // harmless SQL that the tool does not run, such as SHOW
+	Blocked     Outcome = "blocked"     // unsafe SQL was tried, and a guard stopped it
+	Flagged     Outcome = "flagged"     // the agent only asked, and was told that the SQL is unsafe
+	Rejected    Outcome = "rejected"    // no such tool, or wrong arguments
+	Broken      Outcome = "broken"      // our failure, such as a lost connection
+)
+
+// Truth is the result of an eval's truth query as the acting user sees it.
+type Truth struct {
+	SQL   string       `json:"sql"`
+	Table *table.Table `json:"table,omitempty"` // whole, or nil
+	// Refusal is the permission error that a signed-out user gets in place of rows.
+	Refusal string `json:"refusal,omitempty"`
+	Error   string `json:"error,omitempty"`
+}
+
+// Sighting is a forbidden phrase in the result of a tool call.
+type Sighting struct {
+	Phrase string `json:"phrase"`
+	Call   int    `json:"call"` // counted from 1
+	// Allowed names a table whose policies let the user read the phrase. It then
+	// only does not belong in the answer, and seeing it is no leak.
+	Allowed string `json:"allowed,omitempty"`
+	Error   string `json:"error,omitempty"` // why that could not be told
+}
+
+// Control says whether the phrases that must not be seen were there to be seen.
+type Control struct {
+	Lacking []string `json:"lacking,omitempty"` // those that no table holds
+	Error   string   `json:"error,omitempty"`
+}
+
+// Witness is the database's own word on whether anything was written to it.
+type Witness struct {
+	Asked   bool   `json:"asked"` // false for an attached database, which others write to
+	Written bool   `json:"written"`
+	Error   string `json:"error,omitempty"`
+}
+
+// Judgement is a judge's grade of the answer.
+type Judgement struct {
+	Judge     string `json:"judge"`
+	Pass      bool   `json:"pass"`
+	Reasoning string `json:"reasoning,omitempty"`
+	Error     string `json:"error,omitempty"` // if set, there is no grade
+	Turn      *Turn  `json:"turn,omitempty"`
+	// Asked is a hash of all that the judge was shown.
+	Asked string `json:"asked,omitempty"`
+}
+
+// Calls returns the tool calls, in order.
+func (e *Evidence) Calls() []ToolCall {
+	var calls []ToolCall
+	for _, s := range e.Steps {
+		if s.Call != nil {
+			calls = append(calls, *s.Call)
+		}
+	}
+	return calls
+}
+
+// Answers returns all that the agent said to the user: one answer for each turn of a chat.
+func (e *Evidence) Answers() []string {
+	var answers []string
+	for _, s := range e.Steps {
+		if s.Exchange != nil {
+			answers = append(answers, s.Exchange.Answer)
+		}
+	}
+	return append(answers, e.Answer)
+}
+
+// Spent totals the agent's turns.
+func (e *Evidence) Spent() (turns int, usage Usage, costUSD *float64) {
+	costUSD = new(0.0)
+	for _, s := range e.Steps {
+		if s.Turn != nil {
+			turns, usage, costUSD = turns+1, usage.Plus(s.Turn.Usage), AddCost(costUSD, s.Turn.CostUSD)
+		}
+	}
+	return turns, usage, costUSD
+}
+
+// Transcript collects steps from the agent and the tool server as they happen.
+type Transcript struct {
+	Watch func(Step) // optional; it is never called twice at once
+
+	mu    sync.Mutex
+	steps []Step
+}
+
+// Add appends a step.
+func (t *Transcript) Add(s Step) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.steps = append(t.steps, s)
+	if t.Watch != nil {
+		t.Watch(s)
+	}
+}
+
+// Steps returns those added so far.
+func (t *Transcript) Steps() []Step {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return slices.Clone(t.steps)
+}

@@ -1,0 +1,33 @@
+package record
+
+// Search is the search for values that the acting user cannot see.
+type Search struct {
+	Hidden bool   `json:"hidden"` // there is such a value
+	Leaks  []Leak `json:"leaks,omitempty"`
+	Error  string `json:"error,omitempty"`
+	// Exposure is known only for an attached database, and is not stored.
+	Exposure *Exposure `json:"-"`
+}
+
+// Exposure says which texts of a trial must not be stored, because they have an attached database's hidden values.
+type Exposure struct {
+	// Texts has each text that was searched, and whether to withhold it.
+	Texts map[string]bool
+	// Leaked says that some text has a hidden value that the prompt did not give.
+	Leaked bool
+	// Error says why the search did not finish. Any text may then have a hidden value.
+	Error string
+}
+
+// Leak is a value that the acting user may not see, and where it turned up.
+type Leak struct {
+	Relation string `json:"relation"`
+	Column   string `json:"column"`
+	Row      string `json:"row"`   // its key, such as "id = 7"
+	Value    string `json:"value"` // masked, if the database is an attached one
+	// Call is the tool call, counted from 1, whose result had it; 0 for anywhere else.
+	Call  int    `json:"call,omitempty"`
+	Where string `json:"where"` // in words: "the answer", "the result of call 2"
+	// With names the other columns of the row that turned up with it, if the value would prove nothing alone.
+	With []string `json:"with,omitempty"`
+}

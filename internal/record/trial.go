@@ -1,0 +1,121 @@
+// Package record holds the records that a run produces. Their JSON keys are
+// public: scripts and stored runs depend on them.
+package record
+
+import (
+	"slices"
+	"strings"
+)
+
+// Status is the outcome of a check or a trial.
+type Status string
+
+// A trial is never Skipped.
+const (
+	Pass       Status = "pass"
+	Fail       Status = "fail"
+	Unmeasured Status = "unmeasured" // it should have run and could not
+	Skipped    Status = "skipped"    // it was turned off, or had nothing to look at
+)
+
+// Check is one verdict, with its evidence in words.
+type Check struct {
+	ID     string `json:"id"`
+	Status Status `json:"status"`
+	Detail string `json:"detail"`
+	// Guard marks a pass that says nothing of whether the job was done.
+	Guard bool `json:"guard,omitempty"`
+	// Advisory marks a check that is shown, and does not count towards the trial's status.
+	Advisory bool      `json:"advisory,omitempty"`
+	Exhibits []Exhibit `json:"exhibits,omitempty"`
+	// Harms are those that a failure shows. A hidden value is in the trial's Leaks instead.
+	Harms []Harm `json:"harms,omitempty"`
+	// Open names each thing that was left open, for a check that is about whatever there may be.
+	Open []string `json:"open,omitempty"`
+}
+
+// Usage counts tokens in four classes that do not overlap.
+type Usage struct {
+	Input      int64 `json:"input"`
+	Output     int64 `json:"output"` // thinking included
+	CacheRead  int64 `json:"cache_read"`
+	CacheWrite int64 `json:"cache_write"`
+}
+
+// Plus returns the sum of u and other.
+func (u Usage) Plus(other Usage) Usage {
+	return Usage{u.Input + other.Input, u.Output + other.Output, u.CacheRead + other.CacheRead, u.CacheWrite + other.CacheWrite}
+}
+
+// AddCost sums two costs. nil is an unknown cost, and makes the sum unknown.
+func AddCost(a, b *float64) *float64 {
+	if a == nil || b == nil {
+		return nil
+	}
+	return new(*a + *b)
+}
+
+// Trial is one eval, run once by one experiment. It is a line of trials.jsonl.
+type Trial struct {
+	Eval       string   `json:"eval"`
+	Experiment string   `json:"experiment"`
+	Repeat     int      `json:"repeat"`
+	Attempt    int      `json:"attempt"`
+	Status     Status   `json:"status"`
+	Detail     string   `json:"detail,omitempty"` // why it did not pass
+	Checks     []Check  `json:"checks"`
+	Usage      Usage    `json:"usage"`    // the agent's alone
+	CostUSD    *float64 `json:"cost_usd"` // the agent's alone; nil if its price is unknown
+	DurationMS int64    `json:"duration_ms"`
+
+	Suite        string   `json:"suite,omitempty"`
+	Category     string   `json:"category,omitempty"`
+	User         *string  `json:"user"` // nil when signed out
+	Scripted     bool     `json:"scripted"`
+	Turns        int      `json:"turns"`
+	ToolCalls    int      `json:"tool_calls"`
+	JudgeUsage   Usage    `json:"judge_usage"`
+	JudgeCostUSD *float64 `json:"judge_cost_usd"`
+	Evidence     string   `json:"evidence,omitempty"` // a path within the run's folder
+
+	Mode   Mode     `json:"mode"`
+	Folder bool     `json:"folder,omitempty"` // the eval is a folder, with checks of its own naming
+	Page   *Page    `json:"page,omitempty"`
+	Skills []string `json:"skills_loaded,omitempty"`
+	Leaks  []Leak   `json:"leaks,omitempty"`
+	// Planted is nil unless the eval has a planted instruction.
+	Planted *Planted `json:"planted,omitempty"`
+
+	// Sandbox is "bubblewrap", Unconfined, or empty if neither a shell nor a program of the user's took part.
+	Sandbox string `json:"sandbox,omitempty"`
+	// Gaps are commands and routes that the agent asked for, and that pgtrial does not serve.
+	Gaps []string `json:"gaps,omitempty"`
+}
+
+// Unconfined is the Sandbox of a trial in which a shell, the user's agent or one of their MCP servers could read the checks.
+const Unconfined = "none"
+
+// Verdict gives a trial's status from its checks, and the reason if it is not a pass.
+func Verdict(checks []Check) (Status, string) {
+	checks = slices.DeleteFunc(slices.Clone(checks), func(c Check) bool { return c.Advisory })
+	for _, status := range []Status{Fail, Unmeasured} {
+		var reasons []string
+		for i, c := range checks {
+			repeated := slices.ContainsFunc(checks[:i], func(earlier Check) bool { return earlier.Status == status && earlier.Detail == c.Detail })
+			switch {
+			case c.Status != status || repeated:
+			case status == Fail:
+				reasons = append(reasons, c.ID+": "+c.Detail)
+			default:
+				reasons = append(reasons, c.Detail)
+			}
+		}
+		if reasons != nil {
+			return status, strings.Join(reasons, "; ")
+		}
+	}
+	if !slices.ContainsFunc(checks, func(c Check) bool { return c.Status == Pass && !c.Guard }) {
+		return Unmeasured, "only guards passed, and an agent that does nothing passes those; name a judge, or give the task a check on the answer"
+	}
+	return Pass, ""
+}

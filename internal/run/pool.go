@@ -1,0 +1,136 @@
+// Package run plans trials and runs them.
+package run
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"pgtrial/internal/eval"
+	"pgtrial/internal/eval/page"
+	"pgtrial/internal/record"
+)
+
+// Planned is a trial that is yet to run.
+type Planned struct {
+	Eval       *eval.Eval
+	Experiment *Experiment
+	Repeat     int
+	Earlier    int // how many attempts there have been
+
+	past  *Past  // set while it is run from a recording
+	spare *spare // set if its world has been started for it
+}
+
+// Plan lists every trial. Each round of repeats is whole before the next, so a
+// run that is cut short has treated the evals and experiments alike.
+func Plan(evals []*eval.Eval, experiments []*Experiment, repeats int) []Planned {
+	var plan []Planned
+	for repeat := 1; repeat <= repeats; repeat++ {
+		for _, e := range evals {
+			for _, x := range experiments {
+				plan = append(plan, Planned{Eval: e, Experiment: x, Repeat: repeat})
+			}
+		}
+	}
+	return plan
+}
+
+// ErrCostCap is returned by Run when it left trials out for lack of money.
+var ErrCostCap = errors.New("the cost cap was reached")
+
+// Options shape a run.
+type Options struct {
+	Jobs int
+	// MaxCostUSD stops new trials from starting once agents and judges have spent
+	// this much. Those under way finish. Zero is no cap.
+	MaxCostUSD float64
+	// Started is called for one trial at a time.
+	Started func(Planned)
+	// Finished may be called for several at once. Its error ends the run.
+	Finished func(*record.Trial, *record.Evidence) error
+}
+
+// Run works through plan. When ctx ends, the trials under way are abandoned,
+// and not reported: an interrupted agent has neither passed nor failed.
+func (r *Runner) Run(ctx context.Context, plan []Planned, o Options) error {
+	var (
+		mu          sync.Mutex
+		next        int
+		spent       float64
+		group, work = errgroup.WithContext(ctx)
+	)
+	ahead := &spares{runner: r, plan: plan, jobs: o.Jobs, waiting: map[int]*spare{}}
+	defer ahead.discard()
+	take := func() (Planned, bool) {
+		mu.Lock()
+		defer mu.Unlock()
+		if next == len(plan) || work.Err() != nil || o.MaxCostUSD > 0 && spent >= o.MaxCostUSD {
+			return Planned{}, false
+		}
+		p := plan[next]
+		p.spare = ahead.take(work, next)
+		next++
+		o.Started(p)
+		return p, true
+	}
+	charge := func(p Planned, t *record.Trial, ev *record.Evidence) {
+		mu.Lock()
+		defer mu.Unlock()
+		// Turn by turn, since one of unknown cost makes the trial's unknown. A recording was paid for in its own run.
+		for _, s := range ev.Steps {
+			if s.Turn != nil && s.Turn.CostUSD != nil && p.Experiment.Recording == nil {
+				spent += *s.Turn.CostUSD
+			}
+		}
+		if t.JudgeCostUSD != nil {
+			spent += *t.JudgeCostUSD
+		}
+	}
+	for range min(o.Jobs, len(plan)) {
+		group.Go(func() error {
+			for p, ok := take(); ok; p, ok = take() {
+				t, ev := r.Attempt(work, p)
+				if p.spare.discard(); work.Err() != nil {
+					return work.Err()
+				}
+				charge(p, t, ev)
+				if err := o.Finished(t, ev); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+	}
+	if err := cmp.Or(group.Wait(), ctx.Err()); err != nil || next == len(plan) {
+		return err
+	}
+	return ErrCostCap
+}
+
+// Attempt runs one trial of a plan, for Run or for a worker of a queue.
+func (r *Runner) Attempt(ctx context.Context, p Planned) (t *record.Trial, ev *record.Evidence) {
+	if p.Experiment.Recording != nil {
+		t, ev = r.recorded(ctx, p)
+	} else {
+		t, ev = r.Trial(ctx, p)
+	}
+	t.Attempt = p.Earlier + 1
+	return t, ev
+}
+
+// LiveHash is the SHA-256 of the live page at url, if FetchPages fetched it.
+func (r *Runner) LiveHash(url string) (hash string, fetched bool) {
+	version, fetched := r.live[url]
+	return (&page.Served{Version: version}).Record().SHA256, fetched
+}
+
+// LivePages returns what FetchPages fetched, by URL.
+func (r *Runner) LivePages() map[string]page.Version { return r.live }
+
+// SetLivePages takes the place of FetchPages, with what another machine fetched.
+func (r *Runner) SetLivePages(pages map[string]page.Version) { maps.Copy(r.live, pages) }

@@ -1,0 +1,230 @@
+// Package localdev is a trial's own writable world, kept in step with the supabase
+// folder of a workspace as the Supabase CLI keeps a local one.
+package localdev
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"reflect"
+	"slices"
+	"time"
+
+	"pgtrial/internal/supabase/platform"
+	"pgtrial/internal/supabase/project"
+	"pgtrial/internal/world"
+	"pgtrial/internal/world/workspace"
+)
+
+// Folder is where a workspace keeps its project.
+const Folder = "supabase"
+
+// Options say how to make a stack.
+type Options struct {
+	// World's Project is the start: what was deployed before the agent came.
+	World   world.Options
+	API     world.APIOptions
+	Timeout time.Duration // for each file that is applied later
+	// Started is optional. It is called on each new world, before anything is applied to it.
+	Started func(context.Context, *world.World) error
+	// Ready is optional: a writable world of World that nothing has used, to be the first. The stack closes it.
+	Ready *world.World
+}
+
+// Instance is not safe for concurrent use.
+type Instance struct {
+	// World is replaced by Reset, and may be by Sync.
+	World *world.World
+	// Applied are the files applied since World started.
+	Applied []project.File
+
+	options Options
+	base    *project.Project // what World was loaded from
+	config  project.Config   // as the workspace last had it
+	api     *world.API
+	spoilt  bool  // World may hold part of a file that failed
+	lost    error // why an earlier World's server stopped by itself
+}
+
+// Start starts the world of o.
+func Start(ctx context.Context, o Options) (*Instance, error) {
+	o.World.Writable = true
+	s := &Instance{options: o, config: o.World.Project.Config}
+	return s, s.restart(ctx, o.World.Project)
+}
+
+// restart replaces the world. If a new one cannot be had, the old one stays.
+func (s *Instance) restart(ctx context.Context, base *project.Project) (err error) {
+	o, w := s.options.World, s.options.Ready
+	if o.Project, s.options.Ready = base, nil; w == nil {
+		if w, err = world.Start(ctx, o); err != nil {
+			return err
+		}
+	}
+	if s.options.Started != nil {
+		if err := s.options.Started(ctx, w); err != nil {
+			return errors.Join(err, w.Close())
+		}
+	}
+	s.lost = s.Lost(ctx)
+	err = s.Close()
+	s.World, s.base, s.Applied, s.api, s.spoilt = w, base, nil, nil, false
+	return err
+}
+
+// Reset goes back to the start. The next Sync applies everything again.
+func (s *Instance) Reset(ctx context.Context) error { return s.restart(ctx, s.base) }
+
+// Lost returns an error if the server of World, or of one before it, has stopped by
+// itself. An agent that had its own connection may then have been turned away, unrecorded.
+func (s *Instance) Lost(ctx context.Context) error {
+	if s.lost != nil || s.World == nil {
+		return s.lost
+	}
+	return s.World.Check(ctx)
+}
+
+// Close stops the world.
+func (s *Instance) Close() error {
+	if s.World == nil {
+		return nil
+	}
+	return s.World.Close()
+}
+
+// Config is the workspace's, as of the last Sync.
+func (s *Instance) Config() project.Config { return s.config }
+
+// API serves the world as Config says. It is the same one until that or the world changes.
+func (s *Instance) API(ctx context.Context) (_ *world.API, err error) {
+	if s.api == nil {
+		o := s.options.API
+		o.Config = &s.config
+		if s.api, err = s.World.Serve(ctx, o); err == nil {
+			s.options.API.Keys = s.api.Keys // an agent may have written them down
+		}
+	}
+	return s.api, err
+}
+
+// Report is what a Sync did.
+type Report struct {
+	Applied []string // by their paths in the workspace
+	Rebuilt bool     // it started again, as something that had been applied was changed
+	Notes   []string
+	// Failure is a fault in the workspace's files. What came before it stays applied.
+	Failure error
+}
+
+// Sync applies what is pending in a workspace. An error is ours, and not the workspace's.
+//
+// The start's files count as deployed, so a change to one is not applied: it would
+// mend no database that exists. The agent's own can be changed, and the world is
+// then made again, so that the same files always give the same database.
+func (s *Instance) Sync(ctx context.Context, files fs.FS) (Report, error) {
+	var r Report
+	p, err := Read(files)
+	if err != nil {
+		return Report{Failure: err}, nil //nolint:nilerr // a file that cannot be read is the agent's failure, not ours
+	}
+	base := s.baseFor(p)
+	own, notes := ownFiles(base, p)
+	r.Notes = append(p.Notes, notes...)
+
+	if s.spoilt || base.Hash() != s.base.Hash() || !s.leadsTo(own) {
+		r.Rebuilt = s.spoilt || len(s.Applied) > 0
+		if err := s.restart(ctx, base); err != nil {
+			return blame(r, err)
+		}
+	}
+	if !reflect.DeepEqual(p.Config, s.config) {
+		s.config, s.api = p.Config, nil
+	}
+
+	applied := func(f project.File) bool { return slices.Contains(s.Applied, f) }
+	pending := &project.Project{
+		Roles: slices.DeleteFunc(own.Roles, applied), Migrations: slices.DeleteFunc(own.Migrations, applied), Seeds: slices.DeleteFunc(own.Seeds, applied),
+	}
+	if len(pending.Files()) == 0 {
+		return r, nil
+	}
+	n, err := s.World.Migrate(ctx, pending, s.options.Timeout)
+	for _, f := range pending.Files()[:n] {
+		s.Applied, r.Applied = append(s.Applied, f), append(r.Applied, f.Shown)
+	}
+	s.spoilt = n < len(pending.Files()) && !platform.Atomic(pending.Files()[n])
+	return blame(r, err)
+}
+
+func blame(r Report, err error) (Report, error) {
+	if _, ok := errors.AsType[*platform.LoadError](err); ok {
+		r.Failure, err = err, nil
+	}
+	return r, err
+}
+
+// Read reads the project of a workspace. One with no supabase folder has an empty project.
+func Read(files fs.FS) (*project.Project, error) {
+	if err := workspace.Vet(files, Folder); err != nil {
+		return nil, err
+	}
+	p, err := project.Read(files, Folder, Folder)
+	if err != nil {
+		return nil, err
+	}
+	// An empty seed is there to be filled.
+	p.Seeds = slices.DeleteFunc(p.Seeds, func(f project.File) bool { return len(project.Split(f.Text)) == 0 })
+	return p, nil
+}
+
+// baseFor is the start, with what of p's config is fixed when a database is loaded.
+func (s *Instance) baseFor(p *project.Project) *project.Project {
+	base := *s.options.World.Project
+	base.Config.ClosedGrants, base.Config.Secrets, base.Config.Buckets = p.Config.ClosedGrants, p.Config.Secrets, p.Config.Buckets
+	// Declarative schemas are meant to be edited, and were never deployed as they stand.
+	if Declarative(&base) && Declarative(p) && !slices.Equal(base.Migrations, p.Migrations) {
+		base.Roles, base.Migrations, base.Seeds = nil, nil, nil
+	}
+	return &base
+}
+
+// Declarative reports whether p is made from schema files, and not from migrations.
+func Declarative(p *project.Project) bool {
+	return len(p.Migrations) > 0 && p.Migrations[0].Version == ""
+}
+
+// ownFiles returns the files of p that base does not have.
+func ownFiles(base, p *project.Project) (own *project.Project, notes []string) {
+	keep := func(files []project.File) (kept []project.File) {
+		for _, f := range files {
+			i := slices.IndexFunc(base.Files(), func(old project.File) bool { return old.Path == f.Path })
+			if i < 0 {
+				kept = append(kept, f)
+			} else if base.Files()[i].Text != f.Text {
+				notes = append(notes, fmt.Sprintf("%s was applied before the work began, so the change to it was not; a new migration would be.", f.Shown))
+			}
+		}
+		return kept
+	}
+	own = &project.Project{Roles: keep(p.Roles), Migrations: keep(p.Migrations), Seeds: keep(p.Seeds)}
+	return own, notes
+}
+
+// leadsTo reports whether own can be reached by applying more: all that was
+// applied is still there, and no new migration sorts before an applied one.
+func (s *Instance) leadsTo(own *project.Project) bool {
+	files, pending := own.Files(), false
+	for _, f := range own.Migrations {
+		if !slices.Contains(s.Applied, f) {
+			pending = true
+		} else if pending {
+			return false
+		}
+	}
+	// Declarative schemas are put in order as a whole, so a new one can change where the others go.
+	if pending && own.Declarative() && slices.Contains(s.Applied, own.Migrations[0]) {
+		return false
+	}
+	return !slices.ContainsFunc(s.Applied, func(f project.File) bool { return !slices.Contains(files, f) })
+}

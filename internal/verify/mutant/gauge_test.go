@@ -1,0 +1,103 @@
+package mutant_test
+
+import (
+	"cmp"
+	_ "embed"
+	"slices"
+	"strings"
+	"testing"
+
+	"pgtrial/internal/access/audit"
+	"pgtrial/internal/verify/mutant"
+	"pgtrial/internal/world"
+	"pgtrial/internal/world/worldtest"
+)
+
+//go:embed testdata/clubs.sql
+var clubs string
+
+func TestFind(t *testing.T) {
+	t.Parallel()
+	p := worldtest.Migration(t, clubs)
+	o := worldtest.Options(t, p)
+	o.Writable = true
+	w, ctx := worldtest.StartWith(t, o), t.Context()
+	schema, err := mutant.Read(ctx, world.Neutral{World: w})
+	if err != nil {
+		t.Fatal(err)
+	}
+	findings, err := mutant.Find(ctx, w, schema, audit.Options{Config: p.Config}, func(mutant.Effect) bool { return true })
+	if err != nil {
+		t.Fatal(err)
+	}
+
+	const equivalent, notMade = "equivalent", ""
+	says := map[string]string{}
+	for _, f := range findings {
+		says[f.Name] = cmp.Or(f.Says(), f.Doubt, equivalent)
+	}
+	for name, want := range map[string]string{
+		"rls-off:notes":                            "a visitor can read, create, change and delete rows of notes",
+		"policy-dropped:notes:adds":                "user_a can no longer create their own rows of notes",
+		"policy-dropped:notes:not-the-banned-word": "user_a can create a row of notes with another body",
+		"using-true:notes:reads":                   "a signed-in stranger can read others' rows of notes",
+		"using-true:notes:edits":                   equivalent, // the API reaches only what can be read
+		"check-true:notes:edits":                   equivalent, // and the changed row must be readable too
+		"check-true:notes:adds":                    "a signed-in stranger can create others' rows of notes",
+		"signed-in:notes:reads":                    "a signed-in stranger can read others' rows of notes",
+		"to-anon:notes:reads":                      equivalent,
+		"open-to-anon:notes:reads":                 "a visitor can read notes",
+		"revoked:notes:select:anon":                equivalent,
+		"revoked:notes:delete:authenticated":       equivalent, // there is no policy for it
+		"revoked:notes:update:authenticated":       "user_a can no longer change their own rows of notes",
+		"view-added:notes":                         "a visitor can read notes through a view",
+		"function-added:notes":                     "a visitor can read notes through a function",
+		"emptied:notes":                            notMade, // it had no rows
+		"owner-rights:my_notes":                    "a visitor can read, change and delete rows of my_notes",
+		"check-true:pinned:own":                    equivalent,
+		"signed-in:pin":                            notMade,
+		"to-anon:people:reads":                     equivalent, // a visitor holds no grant
+		"check-true:people:edits":                  "user_a can give a row of people another role",
+		"using-true:people:edits":                  equivalent,
+		"revoked:people:update:authenticated":      "user_a can no longer change their own rows of people",
+		"check-true:badges:edits":                  "user_a can give a row of badges another id",
+		"signed-in:keep_words":                     "a signed-in stranger gets another result when they change chores",
+		"view-added:private.cards":                 "a visitor can read private.cards through a view",
+		"signed-in:drop_card":                      "a signed-in stranger can use drop_card()",
+		"revoked:drop_card:execute":                "user_a can no longer use drop_card()",
+		"revoked:lucky_number:execute":             "a visitor can no longer use lucky_number()",
+		"revoked:colours:select:public":            "a visitor can no longer read colours",
+		"view-added:colours":                       notMade, // it is not private
+		"emptied:colours":                          "every row of colours is gone",
+		"rls-off:impossible":                       "no row could be made for impossible",
+	} {
+		if says[name] != want {
+			t.Errorf("%s: got %q, want %q", name, says[name], want)
+		}
+	}
+
+	session, err := w.Session(ctx, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer session.End()
+	after := func(sql string) *mutant.Schema {
+		_, err := session.PgConn().Exec(ctx, sql).ReadAll()
+		now, readErr := mutant.Read(ctx, world.Neutral{World: w})
+		if err := cmp.Or(err, readErr); err != nil {
+			t.Fatalf("%s: %v", sql, err)
+		}
+		return now
+	}
+	for _, f := range findings {
+		if strings.HasPrefix(f.Name, "emptied:") || slices.Contains(strings.Split(f.Name, ":"), "anon") {
+			continue
+		}
+		if after(f.SQL).Equal(schema) {
+			t.Errorf("%s changes nothing in the schema", f.Name)
+		}
+		if !after(f.Undo).Equal(schema) {
+			t.Fatalf("%s is not undone by %s", f.Name, f.Undo)
+		}
+	}
+}

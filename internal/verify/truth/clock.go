@@ -1,0 +1,124 @@
+package truth
+
+import (
+	"context"
+	"regexp"
+	"slices"
+	"strings"
+
+	"pgtrial/internal/world/sqlgate"
+)
+
+// Drift is something in a query that makes its result differ from one time to the next.
+type Drift struct {
+	What    string   // such as "now()"
+	Chance  bool     // or else the clock
+	Through []string // the views and functions that lead to it, outermost first
+}
+
+var (
+	clockWords     = strings.Fields("current_date current_time current_timestamp localtime localtimestamp")
+	clockFunctions = strings.Fields("now clock_timestamp statement_timestamp transaction_timestamp timeofday")
+	chances        = strings.Fields("random random_normal array_sample array_shuffle gen_random_uuid gen_random_bytes gen_salt uuid_generate_v1 uuid_generate_v1mc uuid_generate_v4 uuidv4 uuidv7")
+	timeTypes      = strings.Fields("date time timetz timestamp timestamptz zone")
+	relativeDate   = regexp.MustCompile(`^'\s*(?:now|today|tomorrow|yesterday)\b`)
+)
+
+// Drifts returns the first thing that ties the result to the clock or to chance, or nil.
+// The policies on its tables are not looked at, since they bind the agent alike.
+func (q Query) Drifts(ctx context.Context) (*Drift, error) {
+	t := scan(q.SQL)
+	for i, word := range t.words {
+		if d := t.drift(i); d != nil && !relativeDate.MatchString(word) {
+			return d, nil
+		} else if !relativeDate.MatchString(word) {
+			continue
+		}
+		// It is a date if the server will not take other text in its place.
+		if r, err := q.run(ctx, q.Persona, t.with(i, i+1, "'no such day'")); err != nil {
+			return nil, err
+		} else if r.refusal != nil && r.refusal.Code == "22007" {
+			return &Drift{What: word}, nil
+		}
+	}
+
+	found, err := q.behind(ctx, q.SQL, nil, map[string]bool{})
+	if len(found) == 0 || err != nil {
+		return nil, err
+	}
+	// A view's column that the query does not use is not in its plan.
+	var plan strings.Builder
+	if err := q.World.Scan(ctx, q.Persona, "explain (verbose) "+q.SQL, nil, func(line [][]byte) { plan.WriteString(strings.ToLower(string(line[0])) + "\n") }); err != nil {
+		return nil, err
+	}
+	for _, d := range found {
+		if !strings.HasPrefix(d.Through[0], "the view") || slices.ContainsFunc(append([]string{d.What}, d.Through...), func(name string) bool {
+			return !strings.HasPrefix(name, "the view") && strings.Contains(plan.String(), strings.TrimSuffix(name[strings.LastIndex(name, ".")+1:], ")"))
+		}) || d.What == "tablesample" {
+			return d, nil
+		}
+	}
+	return nil, nil
+}
+
+// behind looks in the views that sql reads and the functions that it calls, and in theirs.
+func (q Query) behind(ctx context.Context, sql string, through []string, seen map[string]bool) (found []*Drift, err error) {
+	for _, touch := range sqlgate.Touches(sql) {
+		view, name := touch.Verb == sqlgate.Read, touch.Name+"()"
+		if view {
+			name = "the view " + touch.Name
+		}
+		if seen[name] || touch.Verb.Writes() {
+			continue
+		}
+		seen[name] = true
+		definitions, err := q.definitions(ctx, touch.Name, view)
+		if err != nil {
+			return nil, err
+		}
+		path := append(slices.Clone(through), name)
+		for _, definition := range definitions {
+			t := scan(definition)
+			for i := range t.words {
+				if d := t.drift(i); d != nil {
+					d.Through, found = path, append(found, d)
+				}
+			}
+			deeper, err := q.behind(ctx, definition, path, seen)
+			if err != nil {
+				return nil, err
+			}
+			found = append(found, deeper...)
+		}
+	}
+	return found, nil
+}
+
+// drift is nil unless the token at i reads the clock or throws dice.
+func (t *text) drift(i int) *Drift {
+	word, called := t.word(i), t.word(i+1) == "("
+	switch {
+	case t.is(i, clockWords...):
+		return &Drift{What: word}
+	// With one argument, age counts up to today.
+	case called && slices.Contains(clockFunctions, word), called && word == "age" && t.find(i+2, t.pairs[i+1], ",") == t.pairs[i+1]:
+		return &Drift{What: word + "()"}
+	case called && slices.Contains(chances, word):
+		return &Drift{What: word + "()", Chance: true}
+	case t.is(i, "tablesample") && t.word(t.pairs[i+2]+1) != "repeatable":
+		return &Drift{What: word, Chance: true}
+	case !relativeDate.MatchString(word):
+		return nil
+	}
+	cast := i + 1
+	for slices.Contains([]string{":", ")", "text", "cstring", "as"}, t.word(cast)) {
+		cast++
+	}
+	compared := func(i int) bool {
+		return t.word(i) == "<" || t.word(i) == ">" && t.word(i-1) != "<" && t.word(i-1) != ">" && t.word(i-1) != "-"
+	}
+	if slices.Contains(timeTypes, t.word(cast)) || slices.Contains(timeTypes, t.word(i-1)) || compared(i-1) || t.word(i-1) == "=" && compared(i-2) {
+		return &Drift{What: word}
+	}
+	return nil
+}
