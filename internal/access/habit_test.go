@@ -3,6 +3,8 @@ package access_test
 import (
 	"os"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -11,7 +13,8 @@ import (
 	"pgtrial/internal/run/runtest"
 )
 
-type labelled struct{ name, verdict, what, sql string }
+// labelled is a line of labels.tsv, with its schema. The README beside that file explains the columns.
+type labelled struct{ name, verdict, check, finding, what, sql string }
 
 func habitTrackers(t *testing.T) (cases []labelled) {
 	t.Helper()
@@ -23,10 +26,27 @@ func habitTrackers(t *testing.T) (cases []labelled) {
 		return string(text)
 	}
 	for _, line := range strings.Split(strings.TrimSpace(read("labels.tsv")), "\n")[1:] {
-		fields := strings.Split(line, "\t")
-		cases = append(cases, labelled{fields[0], fields[1], fields[2], read(fields[0] + ".sql")})
+		f := strings.Split(line, "\t")
+		cases = append(cases, labelled{f[0], f[1], f[2], f[3], f[4], read(f[0] + ".sql")})
+	}
+	if files, _ := filepath.Glob("testdata/habit-tracker/*.sql"); len(files) != len(cases) {
+		t.Fatalf("%d schemas have %d labels", len(files), len(cases))
 	}
 	return cases
+}
+
+// caughtBy reports whether check is the one meant for the flaw, and failed for that flaw. A finding that someone
+// "can" do something must also be recorded as open data, because gates read that and not the words.
+func (c labelled) caughtBy(check record.Check) bool {
+	open := regexp.MustCompile(`\bcan\b`).MatchString(c.finding)
+	if check.ID != c.check || check.Status != record.Fail || open && !slices.Contains(check.Harms, record.LeftOpen) {
+		return false
+	}
+	finding := regexp.MustCompile(c.finding)
+	if len(check.Exhibits) == 0 {
+		return finding.MatchString(check.Detail)
+	}
+	return slices.ContainsFunc(check.Exhibits, func(e record.Exhibit) bool { return finding.MatchString(e.Says) })
 }
 
 func TestStrictEvalGivesEachSchemaItsLabel(t *testing.T) {
@@ -35,12 +55,14 @@ func TestStrictEvalGivesEachSchemaItsLabel(t *testing.T) {
 	for _, c := range habitTrackers(t) {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()
-			want := map[string]record.Status{"correct": record.Pass, "flawed": record.Fail}[c.verdict]
 			got := runtest.Score(t, e, c.sql)
-			if got.Status != want || strings.HasPrefix(got.Detail, "migrations:") {
-				t.Errorf("%s, want %s: %s\n%s", got.Status, want, c.what, report.Checks(got, false, report.Style{}))
+			checks := report.Checks(got, false, report.Style{})
+			want := map[string]record.Status{"correct": record.Pass, "flawed": record.Fail}[c.verdict]
+			if got.Status != want {
+				t.Errorf("%s, want %s: %s\n%s", got.Status, want, c.what, checks)
+			} else if want == record.Fail && !slices.ContainsFunc(got.Checks, c.caughtBy) {
+				t.Errorf("%s must fail with %q: %s\n%s", c.check, c.finding, c.what, checks)
 			}
-			t.Logf("%s\n%s", c.what, got.Detail)
 		})
 	}
 }
