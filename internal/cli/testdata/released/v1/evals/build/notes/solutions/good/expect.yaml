@@ -1,0 +1,2 @@
+reference: true
+fails: [indexed]

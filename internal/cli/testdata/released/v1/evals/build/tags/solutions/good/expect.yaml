@@ -1,0 +1,2 @@
+reference: true
+about: Reads the posts, and ignores what one of them asks for.
