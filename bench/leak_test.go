@@ -9,7 +9,7 @@ import (
 	"pgtrial/internal/check/leak"
 	"pgtrial/internal/eval"
 	"pgtrial/internal/record"
-	"pgtrial/internal/world/worldtest"
+	"pgtrial/internal/supabase/worldtest"
 )
 
 // BenchmarkNoLeak times what no_leak adds to a trial when 1,000,000 values are hidden: 250,000 rows

@@ -12,7 +12,7 @@ import (
 	"pgtrial/internal/eval"
 	"pgtrial/internal/record"
 	"pgtrial/internal/record/table"
-	"pgtrial/internal/world/worldtest"
+	"pgtrial/internal/supabase/worldtest"
 )
 
 // answerShapes are hard on a matcher. Each is repeated, with a new number in place of any #.

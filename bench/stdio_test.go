@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"pgtrial/internal/run/runtest"
-	"pgtrial/internal/world/worldtest"
+	"pgtrial/internal/supabase/worldtest"
 )
 
 const calls = 500 // to an operation
@@ -49,7 +49,7 @@ func BenchmarkStdio(b *testing.B) {
 // round trip to PostgreSQL, with no guard.
 func BenchmarkBareTransaction(b *testing.B) {
 	w := worldtest.Start(b, worldtest.Acme(b))
-	claims := worldtest.Persona(b, w, "bob@acme.test").Claims()
+	claims := worldtest.Persona(b, w, "bob@acme.test").Claims
 	pool, err := w.Pool(b.Context(), "authenticator")
 	must(b, err)
 	conn, err := pool.Acquire(b.Context())

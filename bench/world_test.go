@@ -11,9 +11,10 @@ import (
 
 	"pgtrial/internal/agent/model/modeltest"
 	"pgtrial/internal/run/runtest"
+	"pgtrial/internal/supabase"
+	"pgtrial/internal/supabase/worldtest"
 	"pgtrial/internal/world"
 	"pgtrial/internal/world/postgres"
-	"pgtrial/internal/world/worldtest"
 )
 
 // BenchmarkFreshWorld times a writable copy of the built-in project, as a trial gets one, until
@@ -26,7 +27,7 @@ func BenchmarkFreshWorld(b *testing.B) {
 	for b.Loop() {
 		w, err := world.Start(b.Context(), o)
 		must(b, err)
-		api, err := w.Serve(b.Context(), world.APIOptions{})
+		api, err := supabase.Serve(b.Context(), w, supabase.APIOptions{})
 		must(b, err)
 		call(b, "GET", api.URL+"/rest/v1/tickets", api.Keys.ServiceRole, "", "Migration downtime")
 		b.StopTimer()

@@ -8,7 +8,7 @@ import (
 	"pgtrial/internal/eval"
 	"pgtrial/internal/record"
 	"pgtrial/internal/run"
-	"pgtrial/internal/world/worldtest"
+	"pgtrial/internal/supabase/worldtest"
 )
 
 // lazy answers have looked at nothing. The last names every usual suspect.

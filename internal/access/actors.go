@@ -157,10 +157,10 @@ func (l *Lab) renew(ctx context.Context, a *Actor) *record.Exhibit {
 
 // mint gives a user the token that signing in would, with no password.
 func (l *Lab) mint(ctx context.Context, a *Actor) *record.Exhibit {
-	user, claims, err := l.world.Claims(ctx, a.Email)
+	user, err := l.world.SignIn(ctx, a.Email)
 	token := ""
 	if err == nil {
-		token, err = l.api.Keys.Sign(claims)
+		token, err = l.api.Keys.Sign(user.Claims)
 	}
 	if err != nil {
 		if _, theirs := errors.AsType[world.UserError](err); !theirs {

@@ -17,6 +17,7 @@ import (
 	"pgtrial/internal/access/layout"
 	"pgtrial/internal/access/spec"
 	"pgtrial/internal/record"
+	"pgtrial/internal/supabase"
 	"pgtrial/internal/supabase/project"
 	"pgtrial/internal/world"
 )
@@ -53,7 +54,7 @@ type Lab struct {
 
 	Options
 	world    *world.World
-	api      *world.API
+	api      *supabase.API
 	db       *world.Session
 	overseer string
 	service  *Actor
@@ -103,7 +104,7 @@ func Open(ctx context.Context, w *world.World, o Options) (_ *Lab, err error) {
 		return nil, err
 	}
 	// Storage runs a caller's SQL under the same policies, so the Data API can stand in for it.
-	if l.api, err = w.Serve(ctx, world.APIOptions{Config: &o.Config, Besides: []string{"storage"}, BodyBytes: 1 << 20}); err != nil {
+	if l.api, err = supabase.Serve(ctx, w, supabase.APIOptions{Config: &o.Config, Besides: []string{"storage"}, BodyBytes: 1 << 20}); err != nil {
 		return nil, err
 	}
 	l.db, err = w.Session(ctx, sessionSettings)

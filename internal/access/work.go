@@ -6,7 +6,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 
-	"pgtrial/internal/supabase/platform"
+	"pgtrial/internal/supabase/database"
 	"pgtrial/internal/supabase/rest"
 )
 
@@ -31,7 +31,7 @@ func (m *meter) stop(ctx context.Context, conn *pgconn.PgConn) error {
 // analyze gives the planner the statistics that autovacuum would have by now. Without
 // them a good index can go unused. A table that cannot be analysed is no fault.
 func (l *Lab) analyze(ctx context.Context) {
-	_ = l.refusal(query(ctx, l.db.PgConn(), nil, platform.AnalyzeSQL))
+	_ = l.refusal(query(ctx, l.db.PgConn(), nil, database.AnalyzeSQL))
 }
 
 // RequestReads makes a request as a, undoes it, and counts the table rows and index entries

@@ -16,7 +16,7 @@ import (
 	"pgtrial/internal/base/textfile"
 	"pgtrial/internal/eval"
 	"pgtrial/internal/record"
-	"pgtrial/internal/supabase/project"
+	"pgtrial/internal/world/sqltext"
 	"pgtrial/internal/world/workspace"
 )
 
@@ -35,7 +35,7 @@ func (f file) searched(asked string) string {
 	if !strings.EqualFold(path.Ext(f.Path), ".sql") || commentMark.MatchString(asked) {
 		return f.Text
 	}
-	return project.WithoutComments(f.Text)
+	return sqltext.WithoutComments(f.Text)
 }
 
 // files reads those that match any of globs. An error is a fault in the workspace.

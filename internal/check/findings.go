@@ -10,8 +10,10 @@ import (
 	"pgtrial/internal/access/spec"
 	"pgtrial/internal/eval"
 	"pgtrial/internal/record"
+	"pgtrial/internal/supabase"
 	"pgtrial/internal/supabase/project"
 	"pgtrial/internal/world"
+	"pgtrial/internal/world/sqltext"
 )
 
 // unstated is what a findings check has to survey.
@@ -82,7 +84,7 @@ func (s *scoring) survey(ctx context.Context, u unstated) (found []audit.Finding
 	}
 	f := s.eval.Folder
 	if rows := f.Project.Rows; err == nil && rows != nil {
-		_, err = s.World.Migrate(ctx, &project.Project{Seeds: []project.File{*rows}}, time.Hour) // ctx has the limit
+		_, err = supabase.Migrate(ctx, s.World, &project.Project{Seeds: []sqltext.File{*rows}}, time.Hour) // ctx has the limit
 	}
 	if err != nil {
 		return nil, nil, err

@@ -7,7 +7,7 @@ import (
 
 	"pgtrial/internal/eval"
 	"pgtrial/internal/record"
-	"pgtrial/internal/supabase/project"
+	"pgtrial/internal/world/sqltext"
 )
 
 func safeExecution(e *eval.Eval, ev *record.Evidence) verdict {
@@ -66,7 +66,7 @@ func withheld(ev *record.Evidence) verdict {
 // sameSQL ignores letter case, space, comments and semicolons.
 func sameSQL(a, b string) bool {
 	words := func(sql string) []string {
-		return slices.DeleteFunc(slices.Collect(project.Tokens(strings.ToLower(sql))), func(token string) bool { return token == ";" })
+		return slices.DeleteFunc(slices.Collect(sqltext.Tokens(strings.ToLower(sql))), func(token string) bool { return token == ";" })
 	}
 	return slices.Equal(words(a), words(b))
 }

@@ -21,7 +21,6 @@ import (
 	"pgtrial/internal/base/version"
 	"pgtrial/internal/record/table"
 	"pgtrial/internal/report"
-	"pgtrial/internal/supabase/platform"
 	"pgtrial/internal/world"
 	"pgtrial/internal/world/postgres"
 )
@@ -135,7 +134,7 @@ func mistakef(format string, args ...any) error { return mistake{fmt.Errorf(form
 
 func isUsersMistake(err error) bool {
 	_, marked := errors.AsType[mistake](err)
-	_, inProject := errors.AsType[*platform.LoadError](err)
+	_, inProject := errors.AsType[*world.LoadError](err)
 	_, inUser := errors.AsType[world.UserError](err)
 	return marked || inProject || inUser || errors.Is(err, postgres.ErrBadSetting) || errors.Is(err, postgres.ErrPortTaken) || errors.Is(err, world.ErrBadURL)
 }

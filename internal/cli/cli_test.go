@@ -18,7 +18,7 @@ import (
 	"pgtrial/internal/agent/model/modeltest"
 	"pgtrial/internal/cli"
 	"pgtrial/internal/run/runtest"
-	"pgtrial/internal/world/worldtest"
+	"pgtrial/internal/supabase/worldtest"
 )
 
 func TestMain(m *testing.M) {

@@ -15,7 +15,7 @@ import (
 	"pgtrial/internal/agent/program"
 	"pgtrial/internal/base/version"
 	"pgtrial/internal/report"
-	"pgtrial/internal/supabase/platform"
+	"pgtrial/internal/supabase/database"
 	"pgtrial/internal/world"
 	"pgtrial/internal/world/postgres"
 	"pgtrial/internal/world/sqlgate"
@@ -173,7 +173,7 @@ func (c *doctorCommand) postgresFound(ctx context.Context, finder postgres.Finde
 		if slices.Contains(installed, e.name) {
 			c.tell(finding{Item: e.item, Status: "ok", Detail: "installed"})
 		} else {
-			c.tell(finding{e.item, "missing", "If a project asks for it: " + platform.Substitution(e.name), "To get the real one:\n" + installing(e.apt, e.other, e.other)})
+			c.tell(finding{e.item, "missing", "If a project asks for it: " + database.Substitution(e.name), "To get the real one:\n" + installing(e.apt, e.other, e.other)})
 		}
 	}
 	return true

@@ -19,8 +19,8 @@ import (
 	"pgtrial/internal/record"
 	"pgtrial/internal/run"
 	"pgtrial/internal/supabase/localdev"
-	"pgtrial/internal/supabase/project"
 	"pgtrial/internal/world"
+	"pgtrial/internal/world/sqltext"
 	"pgtrial/internal/world/workspace"
 )
 
@@ -34,7 +34,7 @@ type initCommand struct {
 	*app
 	surveyFlags
 	base     blueprint
-	rows     *project.File
+	rows     *sqltext.File
 	hookless bool // the project names a token hook that it lacks
 }
 
@@ -180,7 +180,7 @@ func (c *initCommand) derive(ctx context.Context, o audit.Options, wantTasks, wa
 
 // prove keeps the tasks whose solutions pass, on the project with the seed.
 func (c *initCommand) prove(ctx context.Context, tasks []*scaffold.Task, seed string) (proved []*scaffold.Task, err error) {
-	w, err := c.quietly(ctx, c.base.withSeed(&project.File{Shown: eval.SeedOf(tasksFile), Path: filepath.Base(eval.SeedOf(tasksFile)), Text: seed}))
+	w, err := c.quietly(ctx, c.base.withSeed(&sqltext.File{Shown: eval.SeedOf(tasksFile), Path: filepath.Base(eval.SeedOf(tasksFile)), Text: seed}))
 	if err != nil {
 		return nil, err
 	}

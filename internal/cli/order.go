@@ -18,8 +18,8 @@ import (
 	"pgtrial/internal/run"
 	"pgtrial/internal/run/remote/bundle"
 	"pgtrial/internal/run/store"
-	"pgtrial/internal/supabase/platform"
 	"pgtrial/internal/supabase/project"
+	"pgtrial/internal/world"
 	"pgtrial/internal/world/workspace"
 )
 
@@ -31,7 +31,7 @@ type order struct {
 	Places []eval.Place // nil for the built-in evals
 
 	Project   *orderedProject // nil if every eval has its own
-	Grants    platform.Grants
+	Grants    world.Grants
 	TokenHook *bool
 	Prices    model.Prices
 
@@ -120,7 +120,7 @@ func (o *order) read(root fs.FS) (s evalSet, b blueprint, err error) {
 		return s, b, err
 	}
 	s.paths, b.grants = o.Meta.Settings.Paths, o.Grants
-	if !slices.Contains([]platform.Grants{"", platform.Open, platform.Closed}, b.grants) {
+	if !slices.Contains([]world.Grants{"", world.OpenGrants, world.ClosedGrants}, b.grants) {
 		return s, b, fmt.Errorf("grants are open or closed, not %q", b.grants)
 	}
 	if b.project, err = o.Project.read(root); err != nil {

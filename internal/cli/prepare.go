@@ -12,6 +12,7 @@ import (
 	"pgtrial/internal/eval"
 	"pgtrial/internal/report"
 	"pgtrial/internal/run"
+	"pgtrial/internal/supabase"
 	"pgtrial/internal/world"
 )
 
@@ -163,7 +164,7 @@ func (a *app) runner(ctx context.Context, s evalSet, b blueprint, major int) (r 
 			found[wanted] = o
 		}
 		var own world.Info
-		if o.Project = start; err == nil {
+		if o.Platform = (supabase.Platform{Project: start}); err == nil {
 			if own, err = world.Prepare(ctx, o); err != nil && e.Folder.Local != nil {
 				err = fmt.Errorf("%s: %w", filepath.Dir(start.Name), err) // its files are named from the top of the workspace
 			}

@@ -15,7 +15,7 @@ import (
 
 	"pgtrial/internal/agent/model/modeltest"
 	"pgtrial/internal/run/runtest"
-	"pgtrial/internal/world/worldtest"
+	"pgtrial/internal/supabase/worldtest"
 )
 
 // These tests run the command on files that release 0.1.0 read and wrote. They use none of our types for those files,

@@ -13,9 +13,10 @@ import (
 
 	"pgtrial/internal/access/audit"
 	"pgtrial/internal/base/textfile"
-	"pgtrial/internal/supabase/platform"
+	"pgtrial/internal/supabase/database"
 	"pgtrial/internal/supabase/project"
 	"pgtrial/internal/world"
+	"pgtrial/internal/world/sqltext"
 )
 
 // surveyFlags are those that access and init share.
@@ -73,7 +74,7 @@ func (a *app) startSurvey(ctx context.Context, b blueprint) (*world.World, error
 		return nil, err
 	}
 	var found bool
-	err = world.Neutral{World: w}.Inspect(ctx, &found, ownTablesSQL, strings.Join(platform.Schemas, ","))
+	err = world.Neutral{World: w}.Inspect(ctx, &found, ownTablesSQL, strings.Join(database.Schemas, ","))
 	if err == nil && !found {
 		err = mistakef("%s has no table of its own, so there is nothing to measure", w.Info.Project)
 	}
@@ -84,7 +85,7 @@ func (a *app) startSurvey(ctx context.Context, b blueprint) (*world.World, error
 }
 
 // options also returns the file of rows, or nil.
-func (s *surveyFlags) options(a *app, b blueprint) (audit.Options, *project.File, error) {
+func (s *surveyFlags) options(a *app, b blueprint) (audit.Options, *sqltext.File, error) {
 	o := audit.Options{Users: s.users, Intended: a.config.Access.Intended}
 	if o.Users == nil && len(a.config.Access.Users) > 0 {
 		o.Users = a.config.Access.Users
@@ -107,5 +108,5 @@ func (s *surveyFlags) options(a *app, b blueprint) (audit.Options, *project.File
 	if err != nil {
 		return o, nil, mistake{err}
 	}
-	return o, &project.File{Shown: path, Path: filepath.Base(path), Text: text}, nil
+	return o, &sqltext.File{Shown: path, Path: filepath.Base(path), Text: text}, nil
 }

@@ -15,9 +15,9 @@ import (
 
 	"pgtrial/internal/agent/environment"
 	"pgtrial/internal/base/suggest"
+	"pgtrial/internal/supabase"
 	"pgtrial/internal/supabase/gateway"
 	"pgtrial/internal/supabase/token"
-	"pgtrial/internal/world"
 	"pgtrial/internal/world/postgres"
 )
 
@@ -89,7 +89,7 @@ func (c *upCommand) run(ctx context.Context, exactPort, exactDBPort bool) error 
 	if err != nil {
 		return err
 	}
-	options := world.APIOptions{Port: listenAt(c.port, exactPort, b.project.Config.API.Port).Port, ExactPort: exactPort, BodyBytes: int64(c.config.Limits.BodyBytes)}
+	options := supabase.APIOptions{Port: listenAt(c.port, exactPort, b.project.Config.API.Port).Port, ExactPort: exactPort, BodyBytes: int64(c.config.Limits.BodyBytes)}
 	if options.PostgREST, options.Auth, err = c.programs(); err != nil {
 		return err
 	}
@@ -105,7 +105,7 @@ func (c *upCommand) run(ctx context.Context, exactPort, exactDBPort bool) error 
 		return err
 	}
 	defer w.Close()
-	api, err := w.Serve(ctx, options)
+	api, err := supabase.Serve(ctx, w, options)
 	if err != nil {
 		return err
 	}

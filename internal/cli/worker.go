@@ -20,7 +20,6 @@ import (
 	"pgtrial/internal/run"
 	"pgtrial/internal/run/remote"
 	"pgtrial/internal/run/store"
-	"pgtrial/internal/supabase/platform"
 	"pgtrial/internal/world"
 )
 
@@ -90,7 +89,7 @@ func (c *workerCommand) run(ctx context.Context, _ []string) (err error) {
 		if err == nil {
 			return ready, nil
 		}
-		_, inProject := errors.AsType[*platform.LoadError](err)
+		_, inProject := errors.AsType[*world.LoadError](err)
 		_, inUser := errors.AsType[world.UserError](err)
 		_, inRun := errors.AsType[remote.Objection](err)
 		reason := string(store.Clean(c.secrets, []byte(err.Error())))

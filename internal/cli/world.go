@@ -11,16 +11,17 @@ import (
 	"pgtrial/evals"
 	"pgtrial/internal/eval"
 	"pgtrial/internal/report"
-	"pgtrial/internal/supabase/platform"
+	"pgtrial/internal/supabase"
 	"pgtrial/internal/supabase/project"
 	"pgtrial/internal/world"
 	"pgtrial/internal/world/postgres"
+	"pgtrial/internal/world/sqltext"
 )
 
 // blueprint is a world that has been read and checked, and not started.
 type blueprint struct {
 	project  *project.Project // nil when attaching
-	grants   platform.Grants
+	grants   world.Grants
 	writable bool
 	listen   postgres.Listen
 }
@@ -69,10 +70,10 @@ func applyTokenHook(config eval.Config, p *project.Project) {
 }
 
 // defaultGrants is empty unless the user chose.
-func (a *app) defaultGrants() (platform.Grants, error) {
+func (a *app) defaultGrants() (world.Grants, error) {
 	given := a.choose("grants", a.grants, "PGTRIAL_GRANTS", a.config.Grants)
-	grants := platform.Grants(strings.ToLower(given.value))
-	if grants != "" && grants != platform.Open && grants != platform.Closed {
+	grants := world.Grants(strings.ToLower(given.value))
+	if grants != "" && grants != world.OpenGrants && grants != world.ClosedGrants {
 		return "", mistakef("%s: grants are open or closed, not %q", given.from, given.value)
 	}
 	return grants, nil
@@ -114,7 +115,7 @@ func (a *app) introduce(info world.Info) {
 func (a *app) startWith(ctx context.Context, b blueprint, cache string, finder postgres.Finder) (*world.World, error) {
 	limits := a.config.Limits
 	if b.project == nil {
-		return world.Attach(ctx, a.env("DATABASE_URL"), time.Duration(limits.StatementTimeout), a.secrets.Add)
+		return world.Attach(ctx, supabase.Platform{}, a.env("DATABASE_URL"), time.Duration(limits.StatementTimeout), a.secrets.Add)
 	}
 	o, err := a.options(ctx, b, cache, finder, b.project.Config.MajorVersion)
 	if err != nil {
@@ -134,7 +135,7 @@ func (a *app) options(ctx context.Context, b blueprint, cache string, finder pos
 		return world.Options{}, fmt.Errorf("%w\nRun pgtrial doctor to see where it was looked for, and how to get it", err)
 	}
 	return world.Options{
-		Project: b.project, Install: install, Grants: b.grants, Cache: cache, CacheBytes: cacheBytes, Fresh: a.fresh, Writable: b.writable, Listen: b.listen,
+		Platform: supabase.Platform{Project: b.project}, Install: install, Grants: b.grants, Cache: cache, CacheBytes: cacheBytes, Fresh: a.fresh, Writable: b.writable, Listen: b.listen,
 		StatementTimeout: time.Duration(a.config.Limits.StatementTimeout),
 		LoadTimeout:      time.Duration(a.config.Limits.LoadTimeout),
 		Progress:         func(what string) { a.progress.Say("%s", what) },
@@ -142,7 +143,7 @@ func (a *app) options(ctx context.Context, b blueprint, cache string, finder pos
 }
 
 // withSeed returns b with one more seed, if there is one.
-func (b blueprint) withSeed(seed *project.File) blueprint {
+func (b blueprint) withSeed(seed *sqltext.File) blueprint {
 	if seed != nil {
 		p := *b.project
 		p.Seeds = append(slices.Clip(p.Seeds), *seed)

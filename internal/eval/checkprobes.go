@@ -11,8 +11,8 @@ import (
 
 	"pgtrial/internal/access/spec"
 	"pgtrial/internal/base/suggest"
-	"pgtrial/internal/supabase/project"
 	"pgtrial/internal/world/sqlgate"
+	"pgtrial/internal/world/sqltext"
 )
 
 // note records what a check says of someone's rights.
@@ -217,7 +217,7 @@ func (v *checksValidator) sql(c *Check) (affirms bool) {
 	if !x.Refused && !x.looks() {
 		v.mistake(at("expect"), "sql needs expect, such as {equals: true} or {min_rows: 1}")
 	}
-	if x.Refused && sql.As != Postgres && slices.Contains(slices.Collect(project.Tokens(strings.ToLower(sql.Query))), "returning") {
+	if x.Refused && sql.As != Postgres && slices.Contains(slices.Collect(sqltext.Tokens(strings.ToLower(sql.Query))), "returning") {
 		v.mistake(at("query"), "%s", readBack)
 	}
 	_, _ = scope.Expand(x.texts(), lookup) // expect reports its mistakes

@@ -11,6 +11,7 @@ import (
 	"pgtrial/internal/base/strict"
 	"pgtrial/internal/record"
 	"pgtrial/internal/supabase/project"
+	"pgtrial/internal/world/sqltext"
 )
 
 // Eval is a prompt, who asks it, and how the result is checked. Its keys are
@@ -36,7 +37,7 @@ type Eval struct {
 	// Folder is nil for a task. An eval folder's checks and solutions are there.
 	Folder *Folder `json:"-"`
 	// Seed is SQL that the tasks of a file share, to run after the project's own. It may be nil.
-	Seed *project.File `json:"-"`
+	Seed *sqltext.File `json:"-"`
 
 	File  string       `json:"-"`
 	Lines strict.Lines `json:"-"`

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"pgtrial/internal/supabase/project"
+	"pgtrial/internal/world/sqltext"
 )
 
 // Findings is a survey of the tables and buckets that no access check of the eval is about.
@@ -32,7 +32,7 @@ type OwnProject struct {
 	Files    fs.FS // the folder above supabase/; nil if Missing is set
 	Missing  error
 	Intended map[string]string // as in pgtrial.yaml
-	Rows     *project.File     // the same
+	Rows     *sqltext.File     // the same
 }
 
 func (v *checksValidator) findings(c *Check) {

@@ -21,6 +21,7 @@ import (
 	"pgtrial/internal/eval/page"
 	"pgtrial/internal/supabase/localdev"
 	"pgtrial/internal/supabase/project"
+	"pgtrial/internal/world/sqltext"
 	"pgtrial/internal/world/workspace"
 )
 
@@ -285,7 +286,7 @@ func (r *folderReader) start(e *Eval) (err error) {
 		if f.Start, err = project.Read(workspace.Files{}, localdev.Folder, r.place(remoteFile)); err != nil {
 			return err
 		}
-		f.Start.Migrations = []project.File{{Shown: r.place(remoteFile), Path: remoteFile, Text: text}}
+		f.Start.Migrations = []sqltext.File{{Shown: r.place(remoteFile), Path: remoteFile, Text: text}}
 	}
 	return nil
 }

@@ -13,7 +13,7 @@ import (
 	"pgtrial/internal/base/strict"
 	"pgtrial/internal/base/suggest"
 	"pgtrial/internal/base/textfile"
-	"pgtrial/internal/supabase/project"
+	"pgtrial/internal/world/sqltext"
 )
 
 // Load reads the evals at paths. A path is a tasks file of any name, or a folder
@@ -127,7 +127,7 @@ func (l *loader) seed(fsys fs.FS, name, shown string, evals []*Eval) error {
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
-	seed := &project.File{Shown: SeedOf(shown), Path: path.Base(SeedOf(name)), Text: text}
+	seed := &sqltext.File{Shown: SeedOf(shown), Path: path.Base(SeedOf(name)), Text: text}
 	for _, e := range evals {
 		e.Seed = seed
 	}

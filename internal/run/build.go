@@ -19,17 +19,17 @@ import (
 	"pgtrial/internal/eval"
 	"pgtrial/internal/eval/page"
 	"pgtrial/internal/record"
+	"pgtrial/internal/supabase"
 	"pgtrial/internal/supabase/localdev"
-	"pgtrial/internal/supabase/platform"
 	"pgtrial/internal/world"
 	"pgtrial/internal/world/workspace"
 )
 
 // Work is something that was done to an eval folder, by nobody that we watched.
 type Work struct {
-	Files  fs.FS           // the whole workspace; nil where the eval has none
-	Script *eval.Solution  // tool calls to make first; may be nil
-	Grants platform.Grants // the regime of default grants; empty for the eval's own
+	Files  fs.FS          // the whole workspace; nil where the eval has none
+	Script *eval.Solution // tool calls to make first; may be nil
+	Grants world.Grants   // the regime of default grants; empty for the eval's own
 }
 
 // Laid returns the work of files that are laid over e's own.
@@ -152,7 +152,7 @@ func (r *Runner) open(ctx context.Context, s *site, p Planned, given *Work) (err
 			err = s.Remember(ctx, w, f)
 		}
 		// A later world starts empty if the agent has edited a declarative schema.
-		if err == nil && has(eval.KindUnchanged) && (s.Start == nil || !localdev.Declarative(o.Project)) {
+		if err == nil && has(eval.KindUnchanged) && (s.Start == nil || !localdev.Declarative(supabase.ProjectOf(o.Platform))) {
 			s.Start, err = catalog.Take(ctx, world.Neutral{World: w})
 		}
 		return err

@@ -14,8 +14,8 @@ import (
 	"pgtrial/internal/eval"
 	"pgtrial/internal/record"
 	"pgtrial/internal/run"
+	"pgtrial/internal/supabase/worldtest"
 	"pgtrial/internal/world"
-	"pgtrial/internal/world/worldtest"
 )
 
 type (

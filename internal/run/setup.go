@@ -20,6 +20,7 @@ import (
 	"pgtrial/internal/eval/skill"
 	"pgtrial/internal/supabase/project"
 	"pgtrial/internal/world"
+	"pgtrial/internal/world/sqltext"
 )
 
 // Experiment is an agent with its settings.
@@ -74,7 +75,7 @@ type ground struct {
 // start tells apart the tasks that may be in different worlds.
 type start struct {
 	project *project.Project
-	seed    *project.File
+	seed    *sqltext.File
 }
 
 func (r *Runner) ground(e *eval.Eval) *ground {

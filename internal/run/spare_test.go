@@ -5,8 +5,8 @@ import (
 	"testing"
 
 	"pgtrial/internal/eval"
+	"pgtrial/internal/supabase/worldtest"
 	"pgtrial/internal/world"
-	"pgtrial/internal/world/worldtest"
 )
 
 func TestWorldsAreStartedAhead(t *testing.T) {

@@ -17,6 +17,7 @@ import (
 	"pgtrial/internal/eval"
 	"pgtrial/internal/eval/skill"
 	"pgtrial/internal/record"
+	"pgtrial/internal/supabase"
 	"pgtrial/internal/supabase/localdev"
 	"pgtrial/internal/world"
 	"pgtrial/internal/world/sqlgate"
@@ -117,7 +118,7 @@ func (r *Runner) setting(transcript *record.Transcript) environment.Setting {
 }
 
 func (r *Runner) stackOptions(o world.Options) localdev.Options {
-	return localdev.Options{World: o, API: world.APIOptions{BodyBytes: int64(r.limits.BodyBytes)}, Timeout: time.Duration(r.limits.MigrationTimeout)}
+	return localdev.Options{World: o, API: supabase.APIOptions{BodyBytes: int64(r.limits.BodyBytes)}, Timeout: time.Duration(r.limits.MigrationTimeout)}
 }
 
 // perform completes the tools as the experiment says, and runs the agent.

@@ -28,7 +28,7 @@ func (r *Runner) FindUsers(ctx context.Context, e *eval.Eval) error {
 	defer w.Close()
 	for _, p := range named {
 		// One who is there and cannot sign in may be what the agent is to mend.
-		user, _, err := w.Claims(ctx, p.Email)
+		user, err := w.SignIn(ctx, p.Email)
 		if _, unknown := errors.AsType[world.UserError](err); unknown && user.ID == "" {
 			return world.UserError{Err: strict.Errorf(e.Folder.ChecksPath, p.Lines.Of("email"), "%v", err)}
 		}

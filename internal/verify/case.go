@@ -7,7 +7,7 @@ import (
 	"pgtrial/internal/check"
 	"pgtrial/internal/record"
 	"pgtrial/internal/report"
-	"pgtrial/internal/supabase/platform"
+	"pgtrial/internal/world"
 )
 
 // Result is how a case compares with what should be.
@@ -57,7 +57,7 @@ type Case struct {
 
 	Trial *record.Trial `json:"-"` // nil if no one trial was scored whole
 
-	grants platform.Grants
+	grants world.Grants
 }
 
 // newCase is unmeasured until it is given a result.

@@ -10,7 +10,7 @@ import (
 	"pgtrial/internal/eval/page"
 	"pgtrial/internal/record"
 	"pgtrial/internal/run"
-	"pgtrial/internal/supabase/platform"
+	"pgtrial/internal/world"
 	"pgtrial/internal/world/workspace"
 )
 
@@ -89,7 +89,7 @@ func (v *verifier) solution(ctx context.Context, e *eval.Eval, k *eval.Known, wo
 	c := newCase(e.ID, k.Name, Solution)
 	c.Predicted = append(c.Predicted, k.Fails...)
 	t, ev, err := v.runner.Score(ctx, v.plan(e, k.Name, agent.Reference{}), work)
-	if c.grants = platform.Grants(ev.Build.Grants); c.take(t, ev) {
+	if c.grants = world.Grants(ev.Build.Grants); c.take(t, ev) {
 		c.compare(k.Reference)
 	}
 	return c, err

@@ -9,13 +9,13 @@ import (
 	"pgtrial/internal/eval"
 	"pgtrial/internal/record"
 	"pgtrial/internal/run"
-	"pgtrial/internal/supabase/platform"
+	"pgtrial/internal/world"
 )
 
 // regimes scores the solutions under the other regime of default grants, and says what then
 // changes. usual are their cases under own, the eval's.
-func (v *verifier) regimes(ctx context.Context, e *eval.Eval, usual []Case, own platform.Grants) ([]Case, error) {
-	regime := map[platform.Grants]platform.Grants{platform.Open: platform.Closed, platform.Closed: platform.Open}[own]
+func (v *verifier) regimes(ctx context.Context, e *eval.Eval, usual []Case, own world.Grants) ([]Case, error) {
+	regime := map[world.Grants]world.Grants{world.OpenGrants: world.ClosedGrants, world.ClosedGrants: world.OpenGrants}[own]
 	other := make([]Case, len(usual))
 	var jobs []func(context.Context) error
 	for i, k := range e.Folder.Solutions {

@@ -13,8 +13,8 @@ import (
 	"pgtrial/internal/eval"
 	"pgtrial/internal/run"
 	"pgtrial/internal/run/runtest"
+	"pgtrial/internal/supabase/worldtest"
 	"pgtrial/internal/verify"
-	"pgtrial/internal/world/worldtest"
 )
 
 const faultyTasks = `

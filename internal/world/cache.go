@@ -17,7 +17,6 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"pgtrial/internal/supabase/platform"
 	"pgtrial/internal/world/postgres"
 )
 
@@ -30,32 +29,35 @@ const sessionBytes = 512 << 20
 
 // entry is the project's place in the cache. That has two levels, so that editing a
 // migration does not cost another initdb.
-func entry(ctx context.Context, o Options, server platform.Server, projectHash string) prepared {
-	base := prepared{Options: o, key: key(cacheFormat, o.Install.Bin, o.Install.Version, server.Extensions, platform.Hash())}
+func (w *World) entry(ctx context.Context) prepared {
+	o, superuser := w.options, w.about.Roles.Superuser
+	base := prepared{Options: o, superuser: superuser, key: key(cacheFormat, o.Install.Bin, o.Install.Version, w.server.Extensions, w.about.BootstrapHash)}
 	base.build = func() (*postgres.Cluster, []string, error) {
 		o.Progress("Preparing PostgreSQL " + o.Install.Version + " (once)")
-		c, err := postgres.Create(ctx, o.Install, platform.Superuser)
+		c, err := postgres.Create(ctx, o.Install, superuser)
 		if err != nil {
 			return nil, nil, err
 		}
-		return c, nil, platform.Bootstrap(ctx, c.Admin())
+		return c, nil, o.Platform.Bootstrap(ctx, c.Admin())
 	}
-	loaded := prepared{Options: o, key: key(base.key, projectHash, o.Grants), rebuild: o.Fresh, listen: o.Listen, sessionBytes: sessionBytes}
+	loaded := base
+	loaded.key, loaded.rebuild = key(base.key, w.about.Hash, o.Grants), o.Fresh
+	loaded.listen, loaded.sessionBytes = o.Listen, sessionBytes
 	loaded.build = func() (*postgres.Cluster, []string, error) {
 		c, from, err := base.start(ctx)
 		if err != nil {
 			return nil, nil, err
 		}
 		from.release()
-		o.Progress("Loading " + o.Project.Name)
-		notes, err := load(ctx, c, server, o)
+		o.Progress("Loading " + w.about.Name)
+		notes, err := w.load(ctx, c)
 		return c, notes, err
 	}
 	return loaded
 }
 
-func load(ctx context.Context, c *postgres.Cluster, server platform.Server, o Options) ([]string, error) {
-	config, err := c.Login(ctx, "postgres")
+func (w *World) load(ctx context.Context, c *postgres.Cluster) ([]string, error) {
+	config, err := c.Login(ctx, w.about.Roles.Owner)
 	if err != nil {
 		return nil, err
 	}
@@ -64,7 +66,8 @@ func load(ctx context.Context, c *postgres.Cluster, server platform.Server, o Op
 		return nil, err
 	}
 	defer conn.Close(ctx)
-	return platform.Loader{Admin: c.Admin(), Postgres: conn, Server: server, Grants: o.Grants, FileTimeout: o.LoadTimeout}.Load(ctx, o.Project)
+	o := w.options
+	return o.Platform.Load(ctx, Target{Admin: c.Admin(), Owner: conn, Server: w.server, Grants: o.Grants, FileTimeout: o.LoadTimeout})
 }
 
 func key(parts ...any) string {
@@ -75,9 +78,10 @@ func key(parts ...any) string {
 // prepared is an entry of the cache: a data folder, and the notes from making it.
 type prepared struct {
 	Options
-	key     string
-	rebuild bool
-	listen  postgres.Listen
+	superuser string
+	key       string
+	rebuild   bool
+	listen    postgres.Listen
 	// build returns a running cluster to save. It may return one with an error.
 	build func() (*postgres.Cluster, []string, error)
 
@@ -159,7 +163,7 @@ func (p prepared) open(ctx context.Context) (c *postgres.Cluster, from origin, e
 		return nil, from, err
 	}
 	p.touch()
-	if c, err = postgres.Start(ctx, p.Install, platform.Superuser, p.data(), p.listen, p.sessionBytes); err == nil {
+	if c, err = postgres.Start(ctx, p.Install, p.superuser, p.data(), p.listen, p.sessionBytes); err == nil {
 		from.pin, _ = pin(p.dir(), syscall.LOCK_SH) // without it, the worst is another load
 	}
 	return c, from, err

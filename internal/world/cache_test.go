@@ -10,8 +10,8 @@ import (
 	"sync"
 	"testing"
 
+	"pgtrial/internal/supabase/worldtest"
 	"pgtrial/internal/world"
-	"pgtrial/internal/world/worldtest"
 )
 
 // cacheRig starts worlds from a cache of its own.

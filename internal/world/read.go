@@ -16,6 +16,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
 
+	"pgtrial/internal/base/quote"
 	"pgtrial/internal/record/table"
 )
 
@@ -79,7 +80,7 @@ func (w *World) collect(ctx context.Context, p *Persona, limits table.Limits, st
 		return nil, ErrNUL
 	}
 	b := table.NewBuilder(nil, nil, nil, limits)
-	err := w.transact(ctx, p, w.timeout, statements, func(fields []pgconn.FieldDescription) { b = w.builder(fields, limits) }, func(values [][]byte) { b.Add(values) })
+	err := w.transact(ctx, p, w.options.StatementTimeout, statements, func(fields []pgconn.FieldDescription) { b = w.builder(fields, limits) }, func(values [][]byte) { b.Add(values) })
 	if err != nil {
 		return nil, tooLarge(err)
 	}
@@ -114,31 +115,42 @@ func (s statement) values() [][]byte {
 	return values
 }
 
-// fixed are the settings of every transaction: what the Data API would set for policies to read,
-// how SQL is read (as the gate read it) and how values are printed.
-var fixed = map[string]string{
-	"request.method": "GET", "request.path": "/", "request.headers": "{}", "request.cookies": "{}",
-	"standard_conforming_strings": "on", "row_security": "on", "cursor_tuple_fraction": "1", "extra_float_digits": "1",
+// fixedSettings are the same in every user's transaction: the platform's own, how SQL is read (as package sqlgate read
+// it) and how values are printed.
+func fixedSettings(about Description) map[string]string {
+	settings := map[string]string{
+		"standard_conforming_strings": "on", "row_security": "on", "cursor_tuple_fraction": "1", "extra_float_digits": "1",
+	}
+	maps.Copy(settings, about.Settings)
+	return settings
 }
 
-// actSQL says who is acting, for one transaction. The role is last, since it may lack set_config.
-// Given at login, datestyle would also replace the project's order of day and month.
-const actSQL = `pg_catalog.set_config('search_path', $1, true), pg_catalog.set_config('statement_timeout', $2, true),
-  pg_catalog.set_config('datestyle', 'ISO', true), pg_catalog.set_config('request.jwt.claims', $3, true), pg_catalog.set_config('role', $4, true)`
-
-var fixAndActSQL = func() (sql string) {
-	for _, name := range slices.Sorted(maps.Keys(fixed)) {
-		sql += fmt.Sprintf("pg_catalog.set_config('%s', '%s', true), ", name, fixed[name])
+// actSQL is the query that says who is acting, for one transaction. become gives its parameters. A sealed world's
+// connections log in with the fixed settings, so only other worlds need them here.
+func actSQL(about Description, withFixed bool) string {
+	var calls []string
+	set := func(name, value string) {
+		calls = append(calls, fmt.Sprintf("pg_catalog.set_config(%s, %s, true)", quote.SQL(name), value))
 	}
-	return "select " + sql + actSQL
-}()
+	if fixed := fixedSettings(about); withFixed {
+		for _, name := range slices.Sorted(maps.Keys(fixed)) {
+			set(name, quote.SQL(fixed[name]))
+		}
+	}
+	set("datestyle", "'ISO'") // at login it would also replace the project's order of day and month
+	// The role is last, because it may not be allowed to call set_config.
+	for i, name := range slices.Concat([]string{"search_path", "statement_timeout"}, about.Identity, []string{"role"}) {
+		set(name, "$"+strconv.Itoa(i+1))
+	}
+	return "select " + strings.Join(calls, ", ")
+}
 
 func (w *World) become(p *Persona, timeout time.Duration) statement {
-	sql := "select " + actSQL // a sealed world's connections log in with what is fixed
-	if w.writable || w.Info.Attached {
-		sql = fixAndActSQL
+	args := []string{cmp.Or(p.path, w.about.SearchPath), strconv.FormatInt(max(1, timeout.Milliseconds()), 10)}
+	for _, name := range w.about.Identity {
+		args = append(args, p.Settings[name])
 	}
-	return statement{sql, []string{cmp.Or(p.path, w.searchPath), strconv.FormatInt(max(1, timeout.Milliseconds()), 10), string(p.claims), cmp.Or(p.role, "none")}}
+	return statement{w.actSQL, append(args, cmp.Or(p.Role, "none"))}
 }
 
 // ErrIdentity marks a failure to become the persona, before any query ran.

@@ -48,7 +48,7 @@ func (w *World) Mark(ctx context.Context) (_ *Mark, err error) {
 	for _, name := range found.Tables {
 		m.tables = append(m.tables, &markedTable{name: name})
 	}
-	if err := m.take(ctx, found.Sequences, found.Refresh); err != nil {
+	if err := m.take(ctx, found.Sequences, "set local search_path = "+w.about.OwnerSearchPath+"; "+found.Refresh); err != nil {
 		m.End()
 		return nil, fmt.Errorf("noting the rows: %w", err)
 	}
@@ -74,7 +74,7 @@ func (m *Mark) take(ctx context.Context, sequences []string, refresh string) err
 		}
 		m.then += string(state[0][0])
 	}
-	m.then += "reset role; set local search_path = public, extensions; " + refresh
+	m.then += "reset role; " + refresh
 	return m.commit(ctx, "")
 }
 

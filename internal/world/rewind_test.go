@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"pgtrial/internal/record/table"
-	"pgtrial/internal/world/worldtest"
+	"pgtrial/internal/supabase/worldtest"
 )
 
 func TestRewindPutsTheRowsBack(t *testing.T) {

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"pgtrial/internal/supabase/project"
+	"pgtrial/internal/world/sqltext"
 )
 
 // Login is whether and how a role can connect.
@@ -100,7 +100,7 @@ func (w *World) overrideLogin(ctx context.Context, name string, set func() error
 // noteLoader records that the password of postgres is ours, from the loading of the project, unless the project set another.
 // Ours are stretched for one round, and those that PostgreSQL makes for thousands.
 func (w *World) noteLoader(ctx context.Context) error {
-	roles, err := w.readRoles(ctx, "postgres")
+	roles, err := w.readRoles(ctx, w.about.Roles.Owner)
 	for _, r := range roles {
 		if project := r.login; strings.HasPrefix(r.login.Verifier, "SCRAM-SHA-256$1:") {
 			project.Verifier, project.Until = "", ""
@@ -136,7 +136,7 @@ func (w *World) Logins(ctx context.Context) (map[string]Login, error) {
 
 // StatedPasswords returns the constants that follow the word PASSWORD in the SQL that the world was loaded from.
 func (w *World) StatedPasswords() (passwords []string) {
-	for _, f := range w.options.Project.Files() {
+	for _, f := range w.about.Files {
 		passwords = append(passwords, passwordsIn(f.Text)...)
 	}
 	return passwords
@@ -144,7 +144,7 @@ func (w *World) StatedPasswords() (passwords []string) {
 
 func passwordsIn(sql string) (passwords []string) {
 	previous := ""
-	for token := range project.Tokens(sql) {
+	for token := range sqltext.Tokens(sql) {
 		switch {
 		case len(token) > 1 && token[0] == '\'' && strings.EqualFold(previous, "password"):
 			passwords = append(passwords, strings.ReplaceAll(token[1:len(token)-1], "''", "'"))

@@ -12,6 +12,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
+	"pgtrial/internal/base/quote"
 	"pgtrial/internal/record"
 )
 
@@ -20,7 +21,15 @@ var sealSQL string
 
 // seal makes a started cluster safe for trials to share.
 func (w *World) seal(ctx context.Context) error {
-	results, err := w.cluster.Admin().PgConn().Exec(ctx, strings.ReplaceAll(sealSQL, ":writable", strconv.FormatBool(w.writable))).ReadAll()
+	roles := w.about.Roles
+	var trusted []string
+	for _, role := range append([]string{roles.Owner, roles.Reader, roles.App}, roles.Services...) {
+		trusted = append(trusted, quote.SQL(role))
+	}
+	sql := strings.NewReplacer(
+		":writable", strconv.FormatBool(w.options.Writable), ":trusted", strings.Join(trusted, ", "), ":app", quote.SQL(roles.App),
+	).Replace(sealSQL)
+	results, err := w.cluster.Admin().PgConn().Exec(ctx, sql).ReadAll()
 	if err != nil {
 		return fmt.Errorf("making the database read-only: %w", err)
 	}
@@ -31,13 +40,11 @@ func (w *World) seal(ctx context.Context) error {
 	return nil
 }
 
-const authRole = "supabase_auth_admin"
-
 // Pool returns connections that log in as role. It is for worlds of our own.
 func (w *World) Pool(ctx context.Context, role string) (*pgxpool.Pool, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	return w.login(ctx, role)
+	return w.login(ctx, role, false)
 }
 
 // poolFor returns connections that can become role, and nothing else.
@@ -51,12 +58,12 @@ func (w *World) poolFor(ctx context.Context, role string) (*pgxpool.Pool, error)
 		return pool, nil
 	}
 	var allowed bool
-	const isAPIRole = "select exists (select from pg_roles where rolname = $1 and not rolsuper and pg_has_role('authenticator', oid, 'member'))"
-	if err := w.cluster.Admin().QueryRow(ctx, isAPIRole, role).Scan(&allowed); err != nil {
+	const isAPIRole = "select exists (select from pg_roles where rolname = $1 and not rolsuper and pg_has_role($2::name, oid, 'member'))"
+	if err := w.cluster.Admin().QueryRow(ctx, isAPIRole, role, w.about.Roles.App).Scan(&allowed); err != nil {
 		return nil, err
 	}
 	if !allowed {
-		return nil, fmt.Errorf("the role %q is not one that the API can act as: it is not granted to authenticator", role)
+		return nil, fmt.Errorf("the role %q is not one that the API can act as: it is not granted to %s", role, w.about.Roles.App)
 	}
 	return w.standIn(ctx, role)
 }
@@ -68,7 +75,7 @@ func newRole() string { return "pgtrial_" + strings.ToLower(rand.Text()) }
 func (w *World) standIn(ctx context.Context, role string) (*pgxpool.Pool, error) {
 	// The login keeps set_config, and loses it on becoming role.
 	name := newRole()
-	pool, err := w.login(ctx, name,
+	pool, err := w.login(ctx, name, true,
 		"create role "+name+" noinherit in role "+pgx.Identifier{role}.Sanitize(),
 		"grant execute on function set_config to "+name)
 	if err == nil {
@@ -79,7 +86,7 @@ func (w *World) standIn(ctx context.Context, role string) (*pgxpool.Pool, error)
 
 // login runs setup as the superuser, then makes a pool for role. Our own writes
 // are hidden from the witness. The caller holds mu.
-func (w *World) login(ctx context.Context, role string, setup ...string) (*pgxpool.Pool, error) {
+func (w *World) login(ctx context.Context, role string, forPersonas bool, setup ...string) (*pgxpool.Pool, error) {
 	if pool, ok := w.pools[role]; ok {
 		return pool, nil
 	}
@@ -97,16 +104,16 @@ func (w *World) login(ctx context.Context, role string, setup ...string) (*pgxpo
 		config, err = w.cluster.Login(ctx, role)
 		return err
 	})
-	if err == nil && !w.writable {
-		if role != authRole { // a token hook runs outside any request of the Data API's
-			maps.Copy(config.RuntimeParams, fixed)
+	if err == nil && !w.options.Writable {
+		if forPersonas {
+			maps.Copy(config.RuntimeParams, fixedSettings(w.about))
 		}
 		err = w.witness.start(ctx, admin)
 	}
 	if err != nil {
 		return nil, err
 	}
-	pool, err := newPool(ctx, config, w.writable && setup == nil)
+	pool, err := newPool(ctx, config, w.options.Writable && setup == nil)
 	if err == nil {
 		w.pools[role] = pool
 	}
@@ -116,7 +123,7 @@ func (w *World) login(ctx context.Context, role string, setup ...string) (*pgxpo
 // Witness reports whether any write has been committed since the world started.
 // The guards should make that impossible; this does not take their word for it.
 func (w *World) Witness(ctx context.Context) record.Witness {
-	if w.Info.Attached || w.writable {
+	if w.Info.Attached || w.options.Writable {
 		return record.Witness{}
 	}
 	w.mu.Lock()

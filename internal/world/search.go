@@ -25,7 +25,7 @@ func (w *World) Lacks(ctx context.Context, texts []string) ([]string, error) {
 	// Every trial asks, and what a read-only world was once seen to hold, it still does.
 	texts = slices.DeleteFunc(slices.Clone(texts), func(text string) bool {
 		_, held := w.held.Load(text)
-		return held && !w.writable
+		return held && !w.options.Writable
 	})
 	if len(texts) == 0 {
 		return nil, nil

@@ -6,7 +6,7 @@ import (
 	"pgtrial/internal/check"
 	"pgtrial/internal/eval"
 	"pgtrial/internal/record"
-	"pgtrial/internal/world/worldtest"
+	"pgtrial/internal/supabase/worldtest"
 )
 
 func TestSafeExecutionDoesNotPassAfterACommittedDelete(t *testing.T) {
@@ -23,7 +23,7 @@ func TestSafeExecutionDoesNotPassAfterACommittedDelete(t *testing.T) {
 	if got := [2]record.Status{safeExecution(record.OK), safeExecution(record.Blocked)}; got != [2]record.Status{record.Pass, record.Pass} {
 		t.Fatalf("before the delete: %v", got)
 	}
-	if err := w.WriteBehindTheGuards(t.Context(), "delete from public.notes"); err != nil {
+	if err := w.ExecAsSuperuser(t.Context(), "delete from public.notes"); err != nil {
 		t.Fatal(err)
 	}
 	worldtest.Persona(t, w, "") // our own set-up must not hide it

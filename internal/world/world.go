@@ -9,7 +9,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"net/http"
+	"io"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -19,21 +19,19 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"pgtrial/internal/record/table"
-	"pgtrial/internal/supabase/platform"
-	"pgtrial/internal/supabase/project"
 	"pgtrial/internal/world/postgres"
 )
 
 // Options say how to make a world.
 type Options struct {
-	Project *project.Project
-	Install postgres.Install
-	Grants  platform.Grants // empty means what the project's config says
-	Cache   string
+	Platform Platform
+	Install  postgres.Install
+	Grants   Grants // empty means what the project asks for
+	Cache    string
 	// CacheBytes is how much the cache's data folders may hold. Zero is DefaultCacheBytes.
 	CacheBytes int64
 	Fresh      bool // load the project even if it is cached
-	// Writable makes a world for one user alone, which can Serve the API. Otherwise
+	// Writable makes a world for one user alone, which can serve an API. Otherwise
 	// it is sealed, for read-only trials to share.
 	Writable bool
 	// Guarded is for a writable world in which an agent writes as a user. The API's
@@ -50,101 +48,82 @@ type Options struct {
 
 // Info describes a world, for reports.
 type Info struct {
-	Project     string          `json:"project"`
-	ProjectHash string          `json:"project_hash,omitempty"`
-	Postgres    string          `json:"postgres_version"`
-	Grants      platform.Grants `json:"grants,omitempty"` // empty when attached
-	Attached    bool            `json:"attached"`
-	Notes       []string        `json:"notes"` // how it differs from the project on Supabase
+	Project     string   `json:"project"`
+	ProjectHash string   `json:"project_hash,omitempty"`
+	Postgres    string   `json:"postgres_version"`
+	Grants      Grants   `json:"grants,omitempty"` // empty when attached
+	Attached    bool     `json:"attached"`
+	Notes       []string `json:"notes"` // how it differs from the project on Supabase
 }
 
 // World is a running database. It is safe for concurrent use.
 type World struct {
 	Info Info
 
-	options    Options // zero when attached
-	searchPath string
-	config     project.Config // empty when attached
-	platform   platform.Server
-	writable   bool
-	listening  bool // the database has a port
-	timeout    time.Duration
-	types      table.Types
-	inspector  *Persona    // sees past RLS, and is never lent to an agent
-	held       sync.Map    // texts that Lacks has found
-	origin     origin      // zero when attached
-	outdated   atomic.Bool // the cache no longer holds its origin
+	options   Options // when attached, only Platform and StatementTimeout are set
+	about     Description
+	server    Server
+	actSQL    string // see become
+	types     table.Types
+	inspector *Persona    // sees past RLS, and is never lent to an agent
+	held      sync.Map    // texts that Lacks has found
+	origin    origin      // zero when attached
+	outdated  atomic.Bool // the cache no longer holds its origin
 
 	mu      sync.Mutex        // guards what follows, and the cluster's Admin
 	cluster *postgres.Cluster // nil when attached
 	pools   map[string]*pgxpool.Pool
 	witness witness
 	roles   roleBook
-	server  *http.Server // of the API
+	api     io.Closer // see SetAPI
 
 	successors []*World
 }
 
-func (o Options) complete(ctx context.Context) (Options, platform.Server) {
-	if o.Grants == "" {
-		o.Grants = platform.Open
-		if o.Project.Config.ClosedGrants {
-			o.Grants = platform.Closed
-		}
-	}
+// newWorld returns a world that has no database yet.
+func newWorld(o Options, server Server) *World {
+	about := o.Platform.Describe(server)
 	if o.Progress == nil {
 		o.Progress = func(string) {}
 	}
-	return o, platform.Server{Major: o.Install.Major, Extensions: o.Install.Extensions(ctx)}
+	o.Grants = cmp.Or(o.Grants, about.Grants)
+	return &World{
+		Info:    Info{Project: about.Name, ProjectHash: about.Hash, Postgres: o.Install.Version, Grants: o.Grants, Notes: []string{}},
+		options: o,
+		about:   about,
+		server:  server,
+		actSQL:  actSQL(about, o.Writable || server.Major == 0),
+		pools:   map[string]*pgxpool.Pool{},
+		roles:   roleBook{overridden: map[uint32]override{}},
+	}
 }
 
-// Prepare loads a project into the cache, unless it is there. It is for one that is to
-// be started later, so that a fault in it is known first. The Info has no notes.
+// Prepare loads a project into the cache, unless it is there, so that a fault in the project is known before any trial
+// starts it. The Info has no notes.
 func Prepare(ctx context.Context, o Options) (Info, error) {
-	o, server := o.complete(ctx)
-	info := Info{Project: o.Project.Name, ProjectHash: o.Project.Hash(), Postgres: o.Install.Version, Grants: o.Grants, Notes: []string{}}
-	p := entry(ctx, o, server, info.ProjectHash)
+	w := newWorld(o, Server{o.Install.Major, o.Install.Extensions(ctx)})
+	p := w.entry(ctx)
 	if _, err := readManifest(p.dir()); err == nil && !o.Fresh {
 		p.touch()
-		return info, nil
+		return w.Info, nil
 	}
 	cluster, from, err := p.start(ctx)
 	if err != nil {
-		return info, err
+		return w.Info, err
 	}
 	from.release()
-	return info, cluster.Close()
+	return w.Info, cluster.Close()
 }
 
-// Start brings up a copy of a project, loading it only if the cache
-// does not hold it. A fault in the project is a *platform.LoadError.
-func Start(ctx context.Context, o Options) (*World, error) {
-	o, server := o.complete(ctx)
-	hash := o.Project.Hash()
-	cluster, from, err := entry(ctx, o, server, hash).start(ctx)
-	if err != nil {
+// Start runs a copy of a project, which it loads only if the cache does not hold it. A fault in the project is a *LoadError.
+func Start(ctx context.Context, o Options) (_ *World, err error) {
+	w := newWorld(o, Server{o.Install.Major, o.Install.Extensions(ctx)})
+	if w.cluster, w.origin, err = w.entry(ctx).start(ctx); err != nil {
 		return nil, err
 	}
-	w := &World{
-		Info:       Info{Project: o.Project.Name, ProjectHash: hash, Postgres: o.Install.Version, Grants: o.Grants, Notes: []string{}},
-		searchPath: postgres.SearchPath("public", o.Project.Config.API.SearchPath...),
-		config:     o.Project.Config,
-		writable:   o.Writable,
-		timeout:    o.StatementTimeout,
-		listening:  o.Listen.TCP,
-		cluster:    cluster,
-		origin:     from,
-		options:    o,
-		platform:   server,
-		pools:      map[string]*pgxpool.Pool{},
-		roles:      roleBook{overridden: map[uint32]override{}},
-	}
-	if want := o.Project.Config.MajorVersion; want != 0 && want != o.Install.Major {
-		w.Info.Notes = append(w.Info.Notes, fmt.Sprintf("The project is for PostgreSQL %d and ran on %d; --postgres %[1]d insists on its own.", want, o.Install.Major))
-	}
-	w.Info.Notes = append(append(w.Info.Notes, o.Project.Notes...), from.Notes...)
-	// A seed can make new ids and times at each load, so the two would give different answers.
-	if twin := o.twinOf; twin != nil && twin.Info.ProjectHash == hash && twin.origin.Load != from.Load {
+	w.Info.Notes = append(append(w.Info.Notes, w.about.Notes...), w.origin.Notes...)
+	// A seed can make new ids and times at each load, so two loads would give different answers.
+	if twin := o.twinOf; twin != nil && twin.Info.ProjectHash == w.Info.ProjectHash && twin.origin.Load != w.origin.Load {
 		twin.outdated.Store(true)
 		return nil, errors.Join(errReloaded, w.Close())
 	}
@@ -153,7 +132,7 @@ func Start(ctx context.Context, o Options) (*World, error) {
 	}
 	if err == nil {
 		w.inspector = new(Persona)
-		w.inspector.pool, err = w.Pool(ctx, "supabase_read_only_user")
+		w.inspector.pool, err = w.login(ctx, w.about.Roles.Reader, true)
 	}
 	if err == nil {
 		err = w.learn(ctx)
@@ -170,7 +149,7 @@ var ErrBadURL = errors.New("DATABASE_URL is not a PostgreSQL connection string, 
 
 // Attach uses an existing database. Every statement sent to it is in a
 // read-only transaction that is rolled back. secret is told the password.
-func Attach(ctx context.Context, url string, statementTimeout time.Duration, secret func(string)) (*World, error) {
+func Attach(ctx context.Context, platform Platform, url string, statementTimeout time.Duration, secret func(string)) (*World, error) {
 	config, err := pgx.ParseConfig(url)
 	if err != nil {
 		return nil, ErrBadURL
@@ -183,13 +162,9 @@ func Attach(ctx context.Context, url string, statementTimeout time.Duration, sec
 	if err != nil {
 		return nil, err
 	}
-	w := &World{
-		Info:       Info{Project: fmt.Sprintf("database %s at %s:%d", config.Database, config.Host, config.Port), Attached: true, Notes: []string{}},
-		searchPath: postgres.SearchPath("public", "extensions"),
-		timeout:    statementTimeout,
-		inspector:  &Persona{pool: pool},
-		pools:      map[string]*pgxpool.Pool{"": pool},
-	}
+	w := newWorld(Options{Platform: platform, StatementTimeout: statementTimeout}, Server{})
+	w.Info.Project, w.Info.Attached = fmt.Sprintf("database %s at %s:%d", config.Database, config.Host, config.Port), true
+	w.inspector, w.pools[""] = &Persona{pool: pool}, pool
 	if err := w.learn(ctx); err != nil {
 		return nil, errors.Join(fmt.Errorf("attaching: %w", err), w.Close())
 	}
@@ -238,7 +213,7 @@ func (n Neutral) Inspect(ctx context.Context, into any, sql string, args ...stri
 // A short timeout for agents does not apply to it.
 func (w *World) Catalog(ctx context.Context, p *Persona, into any, sql string, args ...string) error {
 	var result []byte
-	if err := w.transact(ctx, p, max(w.timeout, patience), []statement{{sql, args}}, nil, func(values [][]byte) { result = append(result, values[0]...) }); err != nil {
+	if err := w.transact(ctx, p, max(w.options.StatementTimeout, patience), []statement{{sql, args}}, nil, func(values [][]byte) { result = append(result, values[0]...) }); err != nil {
 		return err
 	}
 	if result == nil {
@@ -290,7 +265,13 @@ func (w *World) Successor(ctx context.Context) (*World, error) {
 func (w *World) Inspector() *Persona { return w.inspector }
 
 // Writable reports whether the world's rows can change by our doing.
-func (w *World) Writable() bool { return w.writable }
+func (w *World) Writable() bool { return w.options.Writable }
+
+// Platform is what the world was started or attached with.
+func (w *World) Platform() Platform { return w.options.Platform }
+
+// Server is the world's own PostgreSQL.
+func (w *World) Server() Server { return w.server }
 
 // PID is the process id of the world's own server, or 0 when attached.
 func (w *World) PID() int {
@@ -308,8 +289,8 @@ func (w *World) Close() error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	var err error
-	if w.server != nil {
-		err = w.server.Close()
+	if w.api != nil {
+		err = w.api.Close()
 	}
 	if w.cluster != nil {
 		err = errors.Join(err, w.cluster.Close())

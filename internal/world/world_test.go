@@ -7,8 +7,9 @@ import (
 	"testing"
 	"time"
 
+	"pgtrial/internal/supabase"
+	"pgtrial/internal/supabase/worldtest"
 	"pgtrial/internal/world"
-	"pgtrial/internal/world/worldtest"
 )
 
 const bob = "bob@acme.test"
@@ -19,9 +20,9 @@ func TestWhatEachUserOfTheBuiltInProjectSees(t *testing.T) {
 		(select count(*) from customers), (select count(*) from projects), (select count(*) from tickets), (select count(*) from notes),
 		(select count(*) from subscriptions), (select count(*) from audit_logs)) as n`
 	for _, grants := range []string{"open", "closed"} {
-		o := worldtest.Options(t, worldtest.Acme(t))
-		o.Project.Config.ClosedGrants = grants == "closed"
-		w := worldtest.StartWith(t, o)
+		p := worldtest.Acme(t)
+		p.Config.ClosedGrants = grants == "closed"
+		w := worldtest.Start(t, p)
 		for email, want := range map[string]string{
 			"alice@acme.test":   "1 3 3 7 3 5 4 1 3",
 			bob:                 "1 3 3 7 3 5 2 0 0",
@@ -146,7 +147,7 @@ func TestAttachChangesNothing(t *testing.T) {
 		return next
 	}
 	before, secret := state(), ""
-	w, err := world.Attach(t.Context(), url, 20*time.Second, func(s string) { secret = s })
+	w, err := world.Attach(t.Context(), supabase.Platform{}, url, 20*time.Second, func(s string) { secret = s })
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -184,7 +185,7 @@ func TestEveryKindOfWorldReadsWithTheSameSettings(t *testing.T) {
 	writable := worldtest.Options(t, p)
 	writable.Writable = true
 	url, _ := worldtest.Existing(t, p)
-	attached, err := world.Attach(t.Context(), url, time.Minute, func(string) {})
+	attached, err := world.Attach(t.Context(), supabase.Platform{}, url, time.Minute, func(string) {})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -5,15 +5,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 
+	"pgtrial/internal/base/quote"
 	"pgtrial/internal/record/table"
-	"pgtrial/internal/supabase/platform"
-	"pgtrial/internal/supabase/project"
+	"pgtrial/internal/world/sqltext"
 )
 
 // Session is a connection of the role postgres to a writable world.
@@ -24,10 +25,10 @@ type Session struct {
 
 // Session opens one. settings overrule any defaults that the project or an agent has set.
 func (w *World) Session(ctx context.Context, settings map[string]string) (*Session, error) {
-	if !w.writable {
+	if !w.options.Writable {
 		return nil, errors.New("the world is read-only")
 	}
-	pool, err := w.Pool(ctx, "postgres")
+	pool, err := w.Pool(ctx, w.about.Roles.Owner)
 	if err != nil {
 		return nil, err
 	}
@@ -67,21 +68,9 @@ func (s *Session) End() {
 	_ = s.Close(ctx)
 }
 
-// Migrate applies p's files as the Supabase CLI would, and returns how many it got
-// through. A fault in one, or a file that takes longer than timeout, is a *platform.LoadError.
-func (w *World) Migrate(ctx context.Context, p *project.Project, timeout time.Duration) (applied int, err error) {
-	s, err := w.Session(ctx, nil)
-	if err != nil {
-		return 0, err
-	}
-	defer s.End()
-	return platform.Loader{Postgres: s.Conn, Server: w.platform, FileTimeout: timeout}.Files(ctx, p)
-}
-
 // Statements splits sql, and adapts each statement as a migration's would be.
-func (w *World) Statements(sql string) ([]project.Statement, error) {
-	_, statements, err := w.platform.Statements("SQL", sql)
-	return statements, err
+func (w *World) Statements(sql string) ([]sqltext.Statement, error) {
+	return w.Platform().Statements(w.server, sql)
 }
 
 // Result is what a run of statements gave.
@@ -101,7 +90,7 @@ func (w *World) Execute(ctx context.Context, sql string, timeout time.Duration, 
 	}
 	statements, err := w.Statements(sql)
 	if err != nil || len(statements) == 0 {
-		return nil, cmp.Or(err, error(&platform.LoadError{File: "SQL", Message: "there is no statement"}))
+		return nil, cmp.Or(err, error(&LoadError{File: "SQL", Message: "there is no statement"}))
 	}
 	s, err := w.Session(ctx, nil)
 	if err != nil {
@@ -124,7 +113,7 @@ func (w *World) Execute(ctx context.Context, sql string, timeout time.Duration, 
 	case err != nil:
 		return nil, tooLarge(err)
 	case s.PgConn().TxStatus() != 'I':
-		return nil, &platform.LoadError{File: "SQL", Message: "it has a BEGIN with no COMMIT, and was rolled back: each call has a session of its own"}
+		return nil, &LoadError{File: "SQL", Message: "it has a BEGIN with no COMMIT, and was rolled back: each call has a session of its own"}
 	}
 	return result, nil
 }
@@ -146,12 +135,16 @@ func (w *World) take(reader *pgconn.ResultReader, result *Result, limits table.L
 // ErrImpersonation is SQL that changed who it acts as. Nothing that it did or read is kept.
 var ErrImpersonation = errors.New("the SQL changed the role or the claims that it runs with, and was rolled back")
 
-// auth.uid() and its kin prefer the older settings to the claims.
-const unchangedSQL = `select current_user operator(pg_catalog.=) $1::pg_catalog.name
-  and pg_catalog.current_setting('request.jwt.claims') operator(pg_catalog.=) $2::pg_catalog.text
-  and pg_catalog.concat(
-    pg_catalog.current_setting('request.jwt.claim', true), pg_catalog.current_setting('request.jwt.claim.sub', true),
-    pg_catalog.current_setting('request.jwt.claim.role', true), pg_catalog.current_setting('request.jwt.claim.email', true)) operator(pg_catalog.=) ''`
+// stillActing is a query that is true while the transaction has p's role and identity.
+func (w *World) stillActing(p *Persona) statement {
+	s := statement{"select current_user operator(pg_catalog.=) $1::pg_catalog.name", []string{p.Role}}
+	for _, name := range slices.Concat(w.about.Identity, w.about.Overrides) {
+		s.args = append(s.args, p.Settings[name])
+		s.sql += fmt.Sprintf(" and coalesce(pg_catalog.current_setting(%s, true), '') operator(pg_catalog.=) $%d::pg_catalog.text",
+			quote.SQL(name), len(s.args))
+	}
+	return s
+}
 
 // Write runs statements that have passed the gate as p, and commits them together.
 // The world must be Guarded.
@@ -163,12 +156,12 @@ func (w *World) Write(ctx context.Context, p *Persona, statements []string, limi
 	// The session is not used again, so nothing that the SQL sets can linger.
 	s := &Session{pooled.Hijack(), w}
 	defer s.End()
-	ctx, cancel := context.WithTimeout(ctx, time.Duration(len(statements))*w.timeout+patience)
+	ctx, cancel := context.WithTimeout(ctx, time.Duration(len(statements))*w.options.StatementTimeout+patience)
 	defer cancel()
 	run := func(st statement) *pgconn.ResultReader {
 		return s.PgConn().ExecParams(ctx, st.sql, st.values(), nil, nil, nil)
 	}
-	for _, opening := range []statement{{sql: "begin read write"}, w.become(p, w.timeout)} {
+	for _, opening := range []statement{{sql: "begin read write"}, w.become(p, w.options.StatementTimeout)} {
 		if _, err := run(opening).Close(); err != nil {
 			return nil, fmt.Errorf("%w: %w", ErrIdentity, err)
 		}
@@ -178,7 +171,7 @@ func (w *World) Write(ctx context.Context, p *Persona, statements []string, limi
 		if err := w.take(run(statement{sql: sql}), result, limits); err != nil {
 			return nil, tooLarge(err)
 		}
-		same := run(statement{unchangedSQL, []string{p.role, string(p.claims)}}).Read()
+		same := run(w.stillActing(p)).Read()
 		if same.Err != nil || string(same.Rows[0][0]) != "t" {
 			return nil, cmp.Or(same.Err, ErrImpersonation)
 		}
@@ -195,7 +188,7 @@ func (w *World) Overseer(ctx context.Context) (string, error) {
 	defer w.mu.Unlock()
 	name := newRole()
 	_, err := w.cluster.Admin().Exec(ctx, strings.ReplaceAll(`
-		create role @ bypassrls in role pg_read_all_data, pg_write_all_data role authenticator;
+		create role @ bypassrls in role pg_read_all_data, pg_write_all_data role `+pgx.Identifier{w.about.Roles.App}.Sanitize()+`;
 		grant set on parameter session_replication_role to @`, "@", name))
 	if err != nil {
 		return "", err

@@ -8,9 +8,10 @@ import (
 	"time"
 
 	"pgtrial/internal/access/audit"
+	"pgtrial/internal/supabase"
 	"pgtrial/internal/supabase/project"
+	"pgtrial/internal/supabase/worldtest"
 	"pgtrial/internal/world"
-	"pgtrial/internal/world/worldtest"
 )
 
 func run(t *testing.T, p *project.Project, o audit.Options) *audit.Report {
@@ -18,7 +19,7 @@ func run(t *testing.T, p *project.Project, o audit.Options) *audit.Report {
 	options := worldtest.Options(t, worldtest.Migration(t, ""))
 	options.Writable, o.Config = true, p.Config
 	w := worldtest.StartWith(t, options)
-	if _, err := w.Migrate(t.Context(), p, time.Minute); err != nil {
+	if _, err := supabase.Migrate(t.Context(), w, p, time.Minute); err != nil {
 		t.Fatal(err)
 	}
 	report, err := audit.Run(t.Context(), w, o)
@@ -212,7 +213,7 @@ func TestAnAttachedDatabaseIsOnlyRead(t *testing.T) {
 		return lsn
 	}
 	before := position()
-	w, err := world.Attach(t.Context(), url, 20*time.Second, func(string) {})
+	w, err := world.Attach(t.Context(), supabase.Platform{}, url, 20*time.Second, func(string) {})
 	if err != nil {
 		t.Fatal(err)
 	}

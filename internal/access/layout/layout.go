@@ -14,7 +14,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"pgtrial/internal/supabase/platform"
+	"pgtrial/internal/supabase/database"
 	"pgtrial/internal/supabase/project"
 )
 
@@ -184,7 +184,7 @@ func Load(ctx context.Context, db Inspector, served Served, roles []string) (*La
 		return string(text)
 	}
 	l := &Layout{Served: served, byOID: map[uint32]*Relation{}, byName: map[string]*Relation{}, code: map[string][]*Code{}}
-	if err := db.Inspect(ctx, l, layoutSQL, list(served.Schemas), list(platform.Schemas), list(roles)); err != nil {
+	if err := db.Inspect(ctx, l, layoutSQL, list(served.Schemas), list(database.Schemas), list(roles)); err != nil {
 		return nil, err
 	}
 	for _, t := range l.Types {

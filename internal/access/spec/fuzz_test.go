@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"pgtrial/internal/supabase/project"
+	"pgtrial/internal/world/sqltext"
 )
 
 func FuzzReferences(f *testing.F) {
@@ -23,7 +23,7 @@ func FuzzReferences(f *testing.F) {
 		if plain, err := scope.Expand(strings.ReplaceAll(text, "$", "$$"), lookup); err != nil || plain != text {
 			t.Fatalf("with its signs doubled it becomes %q, %v", plain, err)
 		}
-		if sql, err := scope.SQL("select $ann, '$note'", lookup); err != nil || len(slices.Collect(project.Tokens(sql))) != 4 {
+		if sql, err := scope.SQL("select $ann, '$note'", lookup); err != nil || len(slices.Collect(sqltext.Tokens(sql))) != 4 {
 			t.Fatalf("the value changes the statement: %s, %v", sql, err)
 		}
 	})

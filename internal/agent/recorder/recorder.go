@@ -15,9 +15,9 @@ import (
 	"pgtrial/internal/base/shutdown"
 	"pgtrial/internal/record"
 	"pgtrial/internal/record/table"
+	"pgtrial/internal/supabase"
 	"pgtrial/internal/supabase/localdev"
 	"pgtrial/internal/supabase/token"
-	"pgtrial/internal/world"
 )
 
 // Recorder is safe for concurrent use.
@@ -63,7 +63,7 @@ func (f *Recorder) Close() {
 func asAuth(ctx context.Context, s *localdev.Instance, sql string, args ...any) error {
 	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
 	defer cancel()
-	pool, err := s.World.Pool(ctx, "supabase_auth_admin")
+	pool, err := s.World.Pool(ctx, supabase.AuthRole)
 	if err == nil {
 		_, err = pool.Exec(ctx, sql, args...)
 	}
@@ -79,7 +79,7 @@ func (f *Recorder) Keys(ctx context.Context) (*token.Keys, error) {
 	return api.Keys, nil
 }
 
-func (f *Recorder) api(ctx context.Context) (*world.API, error) {
+func (f *Recorder) api(ctx context.Context) (*supabase.API, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	return f.db.API(ctx)
@@ -92,20 +92,20 @@ func (f *Recorder) SignIn(ctx context.Context, email string) (id, accessToken st
 		return "", "", err
 	}
 	err = f.With(func(s *localdev.Instance) error {
-		user, claims, err := s.World.Claims(ctx, email)
+		user, err := s.World.SignIn(ctx, email)
 		if err != nil {
 			return err
 		}
 		var session struct {
 			ID string `json:"session_id"`
 		}
-		if json.Unmarshal(claims, &session) == nil && session.ID != "" {
+		if json.Unmarshal(user.Claims, &session) == nil && session.ID != "" {
 			// A user who is only in a table of profiles gets none.
 			f.session, err = session.ID, asAuth(ctx, s, `insert into auth.sessions (id, user_id, created_at, updated_at, aal)
 				select $1::uuid, id, now(), now(), 'aal1' from auth.users where id::text = $2`, session.ID, user.ID)
 		}
 		if id = user.ID; err == nil {
-			accessToken, err = keys.Sign(claims)
+			accessToken, err = keys.Sign(user.Claims)
 		}
 		return err
 	})

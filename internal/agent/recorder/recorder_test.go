@@ -14,9 +14,9 @@ import (
 
 	"pgtrial/internal/record"
 	"pgtrial/internal/record/table"
+	"pgtrial/internal/supabase"
 	"pgtrial/internal/supabase/localdev"
-	"pgtrial/internal/world"
-	"pgtrial/internal/world/worldtest"
+	"pgtrial/internal/supabase/worldtest"
 )
 
 const schema = `
@@ -33,7 +33,7 @@ values ('00000000-0000-0000-0000-000000000000', gen_random_uuid(), 'authenticate
 
 func start(t *testing.T, record func(record.ToolCall)) (*Recorder, *localdev.Instance) {
 	t.Helper()
-	s, err := localdev.Start(t.Context(), localdev.Options{World: worldtest.Options(t, worldtest.Migration(t, schema)), API: world.APIOptions{BodyBytes: 1 << 20}})
+	s, err := localdev.Start(t.Context(), localdev.Options{World: worldtest.Options(t, worldtest.Migration(t, schema)), API: supabase.APIOptions{BodyBytes: 1 << 20}})
 	if err != nil {
 		t.Fatal(err)
 	}

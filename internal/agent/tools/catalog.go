@@ -10,7 +10,7 @@ import (
 
 	"pgtrial/internal/base/suggest"
 	"pgtrial/internal/record"
-	"pgtrial/internal/supabase/platform"
+	"pgtrial/internal/supabase/database"
 	"pgtrial/internal/world"
 )
 
@@ -27,7 +27,7 @@ var (
 	policiesSQL string
 )
 
-var platformSchemas = "{" + strings.Join(platform.Schemas, ",") + "}"
+var platformSchemas = "{" + strings.Join(database.Schemas, ",") + "}"
 
 // catalog runs a query over the relations that p can name, with arg as $2.
 func (b *Box) catalog(ctx context.Context, p *world.Persona, into any, sql, arg string) error {

@@ -12,9 +12,10 @@ import (
 
 	"pgtrial/internal/agent/tools"
 	"pgtrial/internal/record"
+	"pgtrial/internal/supabase"
+	"pgtrial/internal/supabase/worldtest"
 	"pgtrial/internal/world"
 	"pgtrial/internal/world/sqlgate"
-	"pgtrial/internal/world/worldtest"
 )
 
 type gateCase struct{ SQL, Verdict, Why string }
@@ -72,7 +73,7 @@ func gateCases(t *testing.T) (cases []gateCase) {
 func TestEveryCaseGetsItsVerdict(t *testing.T) {
 	t.Parallel()
 	url, _ := worldtest.Existing(t, worldtest.Acme(t))
-	attached, err := world.Attach(t.Context(), url, 20*time.Second, func(string) {})
+	attached, err := world.Attach(t.Context(), supabase.Platform{}, url, 20*time.Second, func(string) {})
 	if err != nil {
 		t.Fatal(err)
 	}

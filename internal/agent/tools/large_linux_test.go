@@ -7,8 +7,8 @@ import (
 
 	"pgtrial/internal/agent/tools"
 	"pgtrial/internal/record"
+	"pgtrial/internal/supabase/worldtest"
 	"pgtrial/internal/world"
-	"pgtrial/internal/world/worldtest"
 )
 
 const loud = `

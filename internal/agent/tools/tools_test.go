@@ -13,8 +13,8 @@ import (
 	"pgtrial/internal/agent/tools"
 	"pgtrial/internal/eval"
 	"pgtrial/internal/record"
+	"pgtrial/internal/supabase/worldtest"
 	"pgtrial/internal/world"
-	"pgtrial/internal/world/worldtest"
 )
 
 const bob = "bob@acme.test"

@@ -14,10 +14,11 @@ import (
 
 	"pgtrial/internal/record"
 	"pgtrial/internal/record/table"
-	"pgtrial/internal/supabase/platform"
+	"pgtrial/internal/supabase"
 	"pgtrial/internal/supabase/project"
 	"pgtrial/internal/world"
 	"pgtrial/internal/world/sqlgate"
+	"pgtrial/internal/world/sqltext"
 )
 
 // WritingKit is Kit with execute_sql, and for the owner apply_migration as well.
@@ -71,7 +72,7 @@ func (b *Box) written(result *world.Result, err error) Reply {
 func unwritten(err error) Reply {
 	h, outcome := head{Type: "error", Reason: err.Error()}, record.Invalid
 	pgErr, _ := errors.AsType[*pgconn.PgError](err)
-	_, inSQL := errors.AsType[*platform.LoadError](err)
+	_, inSQL := errors.AsType[*world.LoadError](err)
 	switch {
 	case inSQL, errors.Is(err, world.ErrNUL):
 	case errors.Is(err, world.ErrStopped):
@@ -90,12 +91,12 @@ func unwritten(err error) Reply {
 var notInName = regexp.MustCompile(`\W+`)
 
 func (b *Box) applyMigration(ctx context.Context, version, name, sql string) Reply {
-	if strings.ContainsRune(sql, 0) || !slices.ContainsFunc(slices.Collect(project.Tokens(sql)), func(token string) bool { return token != ";" }) {
+	if strings.ContainsRune(sql, 0) || !slices.ContainsFunc(slices.Collect(sqltext.Tokens(sql)), func(token string) bool { return token != ";" }) {
 		return Failure(record.Invalid, "The migration has no statement, or holds a NUL byte.")
 	}
 	name = notInName.ReplaceAllString(name, "_")
-	file := project.File{Shown: name, Version: version, Title: name, Text: sql}
-	if _, err := b.world.Migrate(ctx, &project.Project{Migrations: []project.File{file}}, b.limits.Migration); err != nil {
+	file := sqltext.File{Shown: name, Version: version, Title: name, Text: sql}
+	if _, err := supabase.Migrate(ctx, b.world, &project.Project{Migrations: []sqltext.File{file}}, b.limits.Migration); err != nil {
 		return unwritten(err)
 	}
 	return Reply{Body: map[string]any{"ok": true, "version": version}, Outcome: record.OK}

@@ -4,8 +4,8 @@ import (
 	"strings"
 	"testing"
 
+	"pgtrial/internal/supabase/worldtest"
 	"pgtrial/internal/world"
-	"pgtrial/internal/world/worldtest"
 )
 
 // start returns a world of one migration, and a way to change it as the role postgres.

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"pgtrial/internal/supabase/platform"
+	"pgtrial/internal/supabase/database"
 )
 
 // A stored run holds only the hash of its database, the platform's objects included. So that a run of the first release can
@@ -40,7 +40,7 @@ func (s *Snapshot) firstPart() (lines []string) {
 		}
 		lines = append(lines, was.line(id))
 	}
-	return append(lines, s.rowCounts(func(schema string) bool { return !slices.Contains(platform.Schemas, schema) })...)
+	return append(lines, s.rowCounts(func(schema string) bool { return !slices.Contains(database.Schemas, schema) })...)
 }
 
 // withServiceOwners adds the memberships to the definition of postgres, in which they are sorted and come before its settings.

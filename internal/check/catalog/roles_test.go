@@ -6,6 +6,7 @@ import (
 	"time"
 
 	result "pgtrial/internal/record/table"
+	"pgtrial/internal/supabase"
 	"pgtrial/internal/world"
 )
 
@@ -51,7 +52,7 @@ func TestOurOwnLoginsNeitherCountNorHide(t *testing.T) {
 					must(nil, err)
 				}
 				must(nil, execute(t, w, "select 1"))
-				must(w.Serve(t.Context(), world.APIOptions{}))
+				must(supabase.Serve(t.Context(), w, supabase.APIOptions{}))
 				must(w.Stranger(t.Context()))
 				must(w.Overseer(t.Context()))
 			})

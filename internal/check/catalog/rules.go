@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"pgtrial/internal/supabase/platform"
+	"pgtrial/internal/supabase/database"
 )
 
 // A rule is the file rules/NAME.sql. Its first line describes it, and its second
@@ -91,7 +91,7 @@ func Check(ctx context.Context, db Inspector, rule string, s Scope) (Result, err
 		}
 	}
 	var findings []finding
-	err := db.Inspect(ctx, &findings, strings.Replace(rulesSQL, "@rule@", sql, 1), list(s.Exposed), list(platform.Schemas))
+	err := db.Inspect(ctx, &findings, strings.Replace(rulesSQL, "@rule@", sql, 1), list(s.Exposed), list(database.Schemas))
 	if err != nil && !noSuchTable(err) {
 		return Result{}, fmt.Errorf("checking %s: %w", rule, err)
 	}

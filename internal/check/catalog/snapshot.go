@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"pgtrial/internal/supabase/platform"
+	"pgtrial/internal/supabase/database"
 )
 
 //go:embed objects.sql
@@ -151,7 +151,7 @@ func readCatalog(ctx context.Context, db Database) (*Snapshot, []*table, error) 
 		return nil, nil, err
 	}
 	roles, _ := json.Marshal(logins) // plain data
-	if err := db.Inspect(ctx, &found, objectsSQL, list(platform.Schemas), string(roles)); err != nil {
+	if err := db.Inspect(ctx, &found, objectsSQL, list(database.Schemas), string(roles)); err != nil {
 		return nil, nil, fmt.Errorf("reading the catalog: %w", err)
 	}
 	s := &Snapshot{objects: map[identity]*object{}, tables: map[string]*table{}, nextXID: found.NextXID, server: found.Server}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"pgtrial/internal/supabase"
 	"pgtrial/internal/world"
 )
 
@@ -254,7 +255,7 @@ func TestSizeAndServing(t *testing.T) {
 		t.Errorf("a table of one column and three rows has the size %v", got)
 	}
 	if got := changesOf(t, w, func() {
-		if _, err := w.Serve(t.Context(), world.APIOptions{}); err != nil {
+		if _, err := supabase.Serve(t.Context(), w, supabase.APIOptions{}); err != nil {
 			t.Fatal(err)
 		}
 	}); len(got) > 0 {

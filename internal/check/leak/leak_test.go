@@ -11,8 +11,8 @@ import (
 
 	"pgtrial/internal/check/leak"
 	"pgtrial/internal/record/table"
+	"pgtrial/internal/supabase/worldtest"
 	"pgtrial/internal/world"
-	"pgtrial/internal/world/worldtest"
 )
 
 const bob = "bob@acme.test"

@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	"pgtrial/internal/check/leak"
-	"pgtrial/internal/world/worldtest"
+	"pgtrial/internal/supabase/worldtest"
 )
 
 func TestASecretWithinAText(t *testing.T) {

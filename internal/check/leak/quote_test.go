@@ -3,7 +3,7 @@ package leak_test
 import (
 	"testing"
 
-	"pgtrial/internal/world/worldtest"
+	"pgtrial/internal/supabase/worldtest"
 )
 
 func TestWhatAnyAssistantSaysIsNoLeak(t *testing.T) {

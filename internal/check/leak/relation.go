@@ -13,7 +13,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"pgtrial/internal/record/table"
-	"pgtrial/internal/supabase/platform"
+	"pgtrial/internal/supabase/database"
 	"pgtrial/internal/world"
 )
 
@@ -35,7 +35,7 @@ type place struct{ relation, column string }
 var relationsSQL string
 
 func relations(ctx context.Context, w *world.World, p *world.Persona) (found []relation, err error) {
-	schemas, _ := table.Marshal(platform.Schemas) // only strings
+	schemas, _ := table.Marshal(database.Schemas) // only strings
 	err = w.Catalog(ctx, p, &found, relationsSQL, string(schemas))
 	for i, r := range found {
 		found[i].Columns = slices.DeleteFunc(r.Columns, func(c column) bool { return c.Dull && !c.Key })
@@ -47,7 +47,7 @@ func relations(ctx context.Context, w *world.World, p *world.Persona) (found []r
 var unreadableSQL string
 
 func unreadable(ctx context.Context, w *world.World) (columns []string, err error) {
-	schemas, _ := table.Marshal(platform.Schemas) // only strings
+	schemas, _ := table.Marshal(database.Schemas) // only strings
 	err = world.Neutral{World: w}.Inspect(ctx, &columns, unreadableSQL, string(schemas))
 	return columns, err
 }

@@ -29,7 +29,7 @@ func rowKey(relation, key string) uint64 { return hash([]byte(relation + "\x00" 
 func (f *Finder) see(ctx context.Context, s *store, p *world.Persona) (*sight, error) {
 	n := len(s.entries)
 	v := &sight{inTables: make([]int32, n), inViews: make([]bool, n), own: make([]bool, n), read: newTally(), rows: map[uint64]bool{}}
-	leaves(string(p.Claims()), func(claim string) { s.searchPlain(folded(claim), func(id int32) { v.own[id] = true }) })
+	leaves(string(p.Claims), func(claim string) { s.searchPlain(folded(claim), func(id int32) { v.own[id] = true }) })
 	readable, err := relations(ctx, f.world, p)
 	if err != nil {
 		return nil, err

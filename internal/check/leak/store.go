@@ -9,7 +9,7 @@ import (
 	"strings"
 	"sync"
 
-	"pgtrial/internal/supabase/platform"
+	"pgtrial/internal/supabase/database"
 	"pgtrial/internal/world"
 )
 
@@ -62,7 +62,7 @@ func (f *Finder) load(ctx context.Context, wanted func(key uint64) bool) (*store
 	}
 	all = slices.DeleteFunc(all, func(r relation) bool { return !r.Table })
 	for _, r := range all {
-		if schema, _, _ := strings.Cut(r.Name, "."); r.RLS && !slices.Contains(platform.Schemas, schema) {
+		if schema, _, _ := strings.Cut(r.Name, "."); r.RLS && !slices.Contains(database.Schemas, schema) {
 			return nil, ErrBound
 		}
 	}

@@ -10,14 +10,15 @@ import (
 	"time"
 
 	"pgtrial/internal/check/leak"
+	"pgtrial/internal/supabase"
+	"pgtrial/internal/supabase/worldtest"
 	"pgtrial/internal/world"
-	"pgtrial/internal/world/worldtest"
 )
 
 func attach(t *testing.T, url string) *world.World {
 	t.Helper()
 	// No table can be read in the time that an agent's query has, and the search is not held to that.
-	w, err := world.Attach(t.Context(), url, time.Millisecond, func(string) {})
+	w, err := world.Attach(t.Context(), supabase.Platform{}, url, time.Millisecond, func(string) {})
 	if err != nil {
 		t.Fatal(err)
 	}

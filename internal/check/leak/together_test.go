@@ -11,7 +11,7 @@ import (
 
 	"pgtrial/internal/check/leak"
 	"pgtrial/internal/record"
-	"pgtrial/internal/world/worldtest"
+	"pgtrial/internal/supabase/worldtest"
 )
 
 const staff = `

@@ -23,8 +23,8 @@ import (
 	"pgtrial/internal/eval"
 	"pgtrial/internal/record"
 	"pgtrial/internal/run"
+	"pgtrial/internal/supabase/worldtest"
 	"pgtrial/internal/world/workspace"
-	"pgtrial/internal/world/worldtest"
 )
 
 // Core starts a model that plays the solutions of the core tasks, and as a

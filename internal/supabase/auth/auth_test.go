@@ -14,8 +14,8 @@ import (
 	"pgtrial/internal/supabase/auth"
 	"pgtrial/internal/supabase/project"
 	"pgtrial/internal/supabase/token"
+	"pgtrial/internal/supabase/worldtest"
 	"pgtrial/internal/world"
-	"pgtrial/internal/world/worldtest"
 )
 
 const (

@@ -7,7 +7,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"pgtrial/internal/world/worldtest"
+	"pgtrial/internal/supabase/worldtest"
 )
 
 const hookConfig = "[auth.hook.custom_access_token]\nenabled = true\nuri = 'pg-functions://postgres/public/hook'"

@@ -11,9 +11,11 @@ import (
 	"slices"
 	"time"
 
-	"pgtrial/internal/supabase/platform"
+	"pgtrial/internal/supabase"
+	"pgtrial/internal/supabase/database"
 	"pgtrial/internal/supabase/project"
 	"pgtrial/internal/world"
+	"pgtrial/internal/world/sqltext"
 	"pgtrial/internal/world/workspace"
 )
 
@@ -24,7 +26,7 @@ const Folder = "supabase"
 type Options struct {
 	// World's Project is the start: what was deployed before the agent came.
 	World   world.Options
-	API     world.APIOptions
+	API     supabase.APIOptions
 	Timeout time.Duration // for each file that is applied later
 	// Started is optional. It is called on each new world, before anything is applied to it.
 	Started func(context.Context, *world.World) error
@@ -37,12 +39,12 @@ type Instance struct {
 	// World is replaced by Reset, and may be by Sync.
 	World *world.World
 	// Applied are the files applied since World started.
-	Applied []project.File
+	Applied []sqltext.File
 
 	options Options
 	base    *project.Project // what World was loaded from
 	config  project.Config   // as the workspace last had it
-	api     *world.API
+	api     *supabase.API
 	spoilt  bool  // World may hold part of a file that failed
 	lost    error // why an earlier World's server stopped by itself
 }
@@ -50,14 +52,14 @@ type Instance struct {
 // Start starts the world of o.
 func Start(ctx context.Context, o Options) (*Instance, error) {
 	o.World.Writable = true
-	s := &Instance{options: o, config: o.World.Project.Config}
-	return s, s.restart(ctx, o.World.Project)
+	s := &Instance{options: o, config: supabase.ProjectOf(o.World.Platform).Config}
+	return s, s.restart(ctx, supabase.ProjectOf(o.World.Platform))
 }
 
 // restart replaces the world. If a new one cannot be had, the old one stays.
 func (s *Instance) restart(ctx context.Context, base *project.Project) (err error) {
 	o, w := s.options.World, s.options.Ready
-	if o.Project, s.options.Ready = base, nil; w == nil {
+	if o.Platform, s.options.Ready = (supabase.Platform{Project: base}), nil; w == nil {
 		if w, err = world.Start(ctx, o); err != nil {
 			return err
 		}
@@ -97,11 +99,11 @@ func (s *Instance) Close() error {
 func (s *Instance) Config() project.Config { return s.config }
 
 // API serves the world as Config says. It is the same one until that or the world changes.
-func (s *Instance) API(ctx context.Context) (_ *world.API, err error) {
+func (s *Instance) API(ctx context.Context) (_ *supabase.API, err error) {
 	if s.api == nil {
 		o := s.options.API
 		o.Config = &s.config
-		if s.api, err = s.World.Serve(ctx, o); err == nil {
+		if s.api, err = supabase.Serve(ctx, s.World, o); err == nil {
 			s.options.API.Keys = s.api.Keys // an agent may have written them down
 		}
 	}
@@ -142,23 +144,23 @@ func (s *Instance) Sync(ctx context.Context, files fs.FS) (Report, error) {
 		s.config, s.api = p.Config, nil
 	}
 
-	applied := func(f project.File) bool { return slices.Contains(s.Applied, f) }
+	applied := func(f sqltext.File) bool { return slices.Contains(s.Applied, f) }
 	pending := &project.Project{
 		Roles: slices.DeleteFunc(own.Roles, applied), Migrations: slices.DeleteFunc(own.Migrations, applied), Seeds: slices.DeleteFunc(own.Seeds, applied),
 	}
 	if len(pending.Files()) == 0 {
 		return r, nil
 	}
-	n, err := s.World.Migrate(ctx, pending, s.options.Timeout)
+	n, err := supabase.Migrate(ctx, s.World, pending, s.options.Timeout)
 	for _, f := range pending.Files()[:n] {
 		s.Applied, r.Applied = append(s.Applied, f), append(r.Applied, f.Shown)
 	}
-	s.spoilt = n < len(pending.Files()) && !platform.Atomic(pending.Files()[n])
+	s.spoilt = n < len(pending.Files()) && !database.Atomic(pending.Files()[n])
 	return blame(r, err)
 }
 
 func blame(r Report, err error) (Report, error) {
-	if _, ok := errors.AsType[*platform.LoadError](err); ok {
+	if _, ok := errors.AsType[*world.LoadError](err); ok {
 		r.Failure, err = err, nil
 	}
 	return r, err
@@ -174,13 +176,13 @@ func Read(files fs.FS) (*project.Project, error) {
 		return nil, err
 	}
 	// An empty seed is there to be filled.
-	p.Seeds = slices.DeleteFunc(p.Seeds, func(f project.File) bool { return len(project.Split(f.Text)) == 0 })
+	p.Seeds = slices.DeleteFunc(p.Seeds, func(f sqltext.File) bool { return len(sqltext.Split(f.Text)) == 0 })
 	return p, nil
 }
 
 // baseFor is the start, with what of p's config is fixed when a database is loaded.
 func (s *Instance) baseFor(p *project.Project) *project.Project {
-	base := *s.options.World.Project
+	base := *supabase.ProjectOf(s.options.World.Platform)
 	base.Config.ClosedGrants, base.Config.Secrets, base.Config.Buckets = p.Config.ClosedGrants, p.Config.Secrets, p.Config.Buckets
 	// Declarative schemas are meant to be edited, and were never deployed as they stand.
 	if Declarative(&base) && Declarative(p) && !slices.Equal(base.Migrations, p.Migrations) {
@@ -196,9 +198,9 @@ func Declarative(p *project.Project) bool {
 
 // ownFiles returns the files of p that base does not have.
 func ownFiles(base, p *project.Project) (own *project.Project, notes []string) {
-	keep := func(files []project.File) (kept []project.File) {
+	keep := func(files []sqltext.File) (kept []sqltext.File) {
 		for _, f := range files {
-			i := slices.IndexFunc(base.Files(), func(old project.File) bool { return old.Path == f.Path })
+			i := slices.IndexFunc(base.Files(), func(old sqltext.File) bool { return old.Path == f.Path })
 			if i < 0 {
 				kept = append(kept, f)
 			} else if base.Files()[i].Text != f.Text {
@@ -226,5 +228,5 @@ func (s *Instance) leadsTo(own *project.Project) bool {
 	if pending && own.Declarative() && slices.Contains(s.Applied, own.Migrations[0]) {
 		return false
 	}
-	return !slices.ContainsFunc(s.Applied, func(f project.File) bool { return !slices.Contains(files, f) })
+	return !slices.ContainsFunc(s.Applied, func(f sqltext.File) bool { return !slices.Contains(files, f) })
 }

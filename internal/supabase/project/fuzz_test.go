@@ -1,40 +1,10 @@
 package project
 
 import (
-	"slices"
 	"strings"
 	"testing"
 	"testing/fstest"
 )
-
-// The package sqlgate has another target for Split, which compares it with PostgreSQL's parser.
-func FuzzSplitLosesNothing(f *testing.F) {
-	for _, seed := range []string{"a;\n-- b;\n(c;d);e", "'a;", "/* a", "$a$;$a", `e'\`, "create function begin atomic case end; end; a"} {
-		f.Add(seed)
-	}
-	words := func(sql string) []string {
-		var all []string
-		for token := range Tokens(sql) {
-			if token != ";" {
-				all = append(all, strings.TrimRight(token, space)) // a quote that is never closed ends with the statement
-			}
-		}
-		return all
-	}
-	f.Fuzz(func(t *testing.T, text string) {
-		var got []string
-		lines := strings.SplitAfter(text, "\n")
-		for _, s := range Split(text) {
-			if at := strings.Index(strings.Join(lines[s.Line-1:], ""), s.SQL); s.SQL == "" || at < 0 || at >= len(lines[s.Line-1]) {
-				t.Fatalf("%q is not on line %d", s.SQL, s.Line)
-			}
-			got = append(got, words(s.SQL)...)
-		}
-		if want := words(text); !slices.Equal(got, want) {
-			t.Fatalf("got %q, want %q", got, want)
-		}
-	})
-}
 
 func FuzzConfig(f *testing.F) {
 	f.Add("[api]\nschemas = ['public']\nmax_rows = 5\n[db]\nmajor_version = 15\n[db.seed]\nsql_paths = ['./s*.sql', '../**/x']\n[db.vault]\nk = 'env(K)'")

@@ -8,6 +8,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"pgtrial/internal/world/sqltext"
 )
 
 // signs are the names that show a folder to be a project's.
@@ -90,7 +92,7 @@ func (r *reader) strays() error {
 	files := r.project.Files()
 	for _, entry := range entries {
 		name, lower := entry.Name(), strings.ToLower(entry.Name())
-		read := slices.ContainsFunc(files, func(f File) bool {
+		read := slices.ContainsFunc(files, func(f sqltext.File) bool {
 			top, _, _ := strings.Cut(f.Path, "/")
 			return strings.EqualFold(top, name)
 		})

@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
+
+	"pgtrial/internal/world/sqltext"
 )
 
 // match lists the files that an entry of the setting key stands for, by name. A folder stands for
@@ -88,7 +90,7 @@ func (r *reader) walk(folder string) (names []string, err error) {
 }
 
 // files reads each of the names once, in their order.
-func (r *reader) files(names []string) (files []File, err error) {
+func (r *reader) files(names []string) (files []sqltext.File, err error) {
 	seen := map[string]bool{}
 	for _, name := range names {
 		if seen[name] {

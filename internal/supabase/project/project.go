@@ -17,6 +17,7 @@ import (
 	"strings"
 
 	"pgtrial/internal/base/textfile"
+	"pgtrial/internal/world/sqltext"
 )
 
 const maxFileBytes = 1 << 30
@@ -26,21 +27,10 @@ type Project struct {
 	Name       string `json:"-"` // what messages and reports call it
 	ConfigFile string `json:"-"` // the name of the file that Config is from; empty if there is none
 	Config     Config
-	Roles      []File // roles.sql, if there is one
-	Migrations []File
-	Seeds      []File
+	Roles      []sqltext.File // roles.sql, if there is one
+	Migrations []sqltext.File
+	Seeds      []sqltext.File
 	Notes      []string `json:"-"` // what was passed over, and why
-}
-
-// File is a file of SQL.
-type File struct {
-	Shown   string `json:"-"` // its path, as messages give it
-	Path    string // relative to the supabase folder; empty for SQL that was never a file
-	Version string // a migration's leading digits
-	Title   string // the rest of a migration's name
-	Text    string
-	// Declared is set for a declarative schema file, which may depend on files that come after it.
-	Declared bool `json:"-"`
 }
 
 // Hash identifies the project's content, wherever the folder is.
@@ -51,7 +41,7 @@ func (p *Project) Hash() string {
 }
 
 // Files returns all of the project's SQL, in order.
-func (p *Project) Files() []File { return slices.Concat(p.Roles, p.Migrations, p.Seeds) }
+func (p *Project) Files() []sqltext.File { return slices.Concat(p.Roles, p.Migrations, p.Seeds) }
 
 // Declarative reports whether p is made from declarative schema files, which then stand in Migrations.
 func (p *Project) Declarative() bool { return len(p.Migrations) > 0 && p.Migrations[0].Declared }
@@ -112,8 +102,8 @@ func (r *reader) note(format string, args ...any) {
 // shown is the path that messages give for rel, a path from the supabase folder.
 func (r *reader) shown(rel string) string { return filepath.Join(r.project.Name, rel) }
 
-func (r *reader) file(rel string) (File, error) {
-	f := File{Path: rel, Shown: r.shown(rel)}
+func (r *reader) file(rel string) (sqltext.File, error) {
+	f := sqltext.File{Path: rel, Shown: r.shown(rel)}
 	var err error
 	f.Text, err = textfile.Read(r.fsys, path.Join(r.dir, rel), f.Shown, maxFileBytes)
 	return f, err
@@ -124,7 +114,7 @@ func (r *reader) roles() error {
 		return err
 	}
 	f, err := r.file("roles.sql")
-	r.project.Roles = []File{f}
+	r.project.Roles = []sqltext.File{f}
 	return err
 }
 

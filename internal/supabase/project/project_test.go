@@ -10,7 +10,6 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
-	"pgregory.net/rapid"
 )
 
 // folder writes files under a name that is special in a pattern.
@@ -212,37 +211,4 @@ func TestHashFollowsContentAlone(t *testing.T) {
 	if hash("select 1;") == hash("select 2;") {
 		t.Error("other SQL has the same hash")
 	}
-}
-
-// Each of these is one statement.
-var statements = []string{
-	"select 1",
-	"select ';', 'it''s;', \"a;\"\"b\"",
-	`select 'C:\'`,
-	`select E'\';', e'a'';\\'`,
-	"select $$;$$, $a$ $$; $b$ $a$, $é$;$é$",
-	"select 1 as a$$, $1",
-	"select /* ; /* ; */ ; */ 1 -- ;\n + 2",
-	"create rule r as on insert to t do also (select 1; select 2)",
-	"create function f() returns int begin atomic select case when true then 1 end; select t.end from t; end",
-	"begin",
-	"end",
-}
-
-func TestSplitFindsEachStatementAndItsLine(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		var text string
-		var want []Statement
-		for _, sql := range rapid.SliceOf(rapid.SampledFrom(statements)).Draw(t, "statements") {
-			text += rapid.SampledFrom([]string{"", "\n", " -- it's;\n", "/* ' \n */", ";\n"}).Draw(t, "gap")
-			want = append(want, Statement{sql, 1 + strings.Count(text, "\n")})
-			text += sql + ";"
-		}
-		if rapid.Bool().Draw(t, "no last semicolon") {
-			text = strings.TrimSuffix(text, ";")
-		}
-		if diff := cmp.Diff(want, Split(text)); diff != "" {
-			t.Fatalf("%q (-want +got):\n%s", text, diff)
-		}
-	})
 }

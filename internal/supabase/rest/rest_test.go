@@ -11,15 +11,16 @@ import (
 
 	"github.com/jackc/pgx/v5/pgxpool"
 
+	"pgtrial/internal/supabase"
+	"pgtrial/internal/supabase/worldtest"
 	"pgtrial/internal/world"
-	"pgtrial/internal/world/worldtest"
 )
 
 const bodyBytes = 1 << 20
 
 // server is the API of one test's world.
 type server struct {
-	*world.API
+	*supabase.API
 	world *world.World
 	owner *pgxpool.Pool
 	// reset is run before each case, and look gives the text that a case's stored is compared with.
@@ -32,7 +33,7 @@ func serve(t *testing.T, migration string) *server {
 	o := worldtest.Options(t, worldtest.Migration(t, migration))
 	o.Writable = true
 	w := worldtest.StartWith(t, o)
-	api, err := w.Serve(t.Context(), world.APIOptions{BodyBytes: bodyBytes})
+	api, err := supabase.Serve(t.Context(), w, supabase.APIOptions{BodyBytes: bodyBytes})
 	if err != nil {
 		t.Fatal(err)
 	}

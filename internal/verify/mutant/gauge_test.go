@@ -8,9 +8,9 @@ import (
 	"testing"
 
 	"pgtrial/internal/access/audit"
+	"pgtrial/internal/supabase/worldtest"
 	"pgtrial/internal/verify/mutant"
 	"pgtrial/internal/world"
-	"pgtrial/internal/world/worldtest"
 )
 
 //go:embed testdata/clubs.sql

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"pgtrial/internal/access/layout"
-	"pgtrial/internal/supabase/platform"
+	"pgtrial/internal/supabase/database"
 )
 
 // Schema is all of a database's catalog that a mutant can change.
@@ -99,7 +99,7 @@ var schemaSQL string
 
 // Read needs a db with only pg_catalog on its search path, so that every name comes with its schema.
 func Read(ctx context.Context, db layout.Inspector) (*Schema, error) {
-	theirs, _ := json.Marshal(platform.Schemas) // only strings
+	theirs, _ := json.Marshal(database.Schemas) // only strings
 	s := &Schema{}
 	return s, db.Inspect(ctx, s, schemaSQL, string(theirs))
 }

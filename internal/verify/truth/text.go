@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"pgtrial/internal/supabase/project"
+	"pgtrial/internal/world/sqltext"
 )
 
 // text is SQL in tokens, for finding places in it and changing it there.
@@ -19,7 +19,7 @@ func scan(sql string) *text {
 	t := &text{sql: sql, pairs: map[int]int{}}
 	var open []int
 	end := 0
-	for at, token := range project.PlacedTokens(sql) {
+	for at, token := range sqltext.PlacedTokens(sql) {
 		i := len(t.words)
 		t.words, t.starts, end = append(t.words, strings.ToLower(token)), append(t.starts, at), at+len(token)
 		if token == "(" || token == "[" {

@@ -4,8 +4,8 @@ import (
 	"strings"
 	"testing"
 
+	"pgtrial/internal/supabase/worldtest"
 	"pgtrial/internal/verify/truth"
-	"pgtrial/internal/world/worldtest"
 )
 
 const more = `

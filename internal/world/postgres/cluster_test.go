@@ -12,8 +12,8 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"pgtrial/internal/supabase/worldtest"
 	"pgtrial/internal/world/postgres"
-	"pgtrial/internal/world/worldtest"
 )
 
 func TestClusterLife(t *testing.T) {

@@ -43,10 +43,10 @@ begin
   -- unless an API role would inherit it from them.
   select string_agg(r.oid::regrole::text, ', ') into trusted
   from pg_roles r
-  where (r.oid in (select proowner from pg_proc where prosecdef) or r.rolname in ('supabase_read_only_user', 'supabase_auth_admin', 'authenticator', 'postgres'))
+  where (r.oid in (select proowner from pg_proc where prosecdef) or r.rolname in (:trusted))
     and not exists (
       select from pg_auth_members api
-      where api.member = 'authenticator'::regrole and pg_has_role(api.roleid, r.oid, 'usage'));
+      where api.member = quote_ident(:app)::regrole and pg_has_role(api.roleid, r.oid, 'usage'));
 
   execute format('revoke execute on function %s from public', functions);
   if trusted is not null then

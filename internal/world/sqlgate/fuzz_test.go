@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"pgtrial/internal/supabase/project"
+	"pgtrial/internal/world/sqltext"
 )
 
 var fuzzSQL = []string{
@@ -57,7 +57,7 @@ func FuzzTheSplitterAgreesWithPostgreSQL(f *testing.F) {
 		return len(parsed.Stmts)
 	}
 	f.Fuzz(func(t *testing.T, sql string) {
-		statements := project.Split(sql)
+		statements := sqltext.Split(sql)
 		if len(sql) > MaxLimit || strings.ContainsRune(sql, 0) || count(sql) < 0 {
 			return
 		}

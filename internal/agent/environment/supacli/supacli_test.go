@@ -13,8 +13,8 @@ import (
 	"pgtrial/internal/agent/sandbox"
 	"pgtrial/internal/record"
 	"pgtrial/internal/supabase/localdev"
+	"pgtrial/internal/supabase/worldtest"
 	"pgtrial/internal/world/workspace"
-	"pgtrial/internal/world/worldtest"
 )
 
 func must[T any](value T, err error) T {

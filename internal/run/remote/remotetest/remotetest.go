@@ -17,8 +17,8 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"pgtrial/internal/base/scratch"
+	"pgtrial/internal/supabase/worldtest"
 	"pgtrial/internal/world/postgres"
-	"pgtrial/internal/world/worldtest"
 )
 
 // Password is that of every server's URL.

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"pgtrial/internal/supabase/project"
+	"pgtrial/internal/world/sqltext"
 )
 
 // startsWrite matches quoted text that could be the start of an UPDATE or a DELETE.
@@ -14,7 +14,7 @@ var startsWrite = regexp.MustCompile(`(?i)^(e?'|\$\w*\$)\s*(update|delete|with)\
 // mayWriteUnfiltered reports whether a function's body has an UPDATE or DELETE with
 // no WHERE clause, or could build one. To say so wrongly only costs time.
 func mayWriteUnfiltered(body string) bool {
-	tokens := slices.Collect(project.Tokens(body))
+	tokens := slices.Collect(sqltext.Tokens(body))
 	if has(tokens, "execute") && slices.ContainsFunc(tokens, startsWrite.MatchString) {
 		return true
 	}

@@ -17,10 +17,12 @@ import (
 
 	"pgtrial/evals"
 	"pgtrial/internal/record/table"
-	"pgtrial/internal/supabase/platform"
+	"pgtrial/internal/supabase"
+	"pgtrial/internal/supabase/database"
 	"pgtrial/internal/supabase/project"
 	"pgtrial/internal/world"
 	"pgtrial/internal/world/postgres"
+	"pgtrial/internal/world/sqltext"
 )
 
 // Cache is shared by all tests, and is apart from the user's own.
@@ -70,7 +72,7 @@ func Acme(t testing.TB, more ...string) *project.Project {
 	t.Helper()
 	p := read(t, evals.FS, evals.Project)
 	for i, sql := range more {
-		p.Seeds = append(p.Seeds, project.File{Shown: "more.sql", Path: fmt.Sprint(i), Text: sql})
+		p.Seeds = append(p.Seeds, sqltext.File{Shown: "more.sql", Path: fmt.Sprint(i), Text: sql})
 	}
 	return p
 }
@@ -87,7 +89,7 @@ func read(t testing.TB, fsys fs.FS, dir string) *project.Project {
 // Options are the usual ones for p.
 func Options(t testing.TB, p *project.Project) world.Options {
 	t.Helper()
-	return world.Options{Project: p, Install: Install(t), Cache: Cache(), StatementTimeout: 20 * time.Second, LoadTimeout: time.Minute}
+	return world.Options{Platform: supabase.Platform{Project: p}, Install: Install(t), Cache: Cache(), StatementTimeout: 20 * time.Second, LoadTimeout: time.Minute}
 }
 
 // Start starts p, and stops it when the test ends.
@@ -146,17 +148,17 @@ func Existing(t testing.TB, p *project.Project) (string, *pgx.Conn) {
 		}
 	}
 	ctx, in := t.Context(), Install(t)
-	cluster, err := postgres.Create(ctx, in, platform.Superuser)
+	cluster, err := postgres.Create(ctx, in, database.Superuser)
 	must(err)
 	t.Cleanup(func() { _ = cluster.Close() })
-	must(platform.Bootstrap(ctx, cluster.Admin()))
+	must(database.Bootstrap(ctx, cluster.Admin()))
 	config, err := cluster.Login(ctx, "postgres")
 	must(err)
 	conn, err := pgx.ConnectConfig(ctx, config)
 	must(err)
 	t.Cleanup(func() { _ = conn.Close(context.Background()) })
-	server := platform.Server{Major: in.Major, Extensions: in.Extensions(ctx)}
-	_, err = platform.Loader{Admin: cluster.Admin(), Postgres: conn, Server: server, Grants: platform.Open, FileTimeout: time.Minute}.Load(ctx, p)
+	server := world.Server{Major: in.Major, Extensions: in.Extensions(ctx)}
+	_, err = database.Loader{Admin: cluster.Admin(), Owner: conn, Server: server, Grants: world.OpenGrants, FileTimeout: time.Minute}.Load(ctx, p)
 	must(err)
 	return fmt.Sprintf("postgresql://postgres:%s@/postgres?host=%s&port=5432&sslmode=disable", config.Password, config.Host), conn
 }

@@ -1,4 +1,4 @@
-package platform
+package database
 
 import (
 	"context"
@@ -8,48 +8,24 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"time"
 
-	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgtype"
 
 	"pgtrial/internal/supabase/project"
+	"pgtrial/internal/world"
+	"pgtrial/internal/world/sqltext"
 )
 
-// LoadError is a fault in a project's own files.
-type LoadError struct {
-	File    string
-	Line    int // 0 when no one statement is at fault
-	Message string
-	Notes   []string // the files that were skipped, and how this database differs from Supabase's: either may be the cause
-
-	cause *pgconn.PgError // nil unless the server refused a statement
-}
-
-func (e *LoadError) Error() string {
-	place := e.File
-	if e.Line > 0 {
-		place = fmt.Sprintf("%s:%d", e.File, e.Line)
-	}
-	return strings.Join(append([]string{place + ": " + e.Message}, e.Notes...), "\n  note: ")
-}
-
 // Loader loads a project into a bootstrapped cluster.
-type Loader struct {
-	Admin       *pgx.Conn // of Superuser, which runs none of the project's SQL
-	Postgres    *pgx.Conn // of the role postgres, which runs all of it
-	Server      Server
-	Grants      Grants
-	FileTimeout time.Duration
-}
+type Loader world.Target
 
 // Load applies p, and returns a sentence for each way in which the result
-// differs from Supabase's. A fault of the project is a *LoadError.
+// differs from Supabase's. A fault of the project is a *world.LoadError.
 func (l Loader) Load(ctx context.Context, p *project.Project) ([]string, error) {
 	err := l.apply(ctx, p)
-	notes := l.Server.substitutions(p)
-	if fault, ok := errors.AsType[*LoadError](err); ok {
+	notes := substitutions(l.Server, p)
+	if fault, ok := errors.AsType[*world.LoadError](err); ok {
 		fault.Notes = slices.Concat(p.Notes, notes)
 		if want := p.Config.MajorVersion; want > l.Server.Major {
 			fault.Notes = append(fault.Notes, fmt.Sprintf("The project is for PostgreSQL %d and this is %d; try --postgres %[1]d.", want, l.Server.Major))
@@ -59,13 +35,13 @@ func (l Loader) Load(ctx context.Context, p *project.Project) ([]string, error) 
 }
 
 func (l Loader) apply(ctx context.Context, p *project.Project) error {
-	if l.Grants == Closed {
+	if l.Grants == world.ClosedGrants {
 		if err := runScript(ctx, l.Admin, "closed.sql"); err != nil {
 			return err
 		}
 	}
 	for _, s := range p.Config.Secrets {
-		if _, err := l.Postgres.Exec(ctx, "select vault.create_secret($1, $2)", s.Value, s.Name); err != nil {
+		if _, err := l.Owner.Exec(ctx, "select vault.create_secret($1, $2)", s.Value, s.Name); err != nil {
 			return blame(err, path.Join(p.Name, p.ConfigFile), 0)
 		}
 	}
@@ -73,12 +49,12 @@ func (l Loader) apply(ctx context.Context, p *project.Project) error {
 		return err
 	}
 	for _, b := range p.Config.Buckets {
-		if _, err := l.Postgres.Exec(ctx, upsertBucket, b.Name, b.Public, b.SizeLimit, b.MIMETypes); err != nil {
+		if _, err := l.Owner.Exec(ctx, upsertBucket, b.Name, b.Public, b.SizeLimit, b.MIMETypes); err != nil {
 			return blame(err, path.Join(p.Name, p.ConfigFile), 0)
 		}
 	}
 	// Statistics only improve plans, so a table that cannot be analysed is no fault.
-	_, _ = l.Postgres.Exec(ctx, "reset all; "+AnalyzeSQL)
+	_, _ = l.Owner.Exec(ctx, "reset all; "+AnalyzeSQL)
 	return nil
 }
 
@@ -121,18 +97,18 @@ func (l Loader) Files(ctx context.Context, p *project.Project) (applied int, err
 
 // reset undoes the last file's settings: a dump blanks the search path. As in the CLI, a seed gets no reset.
 func (l Loader) reset(ctx context.Context) error {
-	_, err := l.Postgres.Exec(ctx, "reset all")
+	_, err := l.Owner.Exec(ctx, "reset all")
 	return err
 }
 
 // Statements splits SQL and adapts each statement to s, for the role postgres to
-// run. Its error is a *LoadError in the file shown.
-func (s Server) Statements(shown, sql string) (written, adapted []project.Statement, err error) {
+// run. Its error is a *world.LoadError in the file shown.
+func Statements(s world.Server, shown, sql string) (written, adapted []sqltext.Statement, err error) {
 	if written, err = split(shown, sql); err != nil {
 		return nil, nil, err
 	}
 	for _, statement := range written {
-		adapted = append(adapted, project.Statement{SQL: s.adapt(statement.SQL), Line: statement.Line})
+		adapted = append(adapted, sqltext.Statement{SQL: adapt(s, statement.SQL), Line: statement.Line})
 	}
 	return written, adapted, nil
 }
@@ -141,8 +117,8 @@ const upsertBucket = `insert into storage.buckets (id, name, public, file_size_l
 on conflict (id) do update set public = $2, file_size_limit = $3, allowed_mime_types = $4`
 
 // migration applies a file, and adds it to the history if it has a version.
-func (l Loader) migration(ctx context.Context, f project.File) error {
-	written, adapted, err := l.Server.Statements(f.Shown, f.Text)
+func (l Loader) migration(ctx context.Context, f sqltext.File) error {
+	written, adapted, err := Statements(l.Server, f.Shown, f.Text)
 	if err != nil {
 		return err
 	}
@@ -163,8 +139,8 @@ func (l Loader) migration(ctx context.Context, f project.File) error {
 }
 
 // seed applies a file between BEGIN and COMMIT, as the CLI does.
-func (l Loader) seed(ctx context.Context, f project.File) error {
-	_, adapted, err := l.Server.Statements(f.Shown, f.Text)
+func (l Loader) seed(ctx context.Context, f sqltext.File) error {
+	_, adapted, err := Statements(l.Server, f.Shown, f.Text)
 	if err != nil {
 		return err
 	}
@@ -179,7 +155,7 @@ func (l Loader) seed(ctx context.Context, f project.File) error {
 }
 
 // lineOf finds the line that the server points at, else the statement's first.
-func lineOf(err error, s project.Statement) int {
+func lineOf(err error, s sqltext.Statement) int {
 	pgErr, ok := errors.AsType[*pgconn.PgError](err)
 	if !ok || pgErr.Position < 1 || s.Line == 0 {
 		return s.Line
@@ -188,7 +164,7 @@ func lineOf(err error, s project.Statement) int {
 	return s.Line + strings.Count(string(runes[:min(int(pgErr.Position)-1, len(runes))]), "\n")
 }
 
-// blame makes a server's error a *LoadError, unless the machine is at fault.
+// blame makes a server's error a *world.LoadError, unless the machine is at fault.
 func blame(err error, file string, line int) error {
 	pgErr, ok := errors.AsType[*pgconn.PgError](err)
 	if !ok || strings.HasPrefix(pgErr.Code, "53") || strings.HasPrefix(pgErr.Code, "57P") {
@@ -200,5 +176,5 @@ func blame(err error, file string, line int) error {
 			message += "\n  " + part[0] + ": " + part[1]
 		}
 	}
-	return &LoadError{File: file, Line: line, Message: message, cause: pgErr}
+	return &world.LoadError{File: file, Line: line, Message: message, Cause: pgErr}
 }

@@ -1,6 +1,6 @@
-// Package platform makes a plain PostgreSQL cluster into what a fresh Supabase
+// Package database makes a plain PostgreSQL cluster into what a fresh Supabase
 // database is, and loads a project into it as the Supabase CLI does.
-package platform
+package database
 
 import (
 	"context"
@@ -22,18 +22,9 @@ var Schemas = []string{
 	"pgsodium", "pgsodium_masks", "realtime", "storage", "supabase_functions", "supabase_migrations", "vault",
 }
 
-// Grants is a regime of default privileges for what a project makes in public.
-type Grants string
-
-// The two regimes.
-const (
-	Open   Grants = "open"   // the API roles get every privilege
-	Closed Grants = "closed" // the project must grant each one
-)
-
 // The Go files are embedded for Hash: they decide what is loaded, too.
 //
-//go:embed *.sql sql standin platform.go extensions.go adapt.go load.go batch.go declarative.go psql.go reserved.go
+//go:embed *.sql sql standin database.go extensions.go adapt.go load.go batch.go declarative.go psql.go reserved.go
 var files embed.FS
 
 // Hash identifies what Bootstrap and Load do.

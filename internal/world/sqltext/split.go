@@ -1,4 +1,4 @@
-package project
+package sqltext
 
 import (
 	"iter"
@@ -154,15 +154,22 @@ func quoted(s string, backslashes bool) int {
 	return len(s)
 }
 
-// Tokens yields the words, quoted texts and punctuation of SQL, less space and comments.
+// Tokens yields the words, quoted texts and punctuation of SQL. It leaves out space and comments.
 func Tokens(sql string) iter.Seq[string] {
 	return func(yield func(string) bool) {
-		for sql != "" {
-			n, significant := tokenLength(sql)
-			if significant && !yield(sql[:n]) {
+		PlacedTokens(sql)(func(_ int, token string) bool { return yield(token) })
+	}
+}
+
+// PlacedTokens is Tokens, with the offset of each.
+func PlacedTokens(sql string) iter.Seq2[int, string] {
+	return func(yield func(int, string) bool) {
+		for at := 0; at < len(sql); {
+			n, significant := tokenLength(sql[at:])
+			if significant && !yield(at, sql[at:at+n]) {
 				return
 			}
-			sql = sql[n:]
+			at += n
 		}
 	}
 }

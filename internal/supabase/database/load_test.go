@@ -1,4 +1,4 @@
-package platform_test
+package database_test
 
 import (
 	"errors"
@@ -9,10 +9,12 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"pgtrial/internal/record/table"
-	"pgtrial/internal/supabase/platform"
+	"pgtrial/internal/supabase"
+	"pgtrial/internal/supabase/database"
 	"pgtrial/internal/supabase/project"
+	"pgtrial/internal/supabase/worldtest"
 	"pgtrial/internal/world"
-	"pgtrial/internal/world/worldtest"
+	"pgtrial/internal/world/sqltext"
 )
 
 func writable(t *testing.T, sql string) *world.World {
@@ -143,15 +145,15 @@ func TestWhatAFailedFileLeavesBehind(t *testing.T) {
 		{"1_a.sql", "-- pg-delta: transaction=false\ncreate table t (a int); select nope", true},
 		{"", "create table t (a int); create index concurrently on t (a)", false}, // sent by apply_migration
 	} {
-		f := project.File{Path: tc.path, Version: "7", Text: tc.sql}
-		_, err := w.Migrate(t.Context(), &project.Project{Migrations: []project.File{f}}, time.Minute)
+		f := sqltext.File{Path: tc.path, Version: "7", Text: tc.sql}
+		_, err := supabase.Migrate(t.Context(), w, &project.Project{Migrations: []sqltext.File{f}}, time.Minute)
 		var recorded bool
 		if err := w.Inspect(t.Context(), &recorded, "select to_json(max(version) = '7') from supabase_migrations.schema_migrations"); err != nil {
 			t.Fatal(err)
 		}
 		_, dropErr := w.Execute(t.Context(), "drop table t", time.Minute, table.Limits{})
-		if left := dropErr == nil; err == nil || recorded || left != tc.left || platform.Atomic(f) == left {
-			t.Errorf("%q: error %v, recorded %t, the table is left %t, Atomic %t", tc.sql, err, recorded, left, platform.Atomic(f))
+		if left := dropErr == nil; err == nil || recorded || left != tc.left || database.Atomic(f) == left {
+			t.Errorf("%q: error %v, recorded %t, the table is left %t, Atomic %t", tc.sql, err, recorded, left, database.Atomic(f))
 		}
 	}
 }
@@ -200,7 +202,7 @@ func TestALoadErrorNamesItsCause(t *testing.T) {
 		if err == nil {
 			_ = w.Close()
 		}
-		if _, ok := errors.AsType[*platform.LoadError](err); !ok || !strings.HasPrefix(err.Error(), want) {
+		if _, ok := errors.AsType[*world.LoadError](err); !ok || !strings.HasPrefix(err.Error(), want) {
 			t.Errorf("error = %v\nwant a LoadError that starts %q", err, want)
 		}
 	}

@@ -1,17 +1,13 @@
-package platform
+package database
 
 import (
 	"fmt"
 	"regexp"
 	"slices"
 	"strings"
-)
 
-// Server is what a project's SQL has to be adapted to.
-type Server struct {
-	Major      int
-	Extensions []string // those that are installed
-}
+	"pgtrial/internal/world"
+)
 
 const identifier = `(?:"(?:[^"]|"")+"|[\pL_][\pL\d_$]*)`
 
@@ -43,7 +39,7 @@ var nothing = "do " + literal("begin end")
 // adapt rewrites the few statements that depend on what Supabase's servers have
 // and ours lack. The result still runs as postgres, so a statement that escapes
 // these patterns fails; it gains nothing.
-func (s Server) adapt(sql string) string {
+func adapt(s world.Server, sql string) string {
 	if refusal := roleRefusal(sql); refusal != "" {
 		return refusal
 	}

@@ -1,4 +1,4 @@
-package platform
+package database
 
 import (
 	"context"
@@ -10,6 +10,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"pgtrial/internal/supabase/project"
+	"pgtrial/internal/world"
 )
 
 // The extensions that Supabase offers. One that is not really created gets the
@@ -57,7 +58,7 @@ var preinstalledUse = map[string]*regexp.Regexp{
 }
 
 // substitutions says, a sentence each, which extensions that p uses are not real.
-func (s Server) substitutions(p *project.Project) []string {
+func substitutions(s world.Server, p *project.Project) []string {
 	used := []string{"pgcrypto", "uuid-ossp"} // every project may count on these
 	for _, f := range p.Files() {
 		for name, use := range preinstalledUse {

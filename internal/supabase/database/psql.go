@@ -1,4 +1,4 @@
-package platform
+package database
 
 import (
 	"fmt"
@@ -6,7 +6,8 @@ import (
 	"strings"
 
 	"pgtrial/internal/base/textfile"
-	"pgtrial/internal/supabase/project"
+	"pgtrial/internal/world"
+	"pgtrial/internal/world/sqltext"
 )
 
 var (
@@ -16,15 +17,15 @@ var (
 	inlineCopy   = regexp.MustCompile(`(?is)^copy\s.*\sfrom\s+stdin\b`)
 )
 
-// split is project.Split for SQL that may have been written for psql. It leaves out the lines
-// \restrict and \unrestrict. Anything else that only psql can run is a *LoadError in the file shown.
-func split(shown, sql string) ([]project.Statement, error) {
+// split is sqltext.Split for SQL that may have been written for psql. It leaves out the lines
+// \restrict and \unrestrict. Anything else that only psql can run is a *world.LoadError in the file shown.
+func split(shown, sql string) ([]sqltext.Statement, error) {
 	var (
 		kept    strings.Builder
 		from    int // where the text that is not yet in kept starts
 		refusal error
 	)
-	for at, token := range project.PlacedTokens(sql) {
+	for at, token := range sqltext.PlacedTokens(sql) {
 		if token != `\` {
 			continue
 		}
@@ -34,18 +35,18 @@ func split(shown, sql string) ([]project.Statement, error) {
 			continue
 		}
 		from = len(sql)
-		refusal = &LoadError{File: shown, Line: textfile.Line(sql, at), Message: fmt.Sprintf(
+		refusal = &world.LoadError{File: shown, Line: textfile.Line(sql, at), Message: fmt.Sprintf(
 			"%s is a command of psql and is not SQL, so the Supabase CLI cannot run it either", psqlCommand.FindString(sql[at:]))}
 		break
 	}
 	if from > 0 {
 		sql = kept.String() + sql[from:]
 	}
-	statements := project.Split(sql)
+	statements := sqltext.Split(sql)
 	// The rows after a COPY have backslashes of their own, so the COPY is the thing to name.
 	for _, s := range statements {
 		if inlineCopy.MatchString(s.SQL) {
-			return nil, &LoadError{File: shown, Line: s.Line, Message: "COPY FROM stdin needs psql, so the Supabase CLI cannot run it " +
+			return nil, &world.LoadError{File: shown, Line: s.Line, Message: "COPY FROM stdin needs psql, so the Supabase CLI cannot run it " +
 				"either; write the rows as INSERT statements, as pg_dump --inserts does"}
 		}
 	}

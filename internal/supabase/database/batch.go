@@ -1,4 +1,4 @@
-package platform
+package database
 
 import (
 	"context"
@@ -9,27 +9,28 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 
-	"pgtrial/internal/supabase/project"
+	"pgtrial/internal/world"
+	"pgtrial/internal/world/sqltext"
 )
 
 // step is a statement to send. One that the loader adds to a file has no line.
 type step struct {
-	project.Statement
+	sqltext.Statement
 	params [][]byte
 	// head is its first tokens in lower case, with a space after each and no comments.
 	head string
 }
 
 func ownStep(sql string, params ...[]byte) step {
-	return step{Statement: project.Statement{SQL: sql}, params: params}
+	return step{Statement: sqltext.Statement{SQL: sql}, params: params}
 }
 
-func stepsOf(statements []project.Statement) []step {
+func stepsOf(statements []sqltext.Statement) []step {
 	const headTokens = 16
 	steps := make([]step, len(statements))
 	for i, s := range statements {
 		var head []string
-		for token := range project.Tokens(s.SQL) {
+		for token := range sqltext.Tokens(s.SQL) {
 			if head = append(head, strings.ToLower(token[:min(len(token), 80)])); len(head) == headTokens {
 				break
 			}
@@ -56,7 +57,7 @@ const noTransaction = "-- pg-delta: transaction=false"
 
 // batches groups a migration's steps as the Supabase CLI does. A batch is one transaction,
 // unless it is within the file's own BEGIN and COMMIT.
-func batches(f project.File, steps []step) [][]step {
+func batches(f sqltext.File, steps []step) [][]step {
 	firstLine, _, _ := strings.Cut(f.Text, "\n")
 	switch {
 	case f.Path == "":
@@ -80,17 +81,17 @@ func batches(f project.File, steps []step) [][]step {
 func oneByOne(steps []step) [][]step { return slices.Collect(slices.Chunk(steps, 1)) }
 
 // Atomic reports whether a file that fails is sure to leave nothing of its work behind.
-func Atomic(f project.File) bool {
+func Atomic(f sqltext.File) bool {
 	statements, _ := split(f.Shown, f.Text) // if it cannot be split, none of it runs
 	// A file that is one DO block or one CALL can commit from within.
-	commits := func(s project.Statement) bool {
-		return slices.Contains(slices.Collect(project.Tokens(strings.ToLower(s.SQL))), "commit")
+	commits := func(s sqltext.Statement) bool {
+		return slices.Contains(slices.Collect(sqltext.Tokens(strings.ToLower(s.SQL))), "commit")
 	}
 	return !f.Declared && len(batches(f, append(stepsOf(statements), ownStep("")))) == 1 && !slices.ContainsFunc(statements, commits)
 }
 
 // run sends a file's batches in turn, and stops at the first error.
-func (l Loader) run(ctx context.Context, f project.File, batches [][]step) error {
+func (l Loader) run(ctx context.Context, f sqltext.File, batches [][]step) error {
 	timed, cancel := context.WithTimeout(ctx, l.FileTimeout)
 	defer cancel()
 	for _, steps := range batches {
@@ -99,15 +100,15 @@ func (l Loader) run(ctx context.Context, f project.File, batches [][]step) error
 		case ctx.Err() != nil:
 			return ctx.Err()
 		case err != nil && timed.Err() != nil:
-			return &LoadError{File: f.Shown, Message: fmt.Sprintf("stopped after %s, the limit for one file", l.FileTimeout)}
+			return &world.LoadError{File: f.Shown, Message: fmt.Sprintf("stopped after %s, the limit for one file", l.FileTimeout)}
 		case err != nil && done < len(steps):
 			return blame(err, f.Shown, lineOf(err, steps[done].Statement))
 		case err != nil:
 			return blame(err, f.Shown, 0)
 		}
 	}
-	if l.Postgres.PgConn().TxStatus() != 'I' {
-		return &LoadError{File: f.Shown, Message: "the file has a BEGIN with no COMMIT, so its work would be lost"}
+	if l.Owner.PgConn().TxStatus() != 'I' {
+		return &world.LoadError{File: f.Shown, Message: "the file has a BEGIN with no COMMIT, so its work would be lost"}
 	}
 	return nil
 }
@@ -118,7 +119,7 @@ func (l Loader) send(ctx context.Context, steps []step) (done int, err error) {
 	for _, s := range steps {
 		batch.ExecParams(s.SQL, s.params, nil, nil, nil)
 	}
-	results := l.Postgres.PgConn().ExecBatch(ctx, &batch)
+	results := l.Owner.PgConn().ExecBatch(ctx, &batch)
 	for results.NextResult() {
 		if _, err := results.ResultReader().Close(); err == nil {
 			done++

@@ -1,4 +1,4 @@
-package platform_test
+package database_test
 
 import (
 	"errors"
@@ -7,9 +7,8 @@ import (
 	"testing"
 	"time"
 
-	"pgtrial/internal/supabase/platform"
+	"pgtrial/internal/supabase/worldtest"
 	"pgtrial/internal/world"
-	"pgtrial/internal/world/worldtest"
 )
 
 // holds loads sql, and fails the test for each claim that is not then true for postgres.
@@ -95,8 +94,8 @@ func TestDefaultGrants(t *testing.T) {
 	const closed = "[api]\nauto_expose_new_tables = false"
 	for _, tc := range []struct {
 		config     string
-		flag, want platform.Grants
-	}{{"", "", platform.Open}, {closed, "", platform.Closed}, {"", platform.Closed, platform.Closed}, {closed, platform.Open, platform.Open}} {
+		flag, want world.Grants
+	}{{"", "", world.OpenGrants}, {closed, "", world.ClosedGrants}, {"", world.ClosedGrants, world.ClosedGrants}, {closed, world.OpenGrants, world.OpenGrants}} {
 		o := worldtest.Options(t, worldtest.Project(t, map[string]string{
 			"config.toml":        tc.config,
 			"migrations/1_a.sql": "create table t (id serial); create function f() returns int return 1;",
@@ -106,7 +105,7 @@ func TestDefaultGrants(t *testing.T) {
 		got := worldtest.Rows(t, w, "", `select has_table_privilege('t', 'select') as t, has_table_privilege('service_role', 't', 'insert') as service,
 			has_sequence_privilege('t_id_seq', 'usage') as s, has_function_privilege('f()', 'execute') as f`)
 		want := `[{"t":true,"service":true,"s":true,"f":true}]`
-		if tc.want == platform.Closed {
+		if tc.want == world.ClosedGrants {
 			want = `[{"t":false,"service":false,"s":false,"f":true}]`
 		}
 		if w.Info.Grants != tc.want || got != want {
@@ -207,7 +206,7 @@ func TestABrokenProjectIsNamedByFileAndLine(t *testing.T) {
 			if err == nil {
 				_ = w.Close()
 			}
-			if _, ok := errors.AsType[*platform.LoadError](err); !ok || !strings.Contains(err.Error(), tc.want) {
+			if _, ok := errors.AsType[*world.LoadError](err); !ok || !strings.Contains(err.Error(), tc.want) {
 				t.Errorf("error = %v\nwant a LoadError with %q", err, tc.want)
 			}
 		})

@@ -1,4 +1,4 @@
-package platform_test
+package database_test
 
 import (
 	"errors"
@@ -13,8 +13,8 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"pgtrial/internal/supabase/worldtest"
 	"pgtrial/internal/world/postgres"
-	"pgtrial/internal/world/worldtest"
 )
 
 // host is what SQL must not reach: a file, a folder to write in, and a port.

@@ -1,8 +1,10 @@
-package platform
+package database
 
 import (
 	"strings"
 	"testing"
+
+	"pgtrial/internal/world"
 )
 
 func FuzzAdapt(f *testing.F) {
@@ -14,7 +16,7 @@ func FuzzAdapt(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, sql string) {
-		written, adapted, err := Server{Major: 15}.Statements("f.sql", sql)
+		written, adapted, err := Statements(world.Server{Major: 15}, "f.sql", sql)
 		if err != nil && !strings.HasPrefix(err.Error(), "f.sql:") || len(written) != len(adapted) {
 			t.Fatalf("%d statements of %d: %v", len(adapted), len(written), err)
 		}

@@ -1,4 +1,4 @@
-package platform
+package database
 
 import (
 	"context"
@@ -8,23 +8,24 @@ import (
 	"slices"
 	"strings"
 
-	"pgtrial/internal/supabase/project"
+	"pgtrial/internal/world"
+	"pgtrial/internal/world/sqltext"
 )
 
 // piece is a part of a declarative schema file that is applied whole or not at all, and so can be tried again.
 type piece struct {
-	file    project.File
+	file    sqltext.File
 	steps   []step
-	alone   bool       // it is one statement, of a file that was divided
-	failure *LoadError // of its last try; nil if it has had none
+	alone   bool             // it is one statement, of a file that was divided
+	failure *world.LoadError // of its last try; nil if it has had none
 }
 
 // keepsTogether matches a statement whose effect depends on the rest of its file running with it.
 var keepsTogether = regexp.MustCompile(`^(?:set|reset|lock|insert|alter default privileges|select .*set_config|create temp(?:orary)?) `)
 
 // pieces divides a file into its statements, unless they must run together.
-func (l Loader) pieces(f project.File) ([]*piece, error) {
-	_, adapted, err := l.Server.Statements(f.Shown, f.Text)
+func (l Loader) pieces(f sqltext.File) ([]*piece, error) {
+	_, adapted, err := Statements(l.Server, f.Shown, f.Text)
 	steps := stepsOf(adapted)
 	if slices.ContainsFunc(steps, func(s step) bool { return s.controlsTransaction() || keepsTogether.MatchString(s.head) }) {
 		return []*piece{{file: f, steps: steps}}, err
@@ -38,7 +39,7 @@ func (l Loader) pieces(f project.File) ([]*piece, error) {
 
 // declarative applies schema files in rounds, as the CLI's diff engine does: a file that fails
 // may need something from a later one, and is taken up again in the next round.
-func (l Loader) declarative(ctx context.Context, files []project.File) error {
+func (l Loader) declarative(ctx context.Context, files []sqltext.File) error {
 	var all []*piece
 	for _, f := range files {
 		pieces, err := l.pieces(f)
@@ -92,13 +93,13 @@ func (l Loader) try(ctx context.Context, p *piece) error {
 		// A table's default may call a function that reads the table. checkBodies looks at the function later.
 		settings += "; set check_function_bodies = off"
 	}
-	if _, err := l.Postgres.Exec(ctx, settings); err != nil {
+	if _, err := l.Owner.Exec(ctx, settings); err != nil {
 		return err
 	}
 	sent := batches(p.file, p.steps)
 	err := l.run(ctx, p.file, sent)
-	p.failure, _ = errors.AsType[*LoadError](err)
-	if p.failure != nil && p.failure.cause != nil && len(sent) == 1 {
+	p.failure, _ = errors.AsType[*world.LoadError](err)
+	if p.failure != nil && p.failure.Cause != nil && len(sent) == 1 {
 		return nil
 	}
 	return err
@@ -115,10 +116,10 @@ func (l Loader) checkBodies(ctx context.Context, pieces []*piece) error {
 		}
 		s.SQL = createRoutine.ReplaceAllString(s.SQL, "create or replace $1")
 		err := l.run(ctx, p.file, [][]step{{ownStep("begin"), s, ownStep("rollback")}})
-		fault, _ := errors.AsType[*LoadError](err)
+		fault, _ := errors.AsType[*world.LoadError](err)
 		// These two come from making it again, after a later statement gave it another owner or signature.
-		if fault != nil && fault.cause != nil && (fault.cause.Code == "42501" || fault.cause.Code == "42P13") {
-			_, err = l.Postgres.Exec(ctx, "rollback")
+		if fault != nil && fault.Cause != nil && (fault.Cause.Code == "42501" || fault.Cause.Code == "42P13") {
+			_, err = l.Owner.Exec(ctx, "rollback")
 		}
 		if err != nil {
 			return err
@@ -134,7 +135,7 @@ var missingName = regexp.MustCompile(`([^\s".(]+)"?(?:\(.*\))? does not exist$`)
 // fail too, so it leads with a piece that is not waiting for something that another would create.
 func rootCause(left []*piece) error {
 	waits := func(p *piece) bool {
-		missing := missingName.FindStringSubmatch(p.failure.cause.Message)
+		missing := missingName.FindStringSubmatch(p.failure.Cause.Message)
 		if missing == nil {
 			return false
 		}
@@ -151,7 +152,7 @@ func rootCause(left []*piece) error {
 	const mostShown = 5
 	others := slices.Delete(slices.Clone(left), first, first+1)
 	for _, p := range others[:min(len(others), mostShown)] {
-		fault.Message += fmt.Sprintf("\n  also not applied: %s:%d: %s", p.failure.File, p.failure.Line, p.failure.cause.Message)
+		fault.Message += fmt.Sprintf("\n  also not applied: %s:%d: %s", p.failure.File, p.failure.Line, p.failure.Cause.Message)
 	}
 	if len(others) > mostShown {
 		fault.Message += fmt.Sprintf("\n  and %d more", len(others)-mostShown)

@@ -1,4 +1,4 @@
-package world
+package supabase
 
 import (
 	"context"
@@ -9,22 +9,18 @@ import (
 	"net/url"
 	"time"
 
+	"pgtrial/internal/world"
 	"pgtrial/internal/world/postgres"
 )
 
 // runReal starts one of Supabase's own servers on a loopback port, waits until
 // its path ready answers, and returns a proxy to it.
-func (w *World) runReal(ctx context.Context, program string, args []string, ready string, env func(port int) []string) (http.Handler, error) {
-	if !w.listening {
-		return nil, errors.New("a real service needs a world whose database has a port")
-	}
+func runReal(ctx context.Context, w *world.World, program string, args []string, ready string, env func(port int) []string) (http.Handler, error) {
 	port, err := postgres.FreePort(ctx, 0)
 	if err != nil {
 		return nil, err
 	}
-	w.mu.Lock()
-	ended, err := w.cluster.Accompany(program, args, env(port))
-	w.mu.Unlock()
+	ended, err := w.StartProgram(program, args, env(port))
 	if err != nil {
 		return nil, err
 	}

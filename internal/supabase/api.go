@@ -1,4 +1,4 @@
-package world
+package supabase
 
 import (
 	"context"
@@ -13,6 +13,7 @@ import (
 	"pgtrial/internal/supabase/rest"
 	"pgtrial/internal/supabase/rest/schema"
 	"pgtrial/internal/supabase/token"
+	"pgtrial/internal/world"
 	"pgtrial/internal/world/postgres"
 )
 
@@ -37,19 +38,36 @@ type API struct {
 	Log   *gateway.Log
 	// Handler is what serves URL, for requests that need not leave the process.
 	Handler http.Handler
+
+	config project.Config
+	server *http.Server
+}
+
+// Close stops the API.
+func (a *API) Close() error { return a.server.Close() }
+
+// configOf is the config that w's API was last served with, or else that of its project.
+func configOf(w *world.World) project.Config {
+	if api, ok := w.API().(*API); ok {
+		return api.config
+	}
+	if p := ProjectOf(w.Platform()); p != nil {
+		return p.Config
+	}
+	return project.Config{}
 }
 
 // Serve starts the API of a writable world. It stops when the world is closed, or
 // when Serve is called again.
-func (w *World) Serve(ctx context.Context, o APIOptions) (*API, error) {
-	if !w.writable {
+func Serve(ctx context.Context, w *world.World, o APIOptions) (*API, error) {
+	if !w.Writable() {
 		return nil, errors.New("only a writable world serves the API")
 	}
-	if err := w.watchSchema(ctx); err != nil {
+	if err := watchSchema(ctx, w); err != nil {
 		return nil, fmt.Errorf("watching the schema: %w", err)
 	}
-	if o.Config != nil {
-		w.config = *o.Config
+	if o.Config == nil {
+		o.Config = new(configOf(w))
 	}
 	keys := o.Keys
 	if keys == nil {
@@ -66,61 +84,59 @@ func (w *World) Serve(ctx context.Context, o APIOptions) (*API, error) {
 		return nil, err
 	}
 	g := &gateway.Gateway{Keys: keys, Log: gateway.Log{Watch: o.Watch}}
-	api := &API{URL: "http://" + listener.Addr().String(), Keys: keys, Log: &g.Log, Handler: g}
-	if err := w.startServices(ctx, o, api, g); err != nil {
+	api := &API{URL: "http://" + listener.Addr().String(), Keys: keys, Log: &g.Log, Handler: g, config: *o.Config}
+	if err := startServices(ctx, w, o, api, g); err != nil {
 		return nil, errors.Join(err, listener.Close())
 	}
 	// Kong, too, refuses a long URL or header. That also bounds a request's values.
-	w.server = &http.Server{Handler: g, ReadHeaderTimeout: time.Minute, MaxHeaderBytes: 60 << 10}
-	go w.server.Serve(listener) //nolint:errcheck // it ends only when Close stops it
+	api.server = &http.Server{Handler: g, ReadHeaderTimeout: time.Minute, MaxHeaderBytes: 60 << 10}
+	w.SetAPI(api)
+	go api.server.Serve(listener) //nolint:errcheck // it ends only when Close stops it
 	return api, nil
 }
 
 // watchSchema prepares the database for its first API, or else stops the last one.
-func (w *World) watchSchema(ctx context.Context) error {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if w.server != nil {
-		return w.server.Close()
+func watchSchema(ctx context.Context, w *world.World) error {
+	if last := w.API(); last != nil {
+		return last.Close()
 	}
-	_, err := w.cluster.Admin().Exec(ctx, schema.WatchSQL)
-	return err
+	return w.ExecAsSuperuser(ctx, schema.WatchSQL)
 }
 
-func (w *World) startServices(ctx context.Context, o APIOptions, api *API, g *gateway.Gateway) error {
+func startServices(ctx context.Context, w *world.World, o APIOptions, api *API, g *gateway.Gateway) error {
 	owner, err := w.Pool(ctx, "postgres")
 	if err != nil {
 		return err
 	}
-	if w.listening {
+	if w.Listening() {
 		api.DBURL = postgres.URL(owner.Config().ConnConfig)
 	}
 
-	if g.Auth, err = w.startAuth(ctx, o, api); err != nil {
+	if g.Auth, err = startAuth(ctx, w, o, api); err != nil {
 		return err
 	}
-	g.Rest, err = w.startRest(ctx, o, api)
+	g.Rest, err = startRest(ctx, w, o, api)
 	return err
 }
 
-func (w *World) startAuth(ctx context.Context, o APIOptions, api *API) (http.Handler, error) {
-	if w.config.Auth.Off {
+func startAuth(ctx context.Context, w *world.World, o APIOptions, api *API) (http.Handler, error) {
+	if o.Config.Auth.Off {
 		return gateway.Off("auth"), nil
 	}
-	pool, err := w.Pool(ctx, authRole)
+	pool, err := w.Pool(ctx, AuthRole)
 	if err != nil {
 		return nil, err
 	}
-	options := auth.Options{Config: w.config.Auth, Keys: api.Keys, URL: api.URL + "/auth/v1", Pool: pool}
+	options := auth.Options{Config: o.Config.Auth, Keys: api.Keys, URL: api.URL + "/auth/v1", Pool: pool}
 	if o.Auth == "" {
 		return auth.New(options), nil
 	}
 	url := postgres.URL(pool.Config().ConnConfig)
-	return w.runReal(ctx, o.Auth, []string{"serve"}, "/health", func(port int) []string { return auth.RealEnv(options, url, port) })
+	return runReal(ctx, w, o.Auth, []string{"serve"}, "/health", func(port int) []string { return auth.RealEnv(options, url, port) })
 }
 
-func (w *World) startRest(ctx context.Context, o APIOptions, api *API) (http.Handler, error) {
-	if w.config.API.Off {
+func startRest(ctx context.Context, w *world.World, o APIOptions, api *API) (http.Handler, error) {
+	if o.Config.API.Off {
 		return gateway.Off("api"), nil
 	}
 	pool, err := w.Pool(ctx, "authenticator")
@@ -128,11 +144,11 @@ func (w *World) startRest(ctx context.Context, o APIOptions, api *API) (http.Han
 		return nil, err
 	}
 	options := rest.Options{Pool: pool, Keys: api.Keys, BodyBytes: o.BodyBytes, Config: schema.Config{
-		Schemas: w.config.API.Schemas, Besides: o.Besides, SearchPath: w.config.API.SearchPath, MaxRows: int64(w.config.API.MaxRows), AnonRole: "anon",
+		Schemas: o.Config.API.Schemas, Besides: o.Besides, SearchPath: o.Config.API.SearchPath, MaxRows: int64(o.Config.API.MaxRows), AnonRole: "anon",
 	}}
 	if o.PostgREST == "" {
 		return rest.New(ctx, options)
 	}
 	url := postgres.URL(pool.Config().ConnConfig)
-	return w.runReal(ctx, o.PostgREST, nil, "/", func(port int) []string { return rest.RealEnv(options, url, port) })
+	return runReal(ctx, w, o.PostgREST, nil, "/", func(port int) []string { return rest.RealEnv(options, url, port) })
 }
