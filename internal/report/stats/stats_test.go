@@ -1,6 +1,7 @@
 package stats
 
 import (
+	"flag"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -112,29 +113,49 @@ func draw(random *rand.Rand, rate, correlation float64, repeats int) Cluster {
 	return c
 }
 
-// simulate returns the least share of runs, over its settings, in which the interval holds the truth.
+var full = flag.Bool("full", false, "simulate every run of every setting, and log the least coverage, as docs/results.md gives it")
+
+// leastCoverage is how often a simulated 95% interval must hold the truth. The rest allows for the simulation's own error.
+const leastCoverage = 0.93
+
+// coverage returns the share of 4,000 runs in which covers is true. Without -full it stops as soon as the share is
+// four standard errors above leastCoverage, so only a setting that is near the limit needs all the runs.
+func coverage(covers func() bool) float64 {
+	const runs, batch = 4000, 250
+	covered := 0.0
+	for run := 1; ; run++ {
+		if covers() {
+			covered++
+		}
+		if run%batch != 0 {
+			continue
+		}
+		share, se := covered/float64(run), math.Sqrt(leastCoverage*(1-leastCoverage)/float64(run))
+		if run == runs || !*full && share > leastCoverage+4*se {
+			return share
+		}
+	}
+}
+
+// simulate checks the coverage of an interval for each number of evals and repeats, correlation and true rate.
 func simulate(t *testing.T, covers func(random *rand.Rand, evals, repeats int, rate, correlation float64) bool) {
 	t.Helper()
-	const runs = 4000
 	random := rand.New(rand.NewPCG(1, 2))
 	for _, evals := range []int{9, 50} {
 		least := 1.0
 		for _, repeats := range []int{1, 2, 3, 5, 10} {
 			for _, correlation := range []float64{0, 0.2, 0.5, 0.8} {
 				for percent := 50; percent <= 95; percent += 5 {
-					covered := 0.0
-					for range runs {
-						if covers(random, evals, repeats, float64(percent)/100, correlation) {
-							covered++
-						}
-					}
-					if least = min(least, covered/runs); covered/runs < 0.93 {
-						t.Errorf("%d evals, %d repeats, correlation %v, rate %d%%: covered %.3f", evals, repeats, correlation, percent, covered/runs)
+					share := coverage(func() bool { return covers(random, evals, repeats, float64(percent)/100, correlation) })
+					if least = min(least, share); share < leastCoverage {
+						t.Errorf("%d evals, %d repeats, correlation %v, rate %d%%: covered %.3f", evals, repeats, correlation, percent, share)
 					}
 				}
 			}
 		}
-		t.Logf("%d evals: the least coverage is %.3f", evals, least)
+		if *full {
+			t.Logf("%d evals: the least coverage is %.3f", evals, least)
+		}
 	}
 }
 
