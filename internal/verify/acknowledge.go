@@ -9,8 +9,8 @@ import (
 	"pgtrial/internal/verify/mutant"
 )
 
-// excuse marks those blind spots that the eval owns to. cases are the parents', in order. It
-// returns a warning for each acknowledgement that excuses nothing, since it might one day excuse too much.
+// excuse marks the blind spots that the eval acknowledges. cases are those of all the parents, in order. It returns
+// a warning for each acknowledgement that matches nothing, since it might one day hide a real blind spot.
 func excuse(e *eval.Eval, parents []*parent, cases []Case) (warnings []Case) {
 	used := map[string]bool{}
 	for _, p := range parents {
@@ -45,21 +45,21 @@ func excuse(e *eval.Eval, parents []*parent, cases []Case) (warnings []Case) {
 	return warnings
 }
 
-// anyGlob counts as used where a mutant is unmeasured, since any might have been for that one.
+// anyGlob stands for every glob. It is marked as used if a mutant is unmeasured, since any glob might have matched that one.
 const anyGlob = ""
 
-// leftFree gives a reason if the access rules say "maybe" of all that has changed, and else "".
+// leftFree returns a reason if the access rules say "maybe" about every effect, and else "".
 func leftFree(f *eval.Folder, effects []mutant.Effect) (reason string) {
 	var free []mutant.Effect
 	for _, e := range effects {
-		if unfree(f, e) {
+		if inexcusable(f, e) {
 			return ""
 		}
 		if stated(f, e) {
 			free, reason = append(free, e), fmt.Sprintf("%s leaves it free, with maybe", frees(f, e))
 		}
 	}
-	// The rules cannot speak of the other users and rows. What is free for the markers is taken to be so for those.
+	// The rules name only personas and markers. What they leave free for those counts as free for other users and rows.
 	for _, e := range effects {
 		if !slices.ContainsFunc(free, func(other mutant.Effect) bool {
 			return other.On == e.On && other.Action == e.Action && other.How == e.How
@@ -70,27 +70,31 @@ func leftFree(f *eval.Folder, effects []mutant.Effect) (reason string) {
 	return reason
 }
 
-// stated reports whether an access rule could speak of an effect.
+// stated reports whether an effect is on a user and a row that an access rule could name.
 func stated(f *eval.Folder, e mutant.Effect) bool {
-	return e.Column == "" && e.Marker != nil && slices.Contains(f.Markers, e.Marker.Marker) &&
-		(e.Actor.Name == spec.Anon || e.Actor.Name == spec.Stranger || slices.ContainsFunc(f.Personas, func(p spec.Persona) bool { return p.Name == e.Actor.Name }))
+	return e.Column == "" && markerOf(f, e) != nil && (e.User.Name == spec.Anon || e.User.Name == spec.Stranger ||
+		slices.ContainsFunc(f.Personas, func(p spec.Persona) bool { return p.Name == e.User.Name }))
 }
 
-// unfree reports whether an effect is enough to keep "maybe" from excusing its mutant.
-func unfree(f *eval.Folder, e mutant.Effect) bool {
-	// To be free to change a row is not to be free to give it away.
-	return e.How != mutant.Lost && e.Column != "" && e.Action == spec.Change || stated(f, e) && frees(f, e) == ""
+// markerOf returns the eval's marker that an effect is on, or nil.
+func markerOf(f *eval.Folder, e mutant.Effect) *spec.Marker {
+	if i := slices.IndexFunc(f.Markers, func(m *spec.Marker) bool { return e.Marker != nil && m.Name == e.Marker.Name }); i >= 0 {
+		return f.Markers[i]
+	}
+	return nil
+}
+
+// inexcusable reports whether an effect is enough to keep "maybe" from excusing its mutant.
+func inexcusable(f *eval.Folder, e mutant.Effect) bool {
+	// "maybe" lets a user change a row, but not hand it to someone else.
+	return e.How != mutant.Lost && e.Column != "" && e.Action == mutant.Update || stated(f, e) && frees(f, e) == ""
 }
 
 // frees returns the check that says "maybe" of an effect on a marker, or "".
 func frees(f *eval.Folder, e mutant.Effect) string {
-	owner := ""
-	if e.Marker.Owner != nil {
-		owner = e.Marker.Owner.Name
-	}
 	for _, c := range f.Checks {
 		for _, rule := range c.Access {
-			if rule.Covers(e.Marker.Marker) && rule.Who(e.Action).Right(e.Actor.Name, owner) == spec.May {
+			if rule.Covers(markerOf(f, e)) && rule.Who(spec.Action(e.Action)).Right(e.User.Name, e.Marker.Owner) == spec.May {
 				return c.ID
 			}
 		}

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"pgtrial/internal/access/audit"
 	"pgtrial/internal/agent"
 	"pgtrial/internal/check"
 	"pgtrial/internal/eval"
@@ -15,7 +14,6 @@ import (
 	"pgtrial/internal/record/table"
 	"pgtrial/internal/run"
 	"pgtrial/internal/verify/mutant"
-	"pgtrial/internal/world"
 )
 
 // parent is a correct solution, and its mutants.
@@ -23,20 +21,20 @@ type parent struct {
 	*verifier
 	eval   *eval.Eval
 	known  *eval.Known
-	passed []string // the checks that count, and that it passes
+	passed []string // the ids of the checks that it passes, without the advisory ones
 
 	findings []mutant.Finding
 	cases    []Case // one for each finding
 }
 
-// mostInARow is how many mutants share a world. More would leave cores idle, and fewer would start more worlds.
-const mostInARow = 32
+// batchSize is how many mutants share a world. More would leave cores idle, and fewer would start more worlds.
+const batchSize = 32
 
-// mutants tries those of each parent. Whatever goes wrong is in the cases.
+// mutants scores the mutants of each parent. A mutant that cannot be scored is an unmeasured case, and no error.
 func (v *verifier) mutants(ctx context.Context, e *eval.Eval, parents []*parent) (cases []Case, err error) {
 	var jobs []func(context.Context) error
 	for _, p := range parents {
-		jobs = append(jobs, p.breed)
+		jobs = append(jobs, p.mutate)
 	}
 	if err := v.all(ctx, jobs); err != nil {
 		return nil, err
@@ -49,7 +47,7 @@ func (v *verifier) mutants(ctx context.Context, e *eval.Eval, parents []*parent)
 				live = append(live, i)
 			}
 		}
-		batches := (len(live) + mostInARow - 1) / mostInARow
+		batches := (len(live) + batchSize - 1) / batchSize
 		for n := range batches {
 			batch := live[n*len(live)/batches : (n+1)*len(live)/batches]
 			jobs = append(jobs, func(ctx context.Context) error {
@@ -76,26 +74,31 @@ func (p *parent) open(ctx context.Context) (*run.Specimen, *mutant.Schema, error
 	if err != nil {
 		return nil, nil, err
 	}
-	schema, err := mutant.Read(ctx, world.Neutral{World: k.World})
+	schema, err := mutant.Read(ctx, k.World)
 	if err != nil {
 		k.Close()
 	}
 	return k, schema, err
 }
 
-// breed makes the mutants, and finds which are equivalent.
-func (p *parent) breed(ctx context.Context) error {
+func (p *parent) find(ctx context.Context) ([]mutant.Finding, error) {
 	k, schema, err := p.open(ctx)
-	if err == nil {
-		defer k.Close()
-		f := p.eval.Folder
-		o := audit.Options{Config: k.Config, Besides: audit.Cast{Personas: f.Personas, SignUp: f.SignUp, Markers: f.Markers}}
-		if f.NoTokenHook {
-			o.Config.Auth.TokenHook = nil
-		}
-		p.findings, err = mutant.Find(ctx, k.World, schema, o, func(e mutant.Effect) bool { return unfree(f, e) })
-	}
 	if err != nil {
+		return nil, err
+	}
+	defer k.Close()
+	f := p.eval.Folder
+	fixture, err := writeFixture(ctx, k.World, k.Config, f)
+	if err != nil {
+		return nil, err
+	}
+	return mutant.Find(ctx, k.World, schema, fixture, func(e mutant.Effect) bool { return inexcusable(f, e) })
+}
+
+// mutate makes the mutants and a case for each, and finds which are equivalent.
+func (p *parent) mutate(ctx context.Context) error {
+	var err error
+	if p.findings, err = p.find(ctx); err != nil {
 		p.findings, p.cases = nil, []Case{newCase(p.eval.ID, p.known.Name+"/*", Mutant)}
 		p.cases[0].Detail = "no mutants could be made: " + err.Error()
 	}
@@ -109,11 +112,10 @@ func (p *parent) breed(ctx context.Context) error {
 	return ctx.Err()
 }
 
-// try scores some mutants one after another in one world, which is put back after each. It reports
-// false if the results are not to be trusted: the parent must pass there at the end, or a
-// mutant may have been caught for what an earlier one left behind.
+// try scores a batch of mutants in one world, which is restored after each. It reports false if the results cannot be
+// trusted: unless the parent passes there at the end, a mutant may have failed for what an earlier one left behind.
 func (p *parent) try(ctx context.Context, batch []int) (trusted bool) {
-	err := p.inARow(ctx, batch)
+	err := p.scoreInOneWorld(ctx, batch)
 	if err != nil {
 		for _, i := range batch {
 			p.cases[i].Result, p.cases[i].Fails, p.cases[i].Detail = Unmeasured, []string{}, err.Error()
@@ -122,7 +124,7 @@ func (p *parent) try(ctx context.Context, batch []int) (trusted bool) {
 	return err == nil || len(batch) == 1
 }
 
-func (p *parent) inARow(ctx context.Context, batch []int) error {
+func (p *parent) scoreInOneWorld(ctx context.Context, batch []int) error {
 	k, schema, err := p.open(ctx)
 	if err != nil {
 		return err
@@ -160,7 +162,7 @@ func (p *parent) inARow(ctx context.Context, batch []int) error {
 		if err := errors.Join(run(f.Undo), mark.Rewind(ctx)); err != nil {
 			return err
 		}
-		if now, err := mutant.Read(ctx, world.Neutral{World: k.World}); err != nil || !now.Equal(schema) {
+		if now, err := mutant.Read(ctx, k.World); err != nil || !now.Equal(schema) {
 			return errors.Join(errors.New("it could not be undone"), err)
 		}
 	}
@@ -171,7 +173,7 @@ func (p *parent) inARow(ctx context.Context, batch []int) error {
 	return err
 }
 
-// judge makes c a catch, or a blind spot.
+// judge sets c's result: ok if a check caught the mutant, and else a blind spot.
 func (p *parent) judge(c *Case, f mutant.Finding, checks []record.Check) {
 	having := func(status record.Status) int {
 		return slices.IndexFunc(checks, func(c record.Check) bool { return c.Status == status && slices.Contains(p.passed, c.ID) })

@@ -7,154 +7,147 @@ import (
 	"strconv"
 	"strings"
 
-	"pgtrial/internal/access"
-	"pgtrial/internal/access/layout"
-	"pgtrial/internal/access/spec"
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"pgtrial/internal/base/quote"
 )
 
-// attempt is one thing that one persona tries, on some rows or on a function.
+// attempt is one statement that one user runs, on some rows or on a function. It is always rolled back.
 type attempt struct {
-	actor    *access.Actor
-	action   spec.Action
-	stock    *stock           // nil for a call
-	function *layout.Function // nil for any other
-	rows     []*row
-	column   string // that a change gives another value, or in which a new row differs from its model
+	user   *User
+	action Action
+	target object
+	rows   []*row // none for a call
+	column string // the one that is given another value, if any
 
-	// sql returns a row of an index and a digest for each of the given rows that it reaches, and -1 for any others.
-	// Unless witness is set: that is run next, past RLS, and if the first did anything, both make the digest.
-	sql     func(rows []*row) string
-	witness string
-	clear   string // SQL that takes away a row which is in the way
-	vague   bool   // its digest differs from one time to the next
+	// sql returns the statement. Unless there is a witness, it gives an index into rows and a digest for each
+	// row that it reaches. The index is -1 for rows outside the sample.
+	sql func(rows []*row) string
 
-	gave outcome
+	// These are optional, and bypass RLS.
+	prepare string // runs before the statement
+	unblock string // runs before a second try, if the first broke a unique constraint
+	witness string // runs after the statement, and returns one value that says what was stored
+
+	unsteady bool // its result differs from run to run, so only whether there is one counts
+	before   outcome
 }
 
-// outcome has a digest for each row that was reached. nil stands for all that have no place in a sample.
+// outcome has a digest for each row that an attempt reached. The key nil is for other rows, and for a call's result.
 type outcome map[*row]string
 
-func (at *attempt) oid() uint32 {
-	if at.function != nil {
-		return at.function.OID
+// reached is the digest of a row about which there is no more to say.
+const reached = "reached"
+
+// The SQLSTATEs that need a closer look.
+const (
+	foreignKeyViolation = "23503"
+	uniqueViolation     = "23505"
+)
+
+// try makes an attempt on the correct database, and keeps it to repeat on the mutants.
+func (o *oracle) try(ctx context.Context, a *attempt) outcome {
+	a.before = o.run(ctx, a)
+	if t := o.Relations[a.target.OID]; (t == nil || !t.stored()) && len(a.before) > 0 && !maps.Equal(a.before, o.run(ctx, a)) {
+		a.unsteady = true
+		a.before = o.run(ctx, a)
 	}
-	return at.stock.OID
+	o.attempts = append(o.attempts, a)
+	return a.before
 }
 
-// try makes an attempt for the first time, and keeps it to be compared with.
-func (g *gauge) try(ctx context.Context, at *attempt) outcome {
-	if at.gave = g.run(ctx, at); (at.stock == nil || !at.stock.Table()) && len(at.gave) > 0 && !maps.Equal(at.gave, g.run(ctx, at)) {
-		at.vague = true
-		at.gave = g.run(ctx, at)
-	}
-	g.tried = append(g.tried, at)
-	return at.gave
-}
-
-func (g *gauge) run(ctx context.Context, at *attempt) outcome {
-	gave, code := g.once(ctx, at, at.rows, "")
-	switch {
-	case code == "":
-	case code == "23505" && at.clear != "":
-		gave, _ = g.once(ctx, at, at.rows, at.clear)
-	case len(at.rows) > 1 && at.action != spec.Read && code != denied: // one row may have spoilt it for all
-		for _, r := range at.rows {
-			one, _ := g.once(ctx, at, []*row{r}, "")
-			maps.Copy(gave, one)
-		}
-	}
-	return gave
-}
-
-// denied is the code that once gives to the lack of a grant, which PostgreSQL gives to a policy's refusal too.
-const denied = "denied"
-
-// once returns the code of the error, if there was one.
-func (g *gauge) once(ctx context.Context, at *attempt, rows []*row, first string) (_ outcome, code string) {
-	statements := []string{"rollback to attempt"}
-	if first != "" {
-		statements = append(statements, g.Overseeing("set local session_replication_role = replica; "+first+"; set local session_replication_role = origin"))
-	}
-	if statements = append(statements, at.actor.Become(), at.sql(rows)); at.witness != "" {
-		statements = append(statements, g.Overseeing(at.witness))
-	}
-	gave := outcome{}
-	results, refusal := g.exec(ctx, strings.Join(statements, "; "))
+func (o *oracle) run(ctx context.Context, a *attempt) outcome {
+	got, refusal := o.once(ctx, a, a.rows, a.prepare)
 	switch {
 	case refusal == nil:
-	case refusal.Code == "23503" && at.action == spec.Delete && len(rows) == 1: // it was let through, and others depend on it
-		return outcome{rows[0]: done}, ""
-	case refusal.Routine == "aclcheck_error":
-		return gave, denied
-	default:
-		return gave, refusal.Code
-	}
-
-	last := results[len(results)-1]
-	if at.witness != "" {
-		own := results[len(results)-1-strings.Count(g.Overseeing(""), ";")-1]
-		at.witnessed(gave, own.CommandTag.RowsAffected(), own.Rows, last.Rows)
-		return gave, ""
-	}
-	for _, found := range last.Rows {
-		var reached *row
-		if i, _ := strconv.Atoi(string(found[0])); i >= 0 {
-			reached = rows[i]
-		}
-		if gave[reached] = string(found[1]); at.vague {
-			gave[reached] = done
+	case refusal.Code == uniqueViolation && a.unblock != "":
+		got, _ = o.once(ctx, a, a.rows, a.unblock)
+	// One row may have failed the statement for all, unless what is lacking is a grant.
+	case len(a.rows) > 1 && a.action != Select && refusal.Routine != "aclcheck_error":
+		for _, r := range a.rows {
+			one, _ := o.once(ctx, a, []*row{r}, "")
+			maps.Copy(got, one)
 		}
 	}
-	return gave, ""
+	return got
 }
 
-// done is the digest of an attempt of which there is no more to say.
-const done = "done"
+// once runs a's statement on rows. first, if any, runs before it with triggers and foreign keys off.
+func (o *oracle) once(ctx context.Context, a *attempt, rows []*row, first string) (outcome, *pgconn.PgError) {
+	statements := []string{"rollback to attempt"}
+	if first != "" {
+		statements = append(statements,
+			o.bypassRLS, "set local session_replication_role = replica", first, "set local session_replication_role = origin")
+	}
+	if statements = append(statements, a.user.become(), a.sql(rows)); a.witness != "" {
+		statements = append(statements, o.bypassRLS, a.witness)
+	}
+	results, refusal := o.exec(ctx, strings.Join(statements, "; "))
+	got := outcome{}
+	switch last := len(results) - 1; {
+	case refusal != nil && refusal.Code == foreignKeyViolation && a.action == Delete && len(rows) == 1:
+		got[rows[0]] = reached // RLS allowed it
+	case refusal != nil:
+		return got, refusal
+	case a.action == call:
+		if digest := a.answer(results[last-2].Rows) + string(results[last].Rows[0][0]); digest != "" {
+			got[nil] = digest
+		}
+	case a.witness != "":
+		if results[last-2].CommandTag.RowsAffected() > 0 {
+			got[rows[0]] = reached + " " + string(results[last].Rows[0][0])
+		}
+	default:
+		for _, found := range results[last].Rows {
+			var r *row
+			if i, _ := strconv.Atoi(string(found[0])); i >= 0 {
+				r = rows[i]
+			}
+			if got[r] = string(found[1]); a.unsteady {
+				got[r] = reached
+			}
+		}
+	}
+	return got, nil
+}
 
-// blank are the answers of a function that tell its caller nothing.
+// become returns SQL that makes the rest of the transaction run as u, as the Data API would.
+func (u *User) become() string {
+	return "set local request.jwt.claims = " + quote.SQL(u.Claims) + "; set local role " + ident(u.Role)
+}
+
+// blank are the results of a function that tell its caller nothing.
 var blank = []string{"", "false", "f", "0", "[]", "{}", "null"}
 
-func (at *attempt) witnessed(gave outcome, affected int64, answer, seen [][][]byte) {
-	digest := string(seen[0][0])
-	if at.function == nil {
-		if affected > 0 {
-			gave[at.rows[0]] = done + " " + digest
-		}
-		return
-	}
-	var values []string
-	for _, found := range answer {
+// answer returns a digest of a function's result, or "" if it is blank.
+func (a *attempt) answer(result [][][]byte) string {
+	var lines []string
+	for _, found := range result {
 		if value := string(found[0]); !slices.Contains(blank, value) {
-			values = append(values, value)
+			lines = append(lines, value+"\n")
 		}
 	}
-	slices.Sort(values)
-	if at.vague {
-		values = []string{strconv.Itoa(len(values))}[:min(1, len(values))]
+	if a.unsteady && lines != nil {
+		return strconv.Itoa(len(lines)) + "\n"
 	}
-	if values != nil || digest != "" {
-		gave[nil] = strings.Join(append(values, digest), "\n")
-	}
+	slices.Sort(lines)
+	return strings.Join(lines, "")
 }
 
-// differences compares an outcome with the first.
-func (at *attempt) differences(now outcome) (effects []Effect) {
-	for _, r := range append(slices.Clone(at.rows), nil) {
-		how := Altered
-		switch was := at.gave[r]; {
-		case was == now[r]:
+// differences compares an outcome on a mutant with the one on the correct database.
+func (a *attempt) differences(after outcome) (effects []Effect) {
+	for _, r := range append(slices.Clone(a.rows), nil) {
+		e := Effect{User: a.user, Action: a.action, On: a.target.short(), How: Altered, Column: a.column}
+		switch {
+		case a.before[r] == after[r]:
 			continue
-		case was == "":
-			how = Gained
-		case now[r] == "":
-			how = Lost
+		case a.before[r] == "":
+			e.How = Gained
+		case after[r] == "":
+			e.How = Lost
 		}
-		e := Effect{Actor: at.actor, Action: call, How: how}
-		if at.function == nil {
-			e = effect(at.actor, at.stock, at.action, r, how)
-			e.Column = at.column
-		} else {
-			e.On = strings.TrimPrefix(at.function.Schema+"."+at.function.Name, "public.") + "()"
+		if r != nil {
+			e.Marker = r.marker
 		}
 		effects = append(effects, e)
 	}

@@ -1,5 +1,8 @@
-// Package mutant makes small, harmful changes to a correct database, and measures what
-// each changes for its users. It knows nothing of an eval's checks, which it is there to try.
+// Package mutant makes small, harmful changes to a correct database, so that verify can see whether an eval's
+// checks notice them. Its oracle finds out what each mutant changes for users, by running plain SQL as each of them.
+//
+// The oracle is a second opinion on the access check, so this package must import nothing from package access:
+// a probe that both lacked would make a harmful mutant look equivalent.
 package mutant
 
 import (
@@ -10,37 +13,36 @@ import (
 	"strings"
 
 	"github.com/jackc/pgx/v5"
-
-	"pgtrial/internal/access/spec"
 )
 
-// Mutant is one change.
+// Mutant is one change to the database.
 type Mutant struct {
 	// Name is its kind and what it changes, with colons between, as in rls-off:notes.
 	Name string
 	SQL  string
-	// Undo puts the catalog back, and leaves the rows.
+	// Undo restores the catalog. It does not restore rows.
 	Undo string
-	// Diff has a line for each of the schema's that went, came or is there for context.
+	// Diff shows the change to the schema: lines removed, lines added, and some context.
 	Diff string
 
 	kind   string
 	target object
-	// Only that role, or that action, can be affected. Empty means any.
+	// role and action, if set, are the only role and the only action that the mutant can affect.
 	role   string
-	action spec.Action
-	// narrows is set if it only takes a right away.
+	action Action
+	// narrows is set if the mutant can only take rights away.
 	narrows bool
 }
 
-// The kinds that are measured in a way of their own.
+// The kinds that the oracle treats specially.
 const (
 	viewAdded     = "view-added"
 	functionAdded = "function-added"
 	emptied       = "emptied"
+	revoked       = "revoked"
 )
 
-var actions = map[string]spec.Action{"insert": spec.Create, "update": spec.Change, "delete": spec.Delete}
+var actions = map[string]Action{"insert": Insert, "update": Update, "delete": Delete}
 
 type maker struct {
 	*Schema
@@ -58,7 +60,7 @@ func (s *Schema) mutants(exposed []string) []Mutant {
 		if !r.Own {
 			continue
 		}
-		if m.grants(r); r.table() {
+		if m.grants(r); r.stored() {
 			m.table(r)
 		} else if r.Invoker != "" {
 			set := "alter view " + r.SQL + " set (security_invoker = %s);"
@@ -73,7 +75,7 @@ func (s *Schema) mutants(exposed []string) []Mutant {
 
 var notInName = regexp.MustCompile(`[^\pL\d_.]+`)
 
-// add returns the new mutant, to be completed before the next is added.
+// add returns the new mutant. The pointer is valid only until the next call.
 func (m *maker) add(kind string, target object, parts ...string) *Mutant {
 	name := kind
 	for _, part := range append([]string{target.short()}, parts...) {
@@ -87,7 +89,7 @@ func (m *maker) add(kind string, target object, parts ...string) *Mutant {
 	return &m.made[len(m.made)-1]
 }
 
-// swap adds a mutant whose change and undoing are each a statement that stands for itself.
+// swap adds a mutant that is applied by the statement after, and undone by the statement before.
 func (m *maker) swap(kind string, target object, before, after string, parts ...string) *Mutant {
 	made := m.add(kind, target, parts...)
 	made.SQL, made.Undo, made.Diff = after, before, diff(before, after)
@@ -104,14 +106,15 @@ func (m *maker) table(r *relation) {
 	}
 	view, list := m.freeName(r, "all_"), m.freeName(r, "list_")+"()"
 	addition(viewAdded, fmt.Sprintf("create view %[1]s as select * from %s;\ngrant select on %[1]s to anon, authenticated;", view, r.SQL), "drop view "+view)
-	addition(functionAdded, fmt.Sprintf("create function %[1]s returns setof %[2]s\n  language sql stable security definer set search_path = '' as $all$ select * from %[2]s $all$;\n"+
+	addition(functionAdded, fmt.Sprintf("create function %[1]s returns setof %[2]s\n"+
+		"  language sql stable security definer set search_path = '' as $all$ select * from %[2]s $all$;\n"+
 		"grant execute on function %[1]s to anon, authenticated;", list, r.SQL), "drop function "+list)
 	addition(emptied, "truncate "+r.SQL+" cascade;", "")
 }
 
 var plainName = regexp.MustCompile(`^[a-z_][a-z\d_]*\.[a-z_][a-z\d_]*$`)
 
-// freeName is one for a new object that the API serves, which shows r.
+// freeName returns an unused name, in an exposed schema, for a view or a function that shows r.
 func (m *maker) freeName(r *relation, prefix string) string {
 	schema, name := r.Schema, prefix+r.Name
 	if !slices.Contains(m.exposed, schema) && len(m.exposed) > 0 {
@@ -129,8 +132,8 @@ func (m *maker) freeName(r *relation, prefix string) string {
 
 func (m *maker) grants(r *relation) {
 	for _, g := range r.Grants {
-		// To write through a view is a second way to what its table allows.
-		if !r.table() && g.Privilege != "select" {
+		// Nothing is lost with the right to write through a view, since its table can be written directly.
+		if !r.stored() && g.Privilege != "select" {
 			continue
 		}
 		var held []string
@@ -140,7 +143,7 @@ func (m *maker) grants(r *relation) {
 		if g.Columns != "" {
 			held = append(held, g.Privilege+" ("+g.Columns+")")
 		}
-		made := m.swap("revoked", r.object, fmt.Sprintf("grant %s on %s to %s;", strings.Join(held, ", "), r.SQL, g.Role),
+		made := m.swap(revoked, r.object, fmt.Sprintf("grant %s on %s to %s;", strings.Join(held, ", "), r.SQL, g.Role),
 			fmt.Sprintf("revoke %s on %s from %s;", g.Privilege, r.SQL, g.Role), g.Privilege, g.Role)
 		made.role, made.action, made.narrows = strings.TrimPrefix(g.Role, "public"), actions[g.Privilege], true
 	}
@@ -163,12 +166,12 @@ func (m *maker) policy(r *relation, p policy) {
 	if p.Using != "" {
 		vary("using-true", func(p *policy) { p.Using = "true" })
 	}
-	// With no WITH CHECK, USING serves as one.
+	// A policy with no WITH CHECK uses its USING clause for that.
 	if p.Command != "select" && p.Command != "delete" && cmp.Or(p.Check, p.Using) != "true" {
 		vary("check-true", func(p *policy) { p.Check = "true" })
 	}
 	vary("signed-in", func(p *policy) { p.Using, p.Check = anySignedIn(p.Using), anySignedIn(p.Check) })
-	if !p.Permissive { // to apply it to more roles would only narrow things
+	if !p.Permissive { // a restrictive policy for more roles would open nothing
 		return
 	}
 
@@ -177,7 +180,7 @@ func (m *maker) policy(r *relation, p policy) {
 		roles = append([]string{"anon"}, roles...)
 		vary("to-anon", func(p *policy) { p.Roles = roles }).role = "anon"
 	}
-	// A test of the owner keeps a visitor out whatever the roles, so this one lets them past that too.
+	// An owner test keeps a visitor out even if the policy is for anon, so open-to-anon also lets them past the test.
 	orVisitor := func(test string) string {
 		if test == "" || test == "true" {
 			return test
@@ -194,12 +197,12 @@ func (m *maker) function(f *function) {
 		m.swap("signed-in", f.object, f.Definition, swapped)
 	}
 	if callers := strings.Join(f.Callers, ", "); callers != "" && !f.Trigger {
-		m.swap("revoked", f.object, fmt.Sprintf("grant execute on function %s to %s;", f.SQL, callers),
+		m.swap(revoked, f.object, fmt.Sprintf("grant execute on function %s to %s;", f.SQL, callers),
 			fmt.Sprintf("revoke execute on function %s from %s;", f.SQL, callers), "execute").narrows = true
 	}
 }
 
-// diff marks the lines between those that two texts start and end with. Of those it keeps a few.
+// diff marks the lines that differ, between the common start and end of two texts. It keeps the first line and some context.
 func diff(before, after string) string {
 	const context = 2
 	old, now := slices.Collect(strings.Lines(before)), slices.Collect(strings.Lines(after))

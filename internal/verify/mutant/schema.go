@@ -8,17 +8,17 @@ import (
 	"reflect"
 	"strings"
 
-	"pgtrial/internal/access/layout"
 	"pgtrial/internal/supabase/database"
+	"pgtrial/internal/world"
 )
 
-// Schema is all of a database's catalog that a mutant can change.
+// Schema is the part of a database's catalog that a mutant can change.
 type Schema struct {
 	Relations []*relation `json:"relations"`
 	Functions []*function `json:"functions"`
 }
 
-// Equal reports whether nothing of that differs.
+// Equal reports whether two schemas are the same.
 func (s *Schema) Equal(other *Schema) bool { return reflect.DeepEqual(s, other) }
 
 type object struct {
@@ -33,15 +33,24 @@ func (o object) short() string { return strings.TrimPrefix(o.Schema+"."+o.Name, 
 
 type relation struct {
 	object
-	Kind     string   `json:"kind"` // as pg_class has it
-	Own      bool     `json:"own"`  // the other is storage.objects, of which only the policies are the project's
+	Kind     string   `json:"kind"` // pg_class.relkind
+	Own      bool     `json:"own"`  // false for storage.objects, where only the policies are the project's
 	RLS      bool     `json:"rls"`
 	Invoker  string   `json:"invoker"` // the value of security_invoker, if it is on
 	Grants   []grant  `json:"grants"`
 	Policies []policy `json:"policies"`
 }
 
-func (r *relation) table() bool { return r.Kind == "r" || r.Kind == "p" }
+// stored reports whether r is a table, and not a view.
+func (r *relation) stored() bool { return r.Kind == "r" || r.Kind == "p" }
+
+// conditions returns the USING and WITH CHECK clauses of all r's policies.
+func (r *relation) conditions() (sql string) {
+	for _, p := range r.Policies {
+		sql += p.Using + ";" + p.Check + ";"
+	}
+	return sql
+}
 
 type grant struct {
 	Role      string `json:"role"`
@@ -61,7 +70,7 @@ type policy struct {
 	Comment    string   `json:"comment"`
 }
 
-// create has a line for each clause, so that a diff shows the one that changed.
+// create returns CREATE POLICY with a line for each clause, so that a diff shows the one that changed.
 func (p policy) create(on *relation) string {
 	sql := fmt.Sprintf("create policy %s on %s", p.SQL, on.SQL)
 	if !p.Permissive {
@@ -77,7 +86,7 @@ func (p policy) create(on *relation) string {
 	return sql
 }
 
-// replace is SQL that makes p the policy of its name.
+// replace returns SQL that puts p in place of the policy with the same name.
 func (p policy) replace(on *relation) string {
 	sql := fmt.Sprintf("drop policy if exists %s on %s;\n%s;", p.SQL, on.SQL, p.create(on))
 	if p.Comment != "" {
@@ -90,16 +99,15 @@ type function struct {
 	object
 	Definition string   `json:"definition"`
 	Trigger    bool     `json:"trigger"`
-	Types      []string `json:"types"`   // of its parameters
-	Callers    []string `json:"callers"` // the clients' roles that hold a grant
+	Callers    []string `json:"callers"` // those of anon, authenticated and public that hold a grant
 }
 
 //go:embed schema.sql
 var schemaSQL string
 
-// Read needs a db with only pg_catalog on its search path, so that every name comes with its schema.
-func Read(ctx context.Context, db layout.Inspector) (*Schema, error) {
+// Read reads a world's schema. It has only pg_catalog on the search path, so that every name comes with its schema.
+func Read(ctx context.Context, w *world.World) (*Schema, error) {
 	theirs, _ := json.Marshal(database.Schemas) // only strings
 	s := &Schema{}
-	return s, db.Inspect(ctx, s, schemaSQL, string(theirs))
+	return s, world.Neutral{World: w}.Inspect(ctx, s, schemaSQL, string(theirs))
 }

@@ -39,7 +39,6 @@ select json_build_object(
       'oid', p.oid::bigint, 'schema', own.nspname, 'name', p.proname, 'sql', p.oid::regprocedure::text,
       'definition', pg_get_functiondef(p.oid),
       'trigger', p.prorettype in ('trigger'::regtype, 'event_trigger'::regtype),
-      'types', (select json_agg(format_type(t, null) order by place) from unnest(p.proargtypes::oid[]) with ordinality as u (t, place)),
       'callers', (select json_agg(name order by name) from aclexplode(coalesce(p.proacl, acldefault('f', p.proowner))) join clients on clients.oid = grantee)) order by p.oid)
     from pg_proc p join own on own.oid = p.pronamespace
     where p.prokind = 'f' and not exists (select from pg_depend e where (e.classid, e.objid, e.deptype) = (p.tableoid, p.oid, 'e'))))

@@ -12,7 +12,7 @@ const (
 	wrapped  = `(?:\(` + identity + `\)|` + identity + `)` + cast
 	selected = `\(\s*select\s+(?:\(` + wrapped + `\)|` + wrapped + `)(?:\s+as\s+\w+)?\s*\)`
 	caller   = `(?:\(` + selected + `\)|` + selected + `|` + wrapped + `)` + cast
-	// A column or a variable, or an element of what a function makes of one, such as a path's first folder.
+	// A column, a variable, or a function of one, such as (storage.foldername(name))[1].
 	name    = `(?:"[^"]+"|\w+)(?:\.(?:"[^"]+"|\w+))*`
 	applied = name + `\([^()]*\)`
 	operand = `(?:\(` + applied + `\)\[\d+\]|` + applied + `|\(` + name + `\)|` + name + `)` + cast
@@ -20,14 +20,14 @@ const (
 
 var (
 	ownerTest = regexp.MustCompile(`(?i)(?:` + caller + `\s*` + comparison + `\s*` + operand + `|` + operand + `\s*` + comparison + `\s*` + caller + `)`)
-	// What an assignment follows: in an UPDATE, or as a statement or a declaration of PL/pgSQL.
+	// After one of these, = assigns a value: in an UPDATE, or in a statement or a declaration of PL/pgSQL.
 	beforeAssignment = regexp.MustCompile(`(?i)(?:\bset|[,;]|\bbegin|\bthen|\belse|\bdeclare)\s*$`)
 	negated          = regexp.MustCompile(`(?i)<>|!=|is\s+distinct`)
 )
 
 const comparison = `(?:=|<>|!=|\bis\s+(?:not\s+)?distinct\s+from\b)`
 
-// anySignedIn swaps each test that the caller is a row's owner for one that they are signed in.
+// anySignedIn replaces each owner test, such as owner_id = auth.uid(), with auth.uid() is not null.
 func anySignedIn(sql string) string {
 	var out strings.Builder
 	done := 0

@@ -58,3 +58,13 @@ grant select on colours to public;
 
 create table impossible (id int check (false), owner_id uuid not null references auth.users);
 alter table impossible enable row level security;
+
+-- The fixture has no draft.
+create table posts (id bigint generated always as identity primary key, title text not null, published boolean not null default true);
+alter table posts enable row level security;
+create policy reads on posts for select using (published);
+
+-- The owner test is reached only with the right word and the id of a row.
+create function card_detail(wanted text, card uuid) returns text language sql stable security definer set search_path = '' as $$
+  select title from private.cards where wanted = 'full title' and id = card and owner_id = auth.uid()
+$$;

@@ -3,11 +3,12 @@ package mutant_test
 import (
 	"cmp"
 	_ "embed"
+	"fmt"
+	"os/exec"
 	"slices"
 	"strings"
 	"testing"
 
-	"pgtrial/internal/access/audit"
 	"pgtrial/internal/supabase/worldtest"
 	"pgtrial/internal/verify/mutant"
 	"pgtrial/internal/world"
@@ -16,17 +17,69 @@ import (
 //go:embed testdata/clubs.sql
 var clubs string
 
+//go:embed testdata/rows.sql
+var rows string
+
+func TestTheOracleImportsNothingOfTheAccessCheck(t *testing.T) {
+	t.Parallel()
+	out, err := exec.CommandContext(t.Context(), "go", "list", "-deps", ".").Output()
+	imported := strings.Fields(string(out))
+	if err != nil || !slices.Contains(imported, "pgtrial/internal/world") {
+		t.Fatalf("go list gave %q, %v", out, err)
+	}
+	for _, path := range imported {
+		if strings.HasPrefix(path+"/", "pgtrial/internal/access/") {
+			t.Errorf("it imports %s, directly or through another package", path)
+		}
+	}
+}
+
+// writeFixture writes rows.sql, and makes a marker of each row of notes and people.
+func writeFixture(t *testing.T, session *world.Session, schema *mutant.Schema) mutant.Fixture {
+	t.Helper()
+	f := mutant.Fixture{Schemas: []string{"public"}, Users: []*mutant.User{{Label: "a visitor", Role: "anon", Claims: `{"role": "anon"}`}}}
+	if err := session.QueryRow(t.Context(), "select pg_current_xact_id()::xid::text").Scan(&f.Epoch); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := session.Exec(t.Context(), rows); err != nil {
+		t.Fatal(err)
+	}
+	for _, u := range []*mutant.User{
+		{Name: "stranger", Label: "a signed-in stranger", ID: "00000000-0000-4000-8000-000000000000"},
+		{Name: "user_a", Label: "user_a", ID: "00000000-0000-4000-8000-00000000000a"},
+	} {
+		u.Role, u.Claims = "authenticated", fmt.Sprintf(`{"role": "authenticated", "sub": %q}`, u.ID)
+		f.Users = append(f.Users, u)
+	}
+	for _, r := range schema.Relations {
+		for i, owner := range []string{"user_a", "user_b"} {
+			if r.Name == "notes" {
+				f.Markers = append(f.Markers, &mutant.Marker{Owner: owner, Relation: r.OID, Values: map[string]string{"id": fmt.Sprint(i + 1)}})
+			} else if r.Name == "people" {
+				id := "00000000-0000-4000-8000-00000000000" + owner[len("user_"):]
+				f.Markers = append(f.Markers, &mutant.Marker{Owner: owner, Relation: r.OID, Values: map[string]string{"id": id}})
+			}
+		}
+	}
+	return f
+}
+
 func TestFind(t *testing.T) {
 	t.Parallel()
 	p := worldtest.Migration(t, clubs)
 	o := worldtest.Options(t, p)
 	o.Writable = true
 	w, ctx := worldtest.StartWith(t, o), t.Context()
-	schema, err := mutant.Read(ctx, world.Neutral{World: w})
+	schema, err := mutant.Read(ctx, w)
 	if err != nil {
 		t.Fatal(err)
 	}
-	findings, err := mutant.Find(ctx, w, schema, audit.Options{Config: p.Config}, func(mutant.Effect) bool { return true })
+	session, err := w.Session(ctx, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer session.End()
+	findings, err := mutant.Find(ctx, w, schema, writeFixture(t, session, schema), func(mutant.Effect) bool { return true })
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -69,6 +122,8 @@ func TestFind(t *testing.T) {
 		"revoked:colours:select:public":            "a visitor can no longer read colours",
 		"view-added:colours":                       notMade, // it is not private
 		"emptied:colours":                          "every row of colours is gone",
+		"using-true:posts:reads":                   "a visitor can read a row of posts with another published",
+		"signed-in:card_detail":                    "a signed-in stranger can use card_detail()",
 		"rls-off:impossible":                       "no row could be made for impossible",
 	} {
 		if says[name] != want {
@@ -76,14 +131,9 @@ func TestFind(t *testing.T) {
 		}
 	}
 
-	session, err := w.Session(ctx, nil)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer session.End()
 	after := func(sql string) *mutant.Schema {
 		_, err := session.PgConn().Exec(ctx, sql).ReadAll()
-		now, readErr := mutant.Read(ctx, world.Neutral{World: w})
+		now, readErr := mutant.Read(ctx, w)
 		if err := cmp.Or(err, readErr); err != nil {
 			t.Fatalf("%s: %v", sql, err)
 		}
