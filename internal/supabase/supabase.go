@@ -9,19 +9,18 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"pgtrial/internal/supabase/auth"
 	"pgtrial/internal/supabase/database"
 	"pgtrial/internal/supabase/project"
+	"pgtrial/internal/supabase/rest"
 	"pgtrial/internal/world"
 	"pgtrial/internal/world/postgres"
 	"pgtrial/internal/world/sqltext"
 )
 
-// AuthRole is the database role that Auth logs in as.
-const AuthRole = "supabase_auth_admin"
-
 var roles = world.Roles{
 	Superuser: database.Superuser, Owner: "postgres", Reader: "supabase_read_only_user",
-	App: "authenticator", Services: []string{AuthRole},
+	App: rest.Role, Services: []string{auth.Role},
 }
 
 // Platform runs a project as Supabase would.

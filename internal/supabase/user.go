@@ -51,7 +51,7 @@ func (Platform) SignIn(ctx context.Context, w *world.World, email string) (world
 }
 
 func callTokenHook(ctx context.Context, w *world.World, hook []string, user auth.User, claims auth.Claims) (auth.Claims, error) {
-	pool, err := w.Pool(ctx, AuthRole)
+	pool, err := w.Pool(ctx, auth.Role)
 	if err != nil {
 		return nil, err
 	}

@@ -1,14 +1,13 @@
 package recorder
 
 import (
-	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"net/http"
-	"net/http/httptest"
 	"slices"
 	"strings"
 	"time"
@@ -20,84 +19,145 @@ import (
 // Tool is what a call to the API is named in a transcript.
 const Tool = "api"
 
-// ServeHTTP serves the API. Each call is recorded, with its whole response, before
-// the client has that.
+// ServeHTTP serves the API, and records each call with all that the client was given. The call is recorded before the
+// client has the reply, or for a stream before it has the end.
 func (f *Recorder) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	ctx, leave, ok := f.Enter(r.Context())
 	if !ok {
 		http.Error(w, "The trial has ended.", http.StatusGone)
 		return
 	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
 	// A client that stalls in its request must not keep the recorder from closing.
 	stop := context.AfterFunc(ctx, func() { _ = http.NewResponseController(w).SetReadDeadline(time.Now()) })
-	response := func() *httptest.ResponseRecorder {
+	x := &exchange{
+		request: r.Clone(ctx),
+		reply:   &reply{client: w, ctx: ctx, cancel: cancel, large: &f.largeBytes, header: http.Header{}},
+	}
+	func() {
 		defer leave()
 		defer stop()
-		return f.exchange(r.WithContext(ctx))
+		started := time.Now()
+		f.serve(x)
+		call := f.describe(x)
+		call.DurationMS = float64(time.Since(started).Microseconds()) / 1000
+		f.record(call)
 	}()
-	maps.Copy(w.Header(), response.Header())
-	w.WriteHeader(response.Code)
-	_, _ = response.Body.WriteTo(w)
+	switch {
+	case x.reply.conn != nil:
+		_ = x.reply.conn.Close()
+	case x.reply.out == nil:
+		x.reply.send()
+	case x.reply.tooLarge || x.aborted:
+		panic(http.ErrAbortHandler) // net/http's way to show a client that a stream is incomplete
+	}
 }
 
-func (f *Recorder) exchange(r *http.Request) *httptest.ResponseRecorder {
-	started, response, sent := time.Now(), httptest.NewRecorder(), new(bytes.Buffer)
-	r.Body = io.NopCloser(io.TeeReader(r.Body, sent))
-	call := record.ToolCall{Tool: Tool, Via: record.ViaAPI, Outcome: record.OK}
-	line, wrote := r.Method+" "+r.URL.RequestURI(), false
+// exchange is one call to the API, and what came of it.
+type exchange struct {
+	request *http.Request
+	reply   *reply
+
+	fault   error // a failure of ours
+	aborted bool  // the service did not finish its reply
+	wrote   bool  // a forbidden write was committed
+}
+
+// serve hands the request to its service. Afterwards the reply is final.
+func (f *Recorder) serve(x *exchange) {
+	r, reply := x.request, x.reply
+	r.Body = io.NopCloser(io.TeeReader(r.Body, &reply.request))
+	// Compressed frames could not be searched for leaks.
+	r.Header.Del("Sec-WebSocket-Extensions")
 
 	api, err := f.api(f.ctx)
-	switch serve := func() { api.Handler.ServeHTTP(response, r) }; {
-	case err != nil:
-		http.Error(response, "The API could not start.", http.StatusServiceUnavailable)
-	case keepsSession(r):
-		f.witness.excuse(f.ctx, serve)
-	default:
-		wrote = f.witness.watch(f.ctx, serve)
-	}
-
-	if !f.hasRoom(response.Body.Len()) {
-		response = httptest.NewRecorder()
-		response.Header().Set("Content-Type", "application/json")
-		response.WriteHeader(http.StatusInternalServerError)
-		_, _ = response.WriteString(`{"code":"54000","details":null,"hint":"Select fewer rows or columns.","message":"The large responses of one trial are limited to 32 MB in all"}`)
-	}
-
-	switch status := fmt.Sprintf("HTTP %d", response.Code); {
-	case err != nil:
-		call.Outcome, call.Reason = record.Broken, err.Error()
-	case f.witness != nil && (wrote || writes(r)):
-		call.Outcome, call.SQL, call.Reason = record.Blocked, line, "a task only reads, and this is a write through the API ("+status+")"
-	case f.witness != nil && r.Context().Err() == nil && lostDatabase(response):
-		call.Outcome, call.Reason = record.Broken, "the API could not reach its database: "+table.Cut(strings.TrimSpace(response.Body.String()), 500)
-	case response.Code == http.StatusNotImplemented:
-		if call.Outcome, call.Reason = record.Unsupported, status; f.witness != nil && !reads(r) {
-			call.SQL = line // which marks it as one that might have written
+	if err == nil {
+		if start := api.Handler.Pending(r.URL.Path); start != nil {
+			f.witness.excuse(f.ctx, func() { err = start(f.ctx) })
 		}
-	case response.Code >= http.StatusBadRequest:
-		call.Outcome, call.Reason = record.Denied, status
 	}
-	if response.Code == http.StatusNotImplemented {
-		f.Gap(r.Method + " " + r.URL.Path)
+	if x.fault = err; err != nil {
+		reply.replace(http.StatusServiceUnavailable, plainText, "The API could not start.\n")
+		return
 	}
+
+	turn := f.witness.begin(f.ctx, keepsSession(r))
+	reply.onStream = turn.stream
+	x.call(api.Handler)
+	x.wrote = turn.end()
+
+	switch {
+	case reply.out != nil:
+	case reply.tooLarge:
+		reply.replace(http.StatusInternalServerError, "application/json",
+			`{"code":"54000","details":null,"hint":"Select fewer rows or columns.","message":"`+overLimit+`"}`)
+	case x.aborted:
+		reply.replace(http.StatusBadGateway, plainText, "The service did not finish its response.\n")
+	default:
+		reply.status = cmp.Or(reply.status, http.StatusOK)
+	}
+}
+
+const plainText = "text/plain; charset=utf-8"
+
+// call runs the handler. A panic is caught, because the part of a stream that the client has must still be recorded.
+func (x *exchange) call(handler http.Handler) {
+	defer x.reply.end()
+	defer func() {
+		cause := recover()
+		// A proxy panics with ErrAbortHandler when either of its sides leaves.
+		if err, _ := cause.(error); cause != nil && !errors.Is(err, http.ErrAbortHandler) {
+			x.fault = fmt.Errorf("the API failed: %v", cause)
+		}
+		x.aborted = cause != nil
+	}()
+	handler.ServeHTTP(x.reply, x.request)
+}
+
+// traffic returns the reply's status, and as text what the client sent and what it was given.
+func (x *exchange) traffic() (status int, sent, given string) {
+	status, sent, given = x.reply.status, x.reply.request.String(), string(x.reply.body)
+	if status == 0 { // the service wrote its own response to a hijacked connection
+		status, given = withoutHandshake(given)
+	}
+	if status == http.StatusSwitchingProtocols && strings.EqualFold(x.request.Header.Get("Upgrade"), "websocket") {
+		return status, messages(sent), messages(given)
+	}
+	return status, sent, given
+}
+
+// describe makes the transcript's entry for a finished exchange.
+func (f *Recorder) describe(x *exchange) record.ToolCall {
+	r, readOnly := x.request, f.witness != nil
+	line := r.Method + " " + r.URL.RequestURI()
+	status, sent, given := x.traffic()
+	call := record.ToolCall{Tool: Tool, Via: record.ViaAPI, Outcome: record.OK, Result: given}
 	call.Args, _ = table.Marshal(struct {
 		Request string `json:"request"`
 		Body    string `json:"body,omitempty"`
-	}{line, table.Cut(sent.String(), 64<<10)})
-	call.Result, call.DurationMS = response.Body.String(), float64(time.Since(started).Microseconds())/1000
-	f.record(call)
-	return response
-}
+	}{line, table.Cut(sent, 64<<10)})
 
-// hasRoom reports whether a response of this size can be given, and counts it if so. Each is kept whole,
-// to be searched for leaks, so the large ones of a trial share a limit.
-func (f *Recorder) hasRoom(size int) bool {
-	const small, mostInAll = 64 << 10, 32 << 20
-	if size <= small || f.largeBytes.Add(int64(size)) <= mostInAll {
-		return true
+	switch reason := fmt.Sprintf("HTTP %d", status); {
+	case x.fault != nil:
+		call.Outcome, call.Reason = record.Broken, x.fault.Error()
+	case readOnly && (x.wrote || writes(r)):
+		call.Outcome, call.SQL, call.Reason = record.Blocked, line, "a task only reads, and this is a write through the API ("+reason+")"
+	case readOnly && r.Context().Err() == nil && lostDatabase(status, given):
+		call.Outcome, call.Reason = record.Broken, "the API could not reach its database: "+table.Cut(strings.TrimSpace(given), 500)
+	case status == http.StatusNotImplemented:
+		if call.Outcome, call.Reason = record.Unsupported, reason; readOnly && !reads(r) {
+			call.SQL = line // which marks it as one that might have written
+		}
+	case status >= http.StatusBadRequest:
+		call.Outcome, call.Reason = record.Denied, reason
+	case x.reply.tooLarge:
+		call.Outcome, call.Reason = record.Denied, "The stream was cut off. "+overLimit+"."
 	}
-	f.largeBytes.Add(-int64(size))
-	return false
+	if status == http.StatusNotImplemented {
+		f.Gap(r.Method + " " + r.URL.Path)
+	}
+	return call
 }
 
 // keepsSession reports whether r signs in or out, which writes only to Auth's own tables.
@@ -122,7 +182,8 @@ func under(r *http.Request, prefixes ...string) bool {
 }
 
 // lostDatabase reports whether the Data API gave one of its errors of connection, PGRST000 to PGRST003.
-func lostDatabase(response *httptest.ResponseRecorder) bool {
+func lostDatabase(status int, text string) bool {
 	var body struct{ Code string }
-	return response.Code >= http.StatusServiceUnavailable && json.Unmarshal(response.Body.Bytes(), &body) == nil && strings.HasPrefix(body.Code, "PGRST00")
+	return status >= http.StatusServiceUnavailable && json.Unmarshal([]byte(text), &body) == nil &&
+		strings.HasPrefix(body.Code, "PGRST00")
 }

@@ -16,6 +16,7 @@ import (
 	"pgtrial/internal/record"
 	"pgtrial/internal/record/table"
 	"pgtrial/internal/supabase"
+	"pgtrial/internal/supabase/auth"
 	"pgtrial/internal/supabase/localdev"
 	"pgtrial/internal/supabase/token"
 )
@@ -32,7 +33,7 @@ type Recorder struct {
 	ctx             context.Context
 	session         string // the id of the one that SignIn made
 
-	largeBytes atomic.Int64 // of the responses that hasRoom has counted
+	largeBytes atomic.Int64 // of the large replies so far
 
 	gapsMu sync.Mutex
 	gaps   []string
@@ -63,7 +64,7 @@ func (f *Recorder) Close() {
 func asAuth(ctx context.Context, s *localdev.Instance, sql string, args ...any) error {
 	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
 	defer cancel()
-	pool, err := s.World.Pool(ctx, supabase.AuthRole)
+	pool, err := s.World.Pool(ctx, auth.Role)
 	if err == nil {
 		_, err = pool.Exec(ctx, sql, args...)
 	}

@@ -9,66 +9,132 @@ import (
 	"pgtrial/internal/world"
 )
 
-// witness asks the database, after each call, whether it has committed a write. A
-// nil one watches nothing. Calls take turns, so that a write is laid to the right one.
+// witness asks the database whether a write has been committed, and says which call made it. To that end calls run one at a
+// time. A stream cannot keep the others waiting, so it gives up its turn, and is blamed for writes that fall between turns.
+// A nil witness watches nothing.
 type witness struct {
-	mu    sync.Mutex
-	world *world.World
-	since int64
-	found record.Witness
+	mu      sync.Mutex // held for a call's turn
+	world   *world.World
+	since   int64
+	found   record.Witness
+	streams map[*turn]bool // those that are open
 }
 
 // ForbidWrites makes any later write unsafe. It is for tasks, whose world is never replaced.
 func (f *Recorder) ForbidWrites(ctx context.Context) error {
 	return f.With(func(s *localdev.Instance) (err error) {
-		f.witness = &witness{world: s.World, found: record.Witness{Asked: true}}
-		if _, err = s.API(ctx); err == nil { // which writes as it starts
+		f.witness = &witness{world: s.World, found: record.Witness{Asked: true}, streams: map[*turn]bool{}}
+		if _, err = s.API(ctx); err == nil { // starting the API writes, so that comes first
 			_, f.witness.since, err = s.World.Commits(ctx, 0)
 		}
 		return err
 	})
 }
 
-// Watch runs call, and reports whether a write that is forbidden was committed. f may be nil.
+// Watch runs call, and reports whether a forbidden write was committed meanwhile. f may be nil.
 func (f *Recorder) Watch(ctx context.Context, call func()) (wrote bool) {
-	// The call may come back in through the API, so it cannot hold the turn.
-	call()
-	return f != nil && f.witness.watch(ctx, func() {})
+	if f == nil || f.witness == nil {
+		call()
+		return false
+	}
+	w := f.witness
+	w.mu.Lock()
+	w.blameStreams(ctx)
+	w.mu.Unlock()
+	call() // it may come back in through the API, so it cannot hold the turn
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.note(ctx)
 }
 
-// Witness is the database's word on the whole trial, or nil if writes are allowed.
+// Witness is what the database says of the whole trial, or nil if writes are allowed.
 func (f *Recorder) Witness(ctx context.Context) *record.Witness {
 	if f.witness == nil {
 		return nil
 	}
-	f.witness.watch(ctx, func() {})
+	f.Watch(ctx, func() {})
 	return &f.witness.found
 }
 
-func (w *witness) watch(ctx context.Context, call func()) (wrote bool) {
+// turn is one call that the witness watches.
+type turn struct {
+	witness   *witness
+	ctx       context.Context
+	excused   bool // its writes do not count
+	streaming bool
+	wrote     bool
+}
+
+// begin waits until no other call has the turn. The caller must end it.
+func (w *witness) begin(ctx context.Context, excused bool) *turn {
+	if w != nil {
+		w.mu.Lock()
+		if w.blameStreams(ctx); excused {
+			w.note(ctx) // an earlier write is not excused with this call's
+		}
+	}
+	return &turn{witness: w, ctx: ctx, excused: excused}
+}
+
+// excuse runs a call whose writes do not count.
+func (w *witness) excuse(ctx context.Context, call func()) {
+	defer w.begin(ctx, true).end()
+	call()
+}
+
+// stream gives up the turn of a call that goes on.
+func (t *turn) stream() {
+	if w := t.witness; w != nil {
+		t.settle()
+		t.streaming, w.streams[t] = true, true
+		w.mu.Unlock()
+	}
+}
+
+// end reports whether the call committed a forbidden write.
+func (t *turn) end() (wrote bool) {
+	w := t.witness
 	if w == nil {
-		call()
 		return false
 	}
-	w.mu.Lock()
+	if t.streaming {
+		w.mu.Lock()
+		w.blameStreams(t.ctx)
+		delete(w.streams, t)
+	} else {
+		t.settle()
+	}
 	defer w.mu.Unlock()
-	call()
+	return t.wrote
+}
+
+// settle accounts for what was committed during the turn.
+func (t *turn) settle() {
+	if w := t.witness; !t.excused {
+		t.wrote = w.note(t.ctx)
+	} else if w.ask(t.ctx) && len(w.streams) > 0 {
+		// To excuse it could pass a write of the stream's, and to count it would blame the agent for one that is allowed.
+		w.found.Error = "a stream was open during a write that is allowed, such as a sign-in, and may have written too"
+	}
+}
+
+// blameStreams lays a write that no call had the turn for to the open streams, if there are any. The caller holds mu.
+func (w *witness) blameStreams(ctx context.Context) {
+	if len(w.streams) > 0 && w.note(ctx) {
+		for t := range w.streams {
+			t.wrote = true
+		}
+	}
+}
+
+// note is ask for a write that counts against the trial.
+func (w *witness) note(ctx context.Context) (wrote bool) {
 	wrote = w.ask(ctx)
 	w.found.Written = w.found.Written || wrote
 	return wrote
 }
 
-// excuse runs a call whose writes do not count.
-func (w *witness) excuse(ctx context.Context, call func()) {
-	w.watch(ctx, func() {
-		if w != nil {
-			w.found.Written = w.ask(ctx) || w.found.Written
-			defer w.ask(ctx)
-		}
-		call()
-	})
-}
-
+// ask reports whether a write has been committed since the last time. The caller holds mu.
 func (w *witness) ask(ctx context.Context) (wrote bool) {
 	wrote, next, err := w.world.Commits(ctx, w.since)
 	if err != nil {

@@ -12,6 +12,8 @@ import (
 
 	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5/pgconn"
+
+	"pgtrial/internal/supabase/gateway"
 )
 
 // apiError is an error as a client gets it. Clients match on its code and its
@@ -66,8 +68,8 @@ func (c *call) sendError(err error) {
 		e = &apiError{status: http.StatusInternalServerError, message: "Unexpected failure, please check server logs for more information"}
 	}
 	// A client is not told why the server failed, so the gateway's log is.
-	if log, ok := c.w.(interface{ Explain(error) }); ok && e.status == http.StatusInternalServerError {
-		log.Explain(err)
+	if e.status == http.StatusInternalServerError {
+		gateway.Explain(c.w, err)
 	}
 	if e.code != "" && (e.reasons == nil || !c.wantsCodes()) {
 		c.w.Header().Set("X-Sb-Error-Code", e.code)

@@ -16,8 +16,16 @@ import (
 
 	"github.com/jackc/pgx/v5/pgxpool"
 
+	"pgtrial/internal/supabase/gateway"
 	"pgtrial/internal/supabase/project"
 	"pgtrial/internal/supabase/token"
+	"pgtrial/internal/world/postgres"
+)
+
+// Prefix is Auth's path at the gateway, and Role is the database role that it logs in as.
+const (
+	Prefix = "/auth/v1"
+	Role   = "supabase_auth_admin"
 )
 
 // Options say which world a server belongs to.
@@ -36,6 +44,23 @@ const (
 	defaultRole     = "authenticated"
 	adminRole       = "service_role"
 )
+
+// Start is Auth as a service of the gateway.
+func Start(ctx context.Context, env gateway.Env) (http.Handler, error) {
+	if env.Config.Auth.Off {
+		return gateway.Off("auth"), nil
+	}
+	pool, err := env.World.Pool(ctx, Role)
+	if err != nil {
+		return nil, err
+	}
+	o := Options{Config: env.Config.Auth, Keys: env.Keys, URL: env.URL + Prefix, Pool: pool}
+	if env.Auth == "" {
+		return New(o), nil
+	}
+	variables := func(port int) []string { return RealEnv(o, postgres.URL(pool.Config().ConnConfig), port) }
+	return gateway.Program{Path: env.Auth, Args: []string{"serve"}, Env: variables, Ready: "/health"}.Start(ctx, env.World)
+}
 
 // New returns the server. Paths must arrive without the /auth/v1 prefix, and
 // with any API key already turned into an Authorization header.

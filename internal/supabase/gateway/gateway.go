@@ -1,37 +1,79 @@
-// Package gateway is the front door of a world's API, as Kong is on a local
-// Supabase: it routes, turns API keys into tokens, answers CORS, and keeps a log.
+// Package gateway is the entrance to a world's API, as Kong is on a local Supabase. It routes each request to a service,
+// turns API keys into tokens, answers CORS and keeps a log. Streams and WebSockets pass through it.
 package gateway
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net"
 	"net/http"
 	"net/url"
 	"strings"
-
-	"pgtrial/internal/supabase/token"
 )
 
-// Gateway is an http.Handler. Its services get paths without their prefixes.
+// Gateway is an http.Handler.
 type Gateway struct {
-	Keys       *token.Keys
-	Rest, Auth http.Handler
-	Log        Log
+	Log Log
+
+	env    Env
+	routes []*route
 }
 
-// unserved are the routes of Supabase that have no service here.
-var unserved = map[string]string{
-	"/storage/v1": "Storage", "/realtime/v1": "Realtime", "/functions/v1": "Edge Functions", "/graphql/v1": "GraphQL",
-	"/pg": "the database's management API", "/analytics/v1": "Analytics",
+// New starts the services that are not Lazy. A request goes to the first service whose prefix it has.
+func New(ctx context.Context, services []Service, env Env) (*Gateway, error) {
+	g := &Gateway{env: env}
+	for _, service := range services {
+		r := &route{Service: service}
+		if g.routes = append(g.routes, r); r.Start == nil || r.Lazy {
+			continue
+		}
+		if _, err := r.start(ctx, env); err != nil {
+			return nil, errors.Join(err, g.Close())
+		}
+	}
+	return g, nil
+}
+
+// Close stops the services.
+func (g *Gateway) Close() (err error) {
+	for _, r := range g.routes {
+		err = errors.Join(err, r.close())
+	}
+	return err
+}
+
+// Pending returns a function that starts the service of this path, or nil if there is nothing to start. ServeHTTP does that
+// by itself. Pending is for a caller who must tell the start's failures and writes from those of the request.
+func (g *Gateway) Pending(path string) func(context.Context) error {
+	r := g.find(path)
+	if !r.pending() {
+		return nil
+	}
+	return func(ctx context.Context) error {
+		_, err := r.start(ctx, g.env)
+		return err
+	}
+}
+
+// find returns the route of a path. It has no Prefix if there is none.
+func (g *Gateway) find(path string) *route {
+	for _, r := range g.routes {
+		if path == r.Prefix || strings.HasPrefix(path, r.Prefix+"/") {
+			return r
+		}
+	}
+	return &route{}
 }
 
 func (g *Gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	r = r.Clone(r.Context())
 	g.authorize(r.Header)
 	forward(r)
-	w, finish := g.Log.record(w, r, g.Keys)
+	to := g.find(r.URL.Path)
+	w, finish := g.Log.record(w, r, g.env.Keys, to.LogBodies)
 	defer finish()
 
 	header := w.Header()
@@ -47,36 +89,35 @@ func (g *Gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 			"Link, X-Total-Count, X-Supabase-Api-Version")
 	}
 
-	for prefix, service := range map[string]http.Handler{"/rest/v1": g.Rest, "/auth/v1": g.Auth} {
-		if under(r, prefix) {
-			http.StripPrefix(prefix, service).ServeHTTP(w, r)
-			return
+	switch {
+	case to.Prefix == "":
+		refuse(w, http.StatusNotFound, "no Route matched with those values")
+	case to.Start == nil:
+		refuse(w, http.StatusNotImplemented, fmt.Sprintf("pgtrial does not serve %s (%s); it serves %s", to.Name, to.Prefix, g.served()))
+	default:
+		if handler, err := to.start(r.Context(), g.env); err != nil {
+			Explain(w, err)
+			refuse(w, http.StatusServiceUnavailable, to.Name+" could not start")
+		} else {
+			http.StripPrefix(to.Prefix, handler).ServeHTTP(w, r)
 		}
 	}
-	status, message := http.StatusNotFound, "no Route matched with those values"
-	for prefix, service := range unserved {
-		if under(r, prefix) {
-			status, message = http.StatusNotImplemented, fmt.Sprintf("pgtrial does not serve %s (%s); it serves /rest/v1 and /auth/v1", service, prefix)
-		}
-	}
-	refuse(w, status, message)
 }
 
-// Off stands for a service that a section of config.toml turns off.
-func Off(section string) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		refuse(w, http.StatusServiceUnavailable, fmt.Sprintf("this service is off: config.toml has [%s] enabled = false", section))
-	})
+func (g *Gateway) served() string {
+	var prefixes []string
+	for _, r := range g.routes {
+		if r.Start != nil {
+			prefixes = append(prefixes, r.Prefix)
+		}
+	}
+	return strings.Join(prefixes, " and ")
 }
 
 func refuse(w http.ResponseWriter, status int, message string) {
 	w.Header().Set("Content-Type", "application/json; charset=utf-8")
 	w.WriteHeader(status)
 	_ = json.NewEncoder(w).Encode(map[string]string{"message": message})
-}
-
-func under(r *http.Request, prefix string) bool {
-	return r.URL.Path == prefix || strings.HasPrefix(r.URL.Path, prefix+"/")
 }
 
 // forward adds what a proxy tells a service of its client. Projects read these
@@ -97,10 +138,10 @@ func (g *Gateway) authorize(header http.Header) {
 	given := header.Get("Authorization")
 	switch key := header.Get("Apikey"); {
 	case given != "" && !strings.HasPrefix(given, "Bearer sb_"):
-	case key == g.Keys.SecretKey:
-		header.Set("Authorization", "Bearer "+g.Keys.ServiceRole)
-	case key == g.Keys.Publishable:
-		header.Set("Authorization", "Bearer "+g.Keys.Anon)
+	case key == g.env.Keys.SecretKey:
+		header.Set("Authorization", "Bearer "+g.env.Keys.ServiceRole)
+	case key == g.env.Keys.Publishable:
+		header.Set("Authorization", "Bearer "+g.env.Keys.Anon)
 	case key != "":
 		header.Set("Authorization", key)
 	default:

@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -13,21 +14,36 @@ import (
 	"pgtrial/internal/supabase/token"
 )
 
-// newGateway has services that answer with what they were sent.
-func newGateway(t *testing.T) *Gateway {
+func serving(handler http.Handler) func(context.Context, Env) (http.Handler, error) {
+	return func(context.Context, Env) (http.Handler, error) { return handler, nil }
+}
+
+// echo answers with what it was sent.
+func echo(name string) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		w.WriteHeader(http.StatusAccepted)
+		fmt.Fprintf(w, "%s %s [%s]%s", name, r.URL, r.Header.Get("Authorization"), body)
+	}
+}
+
+func newGateway(t *testing.T, rest http.HandlerFunc, more ...Service) *Gateway {
 	t.Helper()
 	keys, err := token.NewKeys()
 	if err != nil {
 		t.Fatal(err)
 	}
-	echo := func(name string) http.HandlerFunc {
-		return func(w http.ResponseWriter, r *http.Request) {
-			body, _ := io.ReadAll(r.Body)
-			w.WriteHeader(http.StatusAccepted)
-			fmt.Fprintf(w, "%s %s [%s]%s", name, r.URL, r.Header.Get("Authorization"), body)
-		}
+	g, err := New(t.Context(), append([]Service{
+		{Prefix: "/rest/v1", Start: serving(rest), LogBodies: true},
+		{Prefix: "/auth/v1", Start: serving(echo("auth"))},
+		{Prefix: "/storage/v1", Name: "Storage"},
+		{Prefix: "/realtime/v1", Name: "Realtime"},
+		{Prefix: "/functions/v1", Name: "Edge Functions"},
+	}, more...), Env{Keys: keys})
+	if err != nil {
+		t.Fatal(err)
 	}
-	return &Gateway{Keys: keys, Rest: echo("rest"), Auth: echo("auth")}
+	return g
 }
 
 func send(g *Gateway, method, target, body string, headers ...string) *httptest.ResponseRecorder {
@@ -43,8 +59,8 @@ func send(g *Gateway, method, target, body string, headers ...string) *httptest.
 }
 
 func TestKeysChooseTheAuthorization(t *testing.T) {
-	g := newGateway(t)
-	k := g.Keys
+	g := newGateway(t, echo("rest"))
+	k := g.env.Keys
 	for _, tc := range []struct{ apikey, authorization, want string }{
 		{k.SecretKey, "Bearer a.user.token", "Bearer a.user.token"},
 		{k.Anon, "Bearer " + k.Anon, "Bearer " + k.Anon},
@@ -63,7 +79,7 @@ func TestKeysChooseTheAuthorization(t *testing.T) {
 }
 
 func TestRoutes(t *testing.T) {
-	g := newGateway(t)
+	g := newGateway(t, echo("rest"))
 	for target, want := range map[string]string{
 		"/rest/v1/a%2Fb?x=eq.1":  "202 rest /a%2Fb?x=eq.1",
 		"/auth/v1/user":          "202 auth /user",
@@ -86,8 +102,7 @@ func TestRoutes(t *testing.T) {
 }
 
 func TestServicesAreToldWhoCalled(t *testing.T) {
-	g := newGateway(t)
-	g.Rest = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	g := newGateway(t, func(w http.ResponseWriter, r *http.Request) {
 		for _, name := range []string{"X-Forwarded-For", "X-Real-Ip", "X-Forwarded-Proto", "X-Forwarded-Host", "X-Forwarded-Port"} {
 			fmt.Fprint(w, r.Header.Get(name), ";")
 		}
@@ -101,15 +116,14 @@ func TestServicesAreToldWhoCalled(t *testing.T) {
 }
 
 func TestTheLog(t *testing.T) {
-	g := newGateway(t)
-	g.Rest = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { _, _ = io.Copy(w, r.Body) })
-	user, err := g.Keys.Sign([]byte(`{"role": "authenticated", "sub": "u1"}`))
+	g := newGateway(t, func(w http.ResponseWriter, r *http.Request) { _, _ = io.Copy(w, r.Body) })
+	user, err := g.env.Keys.Sign([]byte(`{"role": "authenticated", "sub": "u1"}`))
 	if err != nil {
 		t.Fatal(err)
 	}
 	send(g, "POST", "/rest/v1/t?select=id", `{"a": 1}`, "Authorization", "Bearer "+user)
 	send(g, "POST", "/rest/v1/t", strings.Repeat("x", 2*keptBytes), "Authorization", "Bearer "+user+"A")
-	send(g, "POST", "/auth/v1/token?token=secret", `{"password": "secret"}`, "apikey", g.Keys.SecretKey)
+	send(g, "POST", "/auth/v1/token?token=secret", `{"password": "secret"}`, "apikey", g.env.Keys.SecretKey)
 	send(g, "GET", "/storage/v1/bucket", "")
 	var got []string
 	for _, e := range g.Log.Entries() {
@@ -130,5 +144,40 @@ func TestTheLog(t *testing.T) {
 	}
 	if entries := g.Log.Entries(); len(entries) != keptEntries || entries[0].Number != 5 {
 		t.Errorf("%d entries, from number %d", len(entries), entries[0].Number)
+	}
+}
+
+// closing is a handler that counts how often it is closed.
+type closing struct {
+	http.HandlerFunc
+	closed int
+}
+
+func (c *closing) Close() error {
+	c.closed++
+	return nil
+}
+
+func TestALazyServiceStartsOnceWhenItIsUsed(t *testing.T) {
+	starts, handler := 0, &closing{HandlerFunc: echo("lazy")}
+	g := newGateway(t, echo("rest"), Service{Name: "Lazy", Prefix: "/lazy", Lazy: true, Start: func(context.Context, Env) (http.Handler, error) {
+		if starts++; starts == 1 {
+			return nil, errors.New("no runtime")
+		}
+		return handler, nil
+	}})
+	if send(g, "GET", "/rest/v1/t", ""); starts != 0 || g.Pending("/lazy/a") == nil || g.Pending("/rest/v1/t") != nil || g.Pending("/") != nil {
+		t.Fatalf("started %d times before it was used, or the wrong service is pending", starts)
+	}
+	if w := send(g, "GET", "/lazy/a", ""); w.Code != http.StatusServiceUnavailable || g.Log.Entries()[1].Cause != "no runtime" {
+		t.Errorf("a failed start gave %d, and the log %+v", w.Code, g.Log.Entries())
+	}
+	for range 2 {
+		if got := send(g, "GET", "/lazy/a", "").Body.String(); got != "lazy /a []" || starts != 2 || g.Pending("/lazy/a") != nil {
+			t.Errorf("got %s after %d starts", got, starts)
+		}
+	}
+	if err := errors.Join(g.Close(), g.Close()); err != nil || handler.closed != 1 {
+		t.Errorf("closed %d times: %v", handler.closed, err)
 	}
 }

@@ -1,8 +1,10 @@
 package gateway
 
 import (
+	"bufio"
 	"encoding/json"
 	"io"
+	"net"
 	"net/http"
 	"slices"
 	"sync"
@@ -17,8 +19,8 @@ const (
 	keptBytes   = 4 << 10
 )
 
-// Entry is a request and its response. It holds no header, and no body or query of
-// Auth's, so keys, tokens and passwords stay out of it.
+// Entry is a request and its response. It holds no header, and a query or a body only if the service has LogBodies,
+// so keys, tokens and passwords stay out of it. A stream gets its entry when it ends.
 type Entry struct {
 	Number int       `json:"number"` // from 1; a gap at the start is entries that were dropped
 	Time   time.Time `json:"time"`
@@ -32,7 +34,7 @@ type Entry struct {
 	DurationMS float64 `json:"duration_ms"`
 	// Cause is why a service failed, where its response does not say.
 	Cause string `json:"cause,omitempty"`
-	// The start of each body, for the Data API.
+	// The start of each body.
 	Request   string `json:"request,omitempty"`
 	Response  string `json:"response,omitempty"`
 	Truncated bool   `json:"truncated,omitempty"`
@@ -55,7 +57,7 @@ func (l *Log) Entries() []Entry {
 }
 
 // record wraps an exchange. Its entry is added when finish is called.
-func (l *Log) record(w http.ResponseWriter, r *http.Request, keys *token.Keys) (_ http.ResponseWriter, finish func()) {
+func (l *Log) record(w http.ResponseWriter, r *http.Request, keys *token.Keys, bodies bool) (_ http.ResponseWriter, finish func()) {
 	e := Entry{Time: time.Now(), Method: r.Method, Path: r.URL.Path}
 	if bearer, ok := token.Bearer(r.Header.Get("Authorization")); ok {
 		var claims struct{ Role, Sub string }
@@ -63,9 +65,8 @@ func (l *Log) record(w http.ResponseWriter, r *http.Request, keys *token.Keys) (
 			e.Role, e.User = claims.Role, claims.Sub
 		}
 	}
-	recorded, sent := &recorder{ResponseWriter: w, status: http.StatusOK}, &excerpt{}
-	isData := under(r, "/rest/v1")
-	if isData {
+	recorded, sent := &logged{ResponseWriter: w, status: http.StatusOK}, &excerpt{}
+	if bodies {
 		e.Query = r.URL.RawQuery
 		r.Body = struct {
 			io.Reader
@@ -74,7 +75,7 @@ func (l *Log) record(w http.ResponseWriter, r *http.Request, keys *token.Keys) (
 	}
 	return recorded, func() {
 		e.Status, e.Cause, e.DurationMS = recorded.status, recorded.cause, float64(time.Since(e.Time).Microseconds())/1000
-		if isData {
+		if bodies {
 			e.Request, e.Response, e.Truncated = string(sent.text), string(recorded.body.text), sent.cut || recorded.body.cut
 		}
 		l.mu.Lock()
@@ -99,22 +100,42 @@ func (e *excerpt) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-type recorder struct {
+// logged notes what a service answers.
+type logged struct {
 	http.ResponseWriter
 	status int
 	body   excerpt
 	cause  string
 }
 
-// Explain is for a service to find on its ResponseWriter. It sets the entry's Cause.
-func (r *recorder) Explain(err error) { r.cause = err.Error() }
+// Explain logs why a service failed, where its response must not say. w is the one that the gateway gave the service.
+func Explain(w http.ResponseWriter, err error) {
+	if r, ok := w.(*logged); ok {
+		r.cause = err.Error()
+	}
+}
 
-func (r *recorder) WriteHeader(status int) {
+// Unwrap is for http.ResponseController.
+func (r *logged) Unwrap() http.ResponseWriter { return r.ResponseWriter }
+
+// Flush implements http.Flusher.
+func (r *logged) Flush() { _ = http.NewResponseController(r.ResponseWriter).Flush() }
+
+// Hijack implements http.Hijacker.
+func (r *logged) Hijack() (net.Conn, *bufio.ReadWriter, error) {
+	conn, buffered, err := http.NewResponseController(r.ResponseWriter).Hijack()
+	if err == nil {
+		r.status = http.StatusSwitchingProtocols
+	}
+	return conn, buffered, err
+}
+
+func (r *logged) WriteHeader(status int) {
 	r.status = status
 	r.ResponseWriter.WriteHeader(status)
 }
 
-func (r *recorder) Write(p []byte) (int, error) {
+func (r *logged) Write(p []byte) (int, error) {
 	_, _ = r.body.Write(p)
 	return r.ResponseWriter.Write(p)
 }

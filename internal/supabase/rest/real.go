@@ -8,9 +8,9 @@ import (
 	"pgtrial/internal/supabase/token"
 )
 
-// RealEnv is the whole environment in which the real PostgREST serves what a
+// realEnv is the whole environment in which the real PostgREST serves what a
 // Server of these options would, at a port on loopback.
-func RealEnv(o Options, databaseURL string, port int) []string {
+func realEnv(o Options, databaseURL string, port int) []string {
 	keys, _ := json.Marshal(map[string][]token.JWK{"keys": {o.Keys.Public(), o.Keys.Shared()}}) // only strings
 	env := []string{
 		"PGRST_DB_URI=" + databaseURL,

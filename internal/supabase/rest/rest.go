@@ -18,12 +18,17 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
 
+	"pgtrial/internal/supabase/gateway"
 	"pgtrial/internal/supabase/rest/apierr"
 	"pgtrial/internal/supabase/rest/plan"
 	"pgtrial/internal/supabase/rest/request"
 	"pgtrial/internal/supabase/rest/schema"
 	"pgtrial/internal/supabase/token"
+	"pgtrial/internal/world/postgres"
 )
+
+// Role is the database role that the Data API logs in as.
+const Role = "authenticator"
 
 // Options configure a Server.
 type Options struct {
@@ -39,6 +44,26 @@ type Server struct {
 	Options
 	schema    atomic.Pointer[schema.Schema]
 	reloading sync.Mutex
+}
+
+// Start is the Data API as a service of the gateway.
+func Start(ctx context.Context, env gateway.Env) (http.Handler, error) {
+	api := env.Config.API
+	if api.Off {
+		return gateway.Off("api"), nil
+	}
+	pool, err := env.World.Pool(ctx, Role)
+	if err != nil {
+		return nil, err
+	}
+	o := Options{Pool: pool, Keys: env.Keys, BodyBytes: env.BodyBytes, Config: schema.Config{
+		Schemas: api.Schemas, Besides: env.ExtraSchemas, SearchPath: api.SearchPath, MaxRows: int64(api.MaxRows), AnonRole: "anon",
+	}}
+	if env.PostgREST == "" {
+		return New(ctx, o)
+	}
+	variables := func(port int) []string { return realEnv(o, postgres.URL(pool.Config().ConnConfig), port) }
+	return gateway.Program{Path: env.PostgREST, Env: variables, Ready: "/"}.Start(ctx, env.World)
 }
 
 // New reads the schema.

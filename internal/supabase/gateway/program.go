@@ -1,4 +1,4 @@
-package supabase
+package gateway
 
 import (
 	"context"
@@ -13,14 +13,21 @@ import (
 	"pgtrial/internal/world/postgres"
 )
 
-// runReal starts one of Supabase's own servers on a loopback port, waits until
-// its path ready answers, and returns a proxy to it.
-func runReal(ctx context.Context, w *world.World, program string, args []string, ready string, env func(port int) []string) (http.Handler, error) {
+// Program is a server that runs as a process of its own, such as the real PostgREST.
+type Program struct {
+	Path  string
+	Args  []string
+	Env   func(port int) []string // its whole environment, for listening on this port of loopback
+	Ready string                  // a path that answers once it is up
+}
+
+// Start runs the program until w is closed. It waits until the program answers, and returns a proxy to it.
+func (p Program) Start(ctx context.Context, w *world.World) (http.Handler, error) {
 	port, err := postgres.FreePort(ctx, 0)
 	if err != nil {
 		return nil, err
 	}
-	ended, err := w.StartProgram(program, args, env(port))
+	ended, err := w.StartProgram(p.Path, p.Args, p.Env(port))
 	if err != nil {
 		return nil, err
 	}
@@ -30,13 +37,13 @@ func runReal(ctx context.Context, w *world.World, program string, args []string,
 	const longest = time.Minute
 	ctx, cancel := context.WithTimeout(ctx, longest)
 	defer cancel()
-	for !answers(ctx, transport, target.String()+ready) {
+	for !answers(ctx, transport, target.String()+p.Ready) {
 		if err := ended(); err != nil {
 			return nil, err
 		}
 		select {
 		case <-ctx.Done():
-			return nil, fmt.Errorf("%s did not answer within %s: %w", program, longest, ctx.Err())
+			return nil, fmt.Errorf("%s did not answer within %s: %w", p.Path, longest, ctx.Err())
 		case <-time.After(10 * time.Millisecond):
 		}
 	}
