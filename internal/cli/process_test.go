@@ -18,12 +18,13 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"pgtrial/internal/run/runtest"
+	"pgtrial/internal/supabase/worldtest"
 )
 
 // command prepares pgtrial in a folder that any user may write in, which is also its TMPDIR.
 func command(t *testing.T, env []string, args ...string) *exec.Cmd {
 	t.Helper()
-	dir, err := os.MkdirTemp("/tmp", "cli")
+	dir, err := os.MkdirTemp(worldtest.Temp, "cli")
 	if err := errors.Join(err, os.Chmod(dir, 0o777)); err != nil {
 		t.Fatal(err)
 	}

@@ -161,6 +161,9 @@ func Up(t testing.TB, cmd *exec.Cmd) (values map[string]string, stop func()) {
 func Env(t testing.TB, model *modeltest.Server) []string {
 	t.Helper()
 	env := []string{"PGTRIAL_CACHE=" + worldtest.Cache(), "PGTRIAL_POSTGRES=" + worldtest.Install(t).Bin, "PGTRIAL_POSTGRES_MIRROR=http://127.0.0.1:9"}
+	if os.Getenv("TMPDIR") == worldtest.Temp {
+		env = append(env, "TMPDIR="+worldtest.Temp)
+	}
 	for _, kind := range program.Kinds { // so that none of the machine's own is ever found
 		env = append(env, kind.Variable()+"=/absent/"+kind.Command)
 	}
