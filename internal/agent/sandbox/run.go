@@ -56,7 +56,7 @@ func (b *Box) run(ctx context.Context, c Command, isProgram bool) (exit int, err
 	if err != nil {
 		return -1, err
 	}
-	exit, err = process.RunAnd(ctx, cmd, func(pid int) { guard.bubblewrap.Store(int64(pid)) })
+	exit, err = process.RunWithPID(ctx, cmd, func(pid int) { guard.bubblewrap.Store(int64(pid)) })
 	if stop(nil); !entered() && ctx.Err() == nil && err == nil {
 		err = errors.New(strings.TrimSpace(complaint.String()))
 	}

@@ -35,7 +35,7 @@ func (o *Output) String() string {
 	return strings.ToValidUTF8(string(o.head)+gap+string(o.tail[max(0, len(o.tail)-o.Tail):]), "\uFFFD")
 }
 
-// LastWords is the end of a message about a failure: what was kept, if anything was written.
+// LastWords returns "; its stderr ends: ..." for the end of an error message, or "" if nothing was written.
 func (o *Output) LastWords() string {
 	text := strings.TrimSpace(o.String())
 	if o.Cut() && o.Head == 0 { // the first word may be the end of a secret, which could not be recognised and removed

@@ -1,4 +1,5 @@
-// Package process runs a program that cannot be trusted to end, or to end its children.
+// Package process starts programs so that none outlives this process. Run is for a program that
+// cannot be trusted to end, or to end its children. Watchdog.Start is for a server.
 package process
 
 import (
@@ -6,26 +7,19 @@ import (
 	"io"
 	"os"
 	"os/exec"
-	"runtime"
-	"strconv"
 	"sync"
 	"syscall"
 	"time"
 )
 
-// Run runs cmd in a session of its own. When it ends, or ctx does, or this
-// process dies, all that it started is killed. The exit code is -1 after a
-// signal. An error means that it could not be started.
+// Run runs cmd in a session of its own. When cmd or ctx ends, or this process dies, everything that cmd
+// started is killed. The exit code is -1 after a signal. An error means that cmd could not be started.
 func Run(ctx context.Context, cmd *exec.Cmd) (exit int, err error) {
-	return RunAnd(ctx, cmd, func(int) {})
+	return RunWithPID(ctx, cmd, func(int) {})
 }
 
-// RunAnd is Run, and tells started the process's id.
-func RunAnd(ctx context.Context, cmd *exec.Cmd, started func(pid int)) (exit int, err error) {
-	// Linux sends the parent-death signal, which bubblewrap asks for, when the starting thread ends.
-	runtime.LockOSThread()
-	defer runtime.UnlockOSThread()
-
+// RunWithPID is Run, and calls started with the program's process id.
+func RunWithPID(ctx context.Context, cmd *exec.Cmd, started func(pid int)) (exit int, err error) {
 	var out pipes
 	defer out.drain()
 	same := cmd.Stdout == cmd.Stderr
@@ -37,38 +31,27 @@ func RunAnd(ctx context.Context, cmd *exec.Cmd, started func(pid int)) (exit int
 	if err != nil {
 		return -1, err
 	}
-	cmd.SysProcAttr, cmd.WaitDelay = &syscall.SysProcAttr{Setsid: true}, time.Second
-	if ctx.Err() != nil {
+	if cmd.WaitDelay = time.Second; ctx.Err() != nil {
 		return -1, nil // as if it had been killed at once
 	}
-	if err := cmd.Start(); err != nil {
+	watchdog, err := NewWatchdog("")
+	if err != nil {
 		return -1, err
 	}
-	pid := cmd.Process.Pid
-	started(pid)
-	defer watch(pid)()
-	defer context.AfterFunc(ctx, func() { killTree(pid) })()
-	_ = cmd.Wait()
-	_ = syscall.Kill(-pid, syscall.SIGKILL)
+	defer watchdog.Dismiss()
+	p, err := watchdog.Start(cmd, "KILL")
+	if err != nil {
+		return -1, err
+	}
+	started(p.Pid)
+	defer context.AfterFunc(ctx, func() { killTree(p.Pid) })()
+	<-p.Done
+	_ = syscall.Kill(-p.Pid, syscall.SIGKILL)
 	return cmd.ProcessState.ExitCode(), nil
 }
 
-// watch starts a shell that kills the group if its input closes, which happens
-// however this process ends.
-func watch(group int) (stop func()) {
-	dog := exec.Command("/bin/sh", "-c", `read -r _; kill -s KILL -- "-$1"`, "pgtrial-watchdog", strconv.Itoa(group)) //nolint:noctx // it must outlive every context
-	dog.Dir, dog.Env, dog.SysProcAttr = "/", []string{}, &syscall.SysProcAttr{Setsid: true}
-	if _, err := dog.StdinPipe(); err != nil || dog.Start() != nil {
-		return func() {}
-	}
-	return func() {
-		_ = dog.Process.Kill()
-		_ = dog.Wait()
-	}
-}
-
-// pipes copy a program's output. Those of os/exec would wait for every child that
-// inherited them, before we have had the chance to kill it.
+// pipes copy a program's output. With the pipes of os/exec, Wait would block on every child
+// that inherited them, before we could kill that child.
 type pipes struct {
 	readers, writers []*os.File
 	copying          sync.WaitGroup

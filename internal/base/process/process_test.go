@@ -66,3 +66,26 @@ func TestOutputKeepsBothEnds(t *testing.T) {
 		}
 	})
 }
+
+func TestAWatchdogStopsItsProgramsAndThenCleansUp(t *testing.T) {
+	file := t.TempDir() + "/cleaned"
+	watchdog, err := NewWatchdog(`: > "$1"`, file)
+	if err != nil {
+		t.Fatal(err)
+	}
+	p, err := watchdog.Start(exec.CommandContext(t.Context(), "sleep", "600"), "TERM")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if err := watchdog.Trigger(); err != nil || !watchdog.Ended() {
+		t.Fatal(err)
+	}
+	select {
+	case <-p.Done:
+	case <-time.After(20 * time.Second):
+		t.Fatal("the program is still running")
+	}
+	if _, err := os.Stat(file); err != nil || !strings.Contains(p.Err.Error(), "terminated") {
+		t.Errorf("the cleanup: %v; the program: %v", err, p.Err)
+	}
+}

@@ -11,8 +11,7 @@ import (
 	"syscall"
 )
 
-// killTree also reaches the descendants that have left pid's group, as the shells
-// of agent programs do.
+// killTree kills pid and its descendants, even those that have left its process group, as the shells of agent programs do.
 func killTree(pid int) {
 	_ = syscall.Kill(-pid, syscall.SIGSTOP)
 	for _, member := range Tree(pid, math.MaxInt) {
@@ -21,10 +20,10 @@ func killTree(pid int) {
 	}
 }
 
-// Tree lists pid and its descendants, parents first. It looks no further once it has most of them.
-func Tree(pid, most int) []int {
+// Tree lists pid and its descendants, parents first. It stops looking once it has found limit of them.
+func Tree(pid, limit int) []int {
 	tree := []int{pid}
-	for i := 0; i < len(tree) && len(tree) < most; i++ {
+	for i := 0; i < len(tree) && len(tree) < limit; i++ {
 		tree = append(tree, children(tree[i])...)
 	}
 	return tree

@@ -5,42 +5,26 @@ package scratch
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
-	"io"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"slices"
-	"strings"
-	"sync"
-	"syscall"
+
+	"pgtrial/internal/base/process"
 )
 
-// watchdogScript waits for its input to close, which happens however this
-// process ends. It then stops the processes on the last line, each given as
-// SIGNAL:PID, and removes the folder.
-const watchdogScript = `
-while read -r line; do running=$line; done
-for p in $running; do kill -s "${p%:*}" "${p#*:}"; done
-for p in $running; do
-	for try in 1 2 3 4 5 6 7 8 9 10; do kill -0 "${p#*:}" || break; sleep 0.2; done
-done
-rm -rf "$1" || { chmod -R u+rwx "$1"; rm -rf "$1"; } || { sleep 2; rm -rf "$1"; }
-`
+// removeScript is for the watchdog. An agent may have made folders unreadable, and a dying server may still be writing.
+const removeScript = `rm -rf "$1" || { chmod -R u+rwx "$1"; rm -rf "$1"; } || { sleep 2; rm -rf "$1"; }`
 
-// Folder is private to the user that made it.
+// Folder is a temporary folder that only its user can read.
 type Folder struct {
-	Dir      string
-	claim    *os.File
-	watchdog *exec.Cmd
-	lifeline io.WriteCloser
+	Dir string
+	// Watchdog removes Dir if this process dies. Start any program that uses Dir through it, so that it stops those first.
+	Watchdog *process.Watchdog
 
-	mu      sync.Mutex
-	running []string
+	claim *os.File
 }
 
-// New makes a folder in parent, or with "" in the usual place.
+// New makes a folder in parent, or with "" in the system's temporary folder.
 func New(parent string) (*Folder, error) {
 	parent, err := filepath.Abs(cmp.Or(parent, os.TempDir())) // TMPDIR may be relative, and the watchdog runs elsewhere
 	if err != nil {
@@ -51,47 +35,27 @@ func New(parent string) (*Folder, error) {
 	if err != nil {
 		return nil, fmt.Errorf("making a temporary folder: %w", err)
 	}
-	s := &Folder{Dir: dir, watchdog: exec.Command("/bin/sh", "-c", watchdogScript, "pgtrial-watchdog", dir)} //nolint:noctx // it must outlive every context
-	s.watchdog.Dir = "/"
-	s.watchdog.Env = []string{"PATH=/usr/bin:/bin:" + os.Getenv("PATH")}
-	s.watchdog.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	if s.claim, err = claim(dir); err == nil {
-		s.lifeline, err = s.watchdog.StdinPipe()
-	}
-	if err == nil {
-		err = s.watchdog.Start()
+	f := &Folder{Dir: dir}
+	if f.claim, err = claim(dir); err == nil {
+		f.Watchdog, err = process.NewWatchdog(removeScript, dir)
 	}
 	if err != nil {
-		_ = s.claim.Close()
+		_ = f.claim.Close()
 		_ = os.RemoveAll(dir)
 		return nil, fmt.Errorf("making a temporary folder: %w", err)
 	}
-	return s, nil
-}
-
-// Watch names a process to signal if we die, until the returned function is called.
-func (s *Folder) Watch(pid int, signal string) (forget func()) {
-	entry := fmt.Sprintf("%s:%d", signal, pid)
-	tell := func(add ...string) {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		s.running = append(slices.DeleteFunc(s.running, func(e string) bool { return e == entry }), add...)
-		fmt.Fprintln(s.lifeline, strings.Join(s.running, " "))
-	}
-	tell(entry)
-	return func() { tell() }
+	return f, nil
 }
 
 // Removed reports whether Remove has been called.
-func (s *Folder) Removed() bool { return s.watchdog.ProcessState != nil }
+func (f *Folder) Removed() bool { return f.Watchdog.Ended() }
 
 // Remove deletes the folder now.
-func (s *Folder) Remove() error {
-	defer s.claim.Close()
-	if remove(s.Dir) != nil { // something may still be writing there, and the script waits for that
-		return errors.Join(s.lifeline.Close(), s.watchdog.Wait())
+func (f *Folder) Remove() error {
+	defer f.claim.Close()
+	if remove(f.Dir) != nil { // something may still be writing there, and the watchdog waits for that
+		return f.Watchdog.Trigger()
 	}
-	_ = s.watchdog.Process.Kill()
-	_ = s.watchdog.Wait()
+	f.Watchdog.Dismiss()
 	return nil
 }

@@ -71,9 +71,9 @@ type Cluster struct {
 	superuser  string
 	listen     Listen
 	scratch    *scratch.Folder
-	server     *process
+	server     *program
 	admin      *pgx.Conn
-	companions []*process
+	companions []*program
 
 	sessionBytes int
 }
@@ -144,7 +144,7 @@ func (c *Cluster) data() string { return filepath.Join(c.scratch.Dir, "data") }
 func (c *Cluster) Admin() *pgx.Conn { return c.admin }
 
 // Stopped is closed when the server has ended.
-func (c *Cluster) Stopped() <-chan struct{} { return c.server.done }
+func (c *Cluster) Stopped() <-chan struct{} { return c.server.Done }
 
 // Check returns an error if the server has stopped, or is about to. It uses Admin.
 func (c *Cluster) Check(ctx context.Context) error {
@@ -153,8 +153,8 @@ func (c *Cluster) Check(ctx context.Context) error {
 	defer cancel()
 	err := c.admin.Ping(ctx)
 	select {
-	case <-c.server.done:
-		err = cmp.Or(c.server.err, errors.New("it was shut down"))
+	case <-c.server.Done:
+		err = cmp.Or(c.server.Err, errors.New("it was shut down"))
 	default:
 	}
 	if err != nil {
@@ -164,22 +164,22 @@ func (c *Cluster) Check(ctx context.Context) error {
 }
 
 // PID is the server's process id.
-func (c *Cluster) PID() int { return c.server.cmd.Process.Pid }
+func (c *Cluster) PID() int { return c.server.Pid }
 
 func (c *Cluster) initdb(ctx context.Context) (err error) {
 	for _, locale := range locales {
 		args := append([]string{"--pgdata", c.data(), "--username", c.superuser, "--encoding=UTF8", "--auth=reject", "--no-sync", "--wal-segsize=1"}, locale...)
-		var p *process
+		var p *program
 		if p, err = c.spawn(c.install.command(context.WithoutCancel(ctx), "initdb", args...), "QUIT"); err != nil {
 			return err
 		}
 		select {
-		case <-p.done:
+		case <-p.Done:
 		case <-ctx.Done():
-			p.stop(syscall.SIGQUIT)
+			p.Stop(syscall.SIGQUIT)
 			return ctx.Err()
 		}
-		if p.err == nil {
+		if p.Err == nil {
 			return nil
 		}
 		err = fmt.Errorf("initdb: %s", p.lastWords())
@@ -208,7 +208,7 @@ func (c *Cluster) start(ctx context.Context) error {
 	if err := c.writeAccessRules(requirePasswords); err != nil {
 		return err
 	}
-	return c.server.cmd.Process.Signal(syscall.SIGHUP)
+	return c.server.Signal(syscall.SIGHUP)
 }
 
 func (c *Cluster) startServer(ctx context.Context) (err error) {
@@ -282,7 +282,7 @@ func (c *Cluster) connectAdmin(ctx context.Context) error {
 			return err
 		}
 		select {
-		case <-c.server.done:
+		case <-c.server.Done:
 			return errors.New(c.server.lastWords())
 		case <-ctx.Done():
 			return errors.Join(ctx.Err(), err)
@@ -295,7 +295,7 @@ func (c *Cluster) connectAdmin(ctx context.Context) error {
 // The cluster must still be closed.
 func (c *Cluster) Save(ctx context.Context, dir string) error {
 	_ = c.admin.Close(ctx)
-	if c.server.stop(syscall.SIGINT); c.server.err != nil {
+	if c.server.Stop(syscall.SIGINT); c.server.Err != nil {
 		return fmt.Errorf("stopping PostgreSQL: %s", c.server.lastWords())
 	}
 	// Finished WAL segments are kept for reuse, and would be most of each copy.
@@ -314,10 +314,10 @@ func (c *Cluster) Close() error {
 		_ = c.admin.Close(context.Background())
 	}
 	for _, p := range c.companions {
-		p.stop(syscall.SIGKILL)
+		p.Stop(syscall.SIGKILL)
 	}
 	if c.server != nil {
-		c.server.stop(syscall.SIGQUIT)
+		c.server.Stop(syscall.SIGQUIT)
 	}
 	return c.scratch.Remove()
 }

@@ -84,13 +84,9 @@ func (s *Server) Restart(pause time.Duration) {
 	s.stop()
 	time.Sleep(pause)
 	server := s.command("postgres", "-p", strconv.Itoa(s.port), "-h", "127.0.0.1", "-k", "", "-c", "fsync=off", "-c", "shared_buffers=16MB")
-	s.must(server.Start())
-	forget := s.folder.Watch(server.Process.Pid, "QUIT")
-	s.stop = func() {
-		_ = server.Process.Signal(syscall.SIGQUIT)
-		_ = server.Wait()
-		forget()
-	}
+	started, err := s.folder.Watchdog.Start(server, "QUIT")
+	s.must(err)
+	s.stop = func() { started.Stop(syscall.SIGQUIT) }
 	Eventually(s.t, "the queue's start", func() bool { return s.query("select 1", new(int)) == nil })
 }
 
