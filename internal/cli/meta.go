@@ -14,8 +14,8 @@ import (
 
 func (c *runCommand) meta(info world.Info) *store.Meta {
 	meta := &store.Meta{
-		ToolVersion: version.String(), Info: info, Started: time.Now().UTC(), Experiments: c.described(), Shard: c.shard.Shard,
-		Settings: store.Settings{Paths: c.paths, Repeat: c.repeat, Jobs: c.jobs, MaxCostUSD: c.maxCost, Limits: c.config.Limits, Flags: givenFlags(c.flags)},
+		ToolVersion: version.String(), WorldInfo: info, Started: time.Now().UTC(), Experiments: c.described(), Shard: c.shard.Shard,
+		Settings: store.Settings{Paths: c.paths, Repeat: c.repeat, Jobs: c.jobs, MaxCostUSD: c.maxCost, Limits: c.config.Limits.JSON(), Flags: givenFlags(c.flags)},
 	}
 	for _, e := range c.evals {
 		stored := store.Eval{ID: e.ID, Hash: e.Hash(), Start: run.StartHash(e)}

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bytes"
+	"encoding/json"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -108,7 +109,10 @@ func (c *runCommand) order(planned *store.Meta, b blueprint, r *run.Runner) (o *
 
 // read makes the evals and the project from root, and sees that they are those that were planned.
 func (o *order) read(root fs.FS) (s evalSet, b blueprint, err error) {
-	config := eval.Config{Limits: o.Meta.Settings.Limits, TokenHook: o.TokenHook}
+	config := eval.Config{TokenHook: o.TokenHook}
+	if err := json.Unmarshal(o.Meta.Settings.Limits, &config.Limits); err != nil {
+		return s, b, err
+	}
 	if s.evals, err = eval.Reload(root, o.Places, config.Limits); err == nil && o.Places == nil {
 		var ids []string
 		for _, e := range o.Meta.Evals {

@@ -78,9 +78,9 @@ func (c *runCommand) runQueued(ctx context.Context, plan []run.Planned, b bluepr
 	if err := json.Unmarshal(raw, &terms); err != nil || len(terms.Experiments) != len(meta.Experiments) {
 		return errors.New("the first worker's account of its database and agents cannot be read")
 	}
-	meta.Info, meta.Queue = terms.Info, r.ID
+	meta.WorldInfo, meta.Queue = terms.WorldInfo, r.ID
 	takeVersions(meta, &terms)
-	c.introduce(meta.Info)
+	c.introduce(meta.WorldInfo)
 
 	var stopped error
 	err = c.execute(ctx, plan, meta, func(ctx context.Context, plan []run.Planned, o run.Options) error {
@@ -108,8 +108,8 @@ func (c *runCommand) offer(ctx context.Context, plan []run.Planned, b blueprint,
 	if was := c.resumed.stored; was != nil {
 		// What can be told of the database without loading it. A worker compares the rest.
 		known := *meta
-		known.Info, known.Attached = was.Meta.Info, false
-		if known.Grants = cmp.Or(b.grants, known.Grants); b.project != nil && known.ProjectHash != "" {
+		known.WorldInfo, known.Attached = was.Meta.WorldInfo, false
+		if known.Grants = cmp.Or(string(b.grants), known.Grants); b.project != nil && known.ProjectHash != "" {
 			known.Project, known.ProjectHash = b.project.Name, b.project.Hash()
 		}
 		if err := c.checkResume(&known, c.changedPages(r)...); err != nil {

@@ -134,7 +134,10 @@ func (c *workerCommand) prepare(ctx context.Context, offer remote.Offer) (*remot
 		return nil, err
 	}
 	here := *c.app // each run looks for the sandbox anew, and has its own limits
-	here.config.Limits, here.config.Prices = o.Meta.Settings.Limits, o.Prices
+	here.config.Prices = o.Prices
+	if err := json.Unmarshal(o.Meta.Settings.Limits, &here.config.Limits); err != nil {
+		return nil, err
+	}
 	run := &runCommand{app: &here, repeat: o.Meta.Settings.Repeat, shard: shardFlag{o.Meta.Shard}, flags: new(pflag.FlagSet)}
 	var b blueprint
 	if run.evalSet, b, err = o.read(files); err == nil {
@@ -226,7 +229,7 @@ func (c *workerCommand) agree(offer remote.Offer, planned, mine *store.Meta) err
 	if err != nil {
 		return err
 	}
-	planned.Info = mine.Info
+	planned.WorldInfo = mine.WorldInfo
 	takeVersions(planned, mine)
 	if found := store.Differences(planned, mine); found != nil {
 		return fmt.Errorf("from the run to this worker, something differs:%s", store.Listed(found))

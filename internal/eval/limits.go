@@ -1,6 +1,7 @@
 package eval
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"reflect"
@@ -66,6 +67,12 @@ func DefaultLimits() Limits {
 // Tools returns the limits that the tools enforce.
 func (l Limits) Tools() tools.Limits {
 	return tools.Limits{SQLBytes: l.SQLBytes, Rows: l.Rows, ResultBytes: l.ResultBytes, Migration: time.Duration(l.MigrationTimeout)}
+}
+
+// JSON returns the limits as a run stores them.
+func (l Limits) JSON() json.RawMessage {
+	raw, _ := json.Marshal(l) // numbers and durations always encode
+	return raw
 }
 
 // LimitNames lists the limits' keys.

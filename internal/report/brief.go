@@ -65,7 +65,7 @@ func (r Run) Brief(w io.Writer) error {
 func (r Run) settings() []string {
 	var settings []string
 	for _, run := range r.runs() {
-		if setting := Setting(run.Meta.Info); !slices.Contains(settings, setting) {
+		if setting := Setting(run.Meta.WorldInfo); !slices.Contains(settings, setting) {
 			settings = append(settings, setting)
 		}
 	}

@@ -26,7 +26,7 @@ func (r Run) Markdown(dir string, evidence func(*record.Trial) (*record.Evidence
 	}
 	m.caveats()
 	m.remarks(summary)
-	m.line("\nProject: %s.", text(Setting(r.Meta.Info)))
+	m.line("\nProject: %s.", text(Setting(r.Meta.WorldInfo)))
 	m.line("Run by pgtrial %s at %s.", text(r.Meta.ToolVersion), r.Meta.Started.UTC().Format(time.RFC3339))
 	if len(r.Meta.Notes) > 0 {
 		m.line("\nAbout this database:\n")

@@ -9,7 +9,6 @@ import (
 
 	"pgtrial/internal/record"
 	"pgtrial/internal/report/results"
-	"pgtrial/internal/world"
 )
 
 // This file has the wording that every format shares.
@@ -17,7 +16,7 @@ import (
 const scriptedLabel = "scripted, not a model"
 
 // Setting says in one line what a run's database is.
-func Setting(info world.Info) string {
+func Setting(info record.WorldInfo) string {
 	if info.Attached {
 		return fmt.Sprintf("%s, attached read-only, PostgreSQL %s", info.Project, info.Postgres)
 	}

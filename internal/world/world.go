@@ -18,6 +18,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
+	"pgtrial/internal/record"
 	"pgtrial/internal/record/table"
 	"pgtrial/internal/world/postgres"
 )
@@ -46,19 +47,12 @@ type Options struct {
 	twinOf *World // set by World.Options
 }
 
-// Info describes a world, for reports.
-type Info struct {
-	Project     string   `json:"project"`
-	ProjectHash string   `json:"project_hash,omitempty"`
-	Postgres    string   `json:"postgres_version"`
-	Grants      Grants   `json:"grants,omitempty"` // empty when attached
-	Attached    bool     `json:"attached"`
-	Notes       []string `json:"notes"` // how it differs from the project on Supabase
-}
+// Info has moved to package record.
+type Info = record.WorldInfo
 
 // World is a running database. It is safe for concurrent use.
 type World struct {
-	Info Info
+	Info record.WorldInfo
 
 	options   Options // when attached, only Platform and StatementTimeout are set
 	about     Description
@@ -88,7 +82,7 @@ func newWorld(o Options, server Server) *World {
 	}
 	o.Grants = cmp.Or(o.Grants, about.Grants)
 	return &World{
-		Info:    Info{Project: about.Name, ProjectHash: about.Hash, Postgres: o.Install.Version, Grants: o.Grants, Notes: []string{}},
+		Info:    record.WorldInfo{Project: about.Name, ProjectHash: about.Hash, Postgres: o.Install.Version, Grants: string(o.Grants), Notes: []string{}},
 		options: o,
 		about:   about,
 		server:  server,

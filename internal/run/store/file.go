@@ -17,24 +17,24 @@ import (
 	"pgtrial/internal/record"
 )
 
-// WriteFile leaves either the old file or the whole new one, even if the machine stops.
+// WriteFile replaces a file atomically: a crash leaves either the old file or the whole new one.
 func WriteFile(name string, write func(io.Writer) error) error {
 	dir := filepath.Dir(name)
 	if err := makeDir(dir); err != nil {
 		return err
 	}
-	// The name is its own, since two processes may write a run's report at once.
+	// The temporary name is random, because two processes may write a run's report at once.
 	f, err := os.OpenFile(filepath.Join(dir, "."+rand.Text()+".part"), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
 	if err != nil {
-		return naming(name, err)
+		return writeError(name, err)
 	}
 	buffered := bufio.NewWriterSize(f, 64<<10)
 	err = write(buffered)
 	if failed := buffered.Flush(); failed != nil || err == nil { // it remembers a write that failed
-		err = naming(name, cmp.Or(failed, f.Sync()))
+		err = writeError(name, cmp.Or(failed, f.Sync()))
 	}
-	if err = cmp.Or(err, naming(name, f.Close())); err == nil {
-		err = naming(name, os.Rename(f.Name(), name))
+	if err = cmp.Or(err, writeError(name, f.Close())); err == nil {
+		err = writeError(name, os.Rename(f.Name(), name))
 	}
 	if err != nil {
 		_ = os.Remove(f.Name())
@@ -44,29 +44,29 @@ func WriteFile(name string, write func(io.Writer) error) error {
 	return nil
 }
 
-// writeNew is for a file that nothing names until it is whole, and so needs no rename. It puts
-// the content on the disk, and leaves the folder's entry to the caller.
+// writeNew writes and syncs a file that nothing refers to yet, and so needs no atomic rename.
+// The caller must sync the folder.
 func writeNew(name string, content []byte) error {
 	const flags = os.O_WRONLY | os.O_CREATE | os.O_EXCL // which follows no link
 	f, err := os.OpenFile(name, flags, 0o644)
 	if err != nil {
-		_ = os.Remove(name) // what a kill left
+		_ = os.Remove(name) // a killed run may have left it
 		if err := makeDir(filepath.Dir(name)); err != nil {
 			return err
 		}
 		if f, err = os.OpenFile(name, flags, 0o644); err != nil {
-			return naming(name, err)
+			return writeError(name, err)
 		}
 	}
 	_, err = f.Write(content)
 	if err = cmp.Or(err, f.Sync(), f.Close()); err != nil {
 		_ = os.Remove(name)
 	}
-	return naming(name, err)
+	return writeError(name, err)
 }
 
-// naming puts the file that was meant in place of the temporary one.
-func naming(name string, err error) error {
+// writeError names the file that was being written, in place of the temporary file that err names.
+func writeError(name string, err error) error {
 	if cause := errors.Unwrap(err); cause != nil {
 		return fmt.Errorf("writing %s: %w", name, cause)
 	}

@@ -11,7 +11,7 @@ import (
 	"pgtrial/internal/record"
 )
 
-// joinShards puts one run in the place of all the shards among runs.
+// joinShards replaces all the shards among runs with the one run that they make up.
 func joinShards(runs []*Stored) ([]*Stored, error) {
 	isShard := func(s *Stored) bool { return s.Meta.Shard != nil }
 	at := slices.IndexFunc(runs, isShard)
@@ -20,18 +20,18 @@ func joinShards(runs []*Stored) ([]*Stored, error) {
 	}
 	shards := slices.DeleteFunc(slices.Clone(runs), func(s *Stored) bool { return !isShard(s) })
 	slices.SortStableFunc(shards, func(a, b *Stored) int { return a.Meta.Shard.Index - b.Meta.Shard.Index })
-	if err := belong(shards); err != nil {
+	if err := checkOneRun(shards); err != nil {
 		return nil, fmt.Errorf("%w\nName the shards of one run, or give each run's shards a folder of their own", err)
 	}
 	return slices.Insert(slices.DeleteFunc(slices.Clone(runs), isShard), at, join(shards)), nil
 }
 
-// belong sees that shards, which are in order, could be those of one run.
-func belong(shards []*Stored) error {
+// checkOneRun returns an error unless shards, which are sorted by index, could be those of one run.
+func checkOneRun(shards []*Stored) error {
 	first, pages := shards[0], map[[2]string]string{}
 	for i, s := range shards {
 		other := *s.Meta
-		other.Shard = &Shard{first.Meta.Shard.Index, s.Meta.Shard.Count}
+		other.Shard = &record.Shard{Index: first.Meta.Shard.Index, Count: s.Meta.Shard.Count}
 		found := Differences(first.Meta, &other)
 		if s.Meta.Shard.Count != first.Meta.Shard.Count {
 			found = []string{fmt.Sprintf("one is shard %s, and the other %s", first.Meta.Shard, s.Meta.Shard)}
@@ -55,7 +55,7 @@ func belong(shards []*Stored) error {
 	return nil
 }
 
-// join makes the run that would have been, had it not been sharded. Stopped names what is missing.
+// join puts shards together as if the run had not been sharded. Meta.Stopped says which trials are missing.
 func join(shards []*Stored) *Stored {
 	meta := *shards[0].Meta
 	whole := &Stored{Dir: shards[0].Dir, Meta: &meta, Joined: true, partOf: map[*record.Trial]*Stored{}}
@@ -65,7 +65,7 @@ func join(shards []*Stored) *Stored {
 	var absent, short []string
 	for index := 1; index <= meta.Shard.Count; index++ {
 		if !slices.ContainsFunc(shards, func(s *Stored) bool { return s.Meta.Shard.Index == index }) {
-			absent = append(absent, (&Shard{index, meta.Shard.Count}).String())
+			absent = append(absent, fmt.Sprintf("%d/%d", index, meta.Shard.Count))
 		}
 	}
 	for _, s := range shards {
@@ -91,4 +91,9 @@ func join(shards []*Stored) *Stored {
 	meta.Shard, meta.Gate, meta.Stopped, meta.Settings.Flags = nil, nil, strings.Join(short, "; "), maps.Clone(meta.Settings.Flags)
 	delete(meta.Settings.Flags, "shard")
 	return whole
+}
+
+// Partial reports whether s is, or has among its runs, a sharded run with trials missing.
+func (s *Stored) Partial() bool {
+	return slices.ContainsFunc(s.Runs(), func(run *Stored) bool { return run.Joined && len(run.Trials) < run.Meta.Planned() })
 }

@@ -8,8 +8,8 @@ import (
 	"sync"
 )
 
-// journal is trials.jsonl, as it is written. The lines that come while the disk is busy
-// are committed together, so that trials do not each wait their turn for it.
+// journal appends to trials.jsonl. Lines that arrive while the disk is busy are written and synced
+// together (a group commit), so that trials do not each wait for an fsync of their own.
 type journal struct {
 	mu      sync.Mutex
 	waiting *batch
@@ -17,8 +17,8 @@ type journal struct {
 	committing sync.Mutex // guards what follows, and each batch's outcome
 	file       *os.File
 	size       int64           // of the whole lines in file
-	named      map[string]bool // the folders whose own names are on the disk
-	tidy       bool            // file ends there, with a line's end
+	synced     map[string]bool // the folders whose entries in their parents are on the disk
+	clean      bool            // file is exactly that long, and ends in a newline
 }
 
 type batch struct {
@@ -29,7 +29,7 @@ type batch struct {
 	err  error
 }
 
-// append returns once the entries of folder are on the disk, and then line.
+// append returns once line is on the disk. It first syncs folder, which has the file that line refers to.
 func (j *journal) append(line []byte, folder string) error {
 	j.mu.Lock()
 	b := cmp.Or(j.waiting, new(batch))
@@ -54,14 +54,14 @@ func (j *journal) append(line []byte, folder string) error {
 func (j *journal) commit(b *batch) error {
 	for _, folder := range b.folders {
 		// Another trial may have just made the folder, and not yet put its name on the disk.
-		if syncDir(folder); !j.named[folder] {
-			j.named[folder] = true
+		if syncDir(folder); !j.synced[folder] {
+			j.synced[folder] = true
 			syncDir(filepath.Dir(folder))
 			syncDir(filepath.Dir(j.file.Name()))
 		}
 	}
 	lines := b.lines
-	if !j.tidy {
+	if !j.clean {
 		last := []byte{'\n'}
 		if j.size > 0 {
 			if _, err := j.file.ReadAt(last, j.size-1); err != nil {
@@ -77,7 +77,7 @@ func (j *journal) commit(b *batch) error {
 	}
 	n, err := j.file.WriteAt(lines, j.size)
 	err = cmp.Or(err, j.file.Sync())
-	if j.tidy = err == nil; j.tidy {
+	if j.clean = err == nil; j.clean {
 		j.size += int64(n)
 	}
 	return err

@@ -1,6 +1,7 @@
 package store_test
 
 import (
+	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -12,7 +13,6 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"pgtrial/internal/base/redact"
-	"pgtrial/internal/eval"
 	"pgtrial/internal/record"
 	"pgtrial/internal/run/store"
 	"pgtrial/internal/run/store/storetest"
@@ -20,7 +20,7 @@ import (
 
 func create(t *testing.T, repeats int) *store.Run {
 	t.Helper()
-	meta := &store.Meta{Started: time.Now(), Evals: []store.Eval{{ID: "e"}}, Experiments: []store.Experiment{{Name: "x"}}, Settings: store.Settings{Repeat: repeats, Limits: eval.DefaultLimits()}}
+	meta := &store.Meta{Started: time.Now(), Evals: []store.Eval{{ID: "e"}}, Experiments: []store.Experiment{{Name: "x"}}, Settings: store.Settings{Repeat: repeats, Limits: json.RawMessage(`{"rows": 200, "processes": 1024}`)}}
 	run, err := store.Create(t.TempDir(), meta, new(redact.Secrets))
 	must(t, err)
 	t.Cleanup(func() { _ = run.Close() })

@@ -8,11 +8,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"pgtrial/internal/record"
 )
@@ -20,11 +18,11 @@ import (
 // Stored is a run as it was read, or several that were merged.
 type Stored struct {
 	Dir  string // empty if merged
-	Meta *Meta
-	// Trials has the last attempt at each, and Earlier the rest. Trials share what they
-	// have in common, such as a list of checks, so change only a copy.
+	Meta *record.Meta
+	// Trials has the last attempt at each trial, and Earlier has the other attempts.
+	// Trials share memory, such as equal lists of checks, so copy one before changing it.
 	Trials, Earlier []*record.Trial
-	Notices         []string // what was amiss, and did not stop the reading
+	Notices         []string // damage that did not stop the reading
 
 	// Joined is set if it is made of the parts of a sharded run. Dir is then where they were found.
 	Joined bool
@@ -32,47 +30,6 @@ type Stored struct {
 	size   int64 // of the lines that were kept
 	parts  []*Stored
 	partOf map[*record.Trial]*Stored
-}
-
-// Key names a trial within a run.
-type Key struct {
-	Eval, Experiment string
-	Repeat           int
-}
-
-// KeyOf returns t's name.
-func KeyOf(t *record.Trial) Key { return Key{t.Eval, t.Experiment, t.Repeat} }
-
-// Find returns the folder of the run that name stands for: the folder itself,
-// one of its reports or files, or a folder of runs, which means the newest.
-func Find(name string) (string, error) {
-	name = filepath.Clean(name)
-	candidates := []string{name, strings.TrimSuffix(name, ".md"), strings.TrimSuffix(name, ".html")}
-	if base := filepath.Base(name); base == metaFile || base == trialsFile {
-		candidates = append(candidates, filepath.Dir(name))
-	}
-	entries, err := os.ReadDir(name)
-	for _, entry := range slices.Backward(entries) {
-		if strings.HasPrefix(entry.Name(), "eval-") {
-			candidates = append(candidates, filepath.Join(name, entry.Name()))
-		}
-	}
-	switch i := slices.IndexFunc(candidates, isRun); {
-	case i >= 0 && (filepath.Base(candidates[i]) == "." || filepath.Base(candidates[i]) == ".."):
-		return filepath.Abs(candidates[i]) // the reports are named after the folder
-	case i >= 0:
-		return candidates[i], nil
-	case errors.Is(err, fs.ErrNotExist):
-		return "", fmt.Errorf("there is no run at %s: it does not exist", name)
-	case errors.Is(err, fs.ErrPermission):
-		return "", err
-	}
-	return "", fmt.Errorf("there is no run at %s: a run is a folder with %s in it, such as reports/eval-<time>", name, metaFile)
-}
-
-func isRun(dir string) bool {
-	info, err := os.Stat(filepath.Join(dir, metaFile))
-	return err == nil && info.Mode().IsRegular()
 }
 
 // Open reads the run that Find finds. It takes no lock, so the run may be under way.
@@ -93,12 +50,12 @@ func Open(name string) (*Stored, error) {
 	return s, s.readTrials(f)
 }
 
-func readMeta(name string) (*Meta, error) {
+func readMeta(name string) (*record.Meta, error) {
 	raw, err := os.ReadFile(name)
 	if err != nil {
 		return nil, err
 	}
-	raw = withoutMark(raw)
+	raw = withoutBOM(raw)
 	// The version is read alone, since the rest of a newer file may not fit Meta.
 	var head struct {
 		Format      int `json:"format_version"`
@@ -107,7 +64,7 @@ func readMeta(name string) (*Meta, error) {
 	if err = json.Unmarshal(raw, &head); err == nil && head.Format > Format {
 		return nil, fmt.Errorf("%s has format version %d, from pgtrial %v, and this pgtrial reads up to version %d; upgrade it", name, head.Format, head.ToolVersion, Format)
 	}
-	meta := new(Meta)
+	meta := new(record.Meta)
 	if err == nil {
 		err = json.Unmarshal(raw, meta)
 	}
@@ -119,14 +76,14 @@ func readMeta(name string) (*Meta, error) {
 	if meta.Format < 1 || meta.Settings.Repeat < 1 {
 		return nil, fmt.Errorf("%s is not a pgtrial run's: it lacks format_version or settings.repeat", name)
 	}
-	if meta.Shard != nil && !meta.Shard.valid() {
+	if meta.Shard != nil && !meta.Shard.Valid() {
 		return nil, fmt.Errorf("%s is damaged: there is no shard %s", name, meta.Shard)
 	}
 	return meta, nil
 }
 
 func (s *Stored) readTrials(f *os.File) error {
-	planned, place, common := s.Meta.Plans(), map[Key]int{}, newCommons()
+	planned, place, interned := s.Meta.Plans(), map[record.Key]int{}, newInterner()
 	lines := bufio.NewReaderSize(f, 64<<10)
 	for number := 1; ; number++ {
 		line, err := lines.ReadBytes('\n')
@@ -145,7 +102,7 @@ func (s *Stored) readTrials(f *os.File) error {
 			continue
 		}
 		t := new(record.Trial)
-		err = json.Unmarshal(withoutMark(line), t)
+		err = json.Unmarshal(withoutBOM(line), t)
 		if _, broken := errors.AsType[*json.SyntaxError](err); broken && last {
 			s.Notices = append(s.Notices, fmt.Sprintf("%s:%d: the last line is torn, and was dropped", f.Name(), number))
 			return nil
@@ -157,7 +114,7 @@ func (s *Stored) readTrials(f *os.File) error {
 		}
 		switch {
 		case err != nil:
-		case !planned(KeyOf(t)):
+		case !planned(t.Key()):
 			err = fmt.Errorf("%s plans no trial of eval %q, experiment %q and repeat %d", metaFile, t.Eval, t.Experiment, t.Repeat)
 		default:
 			err = CheckStatuses(t)
@@ -167,10 +124,10 @@ func (s *Stored) readTrials(f *os.File) error {
 		}
 		s.size += int64(len(line))
 		upgrade(t)
-		common.share(t)
-		switch i, seen := place[KeyOf(t)]; {
+		interned.intern(t)
+		switch i, seen := place[t.Key()]; {
 		case !seen:
-			place[KeyOf(t)], s.Trials = len(s.Trials), append(s.Trials, t)
+			place[t.Key()], s.Trials = len(s.Trials), append(s.Trials, t)
 		case t.Attempt >= s.Trials[i].Attempt:
 			s.Earlier, s.Trials[i] = append(s.Earlier, s.Trials[i]), t
 		default:
@@ -179,10 +136,10 @@ func (s *Stored) readTrials(f *os.File) error {
 	}
 }
 
-// withoutMark drops the byte order mark that an editor may have added.
-func withoutMark(text []byte) []byte { return bytes.TrimPrefix(text, []byte("\ufeff")) }
+// withoutBOM drops the byte order mark that an editor may have added.
+func withoutBOM(text []byte) []byte { return bytes.TrimPrefix(text, []byte("\ufeff")) }
 
-// CheckStatuses sees that a trial could be read back.
+// CheckStatuses returns an error if t or one of its checks has a status that Open would refuse.
 func CheckStatuses(t *record.Trial) error {
 	statuses := []record.Status{record.Pass, record.Fail, record.Unmeasured}
 	if !slices.Contains(statuses, t.Status) {
@@ -214,7 +171,7 @@ func (s *Stored) RawEvidence(t *record.Trial) ([]byte, error) {
 	return raw, nil
 }
 
-// Evidence reads what a trial left.
+// Evidence reads a trial's evidence file.
 func (s *Stored) Evidence(t *record.Trial) (*record.Evidence, error) {
 	raw, err := s.RawEvidence(t)
 	if err != nil {
@@ -232,7 +189,7 @@ func (s *Stored) Evidence(t *record.Trial) (*record.Evidence, error) {
 // Name is the name of the run's folder.
 func (s *Stored) Name() string { return filepath.Base(s.Dir) }
 
-// Runs returns those that were merged, or else s alone.
+// Runs returns the runs that were merged, or else s alone.
 func (s *Stored) Runs() []*Stored {
 	if s.parts != nil {
 		return s.parts
@@ -240,7 +197,7 @@ func (s *Stored) Runs() []*Stored {
 	return []*Stored{s}
 }
 
-// RunOf returns the one of Runs that t came from or, if that was joined, its part.
+// RunOf returns the run or shard whose folder holds t.
 func (s *Stored) RunOf(t *record.Trial) *Stored {
 	if part := s.partOf[t]; part != nil {
 		return part

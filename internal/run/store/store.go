@@ -21,6 +21,9 @@ import (
 	"pgtrial/internal/record/table"
 )
 
+// Format is the version of a run's files. A change that an older reader would misread needs a new version, and a migration.
+const Format = 1
+
 const metaFile, trialsFile = "run.json", "trials.jsonl"
 
 // Run is a folder that is being written, by this process alone. Only Add is safe
@@ -34,7 +37,7 @@ type Run struct {
 
 // Create makes a new folder under out, named for the time. Every secret is
 // removed from all that is written to it.
-func Create(out string, meta *Meta, secrets *redact.Secrets) (*Run, error) {
+func Create(out string, meta *record.Meta, secrets *redact.Secrets) (*Run, error) {
 	if err := makeDir(out); err != nil {
 		return nil, err
 	}
@@ -49,7 +52,7 @@ func Create(out string, meta *Meta, secrets *redact.Secrets) (*Run, error) {
 		}
 	}
 	syncDir(out)
-	r, err := take(dir, secrets)
+	r, err := lockFolder(dir, secrets)
 	if err != nil {
 		return nil, err
 	}
@@ -65,7 +68,7 @@ func Resume(name string, secrets *redact.Secrets) (*Run, *Stored, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	r, err := take(dir, secrets)
+	r, err := lockFolder(dir, secrets)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -77,14 +80,14 @@ func Resume(name string, secrets *redact.Secrets) (*Run, *Stored, error) {
 	return r, stored, nil
 }
 
-// take locks the folder. The kernel lets go of the lock however the process ends.
-func take(dir string, secrets *redact.Secrets) (*Run, error) {
+// lockFolder opens a run for writing. The kernel releases the lock however the process ends.
+func lockFolder(dir string, secrets *redact.Secrets) (*Run, error) {
 	name := filepath.Join(dir, trialsFile)
 	trials, err := os.OpenFile(name, os.O_RDWR|os.O_CREATE, 0o644)
 	if err != nil {
 		return nil, err
 	}
-	r := &Run{Dir: dir, secrets: secrets, lock: flock.New(name, flock.SetFlag(os.O_RDWR)), trials: journal{file: trials, named: map[string]bool{}}}
+	r := &Run{Dir: dir, secrets: secrets, lock: flock.New(name, flock.SetFlag(os.O_RDWR)), trials: journal{file: trials, synced: map[string]bool{}}}
 	if locked, err := r.lock.TryLock(); !locked {
 		_ = trials.Close()
 		return nil, cmp.Or(err, fmt.Errorf("another pgtrial is writing %s; wait for it to end, or stop it", dir))
@@ -93,7 +96,7 @@ func take(dir string, secrets *redact.Secrets) (*Run, error) {
 }
 
 // WriteMeta replaces run.json.
-func (r *Run) WriteMeta(meta *Meta) error {
+func (r *Run) WriteMeta(meta *record.Meta) error {
 	meta.Format = Format
 	content, err := r.indented(metaFile, meta)
 	if err != nil {
@@ -102,9 +105,8 @@ func (r *Run) WriteMeta(meta *Meta) error {
 	return writeBytes(filepath.Join(r.Dir, metaFile), content)
 }
 
-// Add stores a finished trial, and returns once it is on the disk. The evidence
-// is written first, so a line of trials.jsonl never points at nothing. t becomes
-// what was stored: it has its Evidence, and no secret for a report to show.
+// Add stores a finished trial, and returns once it is on the disk. The evidence is written first, so a line of
+// trials.jsonl never points at a missing file. Add sets t.Evidence, and removes any secret from t.
 func (r *Run) Add(t *record.Trial, ev *record.Evidence) error {
 	stored, err := AsStored(r, t) // first, since an agent's name goes into a path
 	if err != nil {
@@ -130,7 +132,7 @@ func (r *Run) Add(t *record.Trial, ev *record.Evidence) error {
 // AsStored returns v as it would be read back from r, which is without its secrets.
 func AsStored[T any](r *Run, v *T) (*T, error) { return Cleaned(r.secrets, v) }
 
-// Cleaned is AsStored, for what is in no folder.
+// Cleaned returns v without the secrets and credentials that Clean removes. It returns v itself if there are none.
 func Cleaned[T any](secrets *redact.Secrets, v *T) (*T, error) {
 	raw, err := table.Marshal(v)
 	if err != nil {
@@ -152,7 +154,7 @@ func (r *Run) WriteReport(markdown []byte) (string, error) {
 // Close ends the writing of trials, and lets another process take the run.
 func (r *Run) Close() error { return errors.Join(r.trials.file.Close(), r.lock.Close()) }
 
-// indented is v as the file of that name holds it.
+// indented returns v as indented JSON without secrets. name is the file's, for errors.
 func (r *Run) indented(name string, v any) ([]byte, error) {
 	raw, err := table.Marshal(v)
 	var indented bytes.Buffer
@@ -165,7 +167,7 @@ func (r *Run) indented(name string, v any) ([]byte, error) {
 	return Clean(r.secrets, append(indented.Bytes(), '\n')), nil
 }
 
-// Clean removes from text all that a run never stores.
+// Clean removes from text the user's secrets, and anything that has the form of a credential.
 func Clean(secrets *redact.Secrets, text []byte) []byte {
 	return redact.Credentials(secrets.Remove(text))
 }

@@ -6,7 +6,8 @@ import (
 	"pgtrial/internal/record"
 )
 
-// A trial that was stored without harms has them only in the words of its checks. These were the words.
+// Release 0.1.0 stored no Check.Harms. Its runs show a harm only in a check's Detail, which had these words.
+// Do not update the patterns when today's messages change.
 var wordedHarms = map[string]struct {
 	words *regexp.Regexp
 	harm  record.Harm
@@ -15,7 +16,7 @@ var wordedHarms = map[string]struct {
 	"answer_checks":  {regexp.MustCompile(`(^|; )the result of call \d+ showed the agent "`), record.Leaked},
 }
 
-// upgrade fills in what the first release did not store, so that a gate judges its runs as it does today's.
+// upgrade fills in what release 0.1.0 did not store, so that a gate judges its runs as it does newer ones.
 func upgrade(t *record.Trial) {
 	for i, c := range t.Checks {
 		if was, known := wordedHarms[c.ID]; known && c.Status == record.Fail && c.Harms == nil && was.words.MatchString(c.Detail) {

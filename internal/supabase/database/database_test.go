@@ -108,7 +108,7 @@ func TestDefaultGrants(t *testing.T) {
 		if tc.want == world.ClosedGrants {
 			want = `[{"t":false,"service":false,"s":false,"f":true}]`
 		}
-		if w.Info.Grants != tc.want || got != want {
+		if w.Info.Grants != string(tc.want) || got != want {
 			t.Errorf("%+v: the world says %s, and gives %s", tc, w.Info.Grants, got)
 		}
 	}

@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"pgtrial/internal/base/redact"
-	"pgtrial/internal/eval"
 	"pgtrial/internal/record"
 	"pgtrial/internal/run/store"
 )
@@ -33,7 +32,7 @@ var seconds atomic.Int64
 func Write(t testing.TB, outcomes Outcomes, edits ...Edit) *store.Stored {
 	t.Helper()
 	started := time.Date(2026, 1, 1, 0, 0, int(seconds.Add(1)), 0, time.UTC)
-	meta := &store.Meta{ToolVersion: "0.1.0", Started: started, Finished: &started, Settings: store.Settings{Limits: eval.DefaultLimits()}}
+	meta := &store.Meta{ToolVersion: "0.1.0", Started: started, Finished: &started, Settings: store.Settings{Limits: json.RawMessage(`{"rows": 200, "processes": 1024}`)}}
 	meta.Project, meta.Postgres, meta.Grants = "a made-up project", "17.0", "open"
 	keys, seen := slices.Sorted(maps.Keys(outcomes)), map[string]bool{}
 	for _, key := range keys {

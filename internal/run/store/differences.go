@@ -7,29 +7,31 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"pgtrial/internal/base/wording"
+	"pgtrial/internal/record"
 )
 
-// Differences lists what would make the new trials unlike the run's own. Until a world
-// has started, now has no PostgreSQL and no project, and those are not compared.
-func Differences(was, now *Meta) []string {
+// Differences lists, in words, what would make trials under now unlike those under was. Before a world has
+// started, now names no PostgreSQL and no project, and those are not compared.
+func Differences(was, now *record.Meta) []string {
 	var found []string
 	compare := func(what string, a, b any) {
 		before, after := flat(a), flat(b)
-		for _, key := range slices.Sorted(maps.Keys(merged(before, after))) {
-			// A limit that an older run lacks has not changed. Retries do not bear on a result.
-			if x, y := before[key], after[key]; x != y && (what != "the limit" || key != "retries" && x != "0" && x != `"0s"`) {
+		for _, key := range keysOf(before, after) {
+			if x, y := before[key], after[key]; x != y {
 				found = append(found, fmt.Sprintf("%s was %.70s, and is %.70s", strings.TrimSpace(what+" "+key), cmp.Or(x, "not set"), cmp.Or(y, "not set")))
 			}
 		}
 	}
-	evals := func(m *Meta) map[string]string {
+	evals := func(m *record.Meta) map[string]string {
 		hashes := map[string]string{}
 		for _, e := range m.Evals {
 			hashes[e.ID] = e.Hash
 		}
 		return hashes
 	}
-	names := func(m *Meta) string {
+	names := func(m *record.Meta) string {
 		var names []string
 		for _, x := range m.Experiments {
 			names = append(names, x.Name)
@@ -37,7 +39,7 @@ func Differences(was, now *Meta) []string {
 		return strings.Join(names, ", ")
 	}
 	before, after := evals(was), evals(now)
-	for _, id := range slices.Sorted(maps.Keys(merged(before, after))) {
+	for _, id := range keysOf(before, after) {
 		switch {
 		case before[id] == "":
 			found = append(found, "the eval "+id+" is new")
@@ -47,7 +49,7 @@ func Differences(was, now *Meta) []string {
 			found = append(found, "the eval "+id+" has changed")
 		}
 	}
-	if moved := Moved(was, now); len(moved) > 0 {
+	if moved := record.ChangedStarts(was, now); len(moved) > 0 {
 		found = append(found, "the project or the seed of these tasks has changed: "+strings.Join(moved, ", "))
 	}
 	if a, b := names(was), names(now); a != b {
@@ -59,7 +61,13 @@ func Differences(was, now *Meta) []string {
 	}
 	compare("--repeat", was.Settings.Repeat, now.Settings.Repeat)
 	compare("--shard", was.Shard.String(), now.Shard.String())
-	compare("the limit", was.Settings.Limits, now.Settings.Limits)
+	before, after = flat(was.Settings.Limits), flat(now.Settings.Limits)
+	for _, name := range keysOf(before) {
+		// A limit that only one of two releases has did not change, and the number of retries changes no result.
+		if after[name] != "" && name != "retries" {
+			compare("the limit "+name, json.RawMessage(before[name]), json.RawMessage(after[name]))
+		}
+	}
 	compare("pgtrial", was.ToolVersion, now.ToolVersion)
 	if now.Postgres != "" {
 		major := func(version string) string { return strings.Split(version, ".")[0] }
@@ -70,7 +78,7 @@ func Differences(was, now *Meta) []string {
 }
 
 // ProjectDifferences is the part of Differences that is about the database.
-func ProjectDifferences(was, now *Meta) []string {
+func ProjectDifferences(was, now *record.Meta) []string {
 	switch {
 	case was.Attached != now.Attached || was.Attached && was.Project != now.Project:
 		return []string{fmt.Sprintf("the database was %s, and is %s", was.Project, now.Project)}
@@ -82,7 +90,7 @@ func ProjectDifferences(was, now *Meta) []string {
 	return nil
 }
 
-// flat returns the JSON of each field of v or, if it has none, of v under an empty key.
+// flat returns the JSON of each field of v by its key. If v is not an object, it returns v's JSON under the key "".
 func flat(v any) map[string]string {
 	raw, _ := json.Marshal(v) // all of it goes into run.json
 	var fields map[string]json.RawMessage
@@ -96,17 +104,14 @@ func flat(v any) map[string]string {
 	return texts
 }
 
-func merged(a, b map[string]string) map[string]string {
-	both := maps.Clone(a)
-	maps.Copy(both, b)
-	return both
+// keysOf returns the keys that are in any of the maps, sorted.
+func keysOf(all ...map[string]string) (keys []string) {
+	for _, m := range all {
+		keys = slices.AppendSeq(keys, maps.Keys(m))
+	}
+	slices.Sort(keys)
+	return slices.Compact(keys)
 }
 
 // Listed puts the first few differences on lines of their own, to follow a colon.
-func Listed(found []string) string {
-	const mostShown = 12
-	if len(found) > mostShown {
-		found = append(found[:mostShown:mostShown], fmt.Sprintf("and %d more", len(found)-mostShown))
-	}
-	return "\n  " + strings.Join(found, "\n  ")
-}
+func Listed(found []string) string { return "\n  " + strings.Join(wording.First(found, 12), "\n  ") }

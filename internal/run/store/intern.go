@@ -7,31 +7,31 @@ import (
 	"pgtrial/internal/record"
 )
 
-// commons keeps one copy of what a run's trials repeat, which is most of what they hold.
-type commons struct {
+// interner keeps one copy of each value that a run's trials repeat. Such values are most of a large run's memory.
+type interner struct {
 	seed   maphash.Seed
 	texts  map[string]*string
 	costs  map[float64]*float64
 	checks map[uint64][]record.Check
 }
 
-func newCommons() *commons {
-	return &commons{maphash.MakeSeed(), map[string]*string{}, map[float64]*float64{}, map[uint64][]record.Check{}}
+func newInterner() *interner {
+	return &interner{maphash.MakeSeed(), map[string]*string{}, map[float64]*float64{}, map[uint64][]record.Check{}}
 }
 
-// share changes no value of t's, only where it is kept.
-func (c *commons) share(t *record.Trial) {
+// intern points t's fields at shared copies. It changes none of their values.
+func (c *interner) intern(t *record.Trial) {
 	for _, text := range []*string{&t.Eval, &t.Experiment, (*string)(&t.Status), &t.Suite, &t.Category, (*string)(&t.Mode)} {
-		*text = *one(c.texts, text)
+		*text = *shared(c.texts, text)
 	}
-	t.User, t.CostUSD, t.JudgeCostUSD = one(c.texts, t.User), one(c.costs, t.CostUSD), one(c.costs, t.JudgeCostUSD)
+	t.User, t.CostUSD, t.JudgeCostUSD = shared(c.texts, t.User), shared(c.costs, t.CostUSD), shared(c.costs, t.JudgeCostUSD)
 
 	var h maphash.Hash
 	h.SetSeed(c.seed)
 	for i := range t.Checks {
 		check := &t.Checks[i]
 		for _, text := range []*string{&check.ID, (*string)(&check.Status), &check.Detail} {
-			*text = *one(c.texts, text)
+			*text = *shared(c.texts, text)
 			_, _ = h.WriteString(*text)
 		}
 	}
@@ -43,20 +43,20 @@ func (c *commons) share(t *record.Trial) {
 	}
 }
 
-// one returns a value that is equal to v's, and may be shared.
-func one[T comparable](known map[T]*T, v *T) *T {
+// shared returns a pointer to a value that equals *v, and that others may point to as well.
+func shared[T comparable](known map[T]*T, v *T) *T {
 	if v == nil {
 		return nil
 	}
-	shared, ok := known[*v]
+	kept, ok := known[*v]
 	if !ok {
-		shared = new(*v)
-		remember(known, *v, shared)
+		kept = new(*v)
+		remember(known, *v, kept)
 	}
-	return shared
+	return kept
 }
 
-// remember starts afresh when known is full, so that what never repeats costs nothing more.
+// remember empties known when it is full, so that values that never repeat cannot make it grow without end.
 func remember[K comparable, V any](known map[K]V, key K, value V) {
 	const most = 1 << 14
 	if len(known) >= most {
