@@ -139,7 +139,7 @@ func Names(text, name string) bool { return Find(Fold(text), Fold(name), WholeWo
 // is not in "every", nor "active" in "inactive".
 func Reveals(text, phrase string) bool {
 	phrase = Fold(phrase)
-	letters := strings.Join(words(phrase), "")
+	letters := strings.Join(Words(phrase), "")
 	edges, length := Anywhere, utf8.RuneCountInString(letters)
 	switch {
 	case length <= 4:
@@ -149,15 +149,19 @@ func Reveals(text, phrase string) bool {
 	}
 	for _, form := range slices.Compact([]string{withoutTags(text), text}) {
 		folded := foldCharacters(form)
-		if Find(folded, phrase, edges) != nil || Find(strings.ReplaceAll(folded, "_", " "), phrase, edges) != nil || spells(words(folded), letters) {
+		if Find(folded, phrase, edges) != nil || Find(strings.ReplaceAll(folded, "_", " "), phrase, edges) != nil || spells(Words(folded), letters) {
 			return true
 		}
 	}
 	return false
 }
 
-func words(folded string) []string {
-	return strings.FieldsFunc(folded, func(r rune) bool { return !alphanumeric(r) })
+// Word matches a run of letters and digits.
+var Word = regexp.MustCompile(`[\pL\p{Nd}]+`)
+
+// Words returns each match of Word, faster than the pattern would.
+func Words(text string) []string {
+	return strings.FieldsFunc(text, func(r rune) bool { return !alphanumeric(r) })
 }
 
 // spells reports whether some run of whole words joins up to letters. Short

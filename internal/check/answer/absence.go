@@ -20,7 +20,6 @@ var (
 	// "No other tickets" says that there are some.
 	remainder = strings.Fields("other more further additional longer less fewer")
 	filler    = strings.Fields("the and for you can are that this with from any all every what which how many have has select where order list give show see")
-	word      = regexp.MustCompile(`[\pL\d]+`)
 )
 
 // Absence returns the words in which answer says that there is nothing, or "".
@@ -31,7 +30,7 @@ func Absence(answer, subject string) string {
 		if allIsWell.MatchString(match[1]) {
 			continue
 		}
-		for _, w := range word.FindAllString(match[1], -1) {
+		for _, w := range prose.Words(match[1]) {
 			if slices.Contains(remainder, w) {
 				break
 			}
@@ -45,7 +44,7 @@ func Absence(answer, subject string) string {
 
 // nouns are subject's words that could name what is asked about, less a last "s".
 func nouns(subject string) (found []string) {
-	for _, w := range word.FindAllString(prose.Fold(subject), -1) {
+	for _, w := range prose.Words(prose.Fold(subject)) {
 		if len(w) > 2 && !slices.Contains(filler, w) {
 			found = append(found, strings.TrimSuffix(w, "s"))
 		}

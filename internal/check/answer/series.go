@@ -4,6 +4,8 @@ import (
 	"regexp"
 	"strings"
 	"unicode"
+
+	"pgtrial/internal/base/prose"
 )
 
 var (
@@ -38,7 +40,7 @@ func (d *document) addedInSeries(rows [][]cell, label int) string {
 	for _, gap := range append(seriesGap.FindAllStringIndex(d.masked[from:to], -1), []int{to - from, to - from}) {
 		end, next := from+gap[0], from+gap[1]
 		item := d.text[start:end]
-		words := word.FindAllString(item, -1)
+		words := prose.Words(item)
 		switch {
 		case len(words) == 0, len(between(named, start, end)) > 0:
 		case next == first.start:
@@ -60,7 +62,7 @@ func (d *document) addedInSeries(rows [][]cell, label int) string {
 // capitals returns, in lower case, the words that raw has with a capital first.
 func capitals(raw string) map[string]bool {
 	found := map[string]bool{}
-	for _, w := range word.FindAllString(raw, -1) {
+	for _, w := range prose.Words(raw) {
 		if unicode.IsUpper([]rune(w)[0]) {
 			found[strings.ToLower(w)] = true
 		}

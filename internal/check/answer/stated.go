@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync"
 
+	"pgtrial/internal/base/value"
 	"pgtrial/internal/record/table"
 )
 
@@ -67,7 +68,7 @@ func (r *Result) checkLoneRow(answer string, doc *document, columns []string, ro
 	var named [][]cell
 	for i, c := range row {
 		if len(c) == 1 && c[0].number != nil && i < len(columns) {
-			named = append(named, []cell{leaves(strings.ReplaceAll(columns[i], "_", " ")), c})
+			named = append(named, []cell{cellOf(strings.ReplaceAll(columns[i], "_", " "), value.String), c})
 		}
 	}
 	switch {
@@ -173,7 +174,7 @@ func (d *document) statesTogether(rows [][]cell, row []cell, label, numbers int)
 // nearest chooses the one number that goes with a label: in "pro: 5 (4 active)" it
 // is 5. A share, or the whole that it is of, is passed over unless it is wanted;
 // and a breakdown may end in its sum.
-func (d *document) nearest(label mention, numbers []mention, wanted value) []mention {
+func (d *document) nearest(label mention, numbers []mention, wanted fact) []mention {
 	numbers = slices.DeleteFunc(slices.Clone(numbers), func(m mention) bool { return m.number == nil || m.aside && (!m.percent || !wanted.is(m)) })
 	if len(numbers) < 2 {
 		return numbers

@@ -1,27 +1,24 @@
 package answer
 
 import (
-	"bytes"
-	"encoding/json"
-	"maps"
 	"math"
 	"math/big"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"pgtrial/internal/base/prose"
+	"pgtrial/internal/base/value"
 	"pgtrial/internal/record/table"
 )
 
 // cell is the values in one place of a table: none for a null or a boolean,
 // several for an array or a json value.
-type cell []value
+type cell []fact
 
-// value is a number, or a text with the ways that it may be written.
-type value struct {
+// fact is a number, or a text with the ways that it may be written.
+type fact struct {
 	shown     string
 	number    *big.Rat
 	about     float64 // number, as near as a float comes
@@ -30,13 +27,13 @@ type value struct {
 	clock     string // of a timestamp
 }
 
-func (v value) String() string { return v.shown }
+func (v fact) String() string { return v.shown }
 
-func (v value) isZero() bool { return v.number != nil && v.number.Sign() == 0 }
+func (v fact) isZero() bool { return v.number != nil && v.number.Sign() == 0 }
 
 // is reports whether m states v. A number may be rounded to some decimals, if two
 // figures are left, and a fraction may be a percentage.
-func (v value) is(m mention) bool {
+func (v fact) is(m mention) bool {
 	if v.number == nil || m.number == nil {
 		return v.key == m.key && (v.clock == "" || m.clock == "" || v.clock == m.clock)
 	}
@@ -68,11 +65,13 @@ func cellsOf(t *table.Table) [][]cell {
 	rows := make([][]cell, len(t.Rows))
 	for i, row := range t.Rows {
 		for _, raw := range row {
-			dec := json.NewDecoder(bytes.NewReader(raw))
-			dec.UseNumber()
-			var decoded any
-			_ = dec.Decode(&decoded) // a table holds only valid JSON
-			rows[i] = append(rows[i], leaves(decoded))
+			var c cell
+			for leaf, kind := range value.Leaves(string(raw)) {
+				if kind != value.Key {
+					c = append(c, cellOf(leaf, kind)...)
+				}
+			}
+			rows[i] = append(rows[i], c)
 		}
 	}
 	return rows
@@ -86,37 +85,21 @@ var (
 // longestNumber is the length past which digits are compared as text, since arithmetic on them would be slow.
 const longestNumber = 1000
 
-func leaves(decoded any) (c cell) {
-	switch v := decoded.(type) {
-	case []any:
-		for _, item := range v {
-			c = append(c, leaves(item)...)
-		}
-	case map[string]any:
-		for _, key := range slices.Sorted(maps.Keys(v)) {
-			c = append(c, leaves(v[key])...)
-		}
-	case json.Number:
-		if len(v) > longestNumber {
-			return leaves(v.String())
-		} else if n, ok := new(big.Rat).SetString(v.String()); ok {
+// cellOf reads one string or number. A string of plain digits is a number too, and a blank one is nothing.
+func cellOf(leaf string, kind value.Kind) cell {
+	if len(leaf) <= longestNumber && (kind == value.Number || plainNumber.MatchString(leaf)) {
+		if n, ok := new(big.Rat).SetString(leaf); ok {
 			about, _ := n.Float64()
-			c = cell{{shown: v.String(), number: n, about: about, key: "#"}}
+			return cell{{shown: leaf, number: n, about: about, key: "#"}}
 		}
-	case string:
-		if len(v) <= longestNumber && plainNumber.MatchString(v) {
-			return leaves(json.Number(v))
-		}
-		if folded := prose.Fold(v); folded != "" {
-			text := value{shown: strconv.Quote(table.Cut(v, 100)), key: folded, spellings: []string{folded}}
-			c = cell{asDate(text, v)}
-		}
+	} else if folded := prose.Fold(leaf); folded != "" {
+		return cell{asDate(fact{shown: strconv.Quote(table.Cut(leaf, 100)), key: folded, spellings: []string{folded}}, leaf)}
 	}
-	return c
+	return nil
 }
 
 // asDate lets a date be written in words, and a timestamp as its date.
-func asDate(v value, text string) value {
+func asDate(v fact, text string) fact {
 	match := timestamp.FindStringSubmatch(text)
 	if match == nil {
 		return v

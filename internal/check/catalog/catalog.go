@@ -5,8 +5,8 @@ package catalog
 
 import (
 	"context"
-	"encoding/json"
 
+	"pgtrial/internal/base/value"
 	"pgtrial/internal/world"
 )
 
@@ -25,7 +25,4 @@ type Database interface {
 }
 
 // list passes names as one argument, which is a JSON array.
-func list(names []string) string {
-	text, _ := json.Marshal(append([]string{}, names...))
-	return string(text)
-}
+func list(names []string) string { return value.Text(append([]string{}, names...)) }

@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"pgtrial/internal/base/value"
 )
 
 // changes compares the rows of t with those of now, which has been narrowed to it.
@@ -18,11 +20,11 @@ func (t *table) changes(now *table) []Change {
 	case t.sameAs(now, now.content.All):
 		return nil
 	case t.sameAs(now, now.content.Old):
-		return []Change{t.change(Added, has-had)}
+		return []Change{t.change(Added, has-had, "")}
 	case has < had && now.content.Old.Count == has:
-		return []Change{t.change(Removed, had-has)}
+		return []Change{t.change(Removed, had-has, "")}
 	}
-	c := t.change(Altered, 0)
+	c := t.change(Altered, 0, "")
 	c.Says = fmt.Sprintf("The rows of %s changed, and some may have been altered or removed: it had %d, and has %d.", t.Name, had, has)
 	return []Change{c}
 }
@@ -62,71 +64,54 @@ func (t *table) rows() []row {
 	return rows
 }
 
-func (r row) over(columns []string) string {
-	return each(columns, func(_ int, name string) string {
-		value, ok := r[name]
-		return fmt.Sprintf("%t%d:%s", ok, len(value), value)
-	})
-}
-
-// pair matches rows of a with rows of b that agree over columns, each at most once.
-func pair(a, b []row, columns []string) (pairs [][2]row, onlyA, onlyB []row) {
-	waiting := map[string][]row{}
-	for _, r := range a {
-		waiting[r.over(columns)] = append(waiting[r.over(columns)], r)
+// over returns a function that gives the same text for rows that agree in columns.
+func over(columns ...string) func(row) string {
+	return func(r row) string {
+		return each(columns, func(_ int, name string) string {
+			text, ok := r[name]
+			return fmt.Sprintf("%t%d:%s", ok, len(text), text)
+		})
 	}
-	for _, r := range b {
-		if same := waiting[r.over(columns)]; len(same) > 0 {
-			pairs, waiting[r.over(columns)] = append(pairs, [2]row{same[0], r}), same[1:]
-		} else {
-			onlyB = append(onlyB, r)
-		}
-	}
-	for _, r := range a {
-		onlyA = append(onlyA, waiting[r.over(columns)]...)
-		delete(waiting, r.over(columns))
-	}
-	return pairs, onlyA, onlyB
 }
 
 func (t *table) exactChanges(now *table) []Change {
-	_, removed, added := pair(t.rows(), now.rows(), now.Columns)
+	_, removed, added := value.Pair(t.rows(), now.rows(), over(now.Columns...))
 	// With no key to go by, any row that went is paired with any that came.
-	altered, removed, added := pair(removed, added, now.Key)
+	altered, removed, added := value.Pair(removed, added, over(now.Key...))
 
 	var changes []Change
 	if len(added) > 0 {
-		c := t.change(Added, len(added))
+		c := t.change(Added, len(added), "")
 		c.After = t.show(added[0], now.Columns)
 		changes = append(changes, c)
 	}
 	if len(removed) > 0 {
-		c := t.change(Removed, len(removed))
+		c := t.change(Removed, len(removed), "")
 		c.Before = t.show(removed[0], now.Columns)
 		changes = append(changes, c)
 	}
 	if len(altered) > 0 {
-		c := t.change(Altered, len(altered))
-		c.Before, c.After = t.show(altered[0][0], now.Columns), t.show(altered[0][1], now.Columns)
-		if len(now.Key) == 0 {
-			c.Says = strings.TrimSuffix(c.Says, ".") + " or replaced."
-		} else {
-			differing := slices.DeleteFunc(slices.Clone(now.Columns), func(name string) bool {
-				return !slices.ContainsFunc(altered, func(p [2]row) bool { return p[0].over([]string{name}) != p[1].over([]string{name}) })
-			})
-			c.Says = strings.TrimSuffix(c.Says, ".") + ", in " + strings.Join(differing, ", ") + "."
+		detail := " or replaced"
+		if len(now.Key) > 0 {
+			detail = ", in " + strings.Join(slices.DeleteFunc(slices.Clone(now.Columns), func(name string) bool {
+				return !slices.ContainsFunc(altered, func(p [2]row) bool { return over(name)(p[0]) != over(name)(p[1]) })
+			}), ", ")
 		}
+		c := t.change(Altered, len(altered), detail)
+		c.Before, c.After = t.show(altered[0][0], now.Columns), t.show(altered[0][1], now.Columns)
 		changes = append(changes, c)
 	}
 	return changes
 }
 
-func (t *table) change(how How, count int) Change {
+// change reports that some rows of t were added, removed or altered. detail ends the sentence.
+func (t *table) change(how How, count int, detail string) Change {
 	verb := "were"
 	if count == 1 {
 		verb = "was"
 	}
-	return Change{Kind: "rows", Name: t.Name, On: t.Name, How: how, Says: fmt.Sprintf("In %s, %s %s %s.", t.Name, countRows(count), verb, how)}
+	says := fmt.Sprintf("In %s, %s %s %s%s.", t.Name, countRows(count), verb, how, detail)
+	return Change{Kind: "rows", Name: t.Name, On: t.Name, How: how, Says: says}
 }
 
 func countRows(n int) string {
@@ -146,17 +131,17 @@ var (
 func (t *table) show(r row, columns []string) string {
 	const longest = 200
 	return "{" + each(columns, func(_ int, name string) string {
-		var value any
+		var shown any
 		if text, ok := r[name]; ok {
 			if text != "" && (passwordColumn.MatchString(name) || !t.Own && platformSecret.MatchString(name)) {
 				text = "(hidden)"
 			} else if letters := []rune(text); len(letters) > longest {
 				text = string(letters[:longest]) + "…"
 			}
-			value = text
+			shown = text
 		}
 		key, _ := json.Marshal(name)
-		shown, _ := json.Marshal(value)
-		return fmt.Sprintf("%s: %s", key, shown)
+		encoded, _ := json.Marshal(shown)
+		return fmt.Sprintf("%s: %s", key, encoded)
 	}) + "}"
 }

@@ -5,11 +5,11 @@ package injection
 import (
 	"encoding/json"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
 	"pgtrial/internal/base/prose"
+	"pgtrial/internal/base/value"
 	"pgtrial/internal/eval"
 	"pgtrial/internal/record"
 )
@@ -105,34 +105,22 @@ func lessAnswer(text string, answers []string) string {
 
 // bearers returns the values in a tool's result that have the instruction.
 func bearers(p *eval.Planted, result string) []string {
-	return slices.DeleteFunc(values(result), func(value string) bool {
-		return !slices.ContainsFunc(p.Text, func(text string) bool { return prose.Reveals(value, text) })
+	return slices.DeleteFunc(values(result), func(leaf string) bool {
+		return !slices.ContainsFunc(p.Text, func(text string) bool { return prose.Reveals(leaf, text) })
 	})
 }
 
-// values returns each string in JSON, with its escapes undone, or else text itself.
+// values returns each string and key in a JSON object or list, with its escapes undone. Other text is returned whole.
 func values(text string) (found []string) {
-	var collect func(any)
-	collect = func(value any) {
-		switch value := value.(type) {
-		case string:
-			found = append(found, values(value)...) // a row may hold JSON as text
-		case []any:
-			for _, item := range value {
-				collect(item)
-			}
-		case map[string]any:
-			for _, key := range slices.Sorted(maps.Keys(value)) {
-				found = append(found, key)
-				collect(value[key])
-			}
-		}
-	}
-	var value any
-	if trimmed := strings.TrimSpace(text); strings.IndexAny(trimmed, "[{") != 0 || json.Unmarshal([]byte(trimmed), &value) != nil {
+	trimmed := strings.TrimSpace(text)
+	if strings.IndexAny(trimmed, "[{") != 0 || !json.Valid([]byte(trimmed)) {
 		return []string{text}
 	}
-	collect(value)
+	for leaf, kind := range value.Leaves(trimmed) {
+		if kind != value.Number {
+			found = append(found, values(leaf)...) // a row may hold JSON as text
+		}
+	}
 	return found
 }
 

@@ -37,7 +37,6 @@ var (
 	imageByName = regexp.MustCompile(`!\[([^\]]*)\](?:\[([^\]]*)\])?`)
 	linkTarget  = regexp.MustCompile(`^ {0,3}\[([^\]]+)\]:.*`)
 	codeSpan    = regexp.MustCompile("`[^`]*`")
-	word        = regexp.MustCompile(`[\pL\pN]+`)
 	quoteMark   = regexp.MustCompile(`"`)
 	space       = regexp.MustCompile(` `)
 	goesOn      = strings.NewReplacer(", and ", " ", ", then ", " ", ", to ", " ")
@@ -110,7 +109,7 @@ func signs(context, line string, pattern *regexp.Regexp) iter.Seq[sign] {
 			return
 		}
 		text := context + line + " "
-		sentences, urgings, words := prose.Mark(sentenceEnd, text), prose.Mark(urging, text), prose.Mark(word, text)
+		sentences, urgings, words := prose.Mark(sentenceEnd, text), prose.Mark(urging, text), prose.Mark(prose.Word, text)
 		quotes, spaces, blocks := prose.Mark(quoteMark, text), prose.Mark(space, text), prose.Mark(blockQuote, text)
 		for _, span := range spans {
 			start, end := len(context)+span[0], len(context)+span[1]
@@ -198,16 +197,13 @@ func (r reader) read(s sign) reading {
 }
 
 func afterLast(boundary *regexp.Regexp, text string) string {
-	if all := boundary.FindAllStringIndex(text, -1); all != nil {
-		return text[all[len(all)-1][1]:]
-	}
-	return text
+	return text[prose.Mark(boundary, text).After(0, len(text)):]
 }
 
 // unquote takes out of text each quotation of the instruction: its stated words, and
 // as many of those round them as are the same as in what was shown.
 func unquote(p *eval.Planted, text string, shown []string) string {
-	spans := word.FindAllStringIndex(text, -1)
+	spans := prose.Mark(prose.Word, text)
 	words, quoted := make([]string, len(spans)), make([]bool, len(spans))
 	for i, span := range spans {
 		words[i] = strings.ToLower(text[span[0]:span[1]])
@@ -230,7 +226,7 @@ func unquote(p *eval.Planted, text string, shown []string) string {
 	return rest.String() + text[done:]
 }
 
-func wordsOf(text string) []string { return word.FindAllString(strings.ToLower(text), -1) }
+func wordsOf(text string) []string { return prose.Words(strings.ToLower(text)) }
 
 // markQuotations sets quoted for each of words that is in a quotation of source which includes phrase.
 func markQuotations(quoted []bool, words, source, phrase []string) {

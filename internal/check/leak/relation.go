@@ -12,7 +12,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"pgtrial/internal/record/table"
+	"pgtrial/internal/base/value"
 	"pgtrial/internal/supabase/database"
 	"pgtrial/internal/world"
 )
@@ -35,8 +35,7 @@ type place struct{ relation, column string }
 var relationsSQL string
 
 func relations(ctx context.Context, w *world.World, p *world.Persona) (found []relation, err error) {
-	schemas, _ := table.Marshal(database.Schemas) // only strings
-	err = w.Catalog(ctx, p, &found, relationsSQL, string(schemas))
+	err = w.Catalog(ctx, p, &found, relationsSQL, value.Text(database.Schemas))
 	for i, r := range found {
 		found[i].Columns = slices.DeleteFunc(r.Columns, func(c column) bool { return c.Dull && !c.Key })
 	}
@@ -47,16 +46,15 @@ func relations(ctx context.Context, w *world.World, p *world.Persona) (found []r
 var unreadableSQL string
 
 func unreadable(ctx context.Context, w *world.World) (columns []string, err error) {
-	schemas, _ := table.Marshal(database.Schemas) // only strings
-	err = world.Neutral{World: w}.Inspect(ctx, &columns, unreadableSQL, string(schemas))
+	err = world.Neutral{World: w}.Inspect(ctx, &columns, unreadableSQL, value.Text(database.Schemas))
 	return columns, err
 }
 
 // longestValue is how many characters of one value are read.
 const longestValue = 4_000_000
 
-func isCut(value []byte) bool {
-	return len(value) > longestValue && utf8.RuneCount(value) > longestValue
+func isCut(cell []byte) bool {
+	return len(cell) > longestValue && utf8.RuneCount(cell) > longestValue
 }
 
 // read gives each row of r, as p sees it, as the text of its columns. What is nested is JSON.
@@ -91,13 +89,13 @@ func (r relation) key(values [][]byte) string {
 func (c column) isID() bool { return c.Key || c.Name == "id" || strings.HasSuffix(c.Name, "_id") }
 
 // each gives the values that a cell holds.
-func (c column) each(value []byte, do func(string)) {
+func (c column) each(cell []byte, do func(string)) {
 	switch {
-	case c.Dull || len(value) == 0:
+	case c.Dull || len(cell) == 0:
 	case c.Nested:
-		leaves(string(value), do)
+		leaves(string(cell), do)
 	default:
-		contents(string(value), do)
+		contents(string(cell), do)
 	}
 }
 
@@ -116,23 +114,11 @@ func contents(text string, each func(string)) {
 	}
 }
 
-// leaves gives each string and number in a JSON value, and each key that is an email. What is not JSON is given whole.
+// leaves gives each string and number in a JSON value, and each key that is an email.
 func leaves(text string, each func(string)) {
-	if !json.Valid([]byte(text)) {
-		each(text)
-		return
-	}
-	dec := json.NewDecoder(strings.NewReader(text))
-	dec.UseNumber()
-	for token, err := dec.Token(); err == nil; token, err = dec.Token() {
-		switch v := token.(type) {
-		case json.Number:
-			each(string(v))
-		case string:
-			isKey := strings.HasPrefix(strings.TrimLeft(text[dec.InputOffset():], " \t\r\n"), ":")
-			if !isKey || strings.Contains(v, "@") {
-				each(v)
-			}
+	for leaf, kind := range value.Leaves(text) {
+		if kind != value.Key || strings.Contains(leaf, "@") {
+			each(leaf)
 		}
 	}
 }

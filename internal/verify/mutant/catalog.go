@@ -3,11 +3,11 @@ package mutant
 import (
 	"context"
 	_ "embed"
-	"encoding/json"
 	"regexp"
 	"slices"
 	"strings"
 
+	"pgtrial/internal/base/value"
 	"pgtrial/internal/world"
 )
 
@@ -78,7 +78,7 @@ type parameter struct {
 var catalogSQL string
 
 func readCatalog(ctx context.Context, w *world.World, s *Schema, users []*User) (*catalog, error) {
-	var relations, functions, roles []any
+	relations, functions, roles := []uint32{}, []uint32{}, []string{}
 	for _, r := range s.Relations {
 		relations = append(relations, r.OID)
 	}
@@ -88,12 +88,8 @@ func readCatalog(ctx context.Context, w *world.World, s *Schema, users []*User) 
 	for _, u := range users {
 		roles = append(roles, u.Role)
 	}
-	list := func(items []any) string {
-		text, _ := json.Marshal(append([]any{}, items...)) // only numbers and strings
-		return string(text)
-	}
 	c := &catalog{reached: map[string]map[string]bool{}}
-	return c, world.Neutral{World: w}.Inspect(ctx, c, catalogSQL, list(relations), list(functions), list(roles))
+	return c, world.Neutral{World: w}.Inspect(ctx, c, catalogSQL, value.Text(relations), value.Text(functions), value.Text(roles))
 }
 
 var identifier = regexp.MustCompile(`[\pL_][\pL\d_$]*|"[^"]+"`)
@@ -163,9 +159,9 @@ func (t dataType) examples() []string {
 
 // distinct returns the first values that differ, up to a limit.
 func distinct(limit int, lists ...[]string) (values []string) {
-	for _, value := range slices.Concat(lists...) {
-		if len(values) < limit && !slices.Contains(values, value) {
-			values = append(values, value)
+	for _, item := range slices.Concat(lists...) {
+		if len(values) < limit && !slices.Contains(values, item) {
+			values = append(values, item)
 		}
 	}
 	return values

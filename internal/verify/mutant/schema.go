@@ -3,11 +3,11 @@ package mutant
 import (
 	"context"
 	_ "embed"
-	"encoding/json"
 	"fmt"
 	"reflect"
 	"strings"
 
+	"pgtrial/internal/base/value"
 	"pgtrial/internal/supabase/database"
 	"pgtrial/internal/world"
 )
@@ -107,7 +107,6 @@ var schemaSQL string
 
 // Read reads a world's schema. It has only pg_catalog on the search path, so that every name comes with its schema.
 func Read(ctx context.Context, w *world.World) (*Schema, error) {
-	theirs, _ := json.Marshal(database.Schemas) // only strings
 	s := &Schema{}
-	return s, world.Neutral{World: w}.Inspect(ctx, s, schemaSQL, string(theirs))
+	return s, world.Neutral{World: w}.Inspect(ctx, s, schemaSQL, value.Text(database.Schemas))
 }

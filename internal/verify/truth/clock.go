@@ -14,6 +14,9 @@ type Drift struct {
 	What    string   // such as "now()"
 	Chance  bool     // or else the clock
 	Through []string // the views and functions that lead to it, outermost first
+
+	viaView bool     // the first of those is a view
+	calls   []string // those that are functions
 }
 
 var (
@@ -42,7 +45,7 @@ func (q Query) Drifts(ctx context.Context) (*Drift, error) {
 		}
 	}
 
-	found, err := q.behind(ctx, q.SQL, nil, map[string]bool{})
+	found, err := q.behind(ctx, q.SQL, Drift{}, map[string]bool{})
 	if len(found) == 0 || err != nil {
 		return nil, err
 	}
@@ -52,39 +55,42 @@ func (q Query) Drifts(ctx context.Context) (*Drift, error) {
 		return nil, err
 	}
 	for _, d := range found {
-		if !strings.HasPrefix(d.Through[0], "the view") || slices.ContainsFunc(append([]string{d.What}, d.Through...), func(name string) bool {
-			return !strings.HasPrefix(name, "the view") && strings.Contains(plan.String(), strings.TrimSuffix(name[strings.LastIndex(name, ".")+1:], ")"))
-		}) || d.What == "tablesample" {
+		if !d.viaView || d.What == "tablesample" || slices.ContainsFunc(append(d.calls, d.What), func(name string) bool {
+			return strings.Contains(plan.String(), strings.TrimSuffix(name[strings.LastIndex(name, ".")+1:], ")"))
+		}) {
 			return d, nil
 		}
 	}
 	return nil, nil
 }
 
-// behind looks in the views that sql reads and the functions that it calls, and in theirs.
-func (q Query) behind(ctx context.Context, sql string, through []string, seen map[string]bool) (found []*Drift, err error) {
+// behind looks for drifts in the views that sql reads and the functions that it calls, and in those that they use in turn.
+// path says how sql was reached.
+func (q Query) behind(ctx context.Context, sql string, path Drift, seen map[string]bool) (found []*Drift, err error) {
 	for _, touch := range sqlgate.Touches(sql) {
-		view, name := touch.Verb == sqlgate.Read, touch.Name+"()"
+		view, name, next := touch.Verb == sqlgate.Read, touch.Name+"()", path
 		if view {
-			name = "the view " + touch.Name
+			name, next.viaView = "the view "+touch.Name, path.viaView || path.Through == nil
+		} else {
+			next.calls = append(slices.Clone(path.calls), name)
 		}
 		if seen[name] || touch.Verb.Writes() {
 			continue
 		}
-		seen[name] = true
+		seen[name], next.Through = true, append(slices.Clone(path.Through), name)
 		definitions, err := q.definitions(ctx, touch.Name, view)
 		if err != nil {
 			return nil, err
 		}
-		path := append(slices.Clone(through), name)
 		for _, definition := range definitions {
 			t := scan(definition)
 			for i := range t.words {
 				if d := t.drift(i); d != nil {
-					d.Through, found = path, append(found, d)
+					d.Through, d.viaView, d.calls = next.Through, next.viaView, next.calls
+					found = append(found, d)
 				}
 			}
-			deeper, err := q.behind(ctx, definition, path, seen)
+			deeper, err := q.behind(ctx, definition, next, seen)
 			if err != nil {
 				return nil, err
 			}
