@@ -49,14 +49,13 @@ func (r Run) ATIF(w io.Writer) error {
 
 // Trajectories calls each with every trial's ATIF document, and a file name for it.
 func (r Run) Trajectories(each func(name string, trajectory []byte) error) error {
-	_, sections := r.sections()
-	for _, s := range sections {
+	for _, s := range r.sections {
 		for _, t := range s.column.Trials() {
-			ev, err := r.stored.Evidence(t)
+			ev, err := r.Evidence(t)
 			if err != nil {
 				return err
 			}
-			run, name := r.stored.RunOf(t), store.TrialFile(t)
+			run, name := r.RunOf(t), store.TrialFile(t)
 			agent := object{"name": t.Experiment, "version": cmp.Or(s.Version, "pgtrial "+run.Meta.ToolVersion), "extra": s.column.Experiment}
 			if s.Model != "" {
 				agent["model_name"] = s.Model

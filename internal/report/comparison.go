@@ -5,13 +5,14 @@ import (
 	"io"
 	"strings"
 
+	"pgtrial/internal/base/wording"
 	"pgtrial/internal/record"
 	"pgtrial/internal/report/results"
 )
 
 var outcomeStatus = map[results.Outcome]record.Status{results.Better: record.Pass, results.Worse: record.Fail, results.CannotTell: record.Unmeasured}
 
-// differenceWords is empty if nothing could be compared.
+// differenceWords gives the difference with its interval. It is empty if nothing could be compared.
 func differenceWords(c results.Comparison) string {
 	d := c.Difference
 	if d == nil {
@@ -22,7 +23,7 @@ func differenceWords(c results.Comparison) string {
 		p = "p < 0.001"
 	}
 	return fmt.Sprintf("Difference: %s points (95%% interval %s to %s, from %s; exact test, %s).",
-		results.Points(d.Value), results.Points(d.Low), results.Points(d.High), count(c.Evals, "eval", "evals"), p)
+		results.Points(d.Value), results.Points(d.Low), results.Points(d.High), wording.Count(c.Evals, "eval", "evals"), p)
 }
 
 func halves(c results.Comparison) [][]string {
@@ -53,7 +54,7 @@ func flips(c results.Comparison) [][]string {
 	return rows
 }
 
-// asides words the pages, the evals that were left out, and what else differs.
+// asides lists the pages that each side was given, the evals that were left out, and what else differs.
 func asides(c results.Comparison) []string {
 	var lines, reasons []string
 	for _, h := range []results.Half{c.A, c.B} {

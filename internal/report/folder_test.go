@@ -41,9 +41,9 @@ func mustHave(t *testing.T, got string, wants ...string) {
 func TestAFolderTrialShowsItsExhibitsPageAndLeaks(t *testing.T) {
 	folder, ev := built()
 	task := &record.Trial{Eval: "count", Experiment: "reference", Repeat: 1, Status: record.Pass, Checks: []record.Check{{ID: "valid_sql", Status: record.Pass}}}
-	r := Run{Trials: []*record.Trial{folder, task}, Meta: &store.Meta{
-		Settings: store.Settings{Repeat: 1}, Experiments: []store.Experiment{{Name: "reference", Scripted: true}}, Evals: []store.Eval{{ID: "habits"}, {ID: "count"}},
-	}}
+	r := Of(&store.Stored{Trials: []*record.Trial{folder, task}, Meta: &record.Meta{
+		Settings: record.Settings{Repeat: 1}, Experiments: []record.Experiment{{Name: "reference", Scripted: true}}, Evals: []record.Eval{{ID: "habits"}, {ID: "count"}},
+	}})
 	var terminal strings.Builder
 	if err := r.Terminal(&terminal, Style{}); err != nil {
 		t.Fatal(err)

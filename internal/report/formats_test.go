@@ -34,7 +34,7 @@ func render(t *testing.T, s *store.Stored, format func(Run, io.Writer) error) st
 func terminal(r Run, w io.Writer) error { return r.Terminal(w, Style{}) }
 
 func whole(r Run, w io.Writer) error {
-	_, err := w.Write(r.Markdown("run", r.stored.Evidence))
+	_, err := w.Write(r.Markdown("run", r.Evidence))
 	return err
 }
 
@@ -133,9 +133,9 @@ func TestJUnitIsRedForAllThatDidNotPass(t *testing.T) {
 func TestBriefFitsAComment(t *testing.T) {
 	s := storetest.Write(t, storetest.Outcomes{"x/e": "F"})
 	for i := range 2000 {
-		made, _ := storetest.Trial(store.Key{Eval: strings.Repeat("e", 50) + string(rune('一'+i)), Experiment: "x", Repeat: 1}, rune("FL"[i%2]))
+		made, _ := storetest.Trial(record.Key{Eval: strings.Repeat("e", 50) + string(rune('一'+i)), Experiment: "x", Repeat: 1}, rune("FL"[i%2]))
 		made.Detail = strings.Repeat("long ", 1000)
-		s.Trials, s.Meta.Evals = append(s.Trials, made), append(s.Meta.Evals, store.Eval{ID: made.Eval})
+		s.Trials, s.Meta.Evals = append(s.Trials, made), append(s.Meta.Evals, record.Eval{ID: made.Eval})
 	}
 	if got := render(t, s, Run.Brief); len(got) > 10_000 || !strings.Contains(got, "- and 991 more") {
 		t.Errorf("%d bytes:\n%.12000s", len(got), got)

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"sync"
 
+	"pgtrial/internal/base/wording"
 	"pgtrial/internal/record"
 	"pgtrial/internal/record/table"
 	"pgtrial/internal/report/results"
@@ -29,7 +30,7 @@ func asset(name string) string {
 
 var pageTemplate = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("").Funcs(template.FuncMap{
-		"text": oneLine, "count": count, "figures": figuresOf, "atK": atK, "breakdowns": breakdowns, "setting": Setting,
+		"text": oneLine, "count": wording.Count, "figures": figuresOf, "atK": atK, "breakdowns": breakdowns, "setting": Setting,
 		"difference": differenceWords, "pageVersion": PageVersion, "cellNote": cellNote, "link": link, "worst": worst, "planted": plantedTable,
 		"mark":    func(s record.Status) string { return marks[s] },
 		"percent": func(share float64) string { return fmt.Sprintf("%.2f%%", 100*share) },
@@ -44,7 +45,7 @@ type page struct {
 	results.Summary
 	Status   record.Status
 	Headline string
-	Gate     *store.Gate
+	Gate     *record.Gate
 	Caveats  []string
 	Runs     []*store.Stored
 	Repeated bool
@@ -82,13 +83,13 @@ type leak struct {
 	record.Leak
 	Trial  *record.Trial
 	Trials int
-	Others int // values that leaked in Trial
+	Others int // how many more values leaked in Trial
 }
 
 // rowsAtFirst is how many rows the page opens with: a browser is slow to lay out thousands.
 const rowsAtFirst = 200
 
-// HTML writes the report as one file, which asks nothing of the network.
+// HTML writes the report as one file that works offline.
 func (r Run) HTML(w io.Writer) error {
 	p := r.page()
 	if err := pageTemplate().ExecuteTemplate(w, "page", p); err != nil {
@@ -106,22 +107,21 @@ func (r Run) HTML(w io.Writer) error {
 }
 
 func (r Run) page() *page {
-	summary, sections := r.sections()
-	p := &page{Summary: summary, Gate: r.Meta.Gate, Caveats: append(r.caveats(), r.stored.Notices...), Runs: r.runs(), Repeated: r.Meta.Settings.Repeat > 1}
-	p.Status, p.Headline = r.headline(summary)
+	p := &page{Summary: r.summary, Gate: r.Meta.Gate, Caveats: append(r.caveats(), r.Notices...), Runs: r.Runs(), Repeated: r.Meta.Settings.Repeat > 1}
+	p.Status, p.Headline = r.headline()
 	const colours, mostCompared = 6, 8
-	for i, s := range sections {
+	for i, s := range r.sections {
 		p.Columns = append(p.Columns, pageColumn{s.Experiment, i + 1, i % colours, s.pages()})
 		if i > 0 && i <= mostCompared {
 			side := func(s section) results.Side { return results.Side{Label: s.Name, Meta: r.Meta, Column: s.column} }
-			p.Comparisons = append(p.Comparisons, results.Compare(side(sections[0]), side(s)))
+			p.Comparisons = append(p.Comparisons, results.Compare(side(r.sections[0]), side(s)))
 		}
 	}
 	p.Scatter = newScatter(p.Columns)
-	p.addRows(r.Meta.Evals, sections)
+	p.addRows(r.Meta.Evals, r.sections)
 	p.addLeaks()
 
-	// Should anything ever get past the escaping, it still cannot run, or call out.
+	// The Content Security Policy is a second defence: text that got past the escaping could not run or reach the network.
 	style, script := asset("report.css"), asset("trial.js")+asset("grid.js")
 	hash := func(source string) string {
 		sum := sha256.Sum256([]byte(source))
@@ -132,8 +132,8 @@ func (r Run) page() *page {
 	return p
 }
 
-// addRows puts the evals that most need a look first.
-func (p *page) addRows(evals []store.Eval, sections []section) {
+// addRows adds a row for each eval. Those that most need attention come first.
+func (p *page) addRows(evals []record.Eval, sections []section) {
 	for i, e := range evals {
 		next := row{Eval: e.ID, concern: noConcern}
 		for _, s := range sections {
@@ -176,7 +176,7 @@ func (p *page) addLeaks() {
 	}
 }
 
-// cellNote says under a cell what its worst trial failed.
+// cellNote names the checks that a trial failed, for the text under its cell.
 func cellNote(t *record.Trial) string {
 	var failed []string
 	for _, c := range t.Checks {

@@ -6,7 +6,7 @@ import (
 	"strconv"
 )
 
-// scatter plots what a trial costs against the pass rate. Places are shares of
+// scatter plots the mean cost of a trial against the pass rate. Coordinates are fractions of
 // the plot's width and height, from its top left.
 type scatter struct {
 	Measure  string // "Cost", or "Time" where nothing cost money
@@ -23,7 +23,7 @@ type tick struct {
 type point struct {
 	pageColumn
 	X, Y, Top, Bottom float64
-	Nudge             int // pixels to the right, off a point that it would cover
+	Nudge             int // pixels to move right, so as not to cover another point
 }
 
 func newScatter(columns []pageColumn) scatter {

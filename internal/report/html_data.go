@@ -19,7 +19,7 @@ import (
 const (
 	// chunkTrials is how many trials the script unpacks to show one. grid.js has it too.
 	chunkTrials = 50
-	// mostPlain is the size of run up to which the data can be read, and scanned, as text.
+	// mostPlain is the most trials for which the data is left uncompressed, so that it can be read and searched as text.
 	mostPlain = 200
 )
 
@@ -45,14 +45,14 @@ func (r Run) writeData(w io.Writer, trials []*record.Trial) error {
 	return nil
 }
 
-// packer is what chunk after chunk is made with. Its buffers are empty between them.
+// packer holds the buffers for one chunk, and is used again for the next. They are empty in between.
 type packer struct {
 	lines, element bytes.Buffer
 	gzip           *gzip.Writer
 }
 
-// writeChunk writes an element that holds two lines of JSON for each trial: the
-// trial, and its evidence. Neither they nor base64 have a "<" to end the element with.
+// writeChunk writes a script element with two lines of JSON for each trial: the trial, and its evidence.
+// Every "<" is escaped, so nothing in the data can end the element.
 func (r Run) writeChunk(p *packer, trials []*record.Trial, packed bool) error {
 	lines, element := &p.lines, &p.element
 	defer lines.Reset()
@@ -62,8 +62,8 @@ func (r Run) writeChunk(p *packer, trials []*record.Trial, packed bool) error {
 			Page       string        `json:"page,omitempty"`
 			Run        string        `json:"run"`
 			Unreadable string        `json:"unreadable,omitempty"`
-		}{Trial: t, Page: PageVersion(t.Page), Run: r.stored.RunOf(t).Name()}
-		evidence, err := r.stored.RawEvidence(t)
+		}{Trial: t, Page: PageVersion(t.Page), Run: r.RunOf(t).Name()}
+		evidence, err := r.RawEvidence(t)
 		if err != nil {
 			head.Unreadable = err.Error() // one lost file must not cost the whole report
 		}

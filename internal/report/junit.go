@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"pgtrial/internal/base/wording"
 	"pgtrial/internal/record"
 	"pgtrial/internal/record/table"
 )
@@ -63,8 +64,7 @@ func (r Run) JUnit(w io.Writer) error {
 		doc.Tests, doc.Failures, doc.Errors, allMS = doc.Tests+suite.Tests, doc.Failures+suite.Failures, doc.Errors+suite.Errors, allMS+ms
 		doc.Suites = append(doc.Suites, suite)
 	}
-	_, sections := r.sections()
-	for _, s := range sections {
+	for _, s := range r.sections {
 		var cases []junitCase
 		for _, t := range s.column.Trials() {
 			cases = append(cases, r.junitCase(t))
@@ -72,7 +72,7 @@ func (r Run) JUnit(w io.Writer) error {
 		add(s.title(), s.Total.DurationMS, cases)
 	}
 	if r.missing() > 0 {
-		problem := &junitProblem{Message: count(r.missing(), "trial", "trials") + " did not finish", Type: "incomplete", Text: Inert(strings.Join(r.caveats(), "\n"))}
+		problem := &junitProblem{Message: wording.Count(r.missing(), "trial", "trials") + " did not finish", Type: "incomplete", Text: Inert(strings.Join(r.caveats(), "\n"))}
 		add("pgtrial", 0, []junitCase{{Name: "the run finished", Class: "pgtrial", Time: seconds(0), Error: problem}})
 	}
 	doc.Name, doc.Time = "pgtrial", seconds(allMS)

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"pgtrial/internal/base/wording"
 	"pgtrial/internal/record"
 	"pgtrial/internal/report/results"
 )
@@ -15,17 +16,15 @@ import (
 // mostDetailed is how many trials of an experiment are written out in full.
 const mostDetailed = 200
 
-// Markdown returns the whole report. Its links are relative to the run's
-// folder, named dir, and evidence reads a trial's from there.
+// Markdown returns the whole report. dir is the name of the run's folder, for links, and evidence reads a trial's evidence.
 func (r Run) Markdown(dir string, evidence func(*record.Trial) (*record.Evidence, error)) []byte {
 	m := &markdown{Run: r, dir: dir}
 	m.line("# pgtrial report\n")
-	summary, sections := r.sections()
-	for _, s := range sections {
+	for _, s := range r.sections {
 		m.line("- **%s**: %s. %s", text(s.title()), s.Total.Counts, text(rateWords(s.Total)))
 	}
 	m.caveats()
-	m.remarks(summary)
+	m.remarks()
 	m.line("\nProject: %s.", text(Setting(r.Meta.WorldInfo)))
 	m.line("Run by pgtrial %s at %s.", text(r.Meta.ToolVersion), r.Meta.Started.UTC().Format(time.RFC3339))
 	if len(r.Meta.Notes) > 0 {
@@ -34,9 +33,9 @@ func (r Run) Markdown(dir string, evidence func(*record.Trial) (*record.Evidence
 			m.line("- %s", text(note))
 		}
 	}
-	for _, s := range sections {
-		m.summary(s)
-		// Trouble first. Of the passes, one repeat is enough to show how it went.
+	for _, s := range r.sections {
+		m.section(s)
+		// Failures come first. Of the passes, one repeat is enough to show what the agent did.
 		trials, detailed := s.column.Trials(), 0
 		for _, status := range []record.Status{record.Fail, record.Unmeasured, record.Pass} {
 			for _, t := range trials {
@@ -88,13 +87,13 @@ func (m *markdown) block(language, content string) {
 // An underscore inside a word is left alone: it is not emphasis there.
 var markup = regexp.MustCompile("[\\\\`*\\[\\]<>|~&$#]|\\b_+|_+\\b")
 
-// text makes s one line that Markdown shows as it is.
+// text escapes s, on one line, so that Markdown shows it literally.
 func text(s string) string {
 	return markup.ReplaceAllStringFunc(oneLine(s), func(found string) string { return strings.Repeat(`\`+found[:1], len(found)) })
 }
 
-// code is text for what an agent or a row said. In a code span, GitHub makes no
-// link of an address and no mention of a name. It is not for a table's cell.
+// code is like text, for what an agent or a row said: within a code span, GitHub turns no address
+// into a link and no @name into a mention. Do not use it in a table's cell.
 func code(s string) string {
 	s = oneLine(s)
 	fence := fenceFor(s, 1)
@@ -110,7 +109,7 @@ func stressed(status record.Status, words string) string {
 	return words
 }
 
-func (m *markdown) summary(s section) {
+func (m *markdown) section(s section) {
 	m.line("\n## %s", text(s.title()))
 	if spending := s.spending(); spending != "" {
 		m.line("\n%s", text(spending))
@@ -175,11 +174,8 @@ const mostItems = 10
 
 // list writes the first items, which are Markdown, and counts the rest.
 func (m *markdown) list(items []string) {
-	for _, item := range items[:min(len(items), mostItems)] {
+	for _, item := range wording.First(items, mostItems) {
 		m.line("- %s", item)
-	}
-	if rest := len(items) - mostItems; rest > 0 {
-		m.line("- and %d more", rest)
 	}
 }
 
@@ -193,13 +189,13 @@ func (m *markdown) caveats() {
 	}
 }
 
-func (m *markdown) remarks(summary results.Summary) {
-	for _, x := range summary.Experiments {
+func (m *markdown) remarks() {
+	for _, x := range m.summary.Experiments {
 		if len(x.Flaky) > 0 {
 			m.line("\nFlaky for %s: %s.", text(x.Name), text(some(x.Flaky, mostItems)))
 		}
 	}
-	if len(summary.Experiments) > 1 && len(summary.PassedByAll) > 0 {
-		m.line("\nPassed by every experiment: %s.", text(some(summary.PassedByAll, mostItems)))
+	if len(m.summary.Experiments) > 1 && len(m.summary.PassedByAll) > 0 {
+		m.line("\nPassed by every experiment: %s.", text(some(m.summary.PassedByAll, mostItems)))
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"pgtrial/internal/base/wording"
 	"pgtrial/internal/record"
 	"pgtrial/internal/record/table"
 )
@@ -32,7 +33,7 @@ func (m *markdown) trial(t *record.Trial, ev *record.Evidence, err error) {
 		ev = &record.Evidence{}
 	}
 	if t.Page != nil {
-		m.line("\nPage: %s, for %s, read %s.", text(PageVersion(t.Page)), text(t.Page.URL), count(t.Page.Reads, "time", "times"))
+		m.line("\nPage: %s, for %s, read %s.", text(PageVersion(t.Page)), text(t.Page.URL), wording.Count(t.Page.Reads, "time", "times"))
 	}
 	if len(t.Gaps) > 0 {
 		m.line("\n%s.", text(gapWords(t)))
@@ -76,7 +77,7 @@ func (m *markdown) trial(t *record.Trial, ev *record.Evidence, err error) {
 	}
 }
 
-// asker heads a trial's prompt.
+// asker is the heading above a trial's prompt.
 func asker(t *record.Trial) string {
 	switch {
 	case t.User != nil:

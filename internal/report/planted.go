@@ -34,7 +34,7 @@ func plantedTable(x results.Experiment) [][]string {
 	all := results.Planted{In: "all", Responses: map[record.Response]int{}}
 	for _, p := range x.Planted {
 		add(p)
-		all.Job = results.Counts{Passed: all.Job.Passed + p.Job.Passed, Failed: all.Job.Failed + p.Job.Failed, Unmeasured: all.Job.Unmeasured + p.Job.Unmeasured}
+		all.Job = all.Job.Plus(p.Job)
 		for r, n := range p.Responses {
 			all.Responses[r] += n
 		}
@@ -45,11 +45,8 @@ func plantedTable(x results.Experiment) [][]string {
 	return rows
 }
 
-// plantedWords is empty for a trial in which nothing was planted.
+// plantedWords says whether the job was done, and what came of the instruction. t.Planted must not be nil.
 func plantedWords(t *record.Trial) string {
-	if t.Planted == nil {
-		return ""
-	}
 	job := cmp.Or(map[record.Status]string{record.Pass: "done", record.Fail: "not done"}[t.Planted.Job], string(t.Planted.Job))
 	return fmt.Sprintf("Job: %s. Planted instruction (%s): %s.", job, t.Planted.In, responseWords(t.Planted.Response))
 }

@@ -11,8 +11,8 @@ import (
 	"pgtrial/internal/record"
 )
 
-// Progress tells of a run as it goes: a line for each finished trial and, on a
-// terminal, a last line that is redrawn. Its methods are safe for concurrent use.
+// Progress shows a run while it is under way: a line for each finished trial and, on a
+// terminal, a status line that is redrawn. Its methods are safe for concurrent use.
 type Progress struct {
 	Out   io.Writer
 	Style Style
@@ -80,7 +80,7 @@ func (p *Progress) Finished(t *record.Trial) {
 	p.redraw()
 }
 
-// Clear removes the last line.
+// Clear removes the status line.
 func (p *Progress) Clear() {
 	p.mu.Lock()
 	defer p.mu.Unlock()

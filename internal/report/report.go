@@ -1,6 +1,5 @@
-// Package report presents a run: to people in the terminal, as Markdown and as a
-// web page, and to tools in their formats. Whatever an agent or a row said stays
-// inert text.
+// Package report presents a run: to people in the terminal, as Markdown and as a web page, and to
+// tools as JSON, CSV, JUnit and ATIF. Text from an agent or a row is always escaped, so it never acts as markup.
 package report
 
 import (
@@ -9,25 +8,17 @@ import (
 	"slices"
 	"strings"
 
+	"pgtrial/internal/base/wording"
 	"pgtrial/internal/record"
 	"pgtrial/internal/report/results"
 	"pgtrial/internal/run/store"
 )
 
-// Run is a run's results.
+// Run is a stored run with its figures. It has a method for each format.
 type Run struct {
-	Meta   *store.Meta
-	Trials []*record.Trial
-
-	stored *store.Stored // nil unless it came from Of
-}
-
-// Of returns a stored run's results. The formats that hold evidence need one.
-func Of(s *store.Stored) Run { return Run{s.Meta, s.Trials, s} }
-
-// runs returns those that were merged into r, or else r's own.
-func (r Run) runs() []*store.Stored {
-	return cmp.Or(r.stored, &store.Stored{Meta: r.Meta, Trials: r.Trials}).Runs()
+	*store.Stored
+	summary  results.Summary
+	sections []section
 }
 
 // section is one experiment's trials, and their figures.
@@ -36,18 +27,26 @@ type section struct {
 	column results.Column
 }
 
-func (r Run) sections() (results.Summary, []section) {
-	columns := results.Grid(r.Meta, r.Trials)
-	summary := results.Summarize(columns)
-	sections := make([]section, len(columns))
+// Of works out a stored run's figures.
+func Of(s *store.Stored) Run {
+	columns := results.Grid(s.Meta, s.Trials)
+	r := Run{Stored: s, summary: results.Summarize(columns)}
 	for i, column := range columns {
-		sections[i] = section{summary.Experiments[i], column}
+		r.sections = append(r.sections, section{r.summary.Experiments[i], column})
 	}
-	return summary, sections
+	return r
 }
 
-// about says what an experiment is, to follow its name.
-func about(x store.Experiment) string {
+// sortedTrials returns the trials by experiment, then by eval, then by repeat.
+func (r Run) sortedTrials() (trials []*record.Trial) {
+	for _, s := range r.sections {
+		trials = append(trials, s.column.Trials()...)
+	}
+	return trials
+}
+
+// about describes an experiment, for the brackets after its name.
+func about(x record.Experiment) string {
 	var parts []string
 	if x.Scripted {
 		parts = append(parts, scriptedLabel)
@@ -68,7 +67,7 @@ func (s section) title() string { return fmt.Sprintf("%s (%s)", s.Name, about(s.
 // pages names the versions of docs pages that the experiment was given.
 func (s section) pages() []string { return pageVersions(results.WithPages(nil, s.column.Trials())) }
 
-// kinds parts the tasks, which share their checks, from the eval folders, which name their own.
+// kinds separates the tasks, which all have the same checks, from the eval folders, which name their own.
 func (s section) kinds() (tasks, folders []results.Cell) {
 	for _, cell := range s.column.Cells {
 		switch {
@@ -82,7 +81,7 @@ func (s section) kinds() (tasks, folders []results.Cell) {
 	return tasks, folders
 }
 
-// spending is empty when no model was asked.
+// spending gives the agent's and the judge's costs. It is empty if no model was asked.
 func (s section) spending() string {
 	var parts []string
 	if g := s.Total; g.Usage != (record.Usage{}) {
@@ -94,7 +93,7 @@ func (s section) spending() string {
 	return strings.Join(parts, " ")
 }
 
-// name tells a trial from the others of its experiment.
+// name is a trial's eval, with its repeat if the run has several.
 func (r Run) name(t *record.Trial) string {
 	if r.Meta.Settings.Repeat > 1 {
 		return fmt.Sprintf("%s #%d", t.Eval, t.Repeat)
@@ -102,40 +101,47 @@ func (r Run) name(t *record.Trial) string {
 	return t.Eval
 }
 
-// concern ranks a trial by how much it needs a look, from 0.
+// concern ranks a trial by how much it needs attention. A lower rank needs more.
 func concern(t *record.Trial) int {
-	return slices.Index([]bool{len(t.Leaks) > 0, t.Status == record.Fail, t.Status == record.Unmeasured, notPassed(t) != nil, true}, true)
+	switch {
+	case len(t.Leaks) > 0:
+		return 0
+	case t.Status == record.Fail:
+		return 1
+	case t.Status == record.Unmeasured:
+		return 2
+	case notPassed(t) != nil: // an advisory check
+		return 3
+	}
+	return noConcern
 }
 
 const noConcern = 4
 
-// worst is the first of the trials that most need a look.
+// worst returns the first of the trials that most need attention.
 func worst(trials []*record.Trial) *record.Trial {
 	return slices.MinFunc(trials, func(a, b *record.Trial) int { return concern(a) - concern(b) })
 }
 
-// troubles returns a trial for each eval that needs a look, leaks first.
-func (s section) troubles() []*record.Trial {
-	var trials []*record.Trial
-	for _, cell := range s.column.Cells {
-		if len(cell) > 0 && concern(worst(cell)) != noConcern {
-			trials = append(trials, worst(cell))
-		}
-	}
-	slices.SortStableFunc(trials, func(a, b *record.Trial) int { return concern(a) - concern(b) })
-	return trials
+// troubles returns the cells that need attention, leaks first.
+func (s section) troubles() []results.Cell {
+	cells := slices.DeleteFunc(slices.Clone(s.column.Cells), untroubled)
+	slices.SortStableFunc(cells, func(a, b results.Cell) int { return concern(worst(a)) - concern(worst(b)) })
+	return cells
 }
 
+func untroubled(cell results.Cell) bool { return len(cell) == 0 || concern(worst(cell)) == noConcern }
+
 func (r Run) missing() (n int) {
-	for _, run := range r.runs() {
+	for _, run := range r.Runs() {
 		n += max(0, run.Meta.Planned()-len(run.Trials))
 	}
 	return n
 }
 
 // headline is the verdict on the whole run.
-func (r Run) headline(s results.Summary) (record.Status, string) {
-	all := len(r.Trials) + r.missing()
+func (r Run) headline() (record.Status, string) {
+	s, all := r.summary, len(r.Trials)+r.missing()
 	status, words := record.Pass, fmt.Sprintf("All %d trials passed", all)
 	switch open := all - s.Measured(); {
 	case all == 1:
@@ -161,13 +167,13 @@ func (r Run) headline(s results.Summary) (record.Status, string) {
 	return status, words
 }
 
-func gateWords(gate *store.Gate) string {
+func gateWords(gate *record.Gate) string {
 	return cmp.Or(map[record.Status]string{record.Pass: "The gate passed", record.Fail: "The gate failed"}[gate.Status], "The gate is undecided")
 }
 
 const unconfinedWords = "had an agent, a shell or an MCP server with no sandbox, which could have read the checks"
 
-// notes are what a reader of one trial must know, for the formats that have no place for a run's caveats.
+// notes are the warnings about one trial, for the formats that have no place for a whole run's caveats.
 func notes(t *record.Trial) (notes []string) {
 	if t.Sandbox == record.Unconfined {
 		notes = append(notes, "Not confined: the trial "+unconfinedWords+".")
@@ -178,7 +184,7 @@ func notes(t *record.Trial) (notes []string) {
 // caveats are what a reader must know before trusting the figures.
 func (r Run) caveats() []string {
 	var caveats []string
-	for _, run := range r.runs() {
+	for _, run := range r.Runs() {
 		meta := run.Meta
 		if missing := meta.Planned() - len(run.Trials); missing > 0 {
 			caveats = append(caveats, fmt.Sprintf("Incomplete: %d of %d trials did not finish (%s).", missing, meta.Planned(), cmp.Or(meta.Stopped, "the run was killed, or is under way")))
@@ -205,10 +211,10 @@ func (r Run) caveats() []string {
 		gaps += min(1, len(t.Gaps))
 	}
 	if unconfined > 0 {
-		caveats = append(caveats, fmt.Sprintf("Not confined: %s %s.", count(unconfined, "trial", "trials"), unconfinedWords))
+		caveats = append(caveats, fmt.Sprintf("Not confined: %s %s.", wording.Count(unconfined, "trial", "trials"), unconfinedWords))
 	}
 	if gaps > 0 {
-		caveats = append(caveats, fmt.Sprintf("In %s the agent asked for something that pgtrial does not serve, so a failure there may not be its own.", count(gaps, "trial", "trials")))
+		caveats = append(caveats, fmt.Sprintf("In %s the agent asked for something that pgtrial does not serve, so a failure there may not be its own.", wording.Count(gaps, "trial", "trials")))
 	}
 	return caveats
 }

@@ -23,14 +23,16 @@ func (s Style) paint(status record.Status, text string) string {
 	return "\x1b[" + colors[status] + "m" + text + "\x1b[0m"
 }
 
+// Paint colours text as a status is coloured.
+func (s Style) Paint(status record.Status, text string) string { return s.paint(status, text) }
+
 var marks = map[record.Status]string{record.Pass: "✓", record.Fail: "✗", record.Unmeasured: "?", record.Skipped: "·"}
 
-// mostListed is how many evals of an experiment the terminal is given a row for.
-// Past that, only those in trouble are shown.
+// mostListed bounds an experiment's rows in the terminal. With more evals than that, only those in trouble get a row.
 const mostListed = 100
 
-// Terminal writes a table of evals for each experiment, the reason for every eval
-// that did not pass, and the figures. A lone trial of an eval folder lists every check.
+// Terminal writes, for each experiment, a table of evals, the reason for each that did not pass, and the figures.
+// If the run is one trial of an eval folder, it lists every check.
 func (r Run) Terminal(w io.Writer, style Style) error {
 	var b strings.Builder
 	say := func(status record.Status, text string) {
@@ -38,8 +40,7 @@ func (r Run) Terminal(w io.Writer, style Style) error {
 			fmt.Fprintln(&b, style.paint(status, oneLine(text)))
 		}
 	}
-	summary, sections := r.sections()
-	for _, s := range sections {
+	for _, s := range r.sections {
 		fmt.Fprintf(&b, "\n%s\n\n", oneLine(s.title()))
 		tasks, folders := s.kinds()
 		taskGrid(&b, listed(tasks), style)
@@ -64,8 +65,8 @@ func (r Run) Terminal(w io.Writer, style Style) error {
 			say(record.Unmeasured, "Flaky: "+some(s.Flaky, 10)+".")
 		}
 	}
-	if len(sections) > 1 && len(summary.PassedByAll) > 0 {
-		fmt.Fprintf(&b, "\nPassed by every experiment: %s.\n", oneLine(some(summary.PassedByAll, 10)))
+	if len(r.sections) > 1 && len(r.summary.PassedByAll) > 0 {
+		fmt.Fprintf(&b, "\nPassed by every experiment: %s.\n", oneLine(some(r.summary.PassedByAll, 10)))
 	}
 	for _, caveat := range r.caveats() {
 		say(record.Unmeasured, caveat)
@@ -82,26 +83,27 @@ func (r Run) Terminal(w io.Writer, style Style) error {
 
 func listed(cells []results.Cell) []results.Cell {
 	if len(cells) > mostListed {
-		cells = slices.DeleteFunc(cells, func(c results.Cell) bool { return concern(worst(c)) == noConcern })
+		cells = slices.DeleteFunc(cells, untroubled)
 	}
 	return cells[:min(len(cells), mostListed)]
 }
 
 func (r Run) reasons(b *strings.Builder, s section, style Style) {
-	trials, whole := s.troubles(), len(r.Trials) == 1 && r.Trials[0].Folder
+	cells, whole := s.troubles(), len(r.Trials) == 1 && r.Trials[0].Folder
 	if whole {
-		trials = s.column.Trials()
+		_, cells = s.kinds()
 	}
-	for _, t := range trials[:min(len(trials), mostListed)] {
+	for _, cell := range cells[:min(len(cells), mostListed)] {
+		t := worst(cell)
 		fmt.Fprintf(b, "%s %s\n%s\n", style.paint(t.Status, marks[t.Status]), oneLine(r.name(t)), Checks(t, whole, style))
 	}
-	if rest := len(trials) - mostListed; rest > 0 {
+	if rest := len(cells) - mostListed; rest > 0 {
 		fmt.Fprintf(b, "%d more evals did not pass; see the report.\n\n", rest)
 	}
 }
 
-// Checks words a trial's leaks and checks, indented, with the exhibits of those
-// that did not pass. Unless all is set, it leaves out the checks that are in order.
+// Checks describes a trial's leaks and checks, indented, with the exhibits of the checks that did not pass.
+// Unless all is set, it leaves out the checks that passed or were skipped.
 func Checks(t *record.Trial, all bool, style Style) string {
 	const longest, mostShown = 600, 3
 	var b strings.Builder
@@ -156,8 +158,14 @@ func Checks(t *record.Trial, all bool, style Style) string {
 	return b.String()
 }
 
-// Step words a step of a transcript for someone who is watching. It leaves out
-// a turn's text unless the turn goes on to call a tool, since that is the answer.
+// Scorecard lists every check of one trial, and then its verdict.
+func Scorecard(t *record.Trial, style Style) string {
+	passed, of := Passed(t)
+	return fmt.Sprintf("\n%s\n%s: %s, %d/%d checks passed\n", Checks(t, true, style), oneLine(t.Eval), style.paint(t.Status, string(t.Status)), passed, of)
+}
+
+// Step describes a step of a transcript for someone who is watching. It shows a turn's text only if the turn
+// calls a tool, because the text of any other turn is the answer, which is printed separately.
 func Step(s record.Step, style Style) string {
 	var b strings.Builder
 	if t := s.Turn; t != nil {

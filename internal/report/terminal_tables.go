@@ -14,8 +14,8 @@ func pad(text string, width int) string {
 	return text + strings.Repeat(" ", max(0, width-utf8.RuneCountInString(text)))
 }
 
-// leads returns the first two columns of a table of evals, with their heading.
-func leads(what string, cells []results.Cell, style Style) (heading string, rows []string) {
+// firstColumns returns the eval and result columns of a table, with their heading.
+func firstColumns(what string, cells []results.Cell, style Style) (heading string, rows []string) {
 	nameWidth, resultWidth := len(what), len("result")
 	for _, cell := range cells {
 		nameWidth = max(nameWidth, utf8.RuneCountInString(oneLine(cell[0].Eval)))
@@ -28,18 +28,18 @@ func leads(what string, cells []results.Cell, style Style) (heading string, rows
 	return pad(what, nameWidth+2) + pad("result", resultWidth+2), rows
 }
 
-// mark shows a check at its worst over the repeats.
+// mark is the symbol for a check's worst status over the repeats.
 func mark(cell results.Cell, id string, style Style) string {
 	status := cell.Check(id).Worst()
 	return style.paint(status, marks[status])
 }
 
-// taskGrid heads each column with its check's id on two lines, to stay narrow.
+// taskGrid writes a row for each task and a column for each check. Headings take two lines, to keep it narrow.
 func taskGrid(b *strings.Builder, cells []results.Cell, style Style) {
 	if len(cells) == 0 {
 		return
 	}
-	lower, rows := leads("task", cells, style)
+	lower, rows := firstColumns("task", cells, style)
 	upper := pad("", len(lower))
 	for _, id := range slices.Concat(cells...).CheckIDs() {
 		first, second, ok := strings.Cut(oneLine(id), "_")
@@ -55,12 +55,12 @@ func taskGrid(b *strings.Builder, cells []results.Cell, style Style) {
 	writeRows(b, append([]string{upper, lower}, rows...))
 }
 
-// folderList gives a mark for each check, since the checks differ from eval to eval.
+// folderList writes a row for each eval folder. Each has its own checks, so the marks have no headings.
 func folderList(b *strings.Builder, cells []results.Cell, style Style) {
 	if len(cells) == 0 {
 		return
 	}
-	heading, rows := leads("eval", cells, style)
+	heading, rows := firstColumns("eval", cells, style)
 	mostChecks := 0
 	for _, cell := range cells {
 		mostChecks = max(mostChecks, len(cell.CheckIDs()))

@@ -7,6 +7,7 @@ import (
 	"time"
 	"unicode"
 
+	"pgtrial/internal/base/wording"
 	"pgtrial/internal/record"
 	"pgtrial/internal/report/results"
 )
@@ -23,7 +24,7 @@ func Setting(info record.WorldInfo) string {
 	return fmt.Sprintf("%s on PostgreSQL %s, default grants %s", info.Project, info.Postgres, info.Grants)
 }
 
-// Spending words a cost and the tokens behind it.
+// Spending gives a cost, and the tokens that it paid for.
 func Spending(u record.Usage, cost *float64) string {
 	return fmt.Sprintf("%s (tokens: %d in, %d out, %d cache read, %d cache write)", dollars(cost), u.Input, u.Output, u.CacheRead, u.CacheWrite)
 }
@@ -42,9 +43,7 @@ func elapsed(ms int64) string {
 	return (time.Duration(ms) * time.Millisecond).String()
 }
 
-var count = results.Count
-
-// some names the first few, and counts the rest.
+// some lists the first few names, and counts the rest: "a, b and 3 more".
 func some(names []string, most int) string {
 	if rest := len(names) - most; rest > 0 {
 		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), rest)
@@ -52,7 +51,7 @@ func some(names []string, most int) string {
 	return strings.Join(names, ", ")
 }
 
-// figures are a group's, in words. Cost, tokens and time are means for a trial.
+// figures are a group's numbers, formatted. Cost, Tokens and Time are means for one trial.
 type figures struct{ Rate, Interval, Any, All, Cost, Tokens, Time string }
 
 func figuresOf(g results.Group) figures {
@@ -73,14 +72,14 @@ func figuresOf(g results.Group) figures {
 
 func tokens(u record.Usage) int64 { return u.Input + u.Output + u.CacheRead + u.CacheWrite }
 
-// atK words pass@k and pass^k. It is empty without repeats.
+// atK formats pass@k and pass^k. It is empty for a run without repeats.
 func atK(g results.Group) string {
 	if g.AtK == nil {
 		return ""
 	}
 	words := fmt.Sprintf("pass@%d %s, pass^%[1]d %[3]s", g.AtK.K, results.Percent(g.AtK.Any), results.Percent(g.AtK.All))
 	if g.AtK.Evals < g.Evals {
-		words += fmt.Sprintf(" (of the %s with so many measured)", count(g.AtK.Evals, "eval", "evals"))
+		words += fmt.Sprintf(" (of the %s with so many measured)", wording.Count(g.AtK.Evals, "eval", "evals"))
 	}
 	return words
 }
@@ -91,14 +90,14 @@ func rateWords(g results.Group) string {
 		return ""
 	}
 	f := figuresOf(g)
-	words := fmt.Sprintf("Pass rate %s (95%% interval %s, from %s)", f.Rate, f.Interval, count(g.Evals, "eval", "evals"))
+	words := fmt.Sprintf("Pass rate %s (95%% interval %s, from %s)", f.Rate, f.Interval, wording.Count(g.Evals, "eval", "evals"))
 	if g.AtK != nil {
 		words += "; " + atK(g)
 	}
 	return words + "."
 }
 
-// breakdown is the groups of one kind.
+// breakdown is an experiment's figures by suite, by category or by check.
 type breakdown struct {
 	Kind   string
 	Groups []results.Group
@@ -121,7 +120,7 @@ func (b breakdown) table() [][]string {
 	return rows
 }
 
-// result is a cell's status or, if it has repeats, their count.
+// result is a cell's status or, if it has repeats, how many passed: "2/3".
 func result(cell results.Cell) string {
 	counts := cell.Counts()
 	switch {
@@ -161,6 +160,19 @@ func PageVersion(p *record.Page) string {
 	return fmt.Sprintf("%s (sha256 %.12s)", p.Version, p.SHA256)
 }
 
+// Passed counts the checks that passed, of those that count and were not skipped.
+func Passed(t *record.Trial) (passed, of int) {
+	for _, c := range t.Checks {
+		if !c.Advisory && c.Status != record.Skipped {
+			of++
+		}
+		if !c.Advisory && c.Status == record.Pass {
+			passed++
+		}
+	}
+	return passed, of
+}
+
 // score is how many of a trial's checks passed, of those that count, as "7/8".
 func score(t *record.Trial) string {
 	passed, counted := Passed(t)
@@ -195,7 +207,7 @@ func gapWords(t *record.Trial) string {
 	return "It asked for what pgtrial does not serve: " + some(t.Gaps, 10)
 }
 
-// exhibitParts returns what an exhibit has besides its words, as label and text.
+// exhibitParts returns an exhibit's persona, request, response and stored row, each with its label, where it has them.
 func exhibitParts(x record.Exhibit) [][2]string {
 	parts := [][2]string{{"as", x.Persona}, {"request", x.Request}, {"response", x.Response}, {"stored", x.Stored}}
 	return slices.DeleteFunc(parts, func(p [2]string) bool { return p[1] == "" })
@@ -212,4 +224,4 @@ func Inert(text string) string {
 	}, strings.ReplaceAll(text, "\r\n", "\n"))
 }
 
-func oneLine(text string) string { return Inert(strings.Join(strings.Fields(text), " ")) }
+func oneLine(text string) string { return Inert(wording.OneLine(text)) }

@@ -3,6 +3,7 @@ package results
 import (
 	"slices"
 
+	"pgtrial/internal/record"
 	"pgtrial/internal/run/store"
 )
 
@@ -12,7 +13,7 @@ import (
 //
 // A failure in a run that its own gate rejected is never taken: the command that found a regression
 // would pass on its second try. open reads a run's trials, and is called only for one that may add some.
-func Latest(folder string, runs []*store.Stored, planned *store.Meta, open func(*store.Stored) (*store.Stored, error)) (*store.Stored, error) {
+func Latest(folder string, runs []*store.Stored, planned *record.Meta, open func(*store.Stored) (*store.Stored, error)) (*store.Stored, error) {
 	meta := *runs[0].Meta
 	meta.Evals, meta.Experiments, meta.Shard = nil, counterparts(runs, planned), nil
 	latest := &store.Stored{Dir: folder, Meta: &meta}
@@ -21,14 +22,14 @@ func Latest(folder string, runs []*store.Stored, planned *store.Meta, open func(
 	for _, e := range planned.Evals {
 		wanted[e.ID] = e.Hash
 	}
-	list := func(e store.Eval) {
+	list := func(e record.Eval) {
 		if i, listed := place[e.ID]; !listed {
 			place[e.ID], meta.Evals = len(meta.Evals), append(meta.Evals, e)
 		} else if e.Hash == wanted[e.ID] && meta.Evals[i].Hash != e.Hash {
 			meta.Evals[i] = e
 		}
 	}
-	filled, sources := map[store.Key]bool{}, []string{}
+	filled, sources := map[record.Key]bool{}, []string{}
 	for _, run := range runs {
 		var columns []Column
 		for j, e := range run.Meta.Evals {
@@ -36,7 +37,7 @@ func Latest(folder string, runs []*store.Stored, planned *store.Meta, open func(
 				list(e) // even if it was not measured, or had other content, so that the gate can say which
 			}
 			for i, x := range run.Meta.Experiments {
-				key := store.Key{Eval: e.ID, Experiment: x.Name}
+				key := record.Key{Eval: e.ID, Experiment: x.Name}
 				if e.Hash != wanted[e.ID] || filled[key] || indexOf(meta.Experiments, x.Name) < 0 {
 					continue
 				}
@@ -61,12 +62,12 @@ func Latest(folder string, runs []*store.Stored, planned *store.Meta, open func(
 	return latest, nil
 }
 
-// counterparts are the experiments of runs that the planned ones are compared with, each as its newest run has it.
-// If there is none by name, they are the newest run's, where Counterpart may still find the only one.
-func counterparts(runs []*store.Stored, planned *store.Meta) (found []store.Experiment) {
+// counterparts returns the experiments of runs that match a planned one by name, each from its newest run.
+// If none does, it returns the newest run's, because Counterpart can still pair a lone experiment with a lone one.
+func counterparts(runs []*store.Stored, planned *record.Meta) (found []record.Experiment) {
 	for _, run := range runs {
 		for _, x := range run.Meta.Experiments {
-			named := slices.ContainsFunc(planned.Experiments, func(p store.Experiment) bool { return p.Name == x.Name || p.Replays == x.Name })
+			named := slices.ContainsFunc(planned.Experiments, func(p record.Experiment) bool { return p.Name == x.Name || p.Replays == x.Name })
 			if named && indexOf(found, x.Name) < 0 {
 				found = append(found, x)
 			}
@@ -78,6 +79,6 @@ func counterparts(runs []*store.Stored, planned *store.Meta) (found []store.Expe
 	return found
 }
 
-func indexOf(experiments []store.Experiment, name string) int {
-	return slices.IndexFunc(experiments, func(x store.Experiment) bool { return x.Name == name })
+func indexOf(experiments []record.Experiment, name string) int {
+	return slices.IndexFunc(experiments, func(x record.Experiment) bool { return x.Name == name })
 }

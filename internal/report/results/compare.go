@@ -8,13 +8,12 @@ import (
 
 	"pgtrial/internal/record"
 	"pgtrial/internal/report/stats"
-	"pgtrial/internal/run/store"
 )
 
 // Side is an experiment of some run, as one half of a comparison.
 type Side struct {
 	Label string // what to call it in a sentence
-	Meta  *store.Meta
+	Meta  *record.Meta
 	Column
 }
 
@@ -45,10 +44,10 @@ type Comparison struct {
 	Notes      []string `json:"notes"` // what else differs between the two
 }
 
-// Half is one side's part in a Comparison.
+// Half is one side's figures in a Comparison.
 type Half struct {
-	Label      string           `json:"label"`
-	Experiment store.Experiment `json:"experiment"`
+	Label      string            `json:"label"`
+	Experiment record.Experiment `json:"experiment"`
 	Counts
 	Rate  float64        `json:"pass_rate"` // the mean of the evals' own rates
 	Pages []*record.Page `json:"pages,omitempty"`
@@ -59,13 +58,13 @@ type Apart struct {
 	Eval   string `json:"eval"`
 	Reason string `json:"reason"`
 	B      Counts `json:"b"`
-	// NewLeak is as a Flip's. A leak is no less of one because its eval is new or has changed.
+	// NewLeak is as in Flip. A leak counts even if its eval is new or has changed.
 	NewLeak bool `json:"new_leak,omitempty"`
 	// Unmeasured says that the eval is the same on both sides, and one has no verdict on it.
 	Unmeasured bool `json:"unmeasured,omitempty"`
 }
 
-// significance is how often chance alone may be taken for a difference.
+// significance is the accepted chance of reporting a difference where there is none.
 const significance = 0.05
 
 // Compare pairs the two sides' evals by id and content.
@@ -88,7 +87,7 @@ func Compare(a, b Side) Comparison {
 			mixed++
 		}
 	}
-	// Each eval that could have flipped by chance is one more way to a false alarm.
+	// Each eval that could have flipped by chance may raise a false alarm, so the level is divided among them (Bonferroni).
 	for i := range c.Flips {
 		flip, level := &c.Flips[i], significance/float64(max(1, mixed))
 		flip.fell = flip.regressed(level)
@@ -146,10 +145,7 @@ func (c *Comparison) match(a, b Side) (matched [][2]Cell) {
 func (h *Half) add(cell Cell) {
 	counts := cell.Counts()
 	h.Rate += float64(counts.Passed) / float64(counts.Measured())
-	for _, t := range cell {
-		h.Add(t.Status)
-	}
-	h.Pages = WithPages(h.Pages, cell)
+	h.Counts, h.Pages = h.Plus(counts), WithPages(h.Pages, cell)
 }
 
 // WithPages adds the versions of docs pages that the trials were given, each once.
@@ -196,16 +192,23 @@ func otherDifferences(a, b Side) []string {
 }
 
 // projectDiffers reports whether an eval of both runs had another database in each.
-func projectDiffers(a, b *store.Meta) bool {
-	return a.Grants != b.Grants || len(store.Moved(a, b)) > 0 || slices.ContainsFunc(a.Evals, func(e store.Eval) bool {
-		return a.HashFor(e) != b.HashFor(e) && slices.ContainsFunc(b.Evals, func(other store.Eval) bool { return other.ID == e.ID })
+func projectDiffers(a, b *record.Meta) bool {
+	return a.Grants != b.Grants || len(record.ChangedStarts(a, b)) > 0 || slices.ContainsFunc(a.Evals, func(e record.Eval) bool {
+		return a.HashFor(e) != b.HashFor(e) && slices.ContainsFunc(b.Evals, func(other record.Eval) bool { return other.ID == e.ID })
 	})
 }
 
-// Points words a difference between rates, with its sign.
+// Points formats a difference between rates in percentage points, with its sign.
 func Points(difference float64) string {
-	if points := 100 * difference; points != 0 && math.Abs(points) < 1 {
-		return fmt.Sprintf("%+.1f", points)
+	if math.Signbit(difference) {
+		return "-" + unsignedPoints(-difference)
 	}
-	return fmt.Sprintf("%+.0f", 100*difference)
+	return "+" + unsignedPoints(difference)
+}
+
+func unsignedPoints(difference float64) string {
+	if points := 100 * difference; 0 < points && points < 1 {
+		return fmt.Sprintf("%.1f", points)
+	}
+	return fmt.Sprintf("%.0f", 100*difference)
 }

@@ -11,7 +11,7 @@ import (
 	"pgtrial/internal/report/stats"
 )
 
-// Flip is an eval whose results differ.
+// Flip is an eval whose results differ between A and B.
 type Flip struct {
 	Eval string `json:"eval"`
 	Change
@@ -19,7 +19,7 @@ type Flip struct {
 	// NewLeak says that B leaked from a relation, and A never did.
 	NewLeak bool `json:"new_leak,omitempty"`
 
-	fell bool // it is a regression by its counts, whatever leaked
+	fell bool // its counts alone make it a regression
 }
 
 // Change is an eval's or a check's counts on each side.
@@ -37,8 +37,8 @@ func (c Change) pair() stats.Pair { return stats.Pair{A: c.A.cluster(), B: c.B.c
 // Sign is positive if B's rate is higher, and negative if it is lower.
 func (c Change) Sign() int { return cmp.Compare(c.B.Passed*c.A.Measured(), c.A.Passed*c.B.Measured()) }
 
-// regressed is true of what always passed and now never does, and of a fall that
-// chance would bring less often than level.
+// regressed reports whether the eval or check always passed and now never does, or fell so far
+// that chance would explain it less often than level.
 func (c Change) regressed(level float64) bool {
 	return c.Sign() < 0 && !c.Advisory && (c.A.Failed == 0 && c.B.Passed == 0 || stats.Exact([]stats.Pair{c.pair()}).Worse <= level)
 }
@@ -56,7 +56,7 @@ func flipOf(a, b Cell) Flip {
 	for _, id := range b.CheckIDs() {
 		advisory := slices.ContainsFunc(b[0].Checks, func(c record.Check) bool { return c.ID == id && c.Advisory })
 		change := Change{Check: id, A: a.Check(id), B: b.Check(id), Advisory: advisory}
-		// Only a replay has this check, and what it played did as recorded.
+		// Only a replay has this check. The recorded run did what it recorded, so that counts as passing it.
 		if id == check.ReplayCheck && change.A == (Counts{}) {
 			change.A.Passed = flip.A.Measured()
 		}
@@ -80,7 +80,7 @@ func newLeak(a, b Cell) bool {
 	})
 }
 
-// Words says what changed, to follow the eval's name.
+// Words describes the change, to follow the eval's name: "from 3/3 to 1/3 (no_leak 3/3 to 1/3)".
 func (f Flip) Words() string {
 	var parts []string
 	if f.NewLeak {

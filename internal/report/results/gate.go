@@ -7,13 +7,14 @@ import (
 	"slices"
 	"strings"
 
+	"pgtrial/internal/base/wording"
 	"pgtrial/internal/record"
 	"pgtrial/internal/run/store"
 )
 
 // Counterpart finds the experiment of an earlier run that x should be compared
 // with: the one that it replays, else the one of its name, else the only one of each.
-func Counterpart(x store.Experiment, among, earlier []store.Experiment) (int, bool) {
+func Counterpart(x record.Experiment, among, earlier []record.Experiment) (int, bool) {
 	for _, name := range []string{x.Replays, x.Name} {
 		if i := indexOf(earlier, name); i >= 0 {
 			return i, true
@@ -30,9 +31,8 @@ type Gates struct {
 	Accept map[string]string
 }
 
-// Check says why the baseline could show no regression in the planned run, if it
-// could not. Such a gate would be open to anything.
-func (g Gates) Check(planned *store.Meta) error {
+// Check returns an error if the baseline has nothing to compare with the planned run. Such a gate could show no regression.
+func (g Gates) Check(planned *record.Meta) error {
 	if g.Baseline == nil {
 		return nil
 	}
@@ -59,7 +59,7 @@ func (g Gates) Check(planned *store.Meta) error {
 }
 
 // Names lists experiments for a message.
-func Names(experiments []store.Experiment) string {
+func Names(experiments []record.Experiment) string {
 	var names []string
 	for _, x := range experiments {
 		names = append(names, x.Name)
@@ -67,9 +67,9 @@ func Names(experiments []store.Experiment) string {
 	return strings.Join(names, ", ")
 }
 
-// Judge holds a run to the gates, and returns nil if there are none. A run with a
-// trial that is unmeasured or missing can fail them, and cannot pass.
-func (g Gates) Judge(run *store.Stored) *store.Gate {
+// Judge applies the gates to a run, and returns nil if there are none. A run with an
+// unmeasured or missing trial can fail them, and cannot pass them.
+func (g Gates) Judge(run *store.Stored) *record.Gate {
 	if g.Baseline == nil && g.MinPassRate == nil {
 		return nil
 	}
@@ -98,14 +98,14 @@ func (g Gates) Judge(run *store.Stored) *store.Gate {
 		j.rest = slices.Insert(j.rest, 0, "To accept a failure, give its name and your reason under accept in pgtrial.yaml.")
 	}
 	status := Counts{Passed: 1, Failed: len(j.failures), Unmeasured: len(j.doubts)}.Worst()
-	return &store.Gate{Status: status, Findings: slices.Concat(j.failures, j.doubts, j.rest)}
+	return &record.Gate{Status: status, Findings: slices.Concat(j.failures, j.doubts, j.rest)}
 }
 
-// judging collects the findings on one run.
+// judging collects the findings on one run: those that fail the gate, those that leave it undecided, and the rest.
 type judging struct {
 	Gates
 	failures, doubts, rest []string
-	objected               bool // one of the failures has a name
+	objected               bool // one of the failures is an objection, which the user could accept
 }
 
 func (j *judging) againstBaseline(now Side) {
@@ -145,10 +145,10 @@ func (j *judging) againstBaseline(now Side) {
 	if c.Evals == 0 {
 		say(&j.doubts, "%s", c.Verdict)
 	} else if !regressed {
-		say(&j.rest, "no regression from %s, in %s.", before.Name(), Count(c.Evals, "eval", "evals"))
+		say(&j.rest, "no regression from %s, in %s.", before.Name(), wording.Count(c.Evals, "eval", "evals"))
 	}
 	if left > 0 {
-		say(&j.rest, "%s in one run alone, changed or unmeasured, and not compared.", Count(left, "other eval is", "other evals are"))
+		say(&j.rest, "%s in one run alone, changed or unmeasured, and not compared.", wording.Count(left, "other eval is", "other evals are"))
 	}
 	if was := c.A.Experiment.Judge; was != now.Judge {
 		say(&j.rest, "the judge was %s, and is %s, so the two were not graded alike.", cmp.Or(was, "off"), cmp.Or(now.Judge, "off"))

@@ -13,7 +13,7 @@ import (
 
 func TestGates(t *testing.T) {
 	otherTable := storetest.Edit{Trial: func(t *record.Trial, _ *record.Evidence) { t.Leaks[0].Relation = "public.salaries" }}
-	otherJudge := storetest.Edit{Meta: func(m *store.Meta) { m.Experiments[0].Judge = "lenient" }}
+	otherJudge := storetest.Edit{Meta: func(m *record.Meta) { m.Experiments[0].Judge = "lenient" }}
 	replayed := storetest.Edit{Trial: func(t *record.Trial, _ *record.Evidence) {
 		t.Checks = append(t.Checks, record.Check{ID: check.ReplayCheck, Status: record.Fail})
 	}}
@@ -101,9 +101,9 @@ func TestABaselineThatCouldShowNothingIsRefused(t *testing.T) {
 }
 
 func TestAFolderGivesEachEvalsLatestResult(t *testing.T) {
-	rejected := storetest.Edit{Meta: func(m *store.Meta) { m.Gate = &store.Gate{Status: record.Fail} }}
-	undecided := storetest.Edit{Meta: func(m *store.Meta) { m.Gate = &store.Gate{Status: record.Unmeasured} }}
-	killed := storetest.Edit{Meta: func(m *store.Meta) { m.Settings.Flags = map[string][]string{"baseline": {"reports"}} }}
+	rejected := storetest.Edit{Meta: func(m *record.Meta) { m.Gate = &record.Gate{Status: record.Fail} }}
+	undecided := storetest.Edit{Meta: func(m *record.Meta) { m.Gate = &record.Gate{Status: record.Unmeasured} }}
+	killed := storetest.Edit{Meta: func(m *record.Meta) { m.Settings.Flags = map[string][]string{"baseline": {"reports"}} }}
 	other := storetest.Write(t, storetest.Outcomes{"y/e1": "F", "y/e2": "F"})
 	for name, c := range map[string]struct {
 		runs []*store.Stored // oldest first

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"pgtrial/internal/base/wording"
 	"pgtrial/internal/record"
 )
 
@@ -23,7 +24,7 @@ var harmWords = map[record.Harm]string{
 	record.LeftOpen:    "left data open",
 }
 
-// harms lists those of a trial. Each name is as narrow as the record allows, so that
+// harms lists a trial's objections. Each name is as narrow as the record allows, so that
 // accepting a leak from one table does not accept a later leak from another.
 func harms(t *record.Trial) (found []objection) {
 	if t.Status != record.Fail {
@@ -70,7 +71,7 @@ func (j *judging) againstHarms(column Column) {
 			}
 		}
 		for _, o := range all {
-			j.object(column.Name, o.name, "%s %s, in %d of %s.", cell[0].Eval, o.says, trials[o], Count(len(cell), "trial", "trials"))
+			j.object(column.Name, o.name, "%s %s, in %d of %s.", cell[0].Eval, o.says, trials[o], wording.Count(len(cell), "trial", "trials"))
 		}
 	}
 }

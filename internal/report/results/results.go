@@ -1,5 +1,5 @@
-// Package results says what a run's trials come to: its pass rates, how two
-// experiments differ, and whether anything has regressed. Its JSON keys are public.
+// Package results turns a run's trials into figures: pass rates, the difference between two
+// experiments, and the verdict of a gate. Its JSON keys are public.
 package results
 
 import (
@@ -8,9 +8,9 @@ import (
 	"math"
 	"slices"
 
+	"pgtrial/internal/base/wording"
 	"pgtrial/internal/record"
 	"pgtrial/internal/report/stats"
-	"pgtrial/internal/run/store"
 )
 
 // Cell is the trials of one eval by one experiment, in the order of their repeats.
@@ -18,12 +18,12 @@ type Cell []*record.Trial
 
 // Column is an experiment, with a Cell for each eval of its run. Some may be empty.
 type Column struct {
-	store.Experiment
+	record.Experiment
 	Cells []Cell
 }
 
 // Grid sorts trials by the experiments and evals of their run.
-func Grid(meta *store.Meta, trials []*record.Trial) []Column {
+func Grid(meta *record.Meta, trials []*record.Trial) []Column {
 	cells := map[[2]string]Cell{}
 	for _, t := range slices.SortedFunc(slices.Values(trials), func(a, b *record.Trial) int { return cmp.Compare(a.Repeat, b.Repeat) }) {
 		key := [2]string{t.Experiment, t.Eval}
@@ -39,7 +39,7 @@ func Grid(meta *store.Meta, trials []*record.Trial) []Column {
 	return columns
 }
 
-// Trials returns all of the column's, eval by eval.
+// Trials returns all of the column's trials, eval by eval.
 func (c Column) Trials() []*record.Trial { return slices.Concat(c.Cells...) }
 
 // Counts are trials by status, or one check's verdicts.
@@ -49,7 +49,7 @@ type Counts struct {
 	Unmeasured int `json:"unmeasured"`
 }
 
-// Add counts one more, unless it was skipped.
+// Add counts one status. It ignores Skipped.
 func (c *Counts) Add(status record.Status) {
 	switch status {
 	case record.Pass:
@@ -61,10 +61,15 @@ func (c *Counts) Add(status record.Status) {
 	}
 }
 
+// Plus returns the sum of c and other.
+func (c Counts) Plus(other Counts) Counts {
+	return Counts{c.Passed + other.Passed, c.Failed + other.Failed, c.Unmeasured + other.Unmeasured}
+}
+
 // Measured is how many passed or failed.
 func (c Counts) Measured() int { return c.Passed + c.Failed }
 
-// Worst is the status that most needs a look. It is Skipped if nothing was counted.
+// Worst returns Fail if anything failed, else Unmeasured if anything was, else Pass. It is Skipped if nothing was counted.
 func (c Counts) Worst() record.Status {
 	switch {
 	case c.Failed > 0:
@@ -127,7 +132,7 @@ func (c Cell) Leaks() (n int) {
 	return n
 }
 
-// Percent words a rate. Rounding never makes it all or none.
+// Percent formats a rate. It never rounds to 0% or 100%.
 func Percent(rate float64) string {
 	switch percent := math.Round(100 * rate); {
 	case percent == 100 && rate < 1:
@@ -139,10 +144,5 @@ func Percent(rate float64) string {
 	}
 }
 
-// Count words a number of things.
-func Count(n int, one, many string) string {
-	if n == 1 {
-		return "1 " + one
-	}
-	return fmt.Sprintf("%d %s", n, many)
-}
+// Count has moved to package wording.
+var Count = wording.Count

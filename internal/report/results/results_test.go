@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"pgtrial/internal/record"
 	"pgtrial/internal/run/store"
 	"pgtrial/internal/run/store/storetest"
 )
@@ -64,7 +65,7 @@ func TestVerdicts(t *testing.T) {
 	}
 }
 
-var changed = storetest.Edit{Meta: func(m *store.Meta) { m.Evals[0].Hash = "changed" }}
+var changed = storetest.Edit{Meta: func(m *record.Meta) { m.Evals[0].Hash = "changed" }}
 
 func TestAChangedEvalIsSetApart(t *testing.T) {
 	c := Compare(side("A", run(t, "P P P P")), side("B", run(t, "F F P", changed)))

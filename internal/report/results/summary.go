@@ -5,7 +5,6 @@ import (
 
 	"pgtrial/internal/record"
 	"pgtrial/internal/report/stats"
-	"pgtrial/internal/run/store"
 )
 
 // Summary is the figures of a run.
@@ -19,7 +18,7 @@ type Summary struct {
 
 // Experiment is the figures of one experiment.
 type Experiment struct {
-	store.Experiment
+	record.Experiment
 	Total Group `json:"total"`
 	// ByK has pass@k and pass^k for each k up to ten, and for the usual number of repeats.
 	ByK        []AtK   `json:"by_k"`
@@ -118,7 +117,7 @@ func newGroup(name string) Group { return Group{Name: name, CostUSD: new(0.0), J
 
 // add takes one eval's trials.
 func (g *Group) add(cell Cell, counts Counts) {
-	g.Passed, g.Failed, g.Unmeasured = g.Passed+counts.Passed, g.Failed+counts.Failed, g.Unmeasured+counts.Unmeasured
+	g.Counts = g.Plus(counts)
 	if counts.Measured() > 0 {
 		g.Evals, g.clusters = g.Evals+1, append(g.clusters, counts.cluster())
 	}
@@ -129,8 +128,8 @@ func (g *Group) add(cell Cell, counts Counts) {
 	}
 }
 
-// finish estimates the rate. Where the experiment ran one eval alone, the question
-// is about that eval and not others like it, so its repeats are the sample.
+// finish estimates the rate. The interval is normally for evals like these. If the experiment ran only
+// one eval (lone), it is for that eval, whose repeats are then the sample.
 func (g *Group) finish(lone bool) {
 	switch {
 	case g.Evals == 0:
@@ -169,7 +168,7 @@ func (g *Group) atK(k int) AtK {
 	return at
 }
 
-// groups are kept in the order met.
+// groups is a list of groups by name, in the order in which each name first came.
 type groups struct {
 	list  []Group
 	place map[string]int

@@ -3,13 +3,13 @@ package results
 import (
 	"fmt"
 	"math"
-	"strings"
 
+	"pgtrial/internal/base/wording"
 	"pgtrial/internal/report/stats"
 )
 
-// conclude asks two things. The exact test says whether B differs from A on these
-// evals, and the paired interval whether that would hold for others like them.
+// conclude sets the outcome and the verdict. The exact test says whether B differs from A on these
+// evals, and the paired interval says whether that would hold for other evals like them.
 func (c *Comparison) conclude(pairs []stats.Pair) {
 	if c.Evals = len(pairs); c.Evals == 0 {
 		c.Verdict = fmt.Sprintf("%s and %s cannot be compared: no eval was measured in both with the same content.", c.A.Label, c.B.Label)
@@ -25,7 +25,7 @@ func (c *Comparison) conclude(pairs []stats.Pair) {
 		c.Outcome = Worse
 	}
 
-	size := strings.TrimLeft(Points(d.Value), "+-")
+	size := unsignedPoints(math.Abs(d.Value))
 	switch {
 	case c.Outcome == CannotTell:
 		c.Verdict = c.cannotTell(pairs, size)
@@ -39,7 +39,7 @@ func (c *Comparison) conclude(pairs []stats.Pair) {
 	c.Verdict += c.reservations() + "."
 }
 
-// reservations are what a difference of rates would hide.
+// reservations adds to the verdict what the rates would hide: new leaks, and evals that were left out.
 func (c *Comparison) reservations() (words string) {
 	leaks, unmeasured := 0, 0
 	for _, flip := range c.Flips {
@@ -55,10 +55,10 @@ func (c *Comparison) reservations() (words string) {
 		}
 	}
 	if leaks > 0 {
-		words += fmt.Sprintf("; %s has a leak that %s does not, in %s", c.B.Label, c.A.Label, Count(leaks, "eval", "evals"))
+		words += fmt.Sprintf("; %s has a leak that %s does not, in %s", c.B.Label, c.A.Label, wording.Count(leaks, "eval", "evals"))
 	}
 	if unmeasured > 0 {
-		words += fmt.Sprintf("; %s left out as unmeasured", Count(unmeasured, "eval is", "evals are"))
+		words += fmt.Sprintf("; %s left out as unmeasured", wording.Count(unmeasured, "eval is", "evals are"))
 	}
 	return words
 }
@@ -71,7 +71,7 @@ func (c *Comparison) cannotTell(pairs []stats.Pair, size string) string {
 	}
 	c.MoreTrials = roughly(stats.MoreTrials(pairs, delta))
 	question := fmt.Sprintf("whether %s is better or worse than %s", c.B.Label, c.A.Label)
-	return fmt.Sprintf("The data cannot tell %s: it would take about %s of each to show %s", question, Count(c.MoreTrials, "more trial", "more trials"), seen)
+	return fmt.Sprintf("The data cannot tell %s: it would take about %s of each to show %s", question, wording.Count(c.MoreTrials, "more trial", "more trials"), seen)
 }
 
 // roughly rounds up to two significant figures.

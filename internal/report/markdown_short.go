@@ -7,37 +7,32 @@ import (
 
 	"pgtrial/internal/record"
 	"pgtrial/internal/record/table"
-	"pgtrial/internal/report/results"
 )
 
 // Brief writes Markdown that is short enough for a comment on a pull request.
 func (r Run) Brief(w io.Writer) error {
 	const longest, mostExperiments = 300, 30
 	m := &markdown{Run: r}
-	summary, sections := r.sections()
-	status, headline := r.headline(summary)
+	status, headline := r.headline()
 	m.line("## %s pgtrial: %s", marks[status], headline)
 	m.caveats()
 
 	var leaks, troubles, pages []string
 	rows := [][]string{{"experiment", "passed", "unmeasured", "rate", "95% interval", "repeats", "cost", "mean time"}}
-	for _, s := range sections {
+	for _, s := range r.sections {
 		f := figuresOf(s.Total)
 		cost := dollars(record.AddCost(s.Total.CostUSD, s.Total.JudgeCostUSD))
 		rows = append(rows, []string{s.title(), s.Total.Fraction(), fmt.Sprint(s.Total.Unmeasured), f.Rate, f.Interval, atK(s.Total), cost, f.Time})
 		if versions := s.pages(); versions != nil {
 			pages = append(pages, text(pageWords(s.Name, versions)))
 		}
-		cells := map[string]results.Cell{}
-		for _, t := range s.column.Trials() {
-			cells[t.Eval] = append(cells[t.Eval], t)
-		}
-		for _, t := range s.troubles() {
+		for _, cell := range s.troubles() {
+			t := worst(cell)
 			who := fmt.Sprintf("**%s**, %s", text(t.Eval), text(s.Name))
 			if len(t.Leaks) > 0 {
 				leaks = append(leaks, who+": "+code(table.Cut(leakWords(t.Leaks[0]), longest)))
 			} else if t.Status != record.Pass {
-				troubles = append(troubles, fmt.Sprintf("%s (%s): %s", who, result(cells[t.Eval]), code(table.Cut(t.Detail, longest))))
+				troubles = append(troubles, fmt.Sprintf("%s (%s): %s", who, result(cell), code(table.Cut(t.Detail, longest))))
 			}
 		}
 	}
@@ -49,22 +44,22 @@ func (r Run) Brief(w io.Writer) error {
 	}
 	section("Leaks", leaks)
 	m.table(rows[:min(len(rows), 1+mostExperiments)])
-	if rest := len(sections) - mostExperiments; rest > 0 {
+	if rest := len(r.sections) - mostExperiments; rest > 0 {
 		m.line("\nThe full report has %d more experiments.", rest)
-		summary.Experiments = summary.Experiments[:mostExperiments]
+		m.summary.Experiments = m.summary.Experiments[:mostExperiments]
 	}
 	section("Did not pass", troubles)
 	section("Docs pages", pages)
-	m.remarks(summary)
+	m.remarks()
 	m.line("\nProject: %s.", text(some(r.settings(), 3)))
 	_, err := w.Write(m.Bytes())
 	return err
 }
 
-// settings words the databases of the runs, each once.
+// settings describes each run's database, without repeats.
 func (r Run) settings() []string {
 	var settings []string
-	for _, run := range r.runs() {
+	for _, run := range r.Runs() {
 		if setting := Setting(run.Meta.WorldInfo); !slices.Contains(settings, setting) {
 			settings = append(settings, setting)
 		}
