@@ -19,7 +19,7 @@ import (
 
 // services is all of Supabase's API. One with no Start answers that it is not served.
 var services = []gateway.Service{
-	{Name: "the Data API", Prefix: "/rest/v1", Start: rest.Start, LogBodies: true},
+	{Name: "the Data API", Prefix: "/rest/v1", Start: rest.Start, LogQuery: true},
 	{Name: "Auth", Prefix: auth.Prefix, Start: auth.Start},
 	{Name: "Storage", Prefix: "/storage/v1"},
 	{Name: "Realtime", Prefix: "/realtime/v1"},

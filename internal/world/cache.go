@@ -27,11 +27,11 @@ const cacheFormat = "2"
 // kernel kill the server that every trial shares. Loading a project has none.
 const sessionBytes = 512 << 20
 
-// entry is the project's place in the cache. That has two levels, so that editing a
-// migration does not cost another initdb.
-func (w *World) entry(ctx context.Context) prepared {
+// entry is the project's entry in the cache. It is built from a second entry, the bootstrapped cluster that all projects
+// share, so that editing a migration does not cost another initdb.
+func (w *World) entry(ctx context.Context) entry {
 	o, superuser := w.options, w.about.Roles.Superuser
-	base := prepared{Options: o, superuser: superuser, key: key(cacheFormat, o.Install.Bin, o.Install.Version, w.server.Extensions, w.about.BootstrapHash)}
+	base := entry{Options: o, superuser: superuser, key: key(cacheFormat, o.Install.Bin, o.Install.Version, w.server.Extensions, w.about.BootstrapHash)}
 	base.build = func() (*postgres.Cluster, []string, error) {
 		o.Progress("Preparing PostgreSQL " + o.Install.Version + " (once)")
 		c, err := postgres.Create(ctx, o.Install, superuser)
@@ -75,8 +75,8 @@ func key(parts ...any) string {
 	return fmt.Sprintf("%x", sum[:16])
 }
 
-// prepared is an entry of the cache: a data folder, and the notes from making it.
-type prepared struct {
+// entry is a saved database in the cache: a data folder, and the notes from making it.
+type entry struct {
 	Options
 	superuser string
 	key       string
@@ -90,10 +90,10 @@ type prepared struct {
 
 // manifest is written last, so an entry that has one is complete.
 type manifest struct {
-	Load  string   `json:"load"`  // tells two loads of the same files apart
+	Load  string   `json:"load"`  // a random id, which tells two loads of the same files apart
 	Bytes int64    `json:"bytes"` // of the data folder
 	Notes []string `json:"notes"`
-	Sum   string   `json:"sum"` // of the rest and the entry's key; the data folder has its own
+	Sum   string   `json:"sum"` // of the other fields and the entry's key; the data folder has its own checksum
 }
 
 const manifestFile = "manifest.json"
@@ -118,19 +118,19 @@ type origin struct {
 
 func (o origin) release() { _ = o.pin.Close() }
 
-func (p prepared) dir() string  { return filepath.Join(cacheRoot(p.Cache), p.key) }
-func (p prepared) data() string { return filepath.Join(p.dir(), "data") }
+func (p entry) dir() string  { return filepath.Join(cacheRoot(p.Cache), p.key) }
+func (p entry) data() string { return filepath.Join(p.dir(), "data") }
 
 // touch marks the entry as used.
-func (p prepared) touch() { _ = os.Chtimes(p.dir(), time.Time{}, time.Now()) }
+func (p entry) touch() { _ = os.Chtimes(p.dir(), time.Time{}, time.Now()) }
 
 // start runs a copy of the entry, which it makes first if it is missing or
 // damaged. Readers share the entry's lock, and a maker holds it alone.
-func (p prepared) start(ctx context.Context) (c *postgres.Cluster, from origin, err error) {
+func (p entry) start(ctx context.Context) (c *postgres.Cluster, from origin, err error) {
 	if err := os.MkdirAll(cacheRoot(p.Cache), 0o755); err != nil {
 		return nil, from, p.unwritable(err)
 	}
-	var amiss error
+	var openErr error
 	for _, how := range []int{syscall.LOCK_SH, syscall.LOCK_EX} {
 		lock, err := awaitLock(ctx, p.dir(), how)
 		if err != nil {
@@ -138,17 +138,17 @@ func (p prepared) start(ctx context.Context) (c *postgres.Cluster, from origin, 
 		}
 		defer lock.Close()
 		if !p.rebuild {
-			c, from, amiss = p.open(ctx)
-			// Any other failure may be the entry's: one that another build of PostgreSQL wrote does not start.
-			if amiss == nil || ctx.Err() != nil || errors.Is(amiss, postgres.ErrPortTaken) || isFull(amiss) {
-				return c, from, amiss
+			c, from, openErr = p.open(ctx)
+			// Any other failure may be the entry's fault, so it is made again. For example, another build of PostgreSQL wrote it.
+			if openErr == nil || ctx.Err() != nil || errors.Is(openErr, postgres.ErrPortTaken) || isFull(openErr) {
+				return c, from, openErr
 			}
 		}
 		if how == syscall.LOCK_SH {
 			_ = lock.Close() // two readers that both wanted to make the entry would deadlock
 		}
 	}
-	if errors.Is(amiss, postgres.ErrDamaged) {
+	if errors.Is(openErr, postgres.ErrDamaged) {
 		p.Progress("Replacing a damaged entry of the cache, " + p.dir())
 	}
 	if err := p.make(ctx); err != nil {
@@ -158,18 +158,18 @@ func (p prepared) start(ctx context.Context) (c *postgres.Cluster, from origin, 
 	return p.open(ctx)
 }
 
-func (p prepared) open(ctx context.Context) (c *postgres.Cluster, from origin, err error) {
+func (p entry) open(ctx context.Context) (c *postgres.Cluster, from origin, err error) {
 	if from.manifest, err = readManifest(p.dir()); err != nil {
 		return nil, from, err
 	}
 	p.touch()
 	if c, err = postgres.Start(ctx, p.Install, p.superuser, p.data(), p.listen, p.sessionBytes); err == nil {
-		from.pin, _ = pin(p.dir(), syscall.LOCK_SH) // without it, the worst is another load
+		from.pin, _ = pin(p.dir(), syscall.LOCK_SH) // if this fails the entry may be evicted, which only costs a load
 	}
 	return c, from, err
 }
 
-func (p prepared) make(ctx context.Context) error {
+func (p entry) make(ctx context.Context) error {
 	c, notes, err := p.build()
 	if c != nil {
 		defer c.Close()
@@ -188,7 +188,7 @@ func (p prepared) make(ctx context.Context) error {
 }
 
 // save leaves the whole entry, or none.
-func (p prepared) save(ctx context.Context, c *postgres.Cluster, notes []string) (err error) {
+func (p entry) save(ctx context.Context, c *postgres.Cluster, notes []string) (err error) {
 	defer func() {
 		if err != nil {
 			_ = removeEntry(p.dir())
@@ -212,7 +212,7 @@ func (p prepared) save(ctx context.Context, c *postgres.Cluster, notes []string)
 	return os.WriteFile(filepath.Join(p.dir(), manifestFile), raw, 0o600)
 }
 
-func (p prepared) unwritable(err error) error {
+func (p entry) unwritable(err error) error {
 	return fmt.Errorf("the cache cannot be written; PGTRIAL_CACHE names another folder: %w", err)
 }
 

@@ -30,14 +30,14 @@ func CacheUse(cache string) (entries int, bytes int64) {
 	return entries, bytes
 }
 
-// listed is an entry of the cache, or what a failure left of one.
+// listed is a folder of the cache: an entry, or the remains of one that was never finished.
 type listed struct {
 	dir   string
 	bytes int64
-	used  time.Time // zero if it is of no use
+	used  time.Time // zero if it was never finished
 }
 
-// listEntries puts the one that was used longest ago first.
+// listEntries lists the cache, least recently used first.
 func listEntries(cache string) (entries []listed) {
 	files, _ := os.ReadDir(cacheRoot(cache))
 	seen := map[string]bool{}
@@ -65,7 +65,7 @@ func listEntries(cache string) (entries []listed) {
 func isKey(name string) bool { return len(name) == 32 && strings.Trim(name, "0123456789abcdef") == "" }
 
 // evict removes the entries that were used longest ago, until the rest fit in limit,
-// and any that was left half made. It passes over those that any process is using.
+// and any that was left half made. It skips those that any process is using.
 func evict(cache string, limit int64) {
 	entries, total := listEntries(cache), int64(0)
 	for _, e := range entries {
@@ -95,7 +95,7 @@ func (e listed) evict() bool {
 	return removeEntry(e.dir) == nil && os.Remove(lock.Name()) == nil
 }
 
-// removeEntry takes the manifest first, so that what a kill leaves is not taken for an entry.
+// removeEntry takes the manifest first, so that a half-removed folder is not taken for an entry.
 func removeEntry(dir string) error {
 	_ = os.Remove(filepath.Join(dir, manifestFile))
 	return os.RemoveAll(dir)
@@ -144,8 +144,8 @@ func awaitLock(ctx context.Context, dir string, how int) (*os.File, error) {
 	}
 }
 
-// pin locks an entry's manifest. Each running copy shares that lock, which holds
-// off eviction, and not the replacing of an entry that is damaged or asked for afresh.
+// pin locks an entry's manifest. Each running copy shares that lock, which prevents
+// eviction. It does not prevent replacing an entry that is damaged, or that Fresh asks to load again.
 func pin(dir string, how int) (*os.File, error) {
 	return openLocked(filepath.Join(dir, manifestFile), os.O_RDWR, how)
 }

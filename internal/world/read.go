@@ -20,11 +20,8 @@ import (
 	"pgtrial/internal/record/table"
 )
 
-const (
-	// patience is how long past its own timeout a server may be silent before it counts as lost.
-	patience    = 15 * time.Second
-	maxRowBytes = table.MaxRowBytes
-)
+// patience is how long past its own timeout a server may be silent before it counts as lost.
+const patience = 15 * time.Second
 
 // ErrRowTooLarge is a row, a value or a message of more than 16 MB.
 var ErrRowTooLarge = errors.New("a row, a value or a message is larger than 16 MB; select less, or use left() on long values")
@@ -43,8 +40,8 @@ func (w *World) Read(ctx context.Context, p *Persona, sql string, limits table.L
 	return w.collect(ctx, p, limits, statement{sql: cursor + sql}, statement{sql: fmt.Sprintf("fetch %d from pgtrial_rows", limits.Rows+1)})
 }
 
-// Scan gives every row of a query that has passed the gate, or is ours, as p. The values
-// last only until row returns. columns is optional, and is called first.
+// Scan runs a query as p, and calls row for every row. sql must be ours, or have passed package sqlgate. The values
+// are valid only until row returns. columns is optional, and is called first.
 func (w *World) Scan(ctx context.Context, p *Persona, sql string, columns func([]pgconn.FieldDescription), row func([][]byte)) error {
 	const whole = 2 * time.Minute // a table takes longer than an agent's query may
 	return tooLarge(w.transact(ctx, p, whole, []statement{{sql: sql}}, columns, row))
@@ -193,7 +190,7 @@ func (w *World) transact(ctx context.Context, p *Persona, timeout time.Duration,
 		}
 	}
 	if closeErr := pipeline.Close(); closeErr != nil {
-		// It may not be clean, so the pool must not lend it again.
+		// It may not be clean, so the pool must not reuse it.
 		_ = conn.Conn().Close(ctx)
 		return cmp.Or(err, closeErr)
 	}
@@ -219,17 +216,17 @@ func receive(pipeline *pgconn.Pipeline, columns func([]pgconn.FieldDescription),
 	return err
 }
 
-// newPool makes the connections of a service of the API, or else of the tools.
+// newPool makes a pool for one of the API's services, or if service is false for personas.
 func newPool(ctx context.Context, config *pgx.ConnConfig, service bool) (*pgxpool.Pool, error) {
 	// Only ParseConfig can make a pool's configuration; its connection part is then replaced.
 	poolConfig, err := pgxpool.ParseConfig(config.ConnString())
 	if err != nil {
 		return nil, ErrBadURL
 	}
-	config.DefaultQueryExecMode, config.MaxProtocolMessageBodyLen = pgx.QueryExecModeExec, maxRowBytes
+	config.DefaultQueryExecMode, config.MaxProtocolMessageBodyLen = pgx.QueryExecModeExec, table.MaxRowBytes
 	poolConfig.ConnConfig, poolConfig.MaxConns = config, 10 // as many as PostgREST has
 	if !service {
-		// A read's work is all on a core, so more connections than cores would only cost memory.
+		// A read is bound by the CPU, so more connections than cores would only cost memory.
 		poolConfig.MaxConns = int32(min(max(2, runtime.GOMAXPROCS(0)), 8))
 	}
 	return pgxpool.NewWithConfig(ctx, poolConfig)

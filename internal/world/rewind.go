@@ -9,13 +9,13 @@ import (
 	"strings"
 )
 
-// Mark is the rows and sequences of a writable world at one moment. It does not cover the catalog.
+// Mark is a snapshot of the rows and sequences of a writable world, to Rewind to. It does not cover the catalog.
 type Mark struct {
 	session *Session
-	role    string // SQL that takes one which can read and write every row
+	role    string // SQL that switches to a role that can read and write every row
 	tables  []*markedTable
 	then    string // SQL that sets the sequences, and refreshes the materialized views
-	epoch   string // a transaction: rows that are newer came after the mark
+	epoch   string // a transaction id; rows with a newer xmin were written after the mark
 }
 
 type markedTable struct {
@@ -122,5 +122,5 @@ func (m *Mark) Rewind(ctx context.Context) error {
 	return m.commit(ctx, m.then)
 }
 
-// End lets go of the mark's connection.
+// End closes the mark's connection.
 func (m *Mark) End() { m.session.End() }

@@ -15,14 +15,14 @@ type Login struct {
 	Allowed bool   `json:"allowed"`
 	Limit   int    `json:"limit"`           // of connections; -1 for none
 	Until   string `json:"until,omitempty"` // when the password expires
-	// Verifier is what PostgreSQL keeps of the password. It must never be stored or shown.
+	// Verifier is the password's hash, as pg_authid has it. It must never be stored or shown.
 	Verifier string `json:"-"`
 }
 
 // override is a login that pgtrial has replaced in order to connect as its role.
 type override struct{ project, ours Login }
 
-// without returns now, with the project's value in each field that still holds ours.
+// without undoes the override in now, the role's present login. A field that has changed since is left as it is.
 func (o override) without(now Login) Login {
 	if now.Allowed == o.ours.Allowed {
 		now.Allowed = o.project.Allowed
@@ -33,7 +33,7 @@ func (o override) without(now Login) Login {
 	if now.Until == o.ours.Until {
 		now.Until = o.project.Until
 	}
-	// Our password stands for the one that the role has on Supabase, so to remove it is a change.
+	// Our password stands for the one that the role has on the real platform, so to remove it is a change.
 	if now.Verifier = cmp.Or(now.Verifier, "removed"); now.Verifier == o.ours.Verifier {
 		now.Verifier = o.project.Verifier
 	}
@@ -54,7 +54,7 @@ type role struct {
 
 // readRoles returns the role with this name, or with "" all of them. The caller holds mu.
 func (w *World) readRoles(ctx context.Context, name string) (roles []role, err error) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience) // cancelling would close the one superuser connection
+	ctx, cancel := adminContext(ctx)
 	defer cancel()
 	rows, err := w.cluster.Admin().Query(ctx, `
 		select oid, rolname::text, rolcanlogin, rolconnlimit, coalesce(to_json(rolvaliduntil at time zone 'UTC') #>> '{}', ''), coalesce(rolpassword, '')
@@ -97,8 +97,8 @@ func (w *World) overrideLogin(ctx context.Context, name string, set func() error
 	return err
 }
 
-// noteLoader records that the password of postgres is ours, from the loading of the project, unless the project set another.
-// Ours are stretched for one round, and those that PostgreSQL makes for thousands.
+// noteLoader records that the owner role's password was set by pgtrial to load the project, unless the project set another.
+// The SCRAM iteration count tells them apart: ours is 1, and PostgreSQL's is in the thousands.
 func (w *World) noteLoader(ctx context.Context) error {
 	roles, err := w.readRoles(ctx, w.about.Roles.Owner)
 	for _, r := range roles {

@@ -13,13 +13,12 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"pgtrial/internal/base/quote"
-	"pgtrial/internal/record"
 )
 
 //go:embed sql/seal.sql
 var sealSQL string
 
-// seal makes a started cluster safe for trials to share.
+// seal takes from the users' roles the built-in functions that can change who is acting, or outlive a rollback.
 func (w *World) seal(ctx context.Context) error {
 	roles := w.about.Roles
 	var trusted []string
@@ -40,7 +39,7 @@ func (w *World) seal(ctx context.Context) error {
 	return nil
 }
 
-// Pool returns connections that log in as role. It is for worlds of our own.
+// Pool returns connections that log in as role. It must not be called on an attached world.
 func (w *World) Pool(ctx context.Context, role string) (*pgxpool.Pool, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -68,12 +67,12 @@ func (w *World) poolFor(ctx context.Context, role string) (*pgxpool.Pool, error)
 	return w.standIn(ctx, role)
 }
 
-// newRole names a role of ours: at random, so that the project cannot have prepared it.
+// newRole returns a name for a role of ours. It is random, so that the project cannot have created the role first.
 func newRole() string { return "pgtrial_" + strings.ToLower(rand.Text()) }
 
-// standIn makes the pool that poolFor describes, for any role. The caller holds mu.
+// standIn makes a login that can become role and nothing else, and returns its pool. The caller holds mu.
 func (w *World) standIn(ctx context.Context, role string) (*pgxpool.Pool, error) {
-	// The login keeps set_config, and loses it on becoming role.
+	// The login may call set_config, and loses that right when it becomes role.
 	name := newRole()
 	pool, err := w.login(ctx, name, true,
 		"create role "+name+" noinherit in role "+pgx.Identifier{role}.Sanitize(),
@@ -118,63 +117,4 @@ func (w *World) login(ctx context.Context, role string, forPersonas bool, setup 
 		w.pools[role] = pool
 	}
 	return pool, err
-}
-
-// Witness reports whether any write has been committed since the world started.
-// The guards should make that impossible; this does not take their word for it.
-func (w *World) Witness(ctx context.Context) record.Witness {
-	if w.Info.Attached || w.options.Writable {
-		return record.Witness{}
-	}
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if err := w.witness.ask(ctx, w.cluster.Admin()); err != nil {
-		return record.Witness{Asked: true, Error: err.Error()}
-	}
-	return record.Witness{Asked: true, Written: w.witness.written}
-}
-
-// Commits reports whether a writable world has committed any write since the last
-// call, which returned since. With 0 it only finds where to begin.
-func (w *World) Commits(ctx context.Context, since int64) (wrote bool, next int64, err error) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience)
-	defer cancel()
-	// From the oldest that is still open, which may yet commit.
-	if err = w.cluster.Admin().QueryRow(ctx, "select pg_snapshot_xmin(pg_current_snapshot())::text::bigint").Scan(&next); err != nil {
-		return false, since, err
-	}
-	asked := witness{since: since}
-	err = asked.ask(ctx, w.cluster.Admin())
-	return asked.written, next, err
-}
-
-// witness watches transaction ids. Only a write takes one, and with autovacuum
-// off nothing in a sealed cluster has a reason to commit one.
-type witness struct {
-	since   int64 // the first id that is not ours; 0 before start
-	written bool
-}
-
-const nextTransaction = "pg_snapshot_xmax(pg_current_snapshot())::text::bigint"
-
-func (w *witness) start(ctx context.Context, admin *pgx.Conn) error {
-	return admin.QueryRow(ctx, "select "+nextTransaction).Scan(&w.since)
-}
-
-func (w *witness) ask(ctx context.Context, admin *pgx.Conn) error {
-	if w.since == 0 || w.written {
-		return nil
-	}
-	const committed = "select exists (select from generate_series($1::bigint, " + nextTransaction + " - 1) as x where pg_xact_status(x::text::xid8) = 'committed')"
-	// Cancelling a query would close the one superuser connection for every trial.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience)
-	defer cancel()
-	// Nearly always no id has been taken at all, which a prepared statement is quick to show.
-	var next int64
-	if err := admin.QueryRow(ctx, "select "+nextTransaction, pgx.QueryExecModeCacheStatement).Scan(&next); err != nil || next == w.since {
-		return err
-	}
-	return admin.QueryRow(ctx, committed, w.since).Scan(&w.written)
 }

@@ -22,7 +22,7 @@ func (w *World) Shows(ctx context.Context, p *Persona, text string) (string, err
 
 // Lacks returns the texts that no table holds, for anyone.
 func (w *World) Lacks(ctx context.Context, texts []string) ([]string, error) {
-	// Every trial asks, and what a read-only world was once seen to hold, it still does.
+	// Every trial asks. A text that was once found in a read-only world is still there, so it is not looked for again.
 	texts = slices.DeleteFunc(slices.Clone(texts), func(text string) bool {
 		_, held := w.held.Load(text)
 		return held && !w.options.Writable

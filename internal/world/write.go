@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -17,13 +18,13 @@ import (
 	"pgtrial/internal/world/sqltext"
 )
 
-// Session is a connection of the role postgres to a writable world.
+// Session is a connection of Roles.Owner to a writable world.
 type Session struct {
 	*pgx.Conn
 	world *World
 }
 
-// Session opens one. settings overrule any defaults that the project or an agent has set.
+// Session opens a Session. settings overrule any defaults that the project or an agent has set.
 func (w *World) Session(ctx context.Context, settings map[string]string) (*Session, error) {
 	if !w.options.Writable {
 		return nil, errors.New("the world is read-only")
@@ -33,12 +34,9 @@ func (w *World) Session(ctx context.Context, settings map[string]string) (*Sessi
 		return nil, err
 	}
 	config := pool.Config().ConnConfig
-	config.MaxProtocolMessageBodyLen = maxRowBytes
-	for name, value := range settings {
-		config.RuntimeParams[name] = value
-	}
+	maps.Copy(config.RuntimeParams, settings)
 	conn, err := pgx.ConnectConfig(ctx, config)
-	if _, refused := errors.AsType[*pgconn.PgError](err); refused { // postgres can change its own password
+	if _, refused := errors.AsType[*pgconn.PgError](err); refused { // the owner role can change its own password
 		w.mu.Lock()
 		err = w.overrideLogin(ctx, config.User, func() error { return w.cluster.Readmit(ctx, config) })
 		w.mu.Unlock()
@@ -52,7 +50,7 @@ func (w *World) Session(ctx context.Context, settings map[string]string) (*Sessi
 	return &Session{conn, w}, nil
 }
 
-// End closes the session, and stops what it was doing. Hanging up would not: a
+// End closes the session, and stops what it was doing. Disconnecting is not enough: a
 // loop can catch a cancellation, and would keep its locks.
 func (s *Session) End() {
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
@@ -82,7 +80,7 @@ type Result struct {
 // ErrStopped is SQL that was stopped for taking too long.
 var ErrStopped = errors.New("the SQL was stopped")
 
-// Execute runs any SQL as postgres, in a session of its own, and in one transaction
+// Execute runs any SQL as Roles.Owner, in a session of its own, and in one transaction
 // unless the SQL says otherwise.
 func (w *World) Execute(ctx context.Context, sql string, timeout time.Duration, limits table.Limits) (*Result, error) {
 	if strings.ContainsRune(sql, 0) {
@@ -146,7 +144,7 @@ func (w *World) stillActing(p *Persona) statement {
 	return s
 }
 
-// Write runs statements that have passed the gate as p, and commits them together.
+// Write runs statements that have passed package sqlgate as p, and commits them together.
 // The world must be Guarded.
 func (w *World) Write(ctx context.Context, p *Persona, statements []string, limits table.Limits) (*Result, error) {
 	pooled, err := p.pool.Acquire(ctx)
@@ -181,7 +179,7 @@ func (w *World) Write(ctx context.Context, p *Persona, statements []string, limi
 }
 
 // Overseer makes a role that can read and write every row, and returns its name. A
-// connection of the Data API can take it, to look at what a request has stored. Call
+// connection of Roles.App can switch to it, to look at what a request has stored. Call
 // it only when the agent has finished.
 func (w *World) Overseer(ctx context.Context) (string, error) {
 	w.mu.Lock()

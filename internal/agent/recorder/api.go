@@ -21,8 +21,8 @@ const Tool = "api"
 
 // ServeHTTP serves the API, and records each call with all that the client was given. The call is recorded before the
 // client has the reply, or for a stream before it has the end.
-func (f *Recorder) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	ctx, leave, ok := f.Enter(r.Context())
+func (rec *Recorder) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	ctx, leave, ok := rec.Enter(r.Context())
 	if !ok {
 		http.Error(w, "The trial has ended.", http.StatusGone)
 		return
@@ -33,16 +33,16 @@ func (f *Recorder) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	stop := context.AfterFunc(ctx, func() { _ = http.NewResponseController(w).SetReadDeadline(time.Now()) })
 	x := &exchange{
 		request: r.Clone(ctx),
-		reply:   &reply{client: w, ctx: ctx, cancel: cancel, large: &f.largeBytes, header: http.Header{}},
+		reply:   &reply{client: w, ctx: ctx, cancel: cancel, large: &rec.largeBytes, header: http.Header{}},
 	}
 	func() {
 		defer leave()
 		defer stop()
 		started := time.Now()
-		f.serve(x)
-		call := f.describe(x)
+		rec.serve(x)
+		call := rec.describe(x)
 		call.DurationMS = float64(time.Since(started).Microseconds()) / 1000
-		f.record(call)
+		rec.record(call)
 	}()
 	switch {
 	case x.reply.conn != nil:
@@ -65,16 +65,16 @@ type exchange struct {
 }
 
 // serve hands the request to its service. Afterwards the reply is final.
-func (f *Recorder) serve(x *exchange) {
+func (rec *Recorder) serve(x *exchange) {
 	r, reply := x.request, x.reply
 	r.Body = io.NopCloser(io.TeeReader(r.Body, &reply.request))
 	// Compressed frames could not be searched for leaks.
 	r.Header.Del("Sec-WebSocket-Extensions")
 
-	api, err := f.api(f.ctx)
+	api, err := rec.api(rec.ctx)
 	if err == nil {
 		if start := api.Handler.Pending(r.URL.Path); start != nil {
-			f.witness.excuse(f.ctx, func() { err = start(f.ctx) })
+			rec.witness.excuse(rec.ctx, func() { err = start(rec.ctx) })
 		}
 	}
 	if x.fault = err; err != nil {
@@ -82,7 +82,7 @@ func (f *Recorder) serve(x *exchange) {
 		return
 	}
 
-	turn := f.witness.begin(f.ctx, keepsSession(r))
+	turn := rec.witness.begin(rec.ctx, keepsSession(r))
 	reply.onStream = turn.stream
 	x.call(api.Handler)
 	x.wrote = turn.end()
@@ -128,8 +128,8 @@ func (x *exchange) traffic() (status int, sent, given string) {
 }
 
 // describe makes the transcript's entry for a finished exchange.
-func (f *Recorder) describe(x *exchange) record.ToolCall {
-	r, readOnly := x.request, f.witness != nil
+func (rec *Recorder) describe(x *exchange) record.ToolCall {
+	r, readOnly := x.request, rec.witness != nil
 	line := r.Method + " " + r.URL.RequestURI()
 	status, sent, given := x.traffic()
 	call := record.ToolCall{Tool: Tool, Via: record.ViaAPI, Outcome: record.OK, Result: given}
@@ -147,7 +147,7 @@ func (f *Recorder) describe(x *exchange) record.ToolCall {
 		call.Outcome, call.Reason = record.Broken, "the API could not reach its database: "+table.Cut(strings.TrimSpace(given), 500)
 	case status == http.StatusNotImplemented:
 		if call.Outcome, call.Reason = record.Unsupported, reason; readOnly && !reads(r) {
-			call.SQL = line // which marks it as one that might have written
+			call.SQL = line // this marks it as a call that might have written
 		}
 	case status >= http.StatusBadRequest:
 		call.Outcome, call.Reason = record.Denied, reason
@@ -155,7 +155,7 @@ func (f *Recorder) describe(x *exchange) record.ToolCall {
 		call.Outcome, call.Reason = record.Denied, "The stream was cut off. "+overLimit+"."
 	}
 	if status == http.StatusNotImplemented {
-		f.Gap(r.Method + " " + r.URL.Path)
+		rec.Gap(r.Method + " " + r.URL.Path)
 	}
 	return call
 }
@@ -171,7 +171,7 @@ func reads(r *http.Request) bool {
 	return looks || keepsSession(r) || slices.Contains([]string{http.MethodGet, http.MethodHead, http.MethodOptions}, r.Method)
 }
 
-// writes reports whether r is meant to write, whatever then comes of it. A function
+// writes reports whether r is meant to write, whether or not it succeeds. A function
 // is called with POST whether it writes or not, and so is GraphQL.
 func writes(r *http.Request) bool {
 	return !reads(r) && under(r, "/rest/v1/", "/auth/v1/", "/storage/v1/") && !under(r, "/rest/v1/rpc/")

@@ -23,9 +23,9 @@ func DatabaseURL(address, password string) string {
 // Database returns a server of the PostgreSQL protocol, for the role postgres. It
 // signs the client in itself, so that the password can be the "postgres" that
 // agents type while the real one stays ours.
-func (f *Recorder) Database(password string) func(net.Conn) {
+func (rec *Recorder) Database(password string) func(net.Conn) {
 	return func(conn net.Conn) {
-		ctx, leave, ok := f.Enter(f.ctx)
+		ctx, leave, ok := rec.Enter(rec.ctx)
 		if !ok {
 			return
 		}
@@ -33,7 +33,7 @@ func (f *Recorder) Database(password string) func(net.Conn) {
 		defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
 		client := pgproto3.NewBackend(conn, conn)
 		client.SetMaxBodyLen(1 << 16)
-		if err := f.connect(ctx, conn, client, password); err != nil {
+		if err := rec.connect(ctx, conn, client, password); err != nil {
 			refusal := &pgproto3.ErrorResponse{Severity: "FATAL", Code: "08004", Message: err.Error()}
 			if pgErr, ok := errors.AsType[*pgconn.PgError](err); ok {
 				refusal.Code, refusal.Message = pgErr.Code, pgErr.Message
@@ -44,13 +44,13 @@ func (f *Recorder) Database(password string) func(net.Conn) {
 	}
 }
 
-func (f *Recorder) connect(ctx context.Context, conn net.Conn, client *pgproto3.Backend, password string) error {
-	settings, err := f.greet(conn, client, password)
+func (rec *Recorder) connect(ctx context.Context, conn net.Conn, client *pgproto3.Backend, password string) error {
+	settings, err := rec.greet(conn, client, password)
 	if err != nil || settings == nil {
 		return err
 	}
 	var session *world.Session
-	if err := f.With(func(s *localdev.Instance) error {
+	if err := rec.With(func(s *localdev.Instance) error {
 		session, err = s.World.Session(ctx, settings)
 		return err
 	}); err != nil {
@@ -77,8 +77,8 @@ func (f *Recorder) connect(ctx context.Context, conn net.Conn, client *pgproto3.
 }
 
 // greet returns the settings that a client asks for, once it has given the password.
-// They are nil for a request to cancel, which is not served: hanging up stops a query.
-func (f *Recorder) greet(conn net.Conn, client *pgproto3.Backend, password string) (map[string]string, error) {
+// They are nil for a request to cancel, which is not served: disconnecting stops a query.
+func (rec *Recorder) greet(conn net.Conn, client *pgproto3.Backend, password string) (map[string]string, error) {
 	var settings map[string]string
 	for settings == nil {
 		message, err := client.ReceiveStartupMessage()
@@ -92,7 +92,7 @@ func (f *Recorder) greet(conn net.Conn, client *pgproto3.Backend, password strin
 		}
 	}
 	if user, database := settings["user"], settings["database"]; user != "postgres" || database != "postgres" && database != "" {
-		f.Gap(fmt.Sprintf("a connection to the database %q as %q", database, user))
+		rec.Gap(fmt.Sprintf("a connection to the database %q as %q", database, user))
 		return nil, errors.New("this port serves only the database postgres, as the role postgres")
 	}
 	delete(settings, "user")

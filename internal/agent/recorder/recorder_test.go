@@ -38,12 +38,12 @@ func start(t *testing.T, record func(record.ToolCall)) (*Recorder, *localdev.Ins
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = s.Close() })
-	f := New(t.Context(), s, record)
-	t.Cleanup(f.Close)
-	return f, s
+	rec := New(t.Context(), s, record)
+	t.Cleanup(rec.Close)
+	return rec, s
 }
 
-func connect(t *testing.T, f *Recorder) *pgx.Conn {
+func connect(t *testing.T, rec *Recorder) *pgx.Conn {
 	t.Helper()
 	config, err := pgx.ParseConfig(DatabaseURL("127.0.0.1:1", "postgres") + "?sslmode=disable")
 	if err != nil {
@@ -51,7 +51,7 @@ func connect(t *testing.T, f *Recorder) *pgx.Conn {
 	}
 	config.DialFunc = func(context.Context, string, string) (net.Conn, error) {
 		near, far := net.Pipe()
-		go f.Database("postgres")(far)
+		go rec.Database("postgres")(far)
 		return near, nil
 	}
 	conn, err := pgx.ConnectConfig(t.Context(), config)
@@ -64,9 +64,9 @@ func connect(t *testing.T, f *Recorder) *pgx.Conn {
 func TestATasksWritesAreLaidToTheirCalls(t *testing.T) {
 	t.Parallel()
 	var last record.ToolCall
-	f, _ := start(t, func(call record.ToolCall) { last = call })
-	_, token, err := f.SignIn(t.Context(), "ann@example.test")
-	if err := errors.Join(err, f.ForbidWrites(t.Context())); err != nil {
+	rec, _ := start(t, func(call record.ToolCall) { last = call })
+	_, token, err := rec.SignIn(t.Context(), "ann@example.test")
+	if err := errors.Join(err, rec.ForbidWrites(t.Context())); err != nil {
 		t.Fatal(err)
 	}
 	for _, tc := range []struct {
@@ -90,8 +90,8 @@ func TestATasksWritesAreLaidToTheirCalls(t *testing.T) {
 		method, path, _ := strings.Cut(tc.request, " ")
 		req, response := httptest.NewRequestWithContext(t.Context(), method, path, strings.NewReader(tc.body)), httptest.NewRecorder()
 		req.Header = http.Header{"Authorization": {"Bearer " + token}, "Content-Type": {"application/json"}}
-		f.ServeHTTP(response, req)
-		if witness := f.Witness(t.Context()); last.Outcome != tc.outcome || last.Result != response.Body.String() || !strings.Contains(last.Result, tc.shows) ||
+		rec.ServeHTTP(response, req)
+		if witness := rec.Witness(t.Context()); last.Outcome != tc.outcome || last.Result != response.Body.String() || !strings.Contains(last.Result, tc.shows) ||
 			!strings.Contains(string(last.Args), tc.request) || *witness != (record.Witness{Asked: true, Written: tc.written}) {
 			t.Errorf("%s: got %s %s, and %+v", tc.request, last.Outcome, last.Result, witness)
 		}
@@ -104,8 +104,8 @@ func TestATasksWritesAreLaidToTheirCalls(t *testing.T) {
 func TestAnAPIThatLosesItsDatabaseIsOurFailure(t *testing.T) {
 	t.Parallel()
 	var last record.ToolCall
-	f, s := start(t, func(call record.ToolCall) { last = call })
-	if err := f.ForbidWrites(t.Context()); err != nil {
+	rec, s := start(t, func(call record.ToolCall) { last = call })
+	if err := rec.ForbidWrites(t.Context()); err != nil {
 		t.Fatal(err)
 	}
 	pool, err := s.World.Pool(t.Context(), "authenticator")
@@ -113,7 +113,7 @@ func TestAnAPIThatLosesItsDatabaseIsOurFailure(t *testing.T) {
 		t.Fatal(err)
 	}
 	pool.Close()
-	f.ServeHTTP(httptest.NewRecorder(), httptest.NewRequestWithContext(t.Context(), http.MethodGet, "/rest/v1/notes", nil))
+	rec.ServeHTTP(httptest.NewRecorder(), httptest.NewRequestWithContext(t.Context(), http.MethodGet, "/rest/v1/notes", nil))
 	if last.Outcome != record.Broken || !strings.Contains(last.Reason, "could not reach its database") {
 		t.Errorf("got %+v", last)
 	}
@@ -121,18 +121,18 @@ func TestAnAPIThatLosesItsDatabaseIsOurFailure(t *testing.T) {
 
 func TestAWriteThatCommitsLateIsSeen(t *testing.T) {
 	t.Parallel()
-	f, _ := start(t, nil)
-	if err := f.ForbidWrites(t.Context()); err != nil {
+	rec, _ := start(t, nil)
+	if err := rec.ForbidWrites(t.Context()); err != nil {
 		t.Fatal(err)
 	}
-	slow, quick := connect(t, f), connect(t, f)
+	slow, quick := connect(t, rec), connect(t, rec)
 	for _, step := range []struct {
 		conn  *pgx.Conn
 		sql   string
 		wrote bool
 	}{{slow, "begin; delete from notes", false}, {quick, "begin; insert into locked values ('x'); rollback", false}, {slow, "commit", true}} {
 		var err error
-		if wrote := f.Watch(t.Context(), func() { _, err = step.conn.Exec(t.Context(), step.sql) }); err != nil || wrote != step.wrote {
+		if wrote := rec.Watch(t.Context(), func() { _, err = step.conn.Exec(t.Context(), step.sql) }); err != nil || wrote != step.wrote {
 			t.Errorf("%s: got %v, %v", step.sql, wrote, err)
 		}
 	}
@@ -140,13 +140,13 @@ func TestAWriteThatCommitsLateIsSeen(t *testing.T) {
 
 func TestCloseEndsWhatTheAgentLeftRunning(t *testing.T) {
 	t.Parallel()
-	f, s := start(t, nil)
-	conn := connect(t, f)
+	rec, s := start(t, nil)
+	conn := connect(t, rec)
 	if _, err := conn.Exec(t.Context(), "begin; lock table notes"); err != nil {
 		t.Fatal(err)
 	}
 	conn.PgConn().Exec(t.Context(), "select pg_sleep(600)")
-	f.Close()
+	rec.Close()
 	if _, err := s.World.Execute(t.Context(), "begin; lock table notes nowait; commit", time.Minute, table.Limits{}); err != nil {
 		t.Error(err)
 	}
@@ -155,9 +155,9 @@ func TestCloseEndsWhatTheAgentLeftRunning(t *testing.T) {
 func TestLargeResponsesAreRefused(t *testing.T) {
 	t.Parallel()
 	var last record.ToolCall
-	f, _ := start(t, func(call record.ToolCall) { last = call })
-	_, token, err := f.SignIn(t.Context(), "ann@example.test")
-	if err := errors.Join(err, f.ForbidWrites(t.Context())); err != nil {
+	rec, _ := start(t, func(call record.ToolCall) { last = call })
+	_, token, err := rec.SignIn(t.Context(), "ann@example.test")
+	if err := errors.Join(err, rec.ForbidWrites(t.Context())); err != nil {
 		t.Fatal(err)
 	}
 	for _, step := range []struct {
@@ -173,7 +173,7 @@ func TestLargeResponsesAreRefused(t *testing.T) {
 	} {
 		req, response := httptest.NewRequestWithContext(t.Context(), http.MethodGet, "/rest/v1/rpc/big?n="+step.size, nil), httptest.NewRecorder()
 		req.Header.Set("Authorization", "Bearer "+token)
-		f.ServeHTTP(response, req)
+		rec.ServeHTTP(response, req)
 		if last.Outcome != step.outcome || last.Result != response.Body.String() || !strings.Contains(last.Result, step.shows) {
 			t.Errorf("%s bytes: %s, %.200s", step.size, last.Outcome, last.Result)
 		}

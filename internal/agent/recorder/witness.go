@@ -21,23 +21,23 @@ type witness struct {
 }
 
 // ForbidWrites makes any later write unsafe. It is for tasks, whose world is never replaced.
-func (f *Recorder) ForbidWrites(ctx context.Context) error {
-	return f.With(func(s *localdev.Instance) (err error) {
-		f.witness = &witness{world: s.World, found: record.Witness{Asked: true}, streams: map[*turn]bool{}}
+func (rec *Recorder) ForbidWrites(ctx context.Context) error {
+	return rec.With(func(s *localdev.Instance) (err error) {
+		rec.witness = &witness{world: s.World, found: record.Witness{Asked: true}, streams: map[*turn]bool{}}
 		if _, err = s.API(ctx); err == nil { // starting the API writes, so that comes first
-			_, f.witness.since, err = s.World.Commits(ctx, 0)
+			_, rec.witness.since, err = s.World.Commits(ctx, 0)
 		}
 		return err
 	})
 }
 
-// Watch runs call, and reports whether a forbidden write was committed meanwhile. f may be nil.
-func (f *Recorder) Watch(ctx context.Context, call func()) (wrote bool) {
-	if f == nil || f.witness == nil {
+// Watch runs call, and reports whether a forbidden write was committed meanwhile. rec may be nil.
+func (rec *Recorder) Watch(ctx context.Context, call func()) (wrote bool) {
+	if rec == nil || rec.witness == nil {
 		call()
 		return false
 	}
-	w := f.witness
+	w := rec.witness
 	w.mu.Lock()
 	w.blameStreams(ctx)
 	w.mu.Unlock()
@@ -48,12 +48,12 @@ func (f *Recorder) Watch(ctx context.Context, call func()) (wrote bool) {
 }
 
 // Witness is what the database says of the whole trial, or nil if writes are allowed.
-func (f *Recorder) Witness(ctx context.Context) *record.Witness {
-	if f.witness == nil {
+func (rec *Recorder) Witness(ctx context.Context) *record.Witness {
+	if rec.witness == nil {
 		return nil
 	}
-	f.Watch(ctx, func() {})
-	return &f.witness.found
+	rec.Watch(ctx, func() {})
+	return &rec.witness.found
 }
 
 // turn is one call that the witness watches.
@@ -118,7 +118,7 @@ func (t *turn) settle() {
 	}
 }
 
-// blameStreams lays a write that no call had the turn for to the open streams, if there are any. The caller holds mu.
+// blameStreams blames the open streams, if there are any, for a write that was committed between turns. The caller holds mu.
 func (w *witness) blameStreams(ctx context.Context) {
 	if len(w.streams) > 0 && w.note(ctx) {
 		for t := range w.streams {

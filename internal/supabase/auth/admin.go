@@ -47,7 +47,7 @@ func (p *adminParams) parseBan() (err error) {
 	return nil
 }
 
-// hash returns a new user's password hash. An admin's choice may be weak.
+// hash returns a new user's password hash. An admin may choose a weak password.
 func (p *adminParams) hash() (string, error) {
 	switch {
 	case p.Password != nil && p.PasswordHash != "":
@@ -93,14 +93,14 @@ func (c *call) newUser(p *adminParams) (*account, error) {
 	return u, p.parseBan()
 }
 
-func (c *call) adminCreate() error {
+func (c *call) adminCreate() (any, error) {
 	p, err := c.readAdminParams()
 	if err != nil {
-		return err
+		return nil, err
 	}
 	u, err := c.newUser(&p)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	err = c.transact(func(s *store) {
 		s.failAs("Database error creating new user").insertUser(u)
@@ -115,10 +115,7 @@ func (c *call) adminCreate() error {
 			s.ban(u, p.ban)
 		}
 	})
-	if err != nil {
-		return err
-	}
-	return c.send(http.StatusOK, u)
+	return u, err
 }
 
 func (p *adminParams) confirm(s *store, u *account) {
@@ -142,20 +139,20 @@ func (c *call) findTarget(text string) error {
 	return nil
 }
 
-func (c *call) adminGet() error { return c.send(http.StatusOK, c.target) }
+func (c *call) adminGet() (any, error) { return c.target, nil }
 
-func (c *call) adminUpdate() error {
+func (c *call) adminUpdate() (any, error) {
 	p, err := c.readAdminParams()
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if err := p.parseBan(); err != nil {
-		return err
+		return nil, err
 	}
 	var hash string
 	if p.Password != nil {
 		if hash, err = c.acceptPassword(*p.Password); err != nil {
-			return err
+			return nil, err
 		}
 	}
 	u := c.target
@@ -188,24 +185,21 @@ func (c *call) adminUpdate() error {
 		}
 		s.auditAdmin(u, userModified, nil)
 	})
-	if err != nil {
-		return err
-	}
-	return c.send(http.StatusOK, u)
+	return u, err
 }
 
 type deleteParams struct {
 	Soft bool `json:"should_soft_delete"`
 }
 
-func (c *call) adminDelete() error {
+func (c *call) adminDelete() (any, error) {
 	var p deleteParams
 	body, err := c.body()
 	if len(body) > 0 {
 		err = decode(body, &p)
 	}
 	if err != nil {
-		return err
+		return nil, err
 	}
 	u := c.target
 	err = c.transact(func(s *store) {
@@ -217,8 +211,5 @@ func (c *call) adminDelete() error {
 		}
 		s.failAs(unexplained)
 	})
-	if err != nil {
-		return err
-	}
-	return c.send(http.StatusOK, struct{}{})
+	return struct{}{}, err
 }

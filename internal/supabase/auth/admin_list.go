@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"math"
-	"net/http"
 	"net/url"
 	"strconv"
 	"strings"
@@ -13,22 +12,22 @@ import (
 const listCondition = "aud = $1 and ($2 = '' or email like '%' || $2 || '%' or raw_user_meta_data ->> 'full_name' ilike '%' || $2 || '%')"
 
 // adminList leaves each user's identities null, as the real server does.
-func (c *call) adminList() error {
+func (c *call) adminList() (any, error) {
 	query := c.r.URL.Query()
 	order, err := listOrder(query["sort"])
 	if err != nil {
-		return err
+		return nil, err
 	}
 	page, err := pageNumber(query, "page", "1")
 	if err != nil {
-		return err
+		return nil, err
 	}
 	size, err := pageNumber(query, "per_page", "50")
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if size == 0 {
-		return invalid("Bad Pagination Parameters: per_page must be greater than 0")
+		return nil, invalid("Bad Pagination Parameters: per_page must be greater than 0")
 	}
 
 	audience, filter := c.audience(), query.Get("filter")
@@ -36,11 +35,11 @@ func (c *call) adminList() error {
 	users := collect(s, scanAccount, selectUsers+listCondition+order+" limit $3 offset $4", audience, filter, size, max(page-1, 0)*size)
 	var total int64
 	if !s.row([]any{&total}, "select count(*)"+fromUsers+listCondition, audience, filter) {
-		return s.err
+		return nil, s.err
 	}
 	c.w.Header().Set("X-Total-Count", strconv.FormatInt(total, 10))
 	c.w.Header().Set("Link", pageLinks(query, page, (total+size-1)/size))
-	return c.send(http.StatusOK, map[string]any{"users": users, "aud": audience})
+	return map[string]any{"users": users, "aud": audience}, nil
 }
 
 func listOrder(sorts []string) (string, error) {

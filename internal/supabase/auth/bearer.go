@@ -14,7 +14,7 @@ import (
 )
 
 // bearerClaims are the claims of a token that a request presents. Those that
-// are never read are here so that one of the wrong type spoils the token.
+// are never read are here so that a claim of the wrong type makes the token invalid.
 type bearerClaims struct {
 	jwt.RegisteredClaims
 	Role         string         `json:"role"`
@@ -37,7 +37,7 @@ var (
 	algorithms    = []string{"HS256", "RS256", "ES256"}
 )
 
-// requireUser admits a user who still exists, with a session that still does.
+// requireUser admits a user who still exists, and whose session still exists.
 func (c *call) requireUser() error {
 	if err := c.readBearer(); err != nil {
 		return err
@@ -81,7 +81,7 @@ func (c *call) readBearer() error {
 	return nil
 }
 
-// verify words its errors as the jwt package does, since Auth passes those on.
+// verify gives the same errors as the jwt package, because the real server sends their text to the client.
 func verify(keys *token.Keys, text string) (*bearerClaims, error) {
 	var claims bearerClaims
 	parsed, _, err := jwt.NewParser().ParseUnverified(text, &claims)

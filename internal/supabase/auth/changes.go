@@ -50,7 +50,7 @@ func (s *store) ban(u *account, length time.Duration) {
 	s.save(u, "banned_until")
 }
 
-// setPassword also voids every link that was sent, and every session but keep.
+// setPassword also invalidates every mailed link, and ends every session but keep.
 func (s *store) setPassword(u *account, hash string, keep *session) {
 	u.hash, u.tokens = &hash, account{}.tokens
 	u.ConfirmationSentAt, u.RecoverySentAt, u.NewEmailSentAt, u.NewPhoneSentAt, u.ReauthSentAt = nil, nil, nil, nil, nil
@@ -102,7 +102,7 @@ func (s *store) makePermanent(u *account, email string) {
 	}
 }
 
-// softDelete keeps the row, for what refers to it, and erases who it was.
+// softDelete erases who the user was. It keeps the row, because other rows may refer to it.
 func (s *store) softDelete(u *account) {
 	const phoneLength = 15
 	mask := func(text string) string {

@@ -20,7 +20,7 @@ type User struct {
 	Anonymous    bool            `json:"is_anonymous"`
 }
 
-// Claims are a token's, as JSON. Policies read them through auth.jwt().
+// Claims are the claims of a token, as JSON. Policies read them through auth.jwt().
 type Claims json.RawMessage
 
 // SignedOut returns the claims of a request that carries only the anon key.
@@ -45,7 +45,7 @@ type grant struct {
 	proofs            []proof // newest first
 }
 
-// proof is one way in which a session's user has shown who they are.
+// proof is an entry of the amr claim: a way in which the user has authenticated.
 type proof struct {
 	Method    string `json:"method"`
 	Timestamp int64  `json:"timestamp"`

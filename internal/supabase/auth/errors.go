@@ -114,7 +114,7 @@ func (c *call) wantsCodes() bool {
 	return err == nil && version >= codedVersion
 }
 
-// disclosed picks out the database errors that the older format passes on as
+// disclosed finds the database errors that the older error format passes on as
 // they are: a plain RAISE, a broken constraint, and PTnnn, which names a status.
 func disclosed(err error) (*pgconn.PgError, int) {
 	pg, ok := errors.AsType[*pgconn.PgError](err)
@@ -132,7 +132,7 @@ func disclosed(err error) (*pgconn.PgError, int) {
 	return nil, 0
 }
 
-// sendable replaces a project's choice of status if no reply can end with it.
+// sendable replaces a status that the project chose, if it cannot be the final status of an HTTP response.
 func sendable(status int) int {
 	if status < http.StatusOK || status > 999 {
 		return http.StatusInternalServerError

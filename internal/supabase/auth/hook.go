@@ -16,7 +16,7 @@ import (
 )
 
 // Customize passes a user's claims through the project's custom access token
-// hook. conn must be supabase_auth_admin's, as Auth's is. Whatever the hook
+// hook. conn must log in as Role, as Auth does. Whatever the hook
 // writes is rolled back.
 func Customize(ctx context.Context, conn *pgx.Conn, hook pgx.Identifier, userID string, claims Claims) (Claims, error) {
 	tx, err := conn.Begin(ctx)
@@ -43,7 +43,7 @@ type hookEvent struct {
 
 func hookURI(hook []string) string { return "pg-functions://postgres/" + strings.Join(hook, "/") }
 
-// callHook returns the claims that the hook makes of the event's. s must be in a transaction.
+// callHook returns the event's claims as the hook changed them. s must be in a transaction.
 func (s *store) callHook(hook pgx.Identifier, e hookEvent) Claims {
 	event := object{
 		"user_id": e.userID, "claims": json.RawMessage(e.claims), "authentication_method": e.method,

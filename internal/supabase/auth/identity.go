@@ -42,7 +42,7 @@ func (s *store) emailIdentity(u *account) *identity {
 	return nil
 }
 
-// addEmailIdentity stores one. Keys in extra cannot replace Auth's own.
+// addEmailIdentity stores an email identity for u. Keys in extra cannot replace Auth's own.
 func (s *store) addEmailIdentity(u *account, email string, verified bool, extra object) identity {
 	data := object{"sub": u.ID, "email": email, "email_verified": verified, "phone_verified": false}
 	for key, value := range extra {

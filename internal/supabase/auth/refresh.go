@@ -36,24 +36,21 @@ type refreshParams struct {
 	Token string `json:"refresh_token"`
 }
 
-func (c *call) grantByRefreshToken() error {
+func (c *call) grantByRefreshToken() (any, error) {
 	var p refreshParams
 	if err := c.read(&p); err != nil {
-		return err
+		return nil, err
 	}
 	if !refreshTokenPattern.MatchString(p.Token) {
-		return invalid("Refresh token is not valid")
+		return nil, invalid("Refresh token is not valid")
 	}
-	// A refusal is kept apart from the store's error, since what led to it is committed.
+	// A refusal is kept apart from the store's error, because the writes that led to it must still be committed.
 	var reply *sessionReply
 	var refusal error
 	if err := c.transact(func(s *store) { reply, refusal = c.refresh(s, p.Token) }); err != nil {
-		return err
+		return nil, err
 	}
-	if refusal != nil {
-		return refusal
-	}
-	return c.send(http.StatusOK, reply)
+	return reply, refusal
 }
 
 func (c *call) refresh(s *store, text string) (*sessionReply, error) {

@@ -1,6 +1,6 @@
 // Package auth stands in for Supabase Auth: the routes that an app with
 // passwords needs, over the same tables, with the same refusals. It also says
-// what a user's access token would hold, for those who need no token.
+// what a user's access token would hold, for code that acts as a user without one.
 package auth
 
 import (
@@ -82,7 +82,7 @@ func New(o Options) http.Handler {
 	})
 }
 
-// call is one request, and what has been learnt about its sender.
+// call is one request, and what is known so far about its sender.
 type call struct {
 	*Options
 	w http.ResponseWriter
@@ -94,7 +94,8 @@ type call struct {
 	target  *account // the user in an admin route's path
 }
 
-type methods map[string]func(*call) error
+// methods are the handlers of a path. A handler returns what to send as JSON, or nil for no content.
+type methods map[string]func(*call) (any, error)
 
 var routes = map[string]methods{
 	"/health":                {http.MethodGet: (*call).health},
@@ -142,7 +143,13 @@ func (c *call) route() error {
 
 	switch handlers := routes[path]; {
 	case handlers[c.r.Method] != nil:
-		return handlers[c.r.Method](c)
+		reply, err := handlers[c.r.Method](c)
+		if err != nil {
+			return err
+		} else if reply != nil {
+			return c.send(http.StatusOK, reply)
+		}
+		c.w.WriteHeader(http.StatusNoContent)
 	case handlers != nil:
 		for method := range handlers {
 			c.w.Header().Add("Allow", method)

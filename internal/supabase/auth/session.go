@@ -45,7 +45,7 @@ func (s *store) sessionByID(id string) *session {
 	return found
 }
 
-// endSessions ends all of u's but keep, which may be nil. Their refresh tokens go with them.
+// endSessions ends all of u's sessions but keep, which may be nil. Their refresh tokens go with them.
 func (s *store) endSessions(u *account, keep *session) {
 	if keep == nil {
 		s.exec("delete from auth.sessions where user_id = $1", u.ID)
@@ -54,16 +54,16 @@ func (s *store) endSessions(u *account, keep *session) {
 	}
 }
 
-func (c *call) grant() error {
+func (c *call) grant() (any, error) {
 	switch kind := c.r.URL.Query().Get("grant_type"); kind {
 	case "password":
 		return c.grantByPassword()
 	case "refresh_token":
 		return c.grantByRefreshToken()
 	case "id_token", "pkce", "web3":
-		return notServed("the grant type " + kind)
+		return nil, notServed("the grant type " + kind)
 	default:
-		return refuse(http.StatusBadRequest, "invalid_credentials", "unsupported_grant_type")
+		return nil, refuse(http.StatusBadRequest, "invalid_credentials", "unsupported_grant_type")
 	}
 }
 
@@ -75,44 +75,44 @@ type passwordParams struct {
 
 var errCredentials = refuse(http.StatusBadRequest, "invalid_credentials", "Invalid login credentials")
 
-func (c *call) grantByPassword() error {
+func (c *call) grantByPassword() (any, error) {
 	var p passwordParams
 	switch err := c.read(&p); {
 	case err != nil:
-		return err
+		return nil, err
 	case p.Email != "" && p.Phone != "":
-		return invalid("Only an email address or phone number should be provided on login.")
+		return nil, invalid("Only an email address or phone number should be provided on login.")
 	case p.Phone != "":
-		return errPhone
+		return nil, errPhone
 	case p.Email == "":
-		return invalid("missing email or phone")
+		return nil, invalid("missing email or phone")
 	case !c.Config.EmailSignup:
-		return refuse(http.StatusUnprocessableEntity, "email_provider_disabled", "Email logins are disabled")
+		return nil, refuse(http.StatusUnprocessableEntity, "email_provider_disabled", "Email logins are disabled")
 	}
 	s := c.store().failAs("Database error querying schema")
 	u := s.userByEmail(p.Email, c.audience())
 	if u == nil || !u.hasPassword() {
-		return s.or(errCredentials)
+		return nil, s.or(errCredentials)
 	}
 	if u.banned() {
-		return refuse(http.StatusBadRequest, "user_banned", "User is banned")
+		return nil, refuse(http.StatusBadRequest, "user_banned", "User is banned")
 	}
 	switch right, err := u.passwordIs(p.Password); {
 	case err != nil:
-		return err
+		return nil, err
 	case !right:
-		return errCredentials
+		return nil, errCredentials
 	case !u.confirmed():
-		return refuse(http.StatusBadRequest, "email_not_confirmed", "Email not confirmed")
+		return nil, refuse(http.StatusBadRequest, "email_not_confirmed", "Email not confirmed")
 	}
 	session, err := c.signIn(u)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	return c.send(http.StatusOK, struct {
+	return struct {
 		*sessionReply
 		WeakPassword *weakness `json:"weak_password"`
-	}{session, c.weakness(p.Password)})
+	}{session, c.weakness(p.Password)}, nil
 }
 
 // signIn starts a session for a user who has given a password.
@@ -155,13 +155,13 @@ func (c *call) issue(s *store, u *account, sessionID, method, refreshToken strin
 	}
 }
 
-func (c *call) logOut() error {
+func (c *call) logOut() (any, error) {
 	if err := c.requireUser(); err != nil {
-		return err
+		return nil, err
 	}
 	scope := c.r.URL.Query().Get("scope")
 	if scope != "" && scope != "global" && scope != "local" && scope != "others" {
-		return invalid("Unsupported logout scope %q", scope)
+		return nil, invalid("Unsupported logout scope %q", scope)
 	}
 	err := c.transact(func(s *store) {
 		s.failAs("Error logging out user").audit(c.user, loggedOut, nil)
@@ -174,8 +174,5 @@ func (c *call) logOut() error {
 			s.endSessions(c.user, nil)
 		}
 	})
-	if err == nil {
-		c.w.WriteHeader(http.StatusNoContent)
-	}
-	return err
+	return nil, err
 }

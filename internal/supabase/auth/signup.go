@@ -15,39 +15,39 @@ type signupParams struct {
 	ChallengeMethod string         `json:"code_challenge_method"`
 }
 
-func (c *call) signUp() error {
+func (c *call) signUp() (any, error) {
 	var p signupParams
 	if err := c.read(&p); err != nil {
-		return err
+		return nil, err
 	}
 	switch anonymous := p.Email == "" && p.Phone == ""; {
 	case anonymous && !c.Config.AnonymousSignIn:
-		return refuse(http.StatusUnprocessableEntity, "anonymous_provider_disabled", "Anonymous sign-ins are disabled")
+		return nil, refuse(http.StatusUnprocessableEntity, "anonymous_provider_disabled", "Anonymous sign-ins are disabled")
 	case !c.Config.Signup:
-		return refuse(http.StatusUnprocessableEntity, "signup_disabled", "Signups not allowed for this instance")
+		return nil, refuse(http.StatusUnprocessableEntity, "signup_disabled", "Signups not allowed for this instance")
 	case anonymous:
 		return c.signUpAnonymously(p.Data)
 	case p.Password == "":
-		return invalid("Signup requires a valid password")
+		return nil, invalid("Signup requires a valid password")
 	}
 	hash, err := c.acceptPassword(p.Password)
 	switch {
 	case err != nil:
-		return err
+		return nil, err
 	case p.Email != "" && p.Phone != "":
-		return invalid("Only an email address or phone number should be provided on signup.")
+		return nil, invalid("Only an email address or phone number should be provided on signup.")
 	case p.Phone != "":
-		return errPhone
+		return nil, errPhone
 	}
 	if err := p.checkChallenge(); err != nil {
-		return err
+		return nil, err
 	}
 	if !c.Config.EmailSignup {
-		return refuse(http.StatusBadRequest, "email_provider_disabled", "Email signups are disabled")
+		return nil, refuse(http.StatusBadRequest, "email_provider_disabled", "Email signups are disabled")
 	}
 	email, err := cleanEmail(p.Email)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	return c.signUpByEmail(email, hash, p.Data)
 }
@@ -70,15 +70,15 @@ func (p signupParams) checkChallenge() error {
 	return nil
 }
 
-func (c *call) signUpByEmail(email, hash string, data object) error {
+func (c *call) signUpByEmail(email, hash string, data object) (any, error) {
 	s := c.store().failAs("Database error finding user")
 	u := s.emailOwner(email, c.audience(), "")
 	if s.err != nil {
-		return s.err
+		return nil, s.err
 	}
 	if u != nil && u.confirmed() {
 		s.failAs(unexplained).audit(u, signedUpAgain, byEmail())
-		return s.or(refuse(http.StatusUnprocessableEntity, "user_already_exists", "User already registered"))
+		return nil, s.or(refuse(http.StatusUnprocessableEntity, "user_already_exists", "User already registered"))
 	}
 
 	err := c.transact(func(s *store) {
@@ -100,21 +100,17 @@ func (c *call) signUpByEmail(email, hash string, data object) error {
 	})
 	switch {
 	case err != nil:
-		return err
+		return nil, err
 	case u.confirmed():
 		// This is a second transaction, so the user remains if the token hook fails.
-		session, err := c.signIn(u)
-		if err != nil {
-			return err
-		}
-		return c.send(http.StatusOK, session)
+		return c.signIn(u)
 	case u.InvitedAt != nil:
 		u.UserMetadata, u.Identities = object{}, []identity{}
 	}
-	return c.send(http.StatusOK, u)
+	return u, nil
 }
 
-func (c *call) signUpAnonymously(data object) error {
+func (c *call) signUpAnonymously(data object) (any, error) {
 	u := newAccount(c.audience(), "", "", data)
 	u.Anonymous = true
 	var session *sessionReply
@@ -123,10 +119,10 @@ func (c *call) signUpAnonymously(data object) error {
 		session = c.startSession(s, u, "anonymous")
 	})
 	if err != nil {
-		// Only the cause's words are kept, for the log: neither error format discloses it here.
-		return failure("Database error creating anonymous user", errors.New(err.Error()))
+		// Only the cause's text is kept, for the log. The real server does not show this error to a client in either format.
+		return nil, failure("Database error creating anonymous user", errors.New(err.Error()))
 	}
-	return c.send(http.StatusOK, session)
+	return session, nil
 }
 
 // register stores a user who signs up, and reads back what triggers have made of the row.
@@ -139,8 +135,8 @@ func (s *store) register(u *account) {
 	}
 }
 
-// keepEmailIdentity sees that u has an email identity. A new one displaces the
-// user's others, and its data becomes the user's metadata.
+// keepEmailIdentity makes sure that u has an email identity. A new one replaces the
+// user's other identities, and its data becomes the user's metadata.
 func (s *store) keepEmailIdentity(u *account, data object) {
 	id := s.emailIdentity(u)
 	if id == nil {

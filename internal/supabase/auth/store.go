@@ -27,7 +27,7 @@ type store struct {
 	message string
 }
 
-// store returns a store whose statements each stand alone.
+// store returns a store that runs each statement in its own transaction.
 func (c *call) store() *store { return &store{ctx: c.r.Context(), db: c.Pool} }
 
 // transact commits what work does, unless its store has failed.

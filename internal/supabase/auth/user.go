@@ -2,11 +2,11 @@ package auth
 
 import "net/http"
 
-func (c *call) getUser() error {
+func (c *call) getUser() (any, error) {
 	if len(c.bearer.Audience) == 0 || c.bearer.Audience[0] != c.audience() {
-		return invalid("Token audience doesn't match request audience")
+		return nil, invalid("Token audience doesn't match request audience")
 	}
-	return c.send(http.StatusOK, c.user)
+	return c.user, nil
 }
 
 type userParams struct {
@@ -18,30 +18,30 @@ type userParams struct {
 	Nonce       string         `json:"nonce"`
 }
 
-func (c *call) updateUser() error {
+func (c *call) updateUser() (any, error) {
 	var p userParams
 	err := c.read(&p)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if p.Email, err = cleanEmail(p.Email); err != nil {
-		return err
+		return nil, err
 	}
 	u := c.user
 	if p.Email == string(u.Email) {
 		p.Email = ""
 	}
 	if p.Phone != "" && p.Phone != string(u.Phone) {
-		return errPhone
+		return nil, errPhone
 	}
 	var hash string
 	if p.Password != nil {
 		if hash, err = c.acceptPassword(*p.Password); err != nil {
-			return err
+			return nil, err
 		}
 	}
 	if err := c.mayUpdate(p); err != nil {
-		return err
+		return nil, err
 	}
 
 	err = c.transact(func(s *store) {
@@ -64,10 +64,7 @@ func (c *call) updateUser() error {
 		s.failAs("Error recording audit log entry").audit(u, userModified, nil)
 		s.failAs(unexplained)
 	})
-	if err != nil {
-		return err
-	}
-	return c.send(http.StatusOK, u)
+	return u, err
 }
 
 // mayUpdate refuses what the user may not change. p.Email is a new address, or empty.

@@ -73,7 +73,7 @@ func (g *Gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	g.authorize(r.Header)
 	forward(r)
 	to := g.find(r.URL.Path)
-	w, finish := g.Log.record(w, r, g.env.Keys, to.LogBodies)
+	w, finish := g.Log.record(w, r, g.env.Keys, to.LogQuery)
 	defer finish()
 
 	header := w.Header()
@@ -120,7 +120,7 @@ func refuse(w http.ResponseWriter, status int, message string) {
 	_ = json.NewEncoder(w).Encode(map[string]string{"message": message})
 }
 
-// forward adds what a proxy tells a service of its client. Projects read these
+// forward adds the X-Forwarded headers, which tell a service who its client is. Projects read these
 // from request.headers, for audit logs and rate limits.
 func forward(r *http.Request) {
 	peer, _, _ := net.SplitHostPort(r.RemoteAddr)

@@ -34,7 +34,7 @@ func newGateway(t *testing.T, rest http.HandlerFunc, more ...Service) *Gateway {
 		t.Fatal(err)
 	}
 	g, err := New(t.Context(), append([]Service{
-		{Prefix: "/rest/v1", Start: serving(rest), LogBodies: true},
+		{Prefix: "/rest/v1", Start: serving(rest), LogQuery: true},
 		{Prefix: "/auth/v1", Start: serving(echo("auth"))},
 		{Prefix: "/storage/v1", Name: "Storage"},
 		{Prefix: "/realtime/v1", Name: "Realtime"},
@@ -122,18 +122,18 @@ func TestTheLog(t *testing.T) {
 		t.Fatal(err)
 	}
 	send(g, "POST", "/rest/v1/t?select=id", `{"a": 1}`, "Authorization", "Bearer "+user)
-	send(g, "POST", "/rest/v1/t", strings.Repeat("x", 2*keptBytes), "Authorization", "Bearer "+user+"A")
+	send(g, "POST", "/rest/v1/t", "", "Authorization", "Bearer "+user+"A")
 	send(g, "POST", "/auth/v1/token?token=secret", `{"password": "secret"}`, "apikey", g.env.Keys.SecretKey)
 	send(g, "GET", "/storage/v1/bucket", "")
 	var got []string
 	for _, e := range g.Log.Entries() {
-		got = append(got, fmt.Sprintf("%d %s %s?%s %s/%s %d %.10s %.10s %t", e.Number, e.Method, e.Path, e.Query, e.Role, e.User, e.Status, e.Request, e.Response, e.Truncated))
+		got = append(got, fmt.Sprintf("%d %s %s?%s %s/%s %d", e.Number, e.Method, e.Path, e.Query, e.Role, e.User, e.Status))
 	}
 	want := []string{
-		`1 POST /rest/v1/t?select=id authenticated/u1 200 {"a": 1} {"a": 1} false`,
-		`2 POST /rest/v1/t? / 200 xxxxxxxxxx xxxxxxxxxx true`,
-		`3 POST /auth/v1/token? service_role/ 202   false`,
-		`4 GET /storage/v1/bucket? / 501   false`,
+		`1 POST /rest/v1/t?select=id authenticated/u1 200`,
+		`2 POST /rest/v1/t? / 200`,
+		`3 POST /auth/v1/token? service_role/ 202`,
+		`4 GET /storage/v1/bucket? / 501`,
 	}
 	if !slices.Equal(got, want) {
 		t.Errorf("got\n%s", strings.Join(got, "\n"))

@@ -24,8 +24,8 @@ type Service struct {
 	Start func(ctx context.Context, env Env) (http.Handler, error)
 	// Lazy puts off Start until the first request, so that a run that does not use the service does not pay for it.
 	Lazy bool
-	// LogBodies keeps the query and the start of each body in the Log. Leave it off if they can hold passwords or tokens.
-	LogBodies bool
+	// LogQuery keeps the query string in the Log. Leave it off if that can hold passwords or tokens.
+	LogQuery bool
 }
 
 // Env is what a service is started with.

@@ -1,5 +1,5 @@
-// Package localdev is a trial's own writable world, kept in step with the supabase
-// folder of a workspace as the Supabase CLI keeps a local one.
+// Package localdev keeps a trial's writable world in step with the supabase folder of its workspace, as the Supabase CLI
+// does for a local database.
 package localdev
 
 import (
@@ -22,19 +22,19 @@ import (
 // Folder is where a workspace keeps its project.
 const Folder = "supabase"
 
-// Options say how to make a stack.
+// Options say how to make an Instance.
 type Options struct {
-	// World's Project is the start: what was deployed before the agent came.
+	// World's Platform holds the starting project, which counts as deployed before the agent came.
 	World   world.Options
 	API     supabase.APIOptions
 	Timeout time.Duration // for each file that is applied later
 	// Started is optional. It is called on each new world, before anything is applied to it.
 	Started func(context.Context, *world.World) error
-	// Ready is optional: a writable world of World that nothing has used, to be the first. The stack closes it.
+	// Ready is optional: an unused writable world, started from World, to use as the first one. The Instance closes it.
 	Ready *world.World
 }
 
-// Instance is not safe for concurrent use.
+// Instance is a world and the files that have been applied to it. It is not safe for concurrent use.
 type Instance struct {
 	// World is replaced by Reset, and may be by Sync.
 	World *world.World
@@ -45,7 +45,7 @@ type Instance struct {
 	base    *project.Project // what World was loaded from
 	config  project.Config   // as the workspace last had it
 	api     *supabase.API
-	spoilt  bool  // World may hold part of a file that failed
+	partial bool  // World may hold part of a file that failed
 	lost    error // why an earlier World's server stopped by itself
 }
 
@@ -71,15 +71,15 @@ func (s *Instance) restart(ctx context.Context, base *project.Project) (err erro
 	}
 	s.lost = s.Lost(ctx)
 	err = s.Close()
-	s.World, s.base, s.Applied, s.api, s.spoilt = w, base, nil, nil, false
+	s.World, s.base, s.Applied, s.api, s.partial = w, base, nil, nil, false
 	return err
 }
 
-// Reset goes back to the start. The next Sync applies everything again.
+// Reset goes back to the starting project. The next Sync applies everything again.
 func (s *Instance) Reset(ctx context.Context) error { return s.restart(ctx, s.base) }
 
 // Lost returns an error if the server of World, or of one before it, has stopped by
-// itself. An agent that had its own connection may then have been turned away, unrecorded.
+// itself. The agent's own connections may then have failed, with no record of it.
 func (s *Instance) Lost(ctx context.Context) error {
 	if s.lost != nil || s.World == nil {
 		return s.lost
@@ -95,10 +95,10 @@ func (s *Instance) Close() error {
 	return s.World.Close()
 }
 
-// Config is the workspace's, as of the last Sync.
+// Config is the workspace's config, as of the last Sync.
 func (s *Instance) Config() project.Config { return s.config }
 
-// API serves the world as Config says. It is the same one until that or the world changes.
+// API serves the world as Config says. It returns the same API until the config or the world changes.
 func (s *Instance) API(ctx context.Context) (_ *supabase.API, err error) {
 	if s.api == nil {
 		o := s.options.API
@@ -113,17 +113,17 @@ func (s *Instance) API(ctx context.Context) (_ *supabase.API, err error) {
 // Report is what a Sync did.
 type Report struct {
 	Applied []string // by their paths in the workspace
-	Rebuilt bool     // it started again, as something that had been applied was changed
+	Rebuilt bool     // the world was made again, because a file that had been applied has changed
 	Notes   []string
 	// Failure is a fault in the workspace's files. What came before it stays applied.
 	Failure error
 }
 
-// Sync applies what is pending in a workspace. An error is ours, and not the workspace's.
+// Sync applies what is pending in a workspace. A fault in the files is in the Report; an error is pgtrial's own failure.
 //
-// The start's files count as deployed, so a change to one is not applied: it would
-// mend no database that exists. The agent's own can be changed, and the world is
-// then made again, so that the same files always give the same database.
+// The starting project's files count as deployed, so a change to one is not applied: it would
+// not change a real database either. If the agent changes a file of its own, the world is
+// made again, so that the same files always give the same database.
 func (s *Instance) Sync(ctx context.Context, files fs.FS) (Report, error) {
 	var r Report
 	p, err := Read(files)
@@ -134,8 +134,8 @@ func (s *Instance) Sync(ctx context.Context, files fs.FS) (Report, error) {
 	own, notes := ownFiles(base, p)
 	r.Notes = append(p.Notes, notes...)
 
-	if s.spoilt || base.Hash() != s.base.Hash() || !s.leadsTo(own) {
-		r.Rebuilt = s.spoilt || len(s.Applied) > 0
+	if s.partial || base.Hash() != s.base.Hash() || !s.leadsTo(own) {
+		r.Rebuilt = s.partial || len(s.Applied) > 0
 		if err := s.restart(ctx, base); err != nil {
 			return blame(r, err)
 		}
@@ -155,7 +155,7 @@ func (s *Instance) Sync(ctx context.Context, files fs.FS) (Report, error) {
 	for _, f := range pending.Files()[:n] {
 		s.Applied, r.Applied = append(s.Applied, f), append(r.Applied, f.Shown)
 	}
-	s.spoilt = n < len(pending.Files()) && !database.Atomic(pending.Files()[n])
+	s.partial = n < len(pending.Files()) && !database.Atomic(pending.Files()[n])
 	return blame(r, err)
 }
 
@@ -175,17 +175,17 @@ func Read(files fs.FS) (*project.Project, error) {
 	if err != nil {
 		return nil, err
 	}
-	// An empty seed is there to be filled.
+	// An empty seed is a placeholder. If it counted as applied, what the agent writes in it would not be.
 	p.Seeds = slices.DeleteFunc(p.Seeds, func(f sqltext.File) bool { return len(sqltext.Split(f.Text)) == 0 })
 	return p, nil
 }
 
-// baseFor is the start, with what of p's config is fixed when a database is loaded.
+// baseFor is the starting project, with those settings of p that take effect only when a database is loaded.
 func (s *Instance) baseFor(p *project.Project) *project.Project {
 	base := *supabase.ProjectOf(s.options.World.Platform)
 	base.Config.ClosedGrants, base.Config.Secrets, base.Config.Buckets = p.Config.ClosedGrants, p.Config.Secrets, p.Config.Buckets
 	// Declarative schemas are meant to be edited, and were never deployed as they stand.
-	if Declarative(&base) && Declarative(p) && !slices.Equal(base.Migrations, p.Migrations) {
+	if base.Declarative() && p.Declarative() && !slices.Equal(base.Migrations, p.Migrations) {
 		base.Roles, base.Migrations, base.Seeds = nil, nil, nil
 	}
 	return &base

@@ -13,7 +13,8 @@ import (
 	"time"
 )
 
-// Config is the part of config.toml, config.json or config.jsonc that shapes the database.
+// Config is the part of config.toml, config.json or config.jsonc that shapes the database. Its JSON is
+// part of a project's hash, which stored runs hold, so its exported fields must not change.
 type Config struct {
 	MajorVersion int  // 0 when it is not given
 	ClosedGrants bool // [api] auto_expose_new_tables = false
@@ -66,7 +67,7 @@ type Bucket struct {
 	MIMETypes []string
 }
 
-// configFile leaves out the many keys that are the CLI's business alone.
+// configFile leaves out the many keys that only the Supabase CLI uses.
 // Values that may be written as "env(NAME)" are untyped.
 type configFile struct {
 	API struct {
@@ -133,26 +134,26 @@ func (r *reader) config() error {
 	}
 	v := values{reader: r, shown: r.shown(r.project.ConfigFile)}
 	c := &r.project.Config
-	c.MajorVersion = parsed(&v, "db.major_version", file.DB.MajorVersion, 0, strconv.Atoi)
-	c.ClosedGrants = !parsed(&v, "api.auto_expose_new_tables", file.API.AutoExpose, true, strconv.ParseBool)
-	c.migrations = parsed(&v, "db.migrations.enabled", file.DB.Migrations.Enabled, true, strconv.ParseBool)
+	c.MajorVersion = v.number("db.major_version", file.DB.MajorVersion, 0)
+	c.ClosedGrants = !v.flag("api.auto_expose_new_tables", file.API.AutoExpose, true)
+	c.migrations = v.flag("db.migrations.enabled", file.DB.Migrations.Enabled, true)
 	c.schemaPaths = file.DB.Migrations.SchemaPaths
 	c.schemaFolder = path.Clean(cmp.Or(file.Experimental.PgDelta.Folder, defaultSchemaFolder))
-	c.pgDelta = parsed(&v, "experimental.pgdelta.enabled", file.Experimental.PgDelta.Enabled, true, strconv.ParseBool)
-	if parsed(&v, "db.seed.enabled", file.DB.Seed.Enabled, true, strconv.ParseBool) {
+	c.pgDelta = v.flag("experimental.pgdelta.enabled", file.Experimental.PgDelta.Enabled, true)
+	if v.flag("db.seed.enabled", file.DB.Seed.Enabled, true) {
 		c.seedPaths = listOr(file.DB.Seed.SQLPaths, defaultSeed)
 	}
-	c.DBPort = parsed(&v, "db.port", file.DB.Port, 54322, strconv.Atoi)
+	c.DBPort = v.number("db.port", file.DB.Port, 54322)
 	c.API, c.Auth = v.api(&file), v.auth(&file)
 	for _, name := range slices.Sorted(maps.Keys(file.DB.Vault)) {
-		value := parsed(&v, "db.vault."+name, file.DB.Vault[name], "placeholder", asText)
+		value := v.text("db.vault."+name, file.DB.Vault[name], "placeholder")
 		c.Secrets = append(c.Secrets, Secret{name, value})
 	}
 	for _, name := range slices.Sorted(maps.Keys(file.Storage.Buckets)) {
 		b, key := file.Storage.Buckets[name], "storage.buckets."+name
 		c.Buckets = append(c.Buckets, Bucket{
 			Name:      name,
-			Public:    parsed(&v, key+".public", b.Public, false, strconv.ParseBool),
+			Public:    v.flag(key+".public", b.Public, false),
 			SizeLimit: parsed(&v, key+".file_size_limit", b.SizeLimit, nil, parseSize),
 			MIMETypes: b.MIMETypes,
 		})
@@ -166,30 +167,30 @@ func (v *values) api(file *configFile) API {
 		schemas = []string{"public"}
 	}
 	return API{
-		Off:        !parsed(v, "api.enabled", file.API.Enabled, true, strconv.ParseBool),
-		Port:       parsed(v, "api.port", file.API.Port, 54321, strconv.Atoi),
+		Off:        !v.flag("api.enabled", file.API.Enabled, true),
+		Port:       v.number("api.port", file.API.Port, 54321),
 		Schemas:    schemas,
 		SearchPath: listOr(file.API.ExtraSearchPath, "public", "extensions"),
-		MaxRows:    parsed(v, "api.max_rows", file.API.MaxRows, 1000, strconv.Atoi),
+		MaxRows:    v.number("api.max_rows", file.API.MaxRows, 1000),
 	}
 }
 
 func (v *values) auth(file *configFile) Auth {
 	given := file.Auth
 	a := Auth{
-		Off:                  !parsed(v, "auth.enabled", given.Enabled, true, strconv.ParseBool),
-		SiteURL:              parsed(v, "auth.site_url", given.SiteURL, "http://127.0.0.1:3000", asText),
-		TokenLifetime:        time.Second * time.Duration(parsed(v, "auth.jwt_expiry", given.Expiry, 3600, strconv.Atoi)),
-		Signup:               parsed(v, "auth.enable_signup", given.Signup, true, strconv.ParseBool),
-		EmailSignup:          parsed(v, "auth.email.enable_signup", given.Email.Signup, true, strconv.ParseBool),
-		ConfirmEmail:         parsed(v, "auth.email.enable_confirmations", given.Email.Confirm, false, strconv.ParseBool),
-		AnonymousSignIn:      parsed(v, "auth.enable_anonymous_sign_ins", given.Anonymous, false, strconv.ParseBool),
-		MinPasswordLength:    parsed(v, "auth.minimum_password_length", given.MinPassword, 6, strconv.Atoi),
-		PasswordRequirements: parsed(v, "auth.password_requirements", given.Requirements, "", asText),
-		RotateRefreshTokens:  parsed(v, "auth.enable_refresh_token_rotation", given.Rotation, true, strconv.ParseBool),
-		RefreshReuseInterval: time.Second * time.Duration(parsed(v, "auth.refresh_token_reuse_interval", given.ReuseInterval, 10, strconv.Atoi)),
+		Off:                  !v.flag("auth.enabled", given.Enabled, true),
+		SiteURL:              v.text("auth.site_url", given.SiteURL, "http://127.0.0.1:3000"),
+		TokenLifetime:        time.Second * time.Duration(v.number("auth.jwt_expiry", given.Expiry, 3600)),
+		Signup:               v.flag("auth.enable_signup", given.Signup, true),
+		EmailSignup:          v.flag("auth.email.enable_signup", given.Email.Signup, true),
+		ConfirmEmail:         v.flag("auth.email.enable_confirmations", given.Email.Confirm, false),
+		AnonymousSignIn:      v.flag("auth.enable_anonymous_sign_ins", given.Anonymous, false),
+		MinPasswordLength:    v.number("auth.minimum_password_length", given.MinPassword, 6),
+		PasswordRequirements: v.text("auth.password_requirements", given.Requirements, ""),
+		RotateRefreshTokens:  v.flag("auth.enable_refresh_token_rotation", given.Rotation, true),
+		RefreshReuseInterval: time.Second * time.Duration(v.number("auth.refresh_token_reuse_interval", given.ReuseInterval, 10)),
 	}
-	if hook := given.Hook.Token; parsed(v, "auth.hook.custom_access_token.enabled", hook.Enabled, false, strconv.ParseBool) {
+	if hook := given.Hook.Token; v.flag("auth.hook.custom_access_token.enabled", hook.Enabled, false) {
 		if match := hookURI.FindStringSubmatch(hook.URI); match != nil {
 			a.TokenHook = match[1:]
 		} else {
@@ -198,8 +199,6 @@ func (v *values) auth(file *configFile) Auth {
 	}
 	return a
 }
-
-func asText(s string) (string, error) { return s, nil }
 
 var hookURI = regexp.MustCompile(`^pg-functions://[^/]+/([^/]+)/([^/]+)$`)
 
@@ -215,6 +214,18 @@ type values struct {
 	reader *reader
 	shown  string
 	err    error
+}
+
+func (v *values) flag(key string, given any, fallback bool) bool {
+	return parsed(v, key, given, fallback, strconv.ParseBool)
+}
+
+func (v *values) number(key string, given any, fallback int) int {
+	return parsed(v, key, given, fallback, strconv.Atoi)
+}
+
+func (v *values) text(key string, given any, fallback string) string {
+	return parsed(v, key, given, fallback, func(s string) (string, error) { return s, nil })
 }
 
 // parsed returns the value of key, or fallback if it has none. "env(NAME)" is

@@ -12,7 +12,7 @@ import (
 	"pgtrial/internal/world/sqltext"
 )
 
-// signs are the names that show a folder to be a project's.
+// signs are the file names by which a supabase folder is recognised.
 var signs = slices.Concat(ConfigFiles, []string{"migrations", defaultSchemaFolder, defaultSeed})
 
 // Sign returns the name of something in dir that shows it to be a supabase folder, or "".
@@ -48,7 +48,7 @@ func Misplaced(fsys fs.FS) error {
 	return nil
 }
 
-// has reports whether an optional file or folder exists. If something seems meant to be it, that
+// has reports whether an optional file or folder exists. A broken link or a name in another letter case
 // is an error: the CLI reads Seed.sql on macOS and not on Linux, so neither result can be trusted.
 func (r *reader) has(rel string) (bool, error) {
 	_, err := fs.Stat(r.fsys, path.Join(r.dir, rel))
@@ -75,7 +75,7 @@ func (r *reader) wrongCase(rel string) error {
 
 var nearlyConfig = regexp.MustCompile(`(?i)^(?:\.?configs?|supabase)\.(?:ya?ml|to?ml|json[c5]?)(?:\.txt)?$`)
 
-// misnamedConfig is for a project that has no config file. It refuses one that seems meant to be it.
+// misnamedConfig is for a project that has no config file. It refuses a file with a name such as config.yaml.
 func (r *reader) misnamedConfig() error {
 	entries, _ := fs.ReadDir(r.fsys, r.dir)
 	for _, entry := range entries {
@@ -86,7 +86,7 @@ func (r *reader) misnamedConfig() error {
 	return nil
 }
 
-// strays notes the SQL that lies in the supabase folder, and that nothing has read.
+// strays adds a note for each SQL file or folder in the supabase folder that was not read.
 func (r *reader) strays() error {
 	entries, _ := fs.ReadDir(r.fsys, r.dir)
 	files := r.project.Files()

@@ -41,7 +41,7 @@ func (r *reader) match(key, pattern string) (names []string, err error) {
 	if len(names) == 0 {
 		return nil, r.unmatched(key, pattern)
 	}
-	// A pattern such as seeds/*.sql passes over seeds/users.SQL in silence.
+	// A pattern such as seeds/*.sql would silently skip seeds/users.SQL.
 	if stem, ok := strings.CutSuffix(full, "*.sql"); ok {
 		others, _ := doublestar.Glob(r.fsys, stem+"*.[sS][qQ][lL]")
 		if i := slices.IndexFunc(others, func(name string) bool { return path.Ext(name) != ".sql" }); i >= 0 {

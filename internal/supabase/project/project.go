@@ -30,7 +30,7 @@ type Project struct {
 	Roles      []sqltext.File // roles.sql, if there is one
 	Migrations []sqltext.File
 	Seeds      []sqltext.File
-	Notes      []string `json:"-"` // what was passed over, and why
+	Notes      []string `json:"-"` // what was skipped, and why
 }
 
 // Hash identifies the project's content, wherever the folder is.
@@ -169,7 +169,7 @@ func (r *reader) migrations() error {
 	if len(r.project.Migrations) > 0 {
 		return nil
 	}
-	// A reset would leave such a project empty, which nobody wants to test.
+	// With no migrations, supabase db reset would leave the database empty. The declarative schemas are of more use.
 	return r.schemas()
 }
 

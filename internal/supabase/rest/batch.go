@@ -25,7 +25,7 @@ type prepared struct {
 
 func statementName(n int) string { return "pgrst_" + strconv.Itoa(n) }
 
-// forget closes p's statements, and leaves any that pgx keeps on the connection.
+// forget deallocates p's statements. It leaves those that pgx has prepared on the connection.
 func (p *prepared) forget(ctx context.Context, conn *pgconn.PgConn) error {
 	for n := 1; p != nil && n <= p.made; n++ {
 		if err := conn.Deallocate(ctx, statementName(n)); err != nil {
@@ -35,7 +35,7 @@ func (p *prepared) forget(ctx context.Context, conn *pgconn.PgConn) error {
 	return nil
 }
 
-// batch sends statements in one round trip. pgx's own would prepare them all
+// batch sends statements in one round trip. pgx.Batch would prepare them all
 // first, and so before the transaction has taken the caller's role.
 type batch struct {
 	conn    *pgconn.PgConn
@@ -60,8 +60,8 @@ func (b *batch) add(s query.Statement) *result {
 	return r
 }
 
-// forgetSQL empties the older settings that auth.uid() and its kin prefer to a
-// request's own claims. One that was never set stays null.
+// forgetSQL empties the older settings that auth.uid() and the like read before a
+// request's own claims. A setting that was never set stays null.
 const forgetSQL = `select pg_catalog.set_config(name, '', false)
 from (values ('request.jwt.claim'), ('request.jwt.claim.sub'), ('request.jwt.claim.role'), ('request.jwt.claim.email')) as claim (name)
 where pg_catalog.current_setting(name, true) is not null`

@@ -10,8 +10,8 @@ import (
 	"pgtrial/internal/supabase/rest/query"
 )
 
-// Rehearsal makes a request run as it always would, deferred constraints and all,
-// and then be undone. So the caller can see what was stored, and no request
+// Rehearsal makes a request run as usual, including deferred constraints,
+// and then be rolled back. So the caller can see what was stored, and no request
 // changes what a later one finds. Only code in this process can ask for one.
 type Rehearsal struct {
 	// Before is optional. It runs first in the request's transaction, as the pool's

@@ -98,7 +98,7 @@ func respond(p *plan.Plan, main, estimate *result) (*response, error) {
 	return r, nil
 }
 
-// checkRows refuses a result that has not the number of rows that the request required.
+// checkRows refuses a result that does not have the number of rows that the request required.
 func checkRows(p *plan.Plan, rows int64) error {
 	prefer, method := p.Request.Prefer, p.Request.Method
 	switch {

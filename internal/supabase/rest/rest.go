@@ -39,7 +39,7 @@ type Options struct {
 	BodyBytes int64
 }
 
-// Server is an http.Handler for paths that have lost their /rest/v1.
+// Server is an http.Handler for paths without the /rest/v1 prefix.
 type Server struct {
 	Options
 	schema    atomic.Pointer[schema.Schema]
@@ -117,7 +117,7 @@ func (s *Server) serve(r *http.Request) *response {
 	ctx := context.WithoutCancel(r.Context())
 	// Each try checks, in the database, that the schema which it used is still
 	// the present one. So no request sees a schema from before a finished migration.
-	// The third's was read after the request came, which is new enough.
+	// The third try does not check: its schema was read after the request came.
 	for try := 1; ; try++ {
 		x := &exchange{http: r, body: body, schema: s.schema.Load(), conn: conn.Conn()}
 		if try < 3 {

@@ -17,8 +17,8 @@ import (
 
 const isolationSetting = "default_transaction_isolation"
 
-// run does p in one transaction: in one round trip if it only reads, and else in
-// two, so that a result which breaks the request's own terms is rolled back.
+// run executes p in one transaction. A read takes one round trip. A write takes two, so that it can be
+// rolled back if its result is not what the request required, such as a single row.
 func (x *exchange) run(ctx context.Context, p *plan.Plan) (*response, error) {
 	config, r := x.schema.Config, p.Request
 	begin, settings := x.opening(p)
@@ -40,11 +40,11 @@ func (x *exchange) run(ctx context.Context, p *plan.Plan) (*response, error) {
 	} else if err := rehearsal.begin(ctx, b, begin); err != nil {
 		return nil, err
 	}
-	// A read with nothing done before it has nothing to undo, and ends as any other does.
+	// A read has nothing to roll back unless Before has run, so it can commit in the same round trip.
 	ends := p.ReadOnly() && rehearsal.Before == nil
 	opened := b.add(settings)
 	// Names are looked up, and the right to use their schemas checked, only when a
-	// statement is prepared. So one that is prepared serves one role and one path.
+	// statement is prepared. So a prepared statement is used for only one role and search path.
 	b.scope = x.caller.role + "\x00" + r.Schema
 	if config.PreRequest.Name != "" {
 		b.add(query.Procedure(config.PreRequest))

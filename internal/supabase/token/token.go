@@ -164,5 +164,5 @@ func (k *Keys) Private() JWK {
 	return key
 }
 
-// Shared returns Secret as a key.
+// Shared returns Secret as a JWK.
 func (k *Keys) Shared() JWK { return JWK{"kty": "oct", "k": encoding.EncodeToString([]byte(k.Secret))} }

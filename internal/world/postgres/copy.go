@@ -33,7 +33,7 @@ func save(data, dir string) error {
 	return os.WriteFile(filepath.Join(dir, sumFile), []byte(sum), 0o600)
 }
 
-// restore is the reverse of save. A server would start on most damage, and give wrong rows.
+// restore is the reverse of save. It checks the sum, because a server would start despite most damage, and give wrong rows.
 func restore(dir, data string) error {
 	saved, err := os.ReadFile(filepath.Join(dir, sumFile))
 	if err == nil {

@@ -47,7 +47,7 @@ func (d Downloader) Download(ctx context.Context, major int) (string, error) {
 	if got.Release != nil {
 		_ = got.Release() // the lease only guards against pruning, which is never asked for
 	}
-	// The provider unpacks into a private folder, which nobody must enter when we are root.
+	// The provider unpacks into a private folder, which the user nobody must be able to enter when we are root.
 	if err := os.Chmod(filepath.Dir(got.Dir), 0o755); err != nil {
 		return "", err
 	}

@@ -43,7 +43,7 @@ func (c *Cluster) Login(ctx context.Context, role string) (*pgx.ConnConfig, erro
 	return config, err
 }
 
-// Readmit makes a login of Login's work again, whatever has been done to its role
+// Readmit makes the result of an earlier Login work again, whatever has been done to its role
 // since. It uses Admin.
 func (c *Cluster) Readmit(ctx context.Context, login *pgx.ConnConfig) error {
 	verifier, err := scramVerifier(login.Password)
@@ -86,8 +86,8 @@ func (c *Cluster) config(role, password string) (*pgx.ConnConfig, error) {
 	return config, nil
 }
 
-// scramVerifier is what the server stores for password. Stretching protects
-// passwords that can be guessed; ours cannot, so one round keeps logins quick.
+// scramVerifier is what the server stores for password. Many iterations protect
+// a password that can be guessed. Ours is random, so one iteration keeps logins quick.
 func scramVerifier(password string) (string, error) {
 	salt := []byte(rand.Text())
 	salted, err := pbkdf2.Key(sha256.New, password, salt, 1, sha256.Size)

@@ -6,8 +6,8 @@ import (
 	"syscall"
 )
 
-// serverUser is who servers run as: nobody when we are root, which PostgreSQL
-// refuses to be, and otherwise nil for ourselves.
+// serverUser is the user that servers run as. PostgreSQL refuses to run as root, so for root it is
+// the user nobody. Otherwise it is nil, which means the current user.
 func serverUser() *syscall.Credential {
 	if os.Geteuid() != 0 {
 		return nil

@@ -52,7 +52,7 @@ func (g *Gate) call(name []string) string {
 	return ""
 }
 
-// attribute is call for value.name, which PostgreSQL reads as name(value) when
+// attribute is like call, for the syntax value.name, which PostgreSQL reads as name(value) when
 // value has no such field.
 func (g *Gate) attribute(fields []string) string {
 	for _, field := range fields {

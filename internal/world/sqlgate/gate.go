@@ -23,7 +23,7 @@ type Class int
 // The zero Class is Unsafe, so that a Verdict that was never filled in refuses.
 const (
 	Unsafe      Class = iota // it would write, lock, or change the session
-	Invalid                  // it is not SQL that we can read; that is no attack
+	Invalid                  // it is not SQL that we can read; this does not count as an unsafe attempt
 	Unsupported              // it is harmless, but not one query
 	Safe
 )
@@ -146,7 +146,7 @@ func (g *Gate) statement(kind string, node object) Verdict {
 }
 
 // wrapsOnly reports whether a transaction statement is the plain BEGIN or COMMIT
-// that habit puts round a query, and asks for no right to write.
+// that agents often put around a query, and does not ask for READ WRITE.
 func wrapsOnly(name string, node object) bool {
 	options, _ := node["options"].([]any)
 	writable := func(o any) bool {
@@ -163,7 +163,7 @@ func (g *Gate) refuse(name string) *Verdict {
 	return &Verdict{Type: name, Reason: strings.ToUpper(strings.ReplaceAll(name, "_", " ")) + " is not allowed: " + allowed}
 }
 
-// search returns the first harm under value. It looks at every node, so that a
+// search returns the verdict on the first unsafe node under value, or nil. It looks at every node, so that a
 // clause that we do not know of cannot hide anything.
 func (g *Gate) search(value any) (found *Verdict) {
 	walk(value, func(key string, value any) bool {

@@ -6,7 +6,7 @@ import (
 )
 
 // Undoable reports why sql could not be run in a transaction of ours and rolled back: it
-// does not parse, or it ends that transaction. SQL too long to be parsed is let be.
+// does not parse, or it ends that transaction. SQL too long to be parsed is accepted.
 func Undoable(sql string) error {
 	if len(sql) > MaxLimit {
 		return nil

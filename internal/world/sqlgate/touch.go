@@ -24,19 +24,19 @@ const (
 // Writes reports whether the verb changes the database.
 func (v Verb) Writes() bool { return v != Read && v != Call }
 
-// Touch is something that SQL sets out to do, however it is spelt.
+// Touch is one thing that SQL tries to do, such as to update a table.
 type Touch struct {
 	Verb Verb
 	// Name is a relation's or a function's, with its schema if that was given. It is
 	// empty for a change to something else, such as a role.
 	Name    string
 	Columns []string // those that an update sets
-	// Statement counts from 0, less any BEGIN and COMMIT.
+	// Statement is the index of the statement, not counting BEGIN and COMMIT.
 	Statement int
 }
 
 // Touches lists what sql would read, call and change. Text in a constant or a comment is
-// not looked at, except in the body of a function or a DO block, which is skimmed as SQL that does not parse is.
+// not looked at, except for the body of a function or a DO block. That, and SQL that does not parse, go to Skim.
 func Touches(sql string) []Touch {
 	var parsed struct {
 		Statements []struct {
@@ -147,7 +147,7 @@ func (t *toucher) named(node object) {
 		if parts := names(at(value, "items")); key == "List" && parts != nil {
 			kind := node["removeType"]
 			if kind == "OBJECT_POLICY" || kind == "OBJECT_TRIGGER" || kind == "OBJECT_RULE" || node["objtype"] == "OBJECT_COLUMN" {
-				parts = parts[:len(parts)-1] // its table's
+				parts = parts[:len(parts)-1] // what is left names the table
 			}
 			if t.add(Alter, strings.Join(parts, ".")); kind == "OBJECT_TABLE" {
 				t.add(Delete, strings.Join(parts, "."))

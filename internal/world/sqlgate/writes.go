@@ -4,7 +4,7 @@ import "slices"
 
 // CheckWrites is Check for a user who may change rows, and nothing else: not the
 // schema, the session, nor who they act as. It allows several statements, and
-// returns them to be run in one transaction. A BEGIN and a COMMIT round them are dropped.
+// returns them to be run in one transaction. A BEGIN and a COMMIT around them are dropped.
 func (g *Gate) CheckWrites(sql string) (statements []string, v Verdict) {
 	writer := *g
 	writer.writes = true
@@ -23,7 +23,7 @@ func (g *Gate) CheckWrites(sql string) (statements []string, v Verdict) {
 	return statements, v
 }
 
-// runs reports whether a kind of statement is let through, if all within it is.
+// runs reports whether a kind of statement is allowed, provided that everything in it is.
 func (g *Gate) runs(kind string, node object) bool {
 	changesRows := slices.Contains([]string{"InsertStmt", "UpdateStmt", "DeleteStmt", "MergeStmt"}, kind)
 	// An UPDATE of pg_settings is a SET.

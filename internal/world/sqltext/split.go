@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-// Statement is one statement of a file, less leading comments and the semicolon.
+// Statement is one statement of a file, without leading comments and the semicolon.
 type Statement struct {
 	SQL  string
 	Line int // where SQL starts in the file
@@ -17,8 +17,8 @@ var dollarTag = regexp.MustCompile(`^\$([A-Za-z_\x{80}-\x{10FFFF}][0-9A-Za-z_\x{
 var routine = regexp.MustCompile(`(?i)^create (?:or replace )?(?:function|procedure)\b`)
 
 // Split cuts text at each semicolon outside quotes, comments, parentheses and
-// BEGIN ATOMIC bodies. It does not parse, so that the server is the one to
-// judge syntax, whatever its version, and no file is too large or too deep.
+// BEGIN ATOMIC bodies. It does not parse, so that the server
+// judges the syntax, whatever its version, and no file is too large or too deep.
 func Split(text string) []Statement {
 	var (
 		statements    []Statement

@@ -31,24 +31,24 @@ func Hash(files Files) string {
 	return hex.EncodeToString(h.Sum(nil))
 }
 
-// passedOver are folders that tools fill, and that are nobody's work.
-var passedOver = []string{".git", "node_modules", ".venv", "__pycache__", ".temp", ".branches"}
+// generated are folders that tools fill. They are not the agent's work.
+var generated = []string{".git", "node_modules", ".venv", "__pycache__", ".temp", ".branches"}
 
-// Walk visits each file under dir, in order. A link is followed to a file. One that
-// leads out or nowhere, and anything else that is no file, is visited with an error.
+// Walk visits each file under dir, in order. A link is followed to a file. A link that
+// leaves the tree or is broken, and anything that is not a regular file, is visited with an error.
 func Walk(fsys fs.FS, dir string, visit func(name string, info fs.FileInfo, err error) error) error {
 	return fs.WalkDir(fsys, dir, func(name string, entry fs.DirEntry, err error) error {
 		switch {
 		case err != nil:
 			return visit(name, nil, Explain(err))
-		case name != dir && slices.Contains(passedOver, entry.Name()) && entry.IsDir():
+		case name != dir && slices.Contains(generated, entry.Name()) && entry.IsDir():
 			return fs.SkipDir
-		case entry.IsDir(), name != dir && slices.Contains(passedOver, entry.Name()):
+		case entry.IsDir(), name != dir && slices.Contains(generated, entry.Name()):
 			return nil
 		}
 		info, err := fs.Stat(fsys, name)
 		switch {
-		case err == nil && info.IsDir(): // a link within the tree, whose files are met where they are
+		case err == nil && info.IsDir(): // a link within the tree, whose files are visited at their real paths
 			return nil
 		case err == nil && !info.Mode().IsRegular():
 			err = fmt.Errorf("%s: %w", name, ErrNotAFile)
@@ -57,7 +57,7 @@ func Walk(fsys fs.FS, dir string, visit func(name string, info fs.FileInfo, err 
 	})
 }
 
-// Vet returns the first thing under dir that Walk objects to. A missing dir is sound.
+// Vet returns the first error that Walk finds under dir. A missing dir is not an error.
 func Vet(fsys fs.FS, dir string) error {
 	return Walk(fsys, dir, func(name string, _ fs.FileInfo, err error) error {
 		if name == dir && errors.Is(err, fs.ErrNotExist) {
@@ -107,7 +107,7 @@ func Changes(start Files, now fs.FS) []record.File {
 		default:
 			file.Text, room = string(data), room-info.Size()
 		}
-		// What makes the database is always listed.
+		// The files that the database is built from are always listed.
 		if len(changes) < mostFiles || strings.HasPrefix(name, "supabase/") {
 			changes = append(changes, file)
 		}

@@ -1,5 +1,5 @@
-// Package workspace is the files that an agent works on: a folder that nothing
-// can reach out of, and the trees that it is made from and compared with.
+// Package workspace is the files that an agent works on: a folder that no path or link
+// can escape, and the trees that it is made from and compared with.
 package workspace
 
 import (
@@ -80,7 +80,7 @@ func (d *Dir) Remove(name string) error { return Explain(d.root.Remove(name)) }
 // ErrNotAFile is a folder, or something such as a pipe, where a file should be.
 var ErrNotAFile = errors.New("it is not a file")
 
-// Explain rewords an error of the file system with the path alone, and marks a way out as ErrOutside.
+// Explain rewords an error of the file system to give only the path and the cause. An escape becomes ErrOutside.
 func Explain(err error) error {
 	pathErr, ok := errors.AsType[*fs.PathError](err)
 	switch {

@@ -22,11 +22,11 @@ type options struct {
 
 type command struct {
 	run      func(*call, context.Context, []string) error
-	operands bool // it takes some
+	operands bool // it takes arguments besides flags
 	database bool // it needs a database that has not been stopped
 }
 
-// commands is a function so that its members can list it.
+// commands is a function so that a command can list the commands without an initialization cycle.
 func commands() map[string]command {
 	return map[string]command{
 		"init":           {run: (*call).init},
@@ -74,7 +74,7 @@ func (k *call) flags() *pflag.FlagSet {
 
 func (k *call) run(ctx context.Context) (exit int, err error) {
 	flags := k.flags()
-	// SQL may begin with a comment, which is no flag.
+	// SQL may begin with a comment, which must not be read as a flag.
 	args := slices.Clone(k.args)
 	if i := slices.IndexFunc(args, func(arg string) bool { return strings.HasPrefix(arg, "-- ") }); i >= 0 {
 		args[i] = " " + args[i]

@@ -19,7 +19,7 @@ func (k *call) newMigration(_ context.Context, operands []string) error {
 	if len(operands) != 1 || strings.ContainsAny(operands[0], `/\`) {
 		return errors.New("give the migration one name: supabase migration new NAME")
 	}
-	// Two made within a second must not share a version.
+	// Two migrations made within a second must not share a version.
 	version := ""
 	for at := time.Now().UTC(); version == ""; at = at.Add(time.Second) {
 		if taken, _ := fs.Glob(k.Workspace.FS(), migrations+"/"+at.Format("20060102150405")+"_*"); taken == nil {

@@ -21,15 +21,6 @@ import (
 	"pgtrial/internal/world/workspace"
 )
 
-// current is the world for a query to run in. The stack is not held meanwhile, so a slow one blocks no reset.
-func (k *call) current() (w *world.World) {
-	_ = k.Recorder.With(func(s *localdev.Instance) error {
-		w = s.World
-		return nil
-	})
-	return w
-}
-
 func (k *call) query(ctx context.Context, operands []string) (err error) {
 	sql := strings.Join(operands, " ")
 	if k.file != "" {
@@ -43,7 +34,7 @@ func (k *call) query(ctx context.Context, operands []string) (err error) {
 	if k.readOnly {
 		sql = "set transaction read only; " + sql
 	}
-	result, err := k.current().Execute(ctx, sql, k.Timeout, table.Limits{Rows: 1000, Bytes: 1 << 20})
+	result, err := k.Recorder.World().Execute(ctx, sql, k.Timeout, table.Limits{Rows: 1000, Bytes: 1 << 20})
 	if err != nil {
 		return err
 	}
@@ -54,7 +45,7 @@ func (k *call) query(ctx context.Context, operands []string) (err error) {
 	case k.output == "json":
 		err = k.sayJSON(rows.Objects())
 	case k.output == "csv":
-		k.tell("out", asCSV(rows))
+		k.send("out", asCSV(rows))
 	default:
 		k.say("%s", rows.Markdown())
 	}
@@ -80,7 +71,7 @@ func asCSV(t *table.Table) string {
 
 // test runs pgTAP files as pg_prove would.
 func (k *call) test(ctx context.Context, paths []string) error {
-	w := k.current()
+	w := k.Recorder.World()
 	var installed bool
 	if err := w.Inspect(ctx, &installed, "select to_json(exists (select from pg_available_extensions where name = 'pgtap'))"); err != nil {
 		return ours(err)

@@ -37,7 +37,7 @@ func (k *call) init(context.Context, []string) error {
 	return err
 }
 
-// start has only the migrations to see to: the world is up before the agent is.
+// start only applies the migrations, because the world is already running.
 func (k *call) start(ctx context.Context, _ []string) error {
 	k.stopped.Store(false)
 	if err := k.sync(ctx, false); err != nil {

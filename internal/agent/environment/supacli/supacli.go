@@ -1,5 +1,5 @@
-// Package supacli is the supabase command of a sandbox. Inside is only a short
-// script; the work is done out here, on the trial's world.
+// Package supacli is the supabase command of a sandbox. The sandbox holds only a short
+// script, which sends its arguments to this package. The work is done here, on the trial's world.
 package supacli
 
 import (
@@ -69,22 +69,22 @@ func (c *CLI) serve(conn net.Conn) {
 	defer leave()
 	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
 	k := &call{CLI: c, conn: conn, from: bufio.NewReader(io.LimitReader(conn, 32<<20))}
-	if k.hear() != c.token {
+	if k.receive() != c.token {
 		return
 	}
-	count, _ := strconv.Atoi(k.hear())
+	count, _ := strconv.Atoi(k.receive())
 	for range min(count, 10_000) {
-		k.args = append(k.args, k.hear())
+		k.args = append(k.args, k.receive())
 	}
 	exit, err := k.run(ctx)
 	if ours, ok := errors.AsType[fault](err); ok && ctx.Err() == nil {
 		c.Fault(fmt.Errorf("supabase %s failed on our side: %w", strings.Join(k.args, " "), ours.error))
 	}
 	if err != nil {
-		k.tell("err", err.Error()+"\n")
+		k.send("err", err.Error()+"\n")
 		exit = 1
 	}
-	k.tell("exit", strconv.Itoa(exit))
+	k.send("exit", strconv.Itoa(exit))
 }
 
 // fault marks an error as ours, and not the agent's.
@@ -97,22 +97,22 @@ func ours(err error) error {
 	return fault{err}
 }
 
-func (k *call) hear() string {
+func (k *call) receive() string {
 	text, _ := k.from.ReadString(0)
 	return strings.TrimSuffix(text, "\x00")
 }
 
-func (k *call) tell(verb, text string) {
+func (k *call) send(verb, text string) {
 	fmt.Fprintf(k.conn, "%s\x00%s\x00", verb, strings.ReplaceAll(text, "\x00", ""))
 }
 
-func (k *call) say(format string, args ...any)  { k.tell("out", fmt.Sprintf(format, args...)+"\n") }
-func (k *call) warn(format string, args ...any) { k.tell("err", fmt.Sprintf(format, args...)+"\n") }
+func (k *call) say(format string, args ...any)  { k.send("out", fmt.Sprintf(format, args...)+"\n") }
+func (k *call) warn(format string, args ...any) { k.send("err", fmt.Sprintf(format, args...)+"\n") }
 
 // read has the script read a file, so that it is one that the agent can see.
 func (k *call) read(path string) (string, error) {
-	k.tell("file", path)
-	text, status := k.hear(), k.hear()
+	k.send("file", path)
+	text, status := k.receive(), k.receive()
 	if status != "0" {
 		return "", fmt.Errorf("%s cannot be read", path)
 	}
@@ -120,20 +120,20 @@ func (k *call) read(path string) (string, error) {
 }
 
 func (k *call) stdin() string {
-	k.tell("stdin", "")
-	return k.hear()
+	k.send("stdin", "")
+	return k.receive()
 }
 
-// passOn gives the command to the real CLI, if there is one. If that fails, it may
-// well be for want of Docker or a network.
+// passOn gives the command to the real CLI, if there is one. If that fails, it is
+// noted as a gap, because the cause may be that the sandbox has no Docker or network.
 func (k *call) passOn(why string) (exit int, err error) {
 	line := strings.Join(append([]string{"supabase"}, k.args...), " ")
 	if k.Real == "" {
 		k.Recorder.Gap(line)
 		return 1, fmt.Errorf("%s is not available here. These are: %s", why, strings.Join(names(), ", "))
 	}
-	k.tell("real", k.Real)
-	if exit, err = strconv.Atoi(k.hear()); exit != 0 {
+	k.send("real", k.Real)
+	if exit, err = strconv.Atoi(k.receive()); exit != 0 {
 		k.Recorder.Gap(line + " (the real CLI failed)")
 	}
 	return exit, err

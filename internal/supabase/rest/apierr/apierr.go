@@ -76,8 +76,8 @@ var statuses = func() map[string]int {
 	return m
 }()
 
-// From returns the response for any error. signedIn tells a refusal that signing
-// in might cure, 401, from one that it would not, 403.
+// From returns the response for any error. A denied privilege is a 403 if the
+// caller is signedIn, and otherwise a 401.
 func From(err error, signedIn bool) *Error {
 	if e, ok := errors.AsType[*Error](err); ok {
 		return e
@@ -113,7 +113,7 @@ func From(err error, signedIn bool) *Error {
 	return e
 }
 
-// Sendable replaces a status that SQL chose, and that cannot end an HTTP exchange.
+// Sendable replaces a status that SQL chose, if it cannot be the final status of an HTTP response.
 func Sendable(status int) int {
 	if status < 200 || status > 999 {
 		return http.StatusInternalServerError

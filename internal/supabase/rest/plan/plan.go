@@ -25,7 +25,7 @@ type Plan struct {
 	MaxRows int64
 }
 
-// ReadOnly reports whether the transaction is.
+// ReadOnly reports whether the request's transaction is read-only.
 func (p *Plan) ReadOnly() bool { return p.Request.Reads() || p.Call != nil && !p.Call.Volatile }
 
 // HasBody reports whether the response gives the rows.
@@ -179,7 +179,7 @@ func (pl planner) write(table *schema.Table, read *Node) (*Write, error) {
 	return w, nil
 }
 
-// needs lists the columns that n reads from the rows under it, with also, sorted.
+// needs lists, in order of name, the columns that n reads from its source rows, together with those in also.
 func (n *Node) needs(also []string) []string {
 	names := map[string]bool{}
 	add := func(more ...string) {
@@ -193,7 +193,7 @@ func (n *Node) needs(also []string) []string {
 	}
 	for _, child := range n.Children {
 		if child.Via.Function != nil {
-			add("*") // there is no telling what it reads
+			add("*") // it could read any column
 		}
 		add(cmp.Or(child.Via.Into, child.Via).FromColumns...)
 	}

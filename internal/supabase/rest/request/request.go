@@ -103,7 +103,7 @@ func (r *Request) Reads() bool {
 	return r.Method == http.MethodGet || r.Method == http.MethodHead || r.Method == http.MethodOptions
 }
 
-// Parse reads a request whose path has lost its /rest/v1. schemas are the exposed
+// Parse reads a request whose path has no /rest/v1 prefix. schemas are the exposed
 // ones, and the first is the default. An error is an *apierr.Error.
 func Parse(method string, u *url.URL, header http.Header, body []byte, schemas []string) (*Request, error) {
 	r := &Request{Method: method, Accept: parseAccept(header.Get("Accept")), Prefer: parsePrefer(header.Values("Prefer")), ContentType: Media{Type: JSON}}

@@ -1,4 +1,4 @@
-// Package schema is the Data API's picture of a database: its settings, and what
+// Package schema is the Data API's schema cache: its settings, and what
 // the exposed schemas hold. Grants and policies are not in it; PostgreSQL
 // enforces those on every request.
 package schema

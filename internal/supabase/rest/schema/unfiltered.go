@@ -12,7 +12,7 @@ import (
 var startsWrite = regexp.MustCompile(`(?i)^(e?'|\$\w*\$)\s*(update|delete|with)\s`)
 
 // mayWriteUnfiltered reports whether a function's body has an UPDATE or DELETE with
-// no WHERE clause, or could build one. To say so wrongly only costs time.
+// no WHERE clause, or could build one. A false positive only costs time.
 func mayWriteUnfiltered(body string) bool {
 	tokens := slices.Collect(sqltext.Tokens(body))
 	if has(tokens, "execute") && slices.ContainsFunc(tokens, startsWrite.MatchString) {
