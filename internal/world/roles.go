@@ -40,8 +40,8 @@ func (o override) without(now Login) Login {
 	return now
 }
 
-// roleBook records what pgtrial itself has done to the cluster's roles. It goes by OID, since a project can give a role any name.
-type roleBook struct {
+// roleChanges records what pgtrial itself has done to the cluster's roles. It goes by OID, since a project can give a role any name.
+type roleChanges struct {
 	made       []uint32
 	overridden map[uint32]override
 }
@@ -74,7 +74,7 @@ func (w *World) readRoles(ctx context.Context, name string) (roles []role, err e
 }
 
 // projectLogin is r's login as the project, or an agent, left it.
-func (b *roleBook) projectLogin(r role) Login {
+func (b *roleChanges) projectLogin(r role) Login {
 	if o, ok := b.overridden[r.oid]; ok {
 		return o.without(r.login)
 	}

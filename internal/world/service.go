@@ -44,5 +44,5 @@ func (w *World) StartProgram(program string, args, env []string) (ended func() e
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	return w.cluster.Accompany(program, args, env)
+	return w.cluster.StartProgram(program, args, env)
 }

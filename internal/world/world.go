@@ -1,12 +1,11 @@
-// Package world runs a project: a disposable copy of it, or a
-// database that the user attached. Everything is read through it as a persona.
+// Package world runs a project's database: a disposable copy, or an existing database that the user attached. Queries run as
+// a Persona. What depends on the kind of project, such as Supabase, is behind the interface Platform.
 package world
 
 import (
 	"cmp"
 	"context"
 	_ "embed"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -32,10 +31,10 @@ type Options struct {
 	// CacheBytes is how much the cache's data folders may hold. Zero is DefaultCacheBytes.
 	CacheBytes int64
 	Fresh      bool // load the project even if it is cached
-	// Writable makes a world for one user alone, which can serve an API. Otherwise
+	// Writable makes a world for one trial alone, which can serve an API. Otherwise
 	// it is sealed, for read-only trials to share.
 	Writable bool
-	// Guarded is for a writable world in which an agent writes as a user. The API's
+	// Guarded is for a writable world in which an agent writes as a user. The users'
 	// roles lose the functions that would change who they act as.
 	Guarded bool
 	Listen  postgres.Listen
@@ -44,7 +43,7 @@ type Options struct {
 	LoadTimeout      time.Duration     // for each file of the project
 	Progress         func(what string) // optional; told of each slow step
 
-	twinOf *World // set by World.Options
+	copyOf *World // set by World.Options
 }
 
 // Info has moved to package record.
@@ -59,7 +58,7 @@ type World struct {
 	server    Server
 	actSQL    string // see become
 	types     table.Types
-	inspector *Persona    // sees past RLS, and is never lent to an agent
+	inspector *Persona    // see Inspector
 	held      sync.Map    // texts that Lacks has found
 	origin    origin      // zero when attached
 	outdated  atomic.Bool // the cache no longer holds its origin
@@ -68,7 +67,7 @@ type World struct {
 	cluster *postgres.Cluster // nil when attached
 	pools   map[string]*pgxpool.Pool
 	witness witness
-	roles   roleBook
+	roles   roleChanges
 	api     io.Closer // see SetAPI
 
 	successors []*World
@@ -82,19 +81,21 @@ func newWorld(o Options, server Server) *World {
 	}
 	o.Grants = cmp.Or(o.Grants, about.Grants)
 	return &World{
-		Info:    record.WorldInfo{Project: about.Name, ProjectHash: about.Hash, Postgres: o.Install.Version, Grants: string(o.Grants), Notes: []string{}},
+		Info: record.WorldInfo{
+			Project: about.Name, ProjectHash: about.Hash, Postgres: o.Install.Version, Grants: string(o.Grants), Notes: []string{},
+		},
 		options: o,
 		about:   about,
 		server:  server,
-		actSQL:  actSQL(about, o.Writable || server.Major == 0),
+		actSQL:  actSQL(about, o.Writable),
 		pools:   map[string]*pgxpool.Pool{},
-		roles:   roleBook{overridden: map[uint32]override{}},
+		roles:   roleChanges{overridden: map[uint32]override{}},
 	}
 }
 
 // Prepare loads a project into the cache, unless it is there, so that a fault in the project is known before any trial
 // starts it. The Info has no notes.
-func Prepare(ctx context.Context, o Options) (Info, error) {
+func Prepare(ctx context.Context, o Options) (record.WorldInfo, error) {
 	w := newWorld(o, Server{o.Install.Major, o.Install.Extensions(ctx)})
 	p := w.entry(ctx)
 	if _, err := readManifest(p.dir()); err == nil && !o.Fresh {
@@ -117,8 +118,8 @@ func Start(ctx context.Context, o Options) (_ *World, err error) {
 	}
 	w.Info.Notes = append(append(w.Info.Notes, w.about.Notes...), w.origin.Notes...)
 	// A seed can make new ids and times at each load, so two loads would give different answers.
-	if twin := o.twinOf; twin != nil && twin.Info.ProjectHash == w.Info.ProjectHash && twin.origin.Load != w.origin.Load {
-		twin.outdated.Store(true)
+	if first := o.copyOf; first != nil && first.Info.ProjectHash == w.Info.ProjectHash && first.origin.Load != w.origin.Load {
+		first.outdated.Store(true)
 		return nil, errors.Join(errReloaded, w.Close())
 	}
 	if err = w.noteLoader(ctx); err == nil && (!o.Writable || o.Guarded) {
@@ -159,6 +160,7 @@ func Attach(ctx context.Context, platform Platform, url string, statementTimeout
 	w := newWorld(Options{Platform: platform, StatementTimeout: statementTimeout}, Server{})
 	w.Info.Project, w.Info.Attached = fmt.Sprintf("database %s at %s:%d", config.Database, config.Host, config.Port), true
 	w.inspector, w.pools[""] = &Persona{pool: pool}, pool
+	w.actSQL = actSQL(w.about, true)
 	if err := w.learn(ctx); err != nil {
 		return nil, errors.Join(fmt.Errorf("attaching: %w", err), w.Close())
 	}
@@ -186,47 +188,17 @@ func (w *World) learn(ctx context.Context) error {
 	return nil
 }
 
-// Inspect is Catalog with no persona: it runs as a role that sees past RLS, or
-// as the attached database's login.
-func (w *World) Inspect(ctx context.Context, into any, sql string, args ...string) error {
-	return w.Catalog(ctx, w.inspector, into, sql, args...)
-}
-
-// Neutral inspects a world with only pg_catalog on the search path, so that no
-// function of the project's can stand in for one that our query names.
-type Neutral struct{ *World }
-
-// Inspect is as World's.
-func (n Neutral) Inspect(ctx context.Context, into any, sql string, args ...string) error {
-	p := *n.inspector
-	p.path = "pg_catalog, pg_temp"
-	return n.Catalog(ctx, &p, into, sql, args...)
-}
-
-// Catalog runs a query of ours that returns one JSON value, as p, and decodes it.
-// A short timeout for agents does not apply to it.
-func (w *World) Catalog(ctx context.Context, p *Persona, into any, sql string, args ...string) error {
-	var result []byte
-	if err := w.transact(ctx, p, max(w.options.StatementTimeout, patience), []statement{{sql, args}}, nil, func(values [][]byte) { result = append(result, values[0]...) }); err != nil {
-		return err
-	}
-	if result == nil {
-		return nil
-	}
-	return json.Unmarshal(result, into)
-}
-
-// Options say how to start another world with the very rows that w began with, unless it is attached.
+// Options say how to start another world with the same rows that w began with. ok is false if w is attached.
 func (w *World) Options() (_ Options, ok bool) {
 	o := w.options
-	o.Fresh, o.Progress, o.twinOf = false, nil, w
+	o.Fresh, o.Progress, o.copyOf = false, nil, w
 	return o, !w.Info.Attached
 }
 
 var errReloaded = errors.New("the project was loaded into the cache again during the run, so a copy of it would have other rows")
 
-// Check returns why w can serve no more trials, or nil. An attached database is
-// not ours to judge, and is connected to anew as needed.
+// Check returns why w can serve no more trials, or nil. An attached database always
+// passes, because its pool reconnects as needed.
 func (w *World) Check(ctx context.Context) error {
 	if w.Info.Attached {
 		return nil
@@ -247,7 +219,7 @@ func (w *World) Successor(ctx context.Context) (*World, error) {
 		_ = w.cluster.Close() // a full disk may be why it stopped
 	}
 	o, _ := w.Options()
-	o.twinOf = nil
+	o.copyOf = nil
 	next, err := Start(ctx, o)
 	if err == nil {
 		w.successors = append(w.successors, next)
@@ -255,10 +227,7 @@ func (w *World) Successor(ctx context.Context) (*World, error) {
 	return next, err
 }
 
-// Inspector is who Inspect acts as. It must never be lent to an agent under test.
-func (w *World) Inspector() *Persona { return w.inspector }
-
-// Writable reports whether the world's rows can change by our doing.
+// Writable reports whether the world's rows can be changed through it.
 func (w *World) Writable() bool { return w.options.Writable }
 
 // Platform is what the world was started or attached with.
@@ -280,12 +249,12 @@ func (w *World) Lost() <-chan struct{} { return w.cluster.Stopped() }
 
 // Close ends every connection, and stops and removes the world's own server.
 func (w *World) Close() error {
+	var err error
+	if api := w.API(); api != nil { // without the lock, because a service may use the world as it stops
+		err = api.Close()
+	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	var err error
-	if w.api != nil {
-		err = w.api.Close()
-	}
 	if w.cluster != nil {
 		err = errors.Join(err, w.cluster.Close())
 	}

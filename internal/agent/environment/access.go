@@ -21,55 +21,52 @@ type Access struct {
 	Workspace     string // empty if there is none
 }
 
-// Open serves the world on the machine's own ports, once.
-func (s *Environment) Open() (*Access, error) {
-	if s.access != nil {
-		return s.access, nil
+// Open serves the world on the machine's own ports. Later calls return the same Access.
+func (e *Environment) Open() (_ *Access, err error) {
+	if e.access == nil {
+		if e.access, err = e.open(); err != nil {
+			e.access, err = nil, fmt.Errorf("the trial's world could not be served: %w", err)
+		}
 	}
-	a, err := s.open()
-	if err != nil {
-		return nil, fmt.Errorf("the trial's world could not be served: %w", err)
-	}
-	s.access = a
-	return a, nil
+	return e.access, err
 }
 
-func (s *Environment) open() (*Access, error) {
+func (e *Environment) open() (*Access, error) {
 	a := &Access{Keys: &token.Keys{}}
-	if s.Workspace != nil {
-		a.Workspace = s.Workspace.Path
+	if e.Workspace != nil {
+		a.Workspace = e.Workspace.Path
 	}
-	if s.Twin != nil {
-		twin, err := localdev.Start(s.ctx, *s.Twin)
+	if e.Twin != nil {
+		twin, err := localdev.Start(e.ctx, *e.Twin)
 		if err != nil {
 			return nil, err
 		}
-		s.recorder, s.closers = recorder.New(s.ctx, twin, s.Record), append(s.closers, func() { _ = twin.Close() })
+		e.recorder, e.closers = recorder.New(e.ctx, twin, e.Record), append(e.closers, func() { _ = twin.Close() })
 	}
-	if s.recorder == nil {
+	if e.recorder == nil {
 		return a, nil
 	}
-	keys, err := s.recorder.Keys(s.ctx)
+	keys, err := e.recorder.Keys(e.ctx)
 	if err != nil {
 		return nil, err
 	}
-	if a.Keys = keys; s.Email != "" {
-		a.UserID, a.Token, err = s.recorder.SignIn(s.ctx, s.Email)
+	if a.Keys = keys; e.Email != "" {
+		a.UserID, a.Token, err = e.recorder.SignIn(e.ctx, e.Email)
 	}
-	if err == nil && s.Twin != nil {
-		err = s.recorder.ForbidWrites(s.ctx)
+	if err == nil && e.Twin != nil {
+		err = e.recorder.ForbidWrites(e.ctx)
 	}
 	if err == nil {
-		a.APIURL, a.DBURL, err = s.serveWorld(&s.Ports, rand.Text())
+		a.APIURL, a.DBURL, err = e.serveWorld(&e.Ports, rand.Text())
 	}
 	return a, err
 }
 
-func (s *Environment) serveWorld(ports *sandbox.Ports, password string) (apiURL, dbURL string, err error) {
-	if apiURL, err = ports.Serve(s.ctx, APIPort, s.recorder); err != nil {
+func (e *Environment) serveWorld(ports *sandbox.Ports, password string) (apiURL, dbURL string, err error) {
+	if apiURL, err = ports.Serve(e.ctx, APIPort, e.recorder); err != nil {
 		return "", "", err
 	}
-	address, err := ports.Handle(s.ctx, DBPort, s.recorder.Database(password))
+	address, err := ports.Handle(e.ctx, DBPort, e.recorder.Database(password))
 	return apiURL, recorder.DatabaseURL(address, password), err
 }
 

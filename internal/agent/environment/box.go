@@ -23,17 +23,17 @@ type Sandbox struct {
 	Authority *proxy.Authority
 }
 
-var looking sync.Mutex
+var portCheck sync.Mutex
 
 // Check refuses an unconfined shell while a local Supabase seems to be running.
-// Agents type its address by heart, and would change the user's own database.
+// Agents know its usual address, and would change the user's own database.
 func (s *Sandbox) Check() error {
 	if s.Host.Bubblewrap != "" {
 		return nil
 	}
-	looking.Lock()
-	defer looking.Unlock()
-	// Binding tells without connecting to anything. macOS objects only to the very same address.
+	portCheck.Lock()
+	defer portCheck.Unlock()
+	// Binding shows whether the port is taken, without connecting to it. macOS refuses only the exact address, so both are tried.
 	for _, address := range [][4]byte{{127, 0, 0, 1}, {}} {
 		fd, err := syscall.Socket(syscall.AF_INET, syscall.SOCK_STREAM, 0)
 		if err != nil {
@@ -47,37 +47,37 @@ func (s *Sandbox) Check() error {
 	return nil
 }
 
-// Box returns the trial's sandbox, with its proxy. Around a workspace it also has the
-// world's ports and the supabase command. Elsewhere those would let an agent be
+// Box returns the trial's sandbox, with its proxy. With a workspace it also has the
+// world's ports and the supabase command. In a read-only trial those would let an agent act as
 // someone other than its user.
-func (s *Environment) Box() (*sandbox.Box, error) {
-	s.shell = true
-	if s.Sandbox == nil {
+func (e *Environment) Box() (*sandbox.Box, error) {
+	e.shell = true
+	if e.Sandbox == nil {
 		return nil, errors.New("there is no sandbox")
 	}
-	return s.box()
+	return e.box()
 }
 
-func (s *Environment) furnish() (*sandbox.Box, error) {
-	if err := s.Sandbox.Check(); err != nil {
+func (e *Environment) newBox() (*sandbox.Box, error) {
+	if err := e.Sandbox.Check(); err != nil {
 		return nil, err
 	}
 	dir := ""
-	if s.Workspace != nil {
-		dir = s.Workspace.Path
+	if e.Workspace != nil {
+		dir = e.Workspace.Path
 	}
-	box, err := s.Sandbox.Host.New(dir)
+	box, err := e.Sandbox.Host.New(dir)
 	if err != nil {
 		return nil, err
 	}
-	s.closers = append(s.closers, func() { _ = box.Close() }) // the watchdog removes what is left
-	out := &proxy.Proxy{Authority: s.Sandbox.Authority, Page: s.Page.Read, Allow: s.Hosts, Record: s.Transcript.Add}
-	if s.Page != nil {
-		if address, err := url.Parse(s.Page.URL); err == nil {
+	e.closers = append(e.closers, func() { _ = box.Close() }) // the watchdog removes what is left
+	out := &proxy.Proxy{Authority: e.Sandbox.Authority, Page: e.Page.Read, Allow: e.Hosts, Record: e.Transcript.Add}
+	if e.Page != nil {
+		if address, err := url.Parse(e.Page.URL); err == nil {
 			out.PageHost = address.Hostname()
 		}
 	}
-	if err := out.Install(s.ctx, box); err != nil || s.Workspace == nil {
+	if err := out.Install(e.ctx, box); err != nil || e.Workspace == nil {
 		return box, err
 	}
 
@@ -85,30 +85,30 @@ func (s *Environment) furnish() (*sandbox.Box, error) {
 	if !box.Confined() { // the machine's other users can reach the port
 		password = rand.Text()
 	}
-	cli := &supacli.CLI{Recorder: s.recorder, Workspace: s.Workspace, Real: s.Sandbox.Host.Look("supabase"), Timeout: s.SQLTimeout, Fault: s.fail}
-	if cli.APIURL, cli.DBURL, err = s.serveWorld(&box.Ports, password); err != nil {
+	cli := &supacli.CLI{Recorder: e.recorder, Workspace: e.Workspace, Real: e.Sandbox.Host.Look("supabase"), Timeout: e.SQLTimeout, Fault: e.fail}
+	if cli.APIURL, cli.DBURL, err = e.serveWorld(&box.Ports, password); err != nil {
 		return nil, err
 	}
-	return box, cli.Install(s.ctx, box)
+	return box, cli.Install(e.ctx, box)
 }
 
 // Run runs a line of bash in the sandbox.
-func (s *Environment) Run(ctx context.Context, line string) (sandbox.Outcome, error) {
-	box, err := s.box()
+func (e *Environment) Run(ctx context.Context, line string) (sandbox.Outcome, error) {
+	box, err := e.box()
 	if err != nil {
 		return sandbox.Outcome{}, err
 	}
-	return box.Shell(ctx, line, s.Shell)
+	return box.Shell(ctx, line, e.Shell)
 }
 
 // AddShell adds the tool bash to the kit, if there is a workspace and a sandbox.
-func (s *Environment) AddShell() {
-	if s.Workspace == nil || s.Sandbox == nil {
+func (e *Environment) AddShell() {
+	if e.Workspace == nil || e.Sandbox == nil {
 		return
 	}
-	s.shell = true
-	s.Kit.Add(tools.Bash, func(ctx context.Context, args tools.Args) tools.Reply {
-		out, err := s.Run(ctx, args["command"])
+	e.shell = true
+	e.Kit.Add(tools.Bash, func(ctx context.Context, args tools.Args) tools.Reply {
+		out, err := e.Run(ctx, args["command"])
 		reason := fmt.Sprintf("exit code %d", out.Exit)
 		switch {
 		case err != nil:
@@ -116,7 +116,7 @@ func (s *Environment) AddShell() {
 		case out.Exceeded != "":
 			reason = sandbox.Exceeded{Limit: out.Exceeded}.Error()
 		case out.TimedOut:
-			reason = fmt.Sprintf("stopped after %s", s.Shell.Time)
+			reason = fmt.Sprintf("stopped after %s", e.Shell.Time)
 		case out.Exit == 0:
 			return tools.Reply{Body: cmp.Or(out.Output, "(no output)"), Outcome: record.OK}
 		}

@@ -48,19 +48,19 @@ type Setting struct {
 
 	Sandbox   *Sandbox
 	Commands  *Commands
-	Hosts     []string          // those that the sandbox may reach
-	Variables map[string]string // those of the user's that their MCP servers ask for
+	Hosts     []string          // the hosts that the sandbox may reach
+	Variables map[string]string // the user's variables that their MCP servers ask for
 
 	BodyBytes  int
 	SQLTimeout time.Duration
 	Shell      sandbox.Limits
 }
 
-// Environment is one trial's.
+// Environment belongs to one trial.
 type Environment struct {
 	Setting
 	Kit *tools.Kit // set it before anything is served
-	// Ports are the machine's own.
+	// Ports are on the machine itself, outside any sandbox.
 	Ports sandbox.Ports
 
 	ctx      context.Context
@@ -72,7 +72,7 @@ type Environment struct {
 	listed   atomic.Bool
 	shell    bool
 
-	confined, unconfined atomic.Bool // whether a program of the user's has run so
+	confined, unconfined atomic.Bool // whether a program of the user's has run with, or without, a sandbox
 
 	mu    sync.Mutex
 	fault error
@@ -80,52 +80,52 @@ type Environment struct {
 
 // New starts nothing. When ctx ends, so does all that is under way.
 func New(ctx context.Context, setting Setting) *Environment {
-	s := &Environment{Setting: setting, ctx: ctx, calls: shutdown.New(ctx)}
-	s.box = sync.OnceValues(s.furnish)
-	if s.Instance != nil {
-		s.recorder = recorder.New(ctx, s.Instance, s.Record)
+	e := &Environment{Setting: setting, ctx: ctx, calls: shutdown.New(ctx)}
+	e.box = sync.OnceValues(e.newBox)
+	if e.Instance != nil {
+		e.recorder = recorder.New(ctx, e.Instance, e.Record)
 	}
-	return s
+	return e
 }
 
 // Record adds a call to the transcript. One that broke because the trial ended is not our failure.
-func (s *Environment) Record(call record.ToolCall) {
+func (e *Environment) Record(call record.ToolCall) {
 	// The group closes a moment after ctx ends, and an agent can have left by then.
-	if call.Outcome == record.Broken && (s.ctx.Err() != nil || s.calls.Closed()) {
+	if call.Outcome == record.Broken && (e.ctx.Err() != nil || e.calls.Closed()) {
 		call.Outcome, call.Reason = record.Denied, "The trial ended before the call did."
 	}
-	s.Transcript.Add(record.Step{Call: &call})
+	e.Transcript.Add(record.Step{Call: &call})
 }
 
-func (s *Environment) fail(err error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.fault == nil {
-		s.fault = err
+func (e *Environment) fail(err error) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.fault == nil {
+		e.fault = err
 	}
 }
 
 // Sync applies the workspace's pending migrations.
-func (s *Environment) Sync(ctx context.Context) (report localdev.Report, err error) {
-	err = s.recorder.With(func(st *localdev.Instance) error {
-		report, err = st.Sync(ctx, s.Workspace.FS())
+func (e *Environment) Sync(ctx context.Context) (report localdev.Report, err error) {
+	err = e.recorder.With(func(st *localdev.Instance) error {
+		report, err = st.Sync(ctx, e.Workspace.FS())
 		return err
 	})
 	return report, err
 }
 
 // ServeTools serves a kit over MCP, and returns its URL.
-func (s *Environment) ServeTools(ports *sandbox.Ports, kit *tools.Kit) (string, error) {
-	server := kit.Server(s.Record)
+func (e *Environment) ServeTools(ports *sandbox.Ports, kit *tools.Kit) (string, error) {
+	server := kit.Server(e.Record)
 	server.AddReceivingMiddleware(func(next mcp.MethodHandler) mcp.MethodHandler {
 		return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
-			ctx, leave, ok := s.calls.Enter(ctx)
+			ctx, leave, ok := e.calls.Enter(ctx)
 			if !ok {
 				return nil, errors.New("the trial has ended")
 			}
 			defer leave()
 			if method == "tools/list" {
-				s.listed.Store(true)
+				e.listed.Store(true)
 			}
 			return next(ctx, method, req)
 		}
@@ -133,13 +133,13 @@ func (s *Environment) ServeTools(ports *sandbox.Ports, kit *tools.Kit) (string, 
 	// The path is the password, since every client can be given a URL.
 	path, routes := "/"+rand.Text()+"/mcp", http.NewServeMux()
 	routes.Handle(path, mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server },
-		&mcp.StreamableHTTPOptions{Stateless: true, JSONResponse: true, MaxRequestBodyBytes: int64(s.BodyBytes)}))
-	address, err := ports.Serve(s.ctx, toolsPort, routes)
+		&mcp.StreamableHTTPOptions{Stateless: true, JSONResponse: true, MaxRequestBodyBytes: int64(e.BodyBytes)}))
+	address, err := ports.Serve(e.ctx, toolsPort, routes)
 	return address + path, err
 }
 
 // Listed reports whether any client of ServeTools has asked what the tools are.
-func (s *Environment) Listed() bool { return s.listed.Load() }
+func (e *Environment) Listed() bool { return e.listed.Load() }
 
 // Outcome is what an environment knows of a trial, besides its steps.
 type Outcome struct {
@@ -150,17 +150,17 @@ type Outcome struct {
 }
 
 // Close ends all that the agent left running. An eval folder's world stays, to be scored.
-func (s *Environment) Close() (o Outcome) {
-	s.calls.Close()
-	if s.recorder != nil {
-		s.recorder.Close()
-		o.Gaps, o.Witness = s.recorder.Gaps(), s.recorder.Witness(s.ctx)
-		s.fail(s.recorder.With(func(st *localdev.Instance) error { return st.Lost(s.ctx) }))
+func (e *Environment) Close() (o Outcome) {
+	e.calls.Close()
+	if e.recorder != nil {
+		e.recorder.Close()
+		o.Gaps, o.Witness = e.recorder.Gaps(), e.recorder.Witness(e.ctx)
+		e.fail(e.recorder.With(func(st *localdev.Instance) error { return st.Lost(e.ctx) }))
 	}
-	s.Ports.Close()
-	for _, closer := range s.closers {
+	e.Ports.Close()
+	for _, closer := range e.closers {
 		closer()
 	}
-	o.Sandbox, o.Fault = s.confinement(), s.fault
+	o.Sandbox, o.Fault = e.confinement(), e.fault
 	return o
 }

@@ -19,18 +19,18 @@ import (
 	"pgtrial/internal/record/table"
 )
 
-// AddServers starts the user's MCP servers, and adds their tools to the kit. One with
-// the name of ours takes its place.
-func (s *Environment) AddServers(servers map[string]toolserver.Config) error {
+// AddServers starts the user's MCP servers, and adds their tools to the kit. A tool with
+// the same name as one of ours replaces it.
+func (e *Environment) AddServers(servers map[string]toolserver.Config) error {
 	owners := map[string]string{}
 	for _, name := range slices.Sorted(maps.Keys(servers)) {
-		server, err := s.connect(servers[name])
+		server, err := e.connect(servers[name])
 		if err != nil {
 			return fmt.Errorf("the MCP server %s could not be started: %w", name, err)
 		}
-		s.closers = append(s.closers, server.Close)
+		e.closers = append(e.closers, server.Close)
 		if told := server.InitializeResult(); told != nil {
-			s.Kit.Instructions = strings.TrimSpace(s.Kit.Instructions + "\n\n" + told.Instructions)
+			e.Kit.Instructions = strings.TrimSpace(e.Kit.Instructions + "\n\n" + told.Instructions)
 		}
 		for _, tool := range server.Offered {
 			schema, _ := tool.InputSchema.(map[string]any)
@@ -40,8 +40,8 @@ func (s *Environment) AddServers(servers map[string]toolserver.Config) error {
 				return fmt.Errorf("the MCP server %s gives %s an input schema whose type is not object", name, tool.Name)
 			}
 			owners[tool.Name] = name
-			s.Kit.Lend(tool, func(ctx context.Context, args json.RawMessage) (reply tools.Reply) {
-				if s.recorder.Watch(ctx, func() { reply = relay(ctx, server, tool.Name, args) }) {
+			e.Kit.Lend(tool, func(ctx context.Context, args json.RawMessage) (reply tools.Reply) {
+				if e.recorder.Watch(ctx, func() { reply = relay(ctx, server, tool.Name, args) }) {
 					reply.Outcome, reply.Reason = record.Blocked, "a task only reads, and this call wrote"
 				}
 				return reply
@@ -51,30 +51,30 @@ func (s *Environment) AddServers(servers map[string]toolserver.Config) error {
 	return nil
 }
 
-func (s *Environment) connect(config toolserver.Config) (*toolserver.Server, error) {
-	a, err := s.Open()
+func (e *Environment) connect(config toolserver.Config) (*toolserver.Server, error) {
+	a, err := e.Open()
 	if err != nil {
 		return nil, err
 	}
 	values := a.Values()
-	values["USER_EMAIL"] = s.Email
+	values["USER_EMAIL"] = e.Email
 	config = config.Fill(func(name string) string {
 		variable, isUsers := strings.CutPrefix(name, "env:")
 		if !isUsers {
 			return values[name]
 		}
-		value := s.Variables[variable]
+		value := e.Variables[variable]
 		// An attached database has no copy to point at, and the user has named both it and this variable.
-		if a.APIURL != "" && s.Commands != nil {
-			value, _ = s.Commands.Variables.Value(environ.Variable{Name: variable, Value: value}, environ.Trial{APIURL: a.APIURL, AnonKey: a.Keys.Anon})
+		if a.APIURL != "" && e.Commands != nil {
+			value, _ = e.Commands.Variables.Value(environ.Variable{Name: variable, Value: value}, environ.Trial{APIURL: a.APIURL, AnonKey: a.Keys.Anon})
 		}
 		return value
 	})
 	if config.URL != "" {
-		s.NoteUnconfined()
+		e.NoteUnconfined()
 	}
-	return toolserver.Connect(s.ctx, config, func(ctx context.Context, cmd *exec.Cmd) (int, error) {
-		return s.RunCommand(ctx, cmd, config.Command, "")
+	return toolserver.Connect(e.ctx, config, func(ctx context.Context, cmd *exec.Cmd) (int, error) {
+		return e.RunCommand(ctx, cmd, config.Command, "")
 	})
 }
 

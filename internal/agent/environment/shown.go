@@ -12,8 +12,8 @@ import (
 	"pgtrial/internal/record/table"
 )
 
-// shown is all the words of a result. Any client might show them to its model, so the agent
-// is given them too, and they are searched for what it must not see.
+// shown is all the text of an MCP tool's result. A client might show any of it to its model, so the agent
+// is given all of it, and all of it is searched for leaks.
 func shown(result *mcp.CallToolResult) string {
 	return lines(append(wordsOf(result.Content, result.StructuredContent), metaWords(result.Meta))...)
 }

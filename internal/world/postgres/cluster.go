@@ -67,13 +67,13 @@ var locales = [][]string{
 // Cluster is a running server with one database, "postgres", in a folder of its
 // own. Neither outlives this process.
 type Cluster struct {
-	install    Install
-	superuser  string
-	listen     Listen
-	scratch    *scratch.Folder
-	server     *program
-	admin      *pgx.Conn
-	companions []*program
+	install   Install
+	superuser string
+	listen    Listen
+	scratch   *scratch.Folder
+	server    *program
+	admin     *pgx.Conn
+	programs  []*program
 
 	sessionBytes int
 }
@@ -182,7 +182,7 @@ func (c *Cluster) initdb(ctx context.Context) (err error) {
 		if p.Err == nil {
 			return nil
 		}
-		err = fmt.Errorf("initdb: %s", p.lastWords())
+		err = fmt.Errorf("initdb: %s", p.failure())
 	}
 	return err
 }
@@ -283,7 +283,7 @@ func (c *Cluster) connectAdmin(ctx context.Context) error {
 		}
 		select {
 		case <-c.server.Done:
-			return errors.New(c.server.lastWords())
+			return errors.New(c.server.failure())
 		case <-ctx.Done():
 			return errors.Join(ctx.Err(), err)
 		case <-time.After(2 * time.Millisecond):
@@ -296,7 +296,7 @@ func (c *Cluster) connectAdmin(ctx context.Context) error {
 func (c *Cluster) Save(ctx context.Context, dir string) error {
 	_ = c.admin.Close(ctx)
 	if c.server.Stop(syscall.SIGINT); c.server.Err != nil {
-		return fmt.Errorf("stopping PostgreSQL: %s", c.server.lastWords())
+		return fmt.Errorf("stopping PostgreSQL: %s", c.server.failure())
 	}
 	// Finished WAL segments are kept for reuse, and would be most of each copy.
 	if out, err := c.install.command(ctx, "pg_resetwal", c.data()).CombinedOutput(); err != nil && !errors.Is(err, os.ErrNotExist) {
@@ -313,7 +313,7 @@ func (c *Cluster) Close() error {
 	if c.admin != nil {
 		_ = c.admin.Close(context.Background())
 	}
-	for _, p := range c.companions {
+	for _, p := range c.programs {
 		p.Stop(syscall.SIGKILL)
 	}
 	if c.server != nil {

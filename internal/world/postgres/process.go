@@ -31,14 +31,14 @@ func (c *Cluster) spawn(cmd *exec.Cmd, signal string) (*program, error) {
 	return &program{started, log.Name()}, nil
 }
 
-func (p *program) lastWords() string {
+func (p *program) failure() string {
 	out, _ := os.ReadFile(p.log)
 	return failure(p.Err, out)
 }
 
-// Accompany runs a program that ends when the cluster does, with env as its whole
-// environment. ended returns nil while it runs, and then its last words.
-func (c *Cluster) Accompany(path string, args, env []string) (ended func() error, err error) {
+// StartProgram runs a program that ends when the cluster does, with env as its whole
+// environment. ended returns nil while it runs, and afterwards the end of its output.
+func (c *Cluster) StartProgram(path string, args, env []string) (ended func() error, err error) {
 	cmd := exec.Command(path, args...) //nolint:noctx // Close ends it
 	// In our own folder, so that it finds no .env of the user's.
 	cmd.Dir, cmd.Env, cmd.SysProcAttr = c.scratch.Dir, append([]string{}, env...), processAttributes()
@@ -47,11 +47,11 @@ func (c *Cluster) Accompany(path string, args, env []string) (ended func() error
 	if err != nil {
 		return nil, err
 	}
-	c.companions = append(c.companions, p)
+	c.programs = append(c.programs, p)
 	return func() error {
 		select {
 		case <-p.Done:
-			return fmt.Errorf("%s ended: %s", path, p.lastWords())
+			return fmt.Errorf("%s ended: %s", path, p.failure())
 		default:
 			return nil
 		}
