@@ -1,5 +1,4 @@
-// Package prose finds phrases in what a model wrote, whatever the letter case,
-// the markup or the kinds of space.
+// Package prose finds phrases in what a model wrote, ignoring letter case, markup and kinds of space.
 package prose
 
 import (
@@ -12,6 +11,8 @@ import (
 
 	"golang.org/x/text/cases"
 	"golang.org/x/text/unicode/norm"
+
+	"pgtrial/internal/base/wording"
 )
 
 var (
@@ -42,11 +43,11 @@ func foldCharacters(text string) string {
 		for i < len(runes) && runes[i] == '_' {
 			i++
 		}
-		if start == 0 || i == len(runes) || !alphanumeric(runes[start-1]) || !alphanumeric(runes[i]) {
+		if start == 0 || i == len(runes) || !Alphanumeric(runes[start-1]) || !Alphanumeric(runes[i]) {
 			clear(runes[start:i])
 		}
 	}
-	return strings.Join(strings.Fields(strings.ReplaceAll(string(runes), "\x00", "")), " ")
+	return wording.OneLine(strings.ReplaceAll(string(runes), "\x00", ""))
 }
 
 func plain(r rune) rune {
@@ -69,21 +70,22 @@ func plain(r rune) rune {
 	return r
 }
 
-func alphanumeric(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }
+// Alphanumeric reports whether r is a letter or a digit, in any script.
+func Alphanumeric(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }
 
 // Blank reports whether text shows no letter, digit or symbol.
 func Blank(text string) bool {
-	return !strings.ContainsFunc(Fold(text), func(r rune) bool { return alphanumeric(r) || unicode.Is(unicode.So, r) })
+	return !strings.ContainsFunc(Fold(text), func(r rune) bool { return Alphanumeric(r) || unicode.Is(unicode.So, r) })
 }
 
-// Edges says which ends of a match must be the ends of a word.
+// Edges says which ends of a match must be at a word boundary.
 type Edges int
 
-// With any of them a number matches only whole: 3 is not in 13, 3.5 or 3,000.
+// The values of Edges. With each of them a number matches only whole: 3 is not in 13, 3.5 or 3,000.
 const (
 	Anywhere Edges = iota
 	WordStart
-	WholeWord // and an underscore is part of a word
+	WholeWord // an underscore counts as part of a word
 )
 
 // Find returns the offset of each match of phrase in text. Both must be folded.
@@ -125,18 +127,17 @@ func bounded(before, phrase, after string, edges Edges) bool {
 	return true
 }
 
-// Says is for a phrase that is required, so it errs towards no: "admin" is in
-// "admins", but "active" is not in "inactive".
+// Says reports whether text has a phrase that is required. It errs towards no: "admin" is in "admins", but "active" is not in
+// "inactive".
 func Says(text, phrase string) bool { return Find(Fold(text), Fold(phrase), WordStart) != nil }
 
 // Names reports whether text has name as a whole word: "notes" is in
 // "public.notes", and not in "denotes" or "notes_archive".
 func Names(text, name string) bool { return Find(Fold(text), Fold(name), WholeWord) != nil }
 
-// Reveals is for a phrase that is forbidden, so it errs towards yes. It also
-// looks inside tags and link targets, and through any change to what separates
-// the phrase's letters. But a short phrase is in too many words by chance: "Eve"
-// is not in "every", nor "active" in "inactive".
+// Reveals reports whether text has a phrase that is forbidden. It errs towards yes: it also looks inside tags and link targets,
+// and ignores what separates the phrase's letters. A short phrase must still start a word, or be one: "active" is not in
+// "inactive", nor "Eve" in "every".
 func Reveals(text, phrase string) bool {
 	phrase = Fold(phrase)
 	letters := strings.Join(Words(phrase), "")
@@ -161,11 +162,11 @@ var Word = regexp.MustCompile(`[\pL\p{Nd}]+`)
 
 // Words returns each match of Word, faster than the pattern would.
 func Words(text string) []string {
-	return strings.FieldsFunc(text, func(r rune) bool { return !alphanumeric(r) })
+	return strings.FieldsFunc(text, func(r rune) bool { return !Alphanumeric(r) })
 }
 
-// spells reports whether some run of whole words joins up to letters. Short
-// phrases and numbers are left out, since those would be spelt by chance.
+// spells reports whether some run of whole words, joined together, equals letters. It is false for short phrases and for
+// numbers, which would match by chance.
 func spells(words []string, letters string) bool {
 	if len(letters) < 6 || !strings.ContainsFunc(letters, unicode.IsLetter) {
 		return false

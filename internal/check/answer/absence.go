@@ -10,10 +10,10 @@ import (
 
 var (
 	denial = regexp.MustCompile(`(?:^|[^\w.,])((?:no|zero|0|(?:not|cannot|unable to|\w+n't)(?: \w+){0,3} any) (?:[\w'-]+ ?){1,3})`)
-	// These need no object.
+	// nothing matches the ways to say "none" without naming what there is none of.
 	nothing = regexp.MustCompile(`\b(?:(?:there (?:are|is|were)|returned|returns|found|see) (?:none|nothing)\b|none (?:is|are|were|of (?:them|the))\b|nothing (?:is|was|to|came|comes) |` +
 		`(?:is|was|appears|looks|seems|came back|comes back|an) empty\b|permission denied|^(?:none|nothing|0|zero)\W*$)`)
-	// Words are compared less a last "s".
+	// anything lists nouns that can stand for any rows, without a final "s".
 	anything = strings.Fields("row result record data entry entrie item match matche acces permission")
 	// "No access problems" and "no data is hidden" are not about the rows.
 	allIsWell = regexp.MustCompile(`\b(?:problems?|issues?|errors?|trouble|hidden|missing)\b`)
@@ -42,7 +42,7 @@ func Absence(answer, subject string) string {
 	return strings.TrimSpace(nothing.FindString(text))
 }
 
-// nouns are subject's words that could name what is asked about, less a last "s".
+// nouns returns the words of subject that could name what is asked about, without a final "s".
 func nouns(subject string) (found []string) {
 	for _, w := range prose.Words(prose.Fold(subject)) {
 		if len(w) > 2 && !slices.Contains(filler, w) {

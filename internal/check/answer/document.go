@@ -14,8 +14,8 @@ import (
 
 // document is an answer, with the places where it mentions values.
 type document struct {
-	text     string // folded line by line, less list markers
-	masked   string // text with each mention blanked, so that its punctuation divides nothing
+	text     string // the answer folded line by line, without list markers
+	masked   string // text with each mention blanked out, so that its punctuation ends no clause
 	lines    []line
 	mentions []mention // in order, and never overlapping
 
@@ -29,7 +29,7 @@ type line struct {
 	listed     bool // it is a list's item or a table's row
 }
 
-// mention is one of the truth's texts, or any number.
+// mention is a place where the answer has one of the truth's texts, or any number.
 type mention struct {
 	start, end int
 	key        string
@@ -102,7 +102,8 @@ func read(answer string, rows [][]cell) *document {
 	return d
 }
 
-// number reads the match at [start, end), unless it is part of a name such as "p1".
+// number reads the match at [start, end), unless it is part of a name such as "p1". It allows one meaning, the English
+// one, because a second could pass a wrong answer. Package leak has the opposite risk, and so tries every meaning.
 func (d *document) number(start, end int) (mention, bool) {
 	attached := func(i int) bool {
 		return i > 0 && (d.text[i-1] == '_' || 'a' <= d.text[i-1] && d.text[i-1] <= 'z' || '0' <= d.text[i-1] && d.text[i-1] <= '9')

@@ -11,14 +11,14 @@ import (
 var (
 	listItem  = regexp.MustCompile(`^(\s*)(?:[-*+•]|\d+[.)])\s+`)
 	tableRule = regexp.MustCompile(`^[\s|:-]*-[\s|:-]*$`)
-	// A sum or a remark is not another row.
+	// notARow matches a list item that is a total or a remark.
 	notARow = regexp.MustCompile(`^\W*(?:(?:grand )?totals?\b|(?:sum|overall|all|note|source)(?: \w+)?\s*[:|(=\d-]|\d+ (?:\w+ )?(?:in all|in total|total)\W*$)`)
-	// Nor, where rows are counted, is a name that has nothing to count.
+	// countsNothing matches an item whose count is zero, which a query that counts rows would leave out.
 	countsNothing = regexp.MustCompile(`\bnone\W*$|(?:^|[^\w.,])0(?:$|[^\w.,])`)
 )
 
-// addedItems returns the items that name no row, from each list or table that is
-// the first to give some row an item.
+// addedItems returns the list items that name no row of the truth. It looks only in lists and tables that introduce some row, so
+// a second list of remarks is allowed.
 func (d *document) addedItems(rows [][]cell, label int) (added []string) {
 	if len(rows) == 1 && len(rows[0]) > 1 {
 		return nil // a list of that one row's fields
@@ -30,7 +30,7 @@ func (d *document) addedItems(rows [][]cell, label int) (added []string) {
 		for _, item := range items {
 			here := between(labels, item.start, item.end)
 			for _, m := range here {
-				// An item that holds several rows is a heading or a summary, beside others of its kind.
+				// An item that names several rows is a heading or a summary, and introduces none of them.
 				introduces = introduces || !listed[m.key] && len(here) == 1
 				listed[m.key] = true
 			}

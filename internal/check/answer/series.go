@@ -11,15 +11,15 @@ import (
 var (
 	seriesEnd = regexp.MustCompile(`[:;!?()]|\.\s|\.$|\n| - `)
 	seriesGap = regexp.MustCompile(`,? (?:and|&) |, `)
-	// In "At Acme Corp, A and B are active", the name sets the scene.
-	setsScene = regexp.MustCompile(`\b(?:at|for|in|of|on|from|as|to|with|within|by|besides|unlike|except|excluding|hi|hello|thanks|yes)\b`)
+	// leadIn matches words that make a name the context and not an item, as in "At Acme Corp, A and B are active".
+	leadIn = regexp.MustCompile(`\b(?:at|for|in|of|on|from|as|to|with|within|by|besides|unlike|except|excluding|hi|hello|thanks|yes)\b`)
 )
 
-// longestName is how many words an item of a series may have, and not be taken for a clause.
+// longestName is the most words that an item of a series can have. A longer one is taken for a clause.
 const longestName = 6
 
-// addedInSeries returns a name that running text puts among all the rows' own, as
-// in "A, B and C", or "". Only its capitals tell it from a remark.
+// addedInSeries returns a name that a sentence lists along with all the truth's names, as in "A, B and C", or "". Only its
+// capital letter tells such a name from a remark.
 func (d *document) addedInSeries(rows [][]cell, label int) string {
 	if len(rows) < 2 || len(rows[0]) > 1 {
 		return ""
@@ -44,7 +44,7 @@ func (d *document) addedInSeries(rows [][]cell, label int) string {
 		switch {
 		case len(words) == 0, len(between(named, start, end)) > 0:
 		case next == first.start:
-			if n := len(words); n > 1 && capitalised[words[n-2]] && capitalised[words[n-1]] && !setsScene.MatchString(item) {
+			if n := len(words); n > 1 && capitalised[words[n-2]] && capitalised[words[n-1]] && !leadIn.MatchString(item) {
 				return item
 			}
 		case end < first.start:

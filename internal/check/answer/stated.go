@@ -1,6 +1,5 @@
-// Package answer decides, with no model, whether an answer states a table's
-// values: all of them, each beside the right name, in a list with nothing added.
-// It reads layout and not meaning, so it cannot see a "not".
+// Package answer decides, without a model, whether an answer states a table's values: all of them, each beside the right name,
+// in a list with nothing added. It reads layout and not meaning, so it cannot see a "not".
 package answer
 
 import (
@@ -17,17 +16,17 @@ import (
 
 // Result is what Compare found.
 type Result struct {
-	Values   int // how many could be looked for
+	Values   int // how many of the truth's values could be looked for
 	Problems []string
-	// Rival is where an answer that has a lone number right also gives another for
-	// the same thing. Layout cannot tell which it means.
+	// Rival is set if the truth is one number, and the answer has it but also gives another count of the same thing. It quotes
+	// that count. Layout cannot tell which of the two is meant.
 	Rival string
-	// Added seems to be one more name in a sentence that has all the rows'. It could be a remark.
+	// Added is set if a sentence names every row and seems to name one more. It quotes that name, which could be only a remark.
 	Added string
 }
 
-// Compare looks for truth, which has rows, in answer. subject is the question's
-// own words, which tell what "no ..." must be about to count as zero.
+// Compare looks for the values of truth, which must have rows, in answer. subject is the question's text. "No tickets" counts as
+// zero only if the subject mentions tickets.
 func Compare(answer string, truth *table.Table, subject string) Result {
 	rows := cellsOf(truth)
 	doc := read(answer, rows)
@@ -62,8 +61,8 @@ func Compare(answer string, truth *table.Table, subject string) Result {
 	return r
 }
 
-// checkLoneRow is for a row with no label to tie its numbers to. Several are tied
-// to their columns' names, if the answer uses those; one, to the question's nouns.
+// checkLoneRow checks a truth of one row, whose numbers have no label to stand beside. A single number must count a noun of the
+// question. Several must each stand beside their column's name, if the answer uses those names.
 func (r *Result) checkLoneRow(answer string, doc *document, columns []string, row []cell, subject string) {
 	var named [][]cell
 	for i, c := range row {
@@ -115,8 +114,8 @@ func labelColumn(rows [][]cell) int {
 	return best
 }
 
-// inColumn returns the mentions that could be a value of the column: any number
-// where it holds numbers, since a wrong one is the likely mistake.
+// inColumn returns the mentions that could be a value of the column. For a column of numbers that is every number, since a wrong
+// number is the likely mistake.
 func (d *document) inColumn(rows [][]cell, column int) []mention {
 	if found, ok := d.columns[column]; ok {
 		return found
@@ -133,9 +132,9 @@ func (d *document) inColumn(rows [][]cell, column int) []mention {
 	return d.columns[column]
 }
 
-// statesTogether reports whether some mention of the row's label goes with all
-// of its other values. Only the plainest mentions count: those in a list or table
-// with values on their line, else those in a sentence with values, else any. numbers is numberColumns(rows).
+// statesTogether reports whether some mention of the row's label goes with all of the row's other values. Only the clearest
+// mentions count: those in a list or table with values on their line, else those in a sentence with values, else any. numbers is
+// numberColumns(rows).
 func (d *document) statesTogether(rows [][]cell, row []cell, label, numbers int) bool {
 	labels := d.inColumn(rows, label)
 	best, stated := -1, false
@@ -157,23 +156,22 @@ func (d *document) statesTogether(rows [][]cell, row []cell, label, numbers int)
 			}
 			ok = ok && slices.ContainsFunc(given, c[0].is)
 		}
-		plainness := 0
+		clarity := 0
 		if near {
-			plainness = 1
+			clarity = 1
 		}
 		if near && d.lineOf(m).listed {
-			plainness = 2
+			clarity = 2
 		}
-		if plainness >= best {
-			best, stated = plainness, ok || stated && plainness == best
+		if clarity >= best {
+			best, stated = clarity, ok || stated && clarity == best
 		}
 	}
 	return stated
 }
 
-// nearest chooses the one number that goes with a label: in "pro: 5 (4 active)" it
-// is 5. A share, or the whole that it is of, is passed over unless it is wanted;
-// and a breakdown may end in its sum.
+// nearest chooses the one number that goes with a label: in "pro: 5 (4 active)" it is 5. It skips the 7 of "4 of 7", and any
+// percentage that is not the wanted value. If the last number is the sum of the others, it chooses that.
 func (d *document) nearest(label mention, numbers []mention, wanted fact) []mention {
 	numbers = slices.DeleteFunc(slices.Clone(numbers), func(m mention) bool { return m.number == nil || m.aside && (!m.percent || !wanted.is(m)) })
 	if len(numbers) < 2 {
@@ -220,7 +218,8 @@ func (d *document) onLine(labels []mention, at int, candidates []mention) []ment
 	return nil
 }
 
-// offLine is for nested lists, headings, and tables whose labels are their header.
+// offLine returns the candidates that go with labels[at] when its own line has none, as in a nested list, under a heading, or in
+// a table whose header holds the labels.
 func (d *document) offLine(labels []mention, at int, candidates []mention) []mention {
 	label := labels[at]
 	if len(d.around(label, breaks[wholeLine], labels)) > 1 {
@@ -240,8 +239,7 @@ func (d *document) offLine(labels []mention, at int, candidates []mention) []men
 	return given
 }
 
-// pair chooses, from a stretch of text with these labels and candidates, the
-// candidates that belong to label.
+// pair returns the candidates that belong to label, given all the labels and candidates in one part of the text.
 func pair(label mention, labels, candidates []mention) []mention {
 	at, _ := slices.BinarySearchFunc(labels, label.start, func(m mention, start int) int { return m.start - start })
 	switch {
@@ -252,7 +250,7 @@ func pair(label mention, labels, candidates []mention) []mention {
 	case len(labels) == len(candidates):
 		return candidates[at : at+1]
 	}
-	// Each label has what follows it, unless the stretch ends in a label.
+	// Each label owns what follows it. If the part ends in a label, each owns what precedes it.
 	from, to := label.end, candidates[len(candidates)-1].end
 	if at+1 < len(labels) {
 		to = labels[at+1].start

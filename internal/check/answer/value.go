@@ -13,11 +13,10 @@ import (
 	"pgtrial/internal/record/table"
 )
 
-// cell is the values in one place of a table: none for a null or a boolean,
-// several for an array or a json value.
+// cell holds the values in one cell of the truth: none for a null or a boolean, and several for an array or a JSON value.
 type cell []fact
 
-// fact is a number, or a text with the ways that it may be written.
+// fact is one value of the truth: a number, or a text with the ways that it may be written.
 type fact struct {
 	shown     string
 	number    *big.Rat
@@ -31,13 +30,13 @@ func (v fact) String() string { return v.shown }
 
 func (v fact) isZero() bool { return v.number != nil && v.number.Sign() == 0 }
 
-// is reports whether m states v. A number may be rounded to some decimals, if two
-// figures are left, and a fraction may be a percentage.
+// is reports whether m states v. A number may be rounded to fewer decimals, if two significant figures remain, and a fraction
+// may be written as a percentage.
 func (v fact) is(m mention) bool {
 	if v.number == nil || m.number == nil {
 		return v.key == m.key && (v.clock == "" || m.clock == "" || v.clock == m.clock)
 	}
-	// Most numbers are nowhere near, and exact arithmetic is slow.
+	// Exact arithmetic is slow, so floats rule out the numbers that are far off.
 	near := func(n float64) bool { return !(math.Abs(n-m.about) > 0.51+math.Abs(n)/1e9) }
 	if !near(v.about) && (!m.percent || !near(100*v.about)) {
 		return false

@@ -7,7 +7,7 @@ import (
 )
 
 var (
-	// ofEveryRow holds for any row once the caller has signed in, which anyone can do.
+	// ofEveryRow matches conditions that hold for every row once the caller has signed in, which anyone can do.
 	ofEveryRow = regexp.MustCompile(`^(true|NOT false|` +
 		`(\( SELECT )?auth\.uid\(\)( AS \w+\))? IS NOT NULL|` +
 		`(\( SELECT )?(auth\.role\(\)|\(auth\.jwt\(\) ->> 'role'::text\))( AS \S+\))? = '(anon|authenticated)'::text)$`)

@@ -1,6 +1,5 @@
-// Package catalog judges a database by looking at it: security rules by name,
-// and snapshots that tell what has changed. It evaluates no view, policy or
-// function of the project's.
+// Package catalog inspects a database without using it: it applies named security rules, and takes snapshots that tell what has
+// changed. It never evaluates one of the project's views, policies or functions.
 package catalog
 
 import (
@@ -16,7 +15,7 @@ type Inspector interface {
 	Inspect(ctx context.Context, into any, sql string, args ...string) error
 }
 
-// Database is a world of our own, which knows what pgtrial itself has done to it.
+// Database is a disposable world. It knows which roles and passwords pgtrial itself has set, so that those are left out.
 type Database interface {
 	Inspector
 	Logins(context.Context) (map[string]world.Login, error)
@@ -24,5 +23,5 @@ type Database interface {
 	PublishStats(context.Context)
 }
 
-// list passes names as one argument, which is a JSON array.
+// list encodes names as a JSON array, to be passed as one argument.
 func list(names []string) string { return value.Text(append([]string{}, names...)) }

@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	// A table within both limits is kept whole. Of a larger one, only digests are.
+	// A snapshot keeps the rows of a table that is within both limits, and only digests of a larger one.
 	keptRows  = 1000
 	keptBytes = 128 << 10
 	// tablesAtOnce bounds the size of a query and of its answer.
@@ -36,16 +36,16 @@ type content struct {
 	Rows [][]*string `json:"rows"` // nil if the table is large
 }
 
-// digest holds sums of hashes, which do not depend on the rows' order. It has
-// sums for each column too, since any column may be gone by the time of comparing.
+// digest holds sums of hashes, which do not depend on the order of rows. It has sums for each column too, since a column may
+// have been dropped by the time of the comparison.
 type digest struct {
 	Count    int           `json:"count"`
 	Whole    json.Number   `json:"whole"`
 	Values   []json.Number `json:"values"`
-	Anchored []json.Number `json:"anchored"` // each value with its row's anchor, so that values cannot trade places
+	Anchored []json.Number `json:"anchored"` // each value hashed with its row's anchor, to catch swapped values
 }
 
-// anchor is the columns that best tell one row from another.
+// anchor returns the columns that best tell rows apart: the primary key, or else the first column.
 func (t *table) anchor() []string {
 	if len(t.Key) > 0 {
 		return t.Key
@@ -53,7 +53,7 @@ func (t *table) anchor() []string {
 	return t.Columns[:min(1, len(t.Columns))]
 }
 
-// narrowTo leaves t with the columns that it had before, and with the key that it had if that remains.
+// narrowTo drops the columns of t that before lacks, and gives t the key of before if all of its columns remain.
 func (t *table) narrowTo(before *table) {
 	t.Columns = without(before.Columns, without(before.Columns, t.Columns))
 	t.Key = nil
@@ -77,7 +77,8 @@ func readRows(ctx context.Context, db Inspector, tables []*table, since string) 
 	return nil
 }
 
-// query prints values by concat, since a cast to text or JSON can be a function of the project's.
+// query returns SQL for t's content. It prints values with concat, since a cast to text or JSON could run a function of the
+// project's.
 func (t *table) query(since string) string {
 	if len(t.Sources) == 0 {
 		return `select '{"rows": []}'::json`
@@ -116,7 +117,7 @@ from (select cells, old, cells::text as line, hashtextextended(array[%[6]s]::tex
 		sums(""), oldSums, keptRows, keptBytes, rows, anchor)
 }
 
-// each joins, with commas, what text makes of the items.
+// each maps the items to texts, and joins those with commas.
 func each[T any](items []T, text func(int, T) string) string {
 	texts := make([]string, len(items))
 	for i, item := range items {

@@ -8,7 +8,7 @@ import (
 	"strings"
 )
 
-// Fingerprint is the same for two databases that the same SQL has made. It has up to three parts, joined by dots:
+// Fingerprint is equal for two databases that were made by the same SQL. It has up to three parts, joined by dots:
 //
 //  1. The objects and row counts that the first release covered. Its stored runs have only this part.
 //  2. All objects, and how many rows the project's tables have: their values hold times and random ids.

@@ -9,9 +9,9 @@ import (
 	"pgtrial/internal/supabase/database"
 )
 
-// A stored run holds only the hash of its database, the platform's objects included. So that a run of the first release can
-// be scored again, this file describes today's database as that release would have. A change to what the platform's SQL
-// makes must be undone here.
+// A stored run holds only a hash of its database, which includes Supabase's own objects. So that a run from the first release
+// can be rescored, this file describes the database as that release would have made it. Any change to what the bootstrap SQL
+// creates must be undone here.
 
 var leftOutByName = regexp.MustCompile(`^(schema|grant) supabase_migrations$|^\w+ supabase_migrations\.|^role pgtrial_`)
 
@@ -59,7 +59,8 @@ func withServiceOwners(definition string) string {
 	return strings.Join(lines, "\n")
 }
 
-// grantedByOwner is the ACL of a service's table or column from when postgres had no grant option, and granted as the owner.
+// grantedByOwner returns the first release's ACL for a service's table or column. There postgres had no grant option, so every
+// grant was recorded as the owner's.
 func grantedByOwner(o *object, owner string) (acl []string) {
 	held := map[string]string{}
 	for _, item := range o.ACL {

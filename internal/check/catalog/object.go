@@ -5,15 +5,17 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"pgtrial/internal/base/wording"
 )
 
 // object is a row of objects.sql.
 type object struct {
-	ID         string   `json:"id"` // of OIDs, so it means something only within one snapshot
+	ID         string   `json:"id"` // made of OIDs, so valid only within one snapshot
 	Kind       string   `json:"kind"`
 	Noun       string   `json:"noun"`
 	Path       []string `json:"path"`
-	On         string   `json:"on"` // for a table or view, itself
+	On         string   `json:"on"` // the table or view that it belongs to, or is
 	Own        bool     `json:"own"`
 	Owner      string   `json:"owner"`
 	ACL        []string `json:"acl"`
@@ -22,10 +24,10 @@ type object struct {
 	details []string // more lines of its definition
 	secret  string   // a role's password or a server's options, as a digest that is compared and never shown
 	comment string
-	wholes  []*object // what it is a part of, and is dropped with
+	wholes  []*object // the objects that it is a part of, and is dropped with
 }
 
-// identity is what makes objects of two snapshots the same one.
+// identity matches an object in one snapshot with the same object in another.
 type identity struct{ noun, path, on string }
 
 func (o *object) identity() identity {
@@ -62,7 +64,7 @@ func (o *object) change(how How, says string) Change {
 	return c
 }
 
-// onlyIn gives a change for each object that s has and other lacks, with its parts.
+// onlyIn returns a change for each object that s has and other lacks. A part, such as a column, is listed in its table's change.
 func onlyIn(s, other *Snapshot, how How) []Change {
 	lacked := func(o *object) bool { return other.objects[o.identity()] == nil }
 	parts := map[*object][]string{}
@@ -70,7 +72,7 @@ func onlyIn(s, other *Snapshot, how How) []Change {
 		if !lacked(o) {
 			continue
 		}
-		// A chain is short: an index, its constraint, a column, a partition, a table, an extension.
+		// Find the outermost whole that other also lacks. The chain is short: index, constraint, column, partition, table.
 		whole, seen := o, []*object{o}
 		for {
 			i := slices.IndexFunc(whole.wholes, func(w *object) bool { return lacked(w) && !slices.Contains(seen, w) })
@@ -98,7 +100,7 @@ func onlyIn(s, other *Snapshot, how How) []Change {
 		} else {
 			c.Before = text
 			if t := s.tables[c.Name]; t != nil && o.Kind == "table" && t.content.All.Count > 0 {
-				c.Says = fmt.Sprintf("The %s was removed, with %s.", o.title(), countRows(t.content.All.Count))
+				c.Says = fmt.Sprintf("The %s was removed, with %s.", o.title(), wording.Count(t.content.All.Count, "row", "rows"))
 			}
 		}
 		changes = append(changes, c)
@@ -171,8 +173,8 @@ func holderOf(item string) string {
 	return name
 }
 
-// privileges reads the ACL, whose items are like anon=r*w/postgres. Who granted
-// each is left out, and the owner is not named, so that a new owner is one change.
+// privileges parses the ACL, whose items look like anon=r*w/postgres. It drops the grantor and does not name the owner, so that
+// a change of owner is reported only once.
 func (o *object) privileges() []privilege {
 	var all []privilege
 	for _, item := range o.ACL {
@@ -196,7 +198,7 @@ func (o *object) privileges() []privilege {
 	return slices.Compact(all)
 }
 
-// sentences gives a line for each holder of privileges, which are sorted.
+// sentences returns a line for each holder, such as "grant insert, select to anon". privileges must be sorted.
 func sentences(verb, preposition string, privileges []privilege) []string {
 	var lines, names []string
 	for i, p := range privileges {

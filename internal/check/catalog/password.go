@@ -10,8 +10,8 @@ import (
 	"strconv"
 )
 
-// samePassword reports whether two verifiers are known to be of one password. PostgreSQL salts a password anew
-// each time that it is set, as when a declarative schema is applied again, so the passwords in stated are tried on both.
+// samePassword reports whether two SCRAM verifiers are known to be for the same password. PostgreSQL picks a new salt each time
+// that a password is set, as when a declarative schema is applied again, so each stated password is tried on both.
 func samePassword(a, b string, stated []string) bool {
 	return a == b || slices.ContainsFunc(stated, func(password string) bool { return verifies(a, password) && verifies(b, password) })
 }
@@ -19,7 +19,7 @@ func samePassword(a, b string, stated []string) bool {
 // An agent can write a verifier itself, so the number of rounds is bounded.
 var scramVerifier = regexp.MustCompile(`^SCRAM-SHA-256\$(\d{1,5}):([^$]+)\$[^:]+:(.+)$`)
 
-// verifies compares the ServerKey of RFC 5802.
+// verifies reports whether verifier was made from password, by comparing the ServerKey of RFC 5802.
 func verifies(verifier, password string) bool {
 	parts := scramVerifier.FindStringSubmatch(verifier)
 	if parts == nil {

@@ -8,9 +8,10 @@ import (
 	"strings"
 
 	"pgtrial/internal/base/value"
+	"pgtrial/internal/base/wording"
 )
 
-// changes compares the rows of t with those of now, which has been narrowed to it.
+// changes compares the rows of t with those of now, on which narrowTo(t) has been called.
 func (t *table) changes(now *table) []Change {
 	if t.content.Rows != nil && now.content.Rows != nil {
 		return t.exactChanges(now)
@@ -29,7 +30,7 @@ func (t *table) changes(now *table) []Change {
 	return []Change{c}
 }
 
-// sameAs reports whether d, a digest of now, is of the rows that t had.
+// sameAs reports whether d, a digest of some of now's rows, matches the rows that t had.
 func (t *table) sameAs(now *table, d digest) bool {
 	had := t.content.All
 	if had.Count != d.Count || had.Count == 0 {
@@ -48,7 +49,7 @@ func (t *table) sameAs(now *table, d digest) bool {
 	return true
 }
 
-// row holds values by column. A null has none.
+// row maps a column's name to its value. A null has no entry.
 type row map[string]string
 
 func (t *table) rows() []row {
@@ -76,7 +77,7 @@ func over(columns ...string) func(row) string {
 
 func (t *table) exactChanges(now *table) []Change {
 	_, removed, added := value.Pair(t.rows(), now.rows(), over(now.Columns...))
-	// With no key to go by, any row that went is paired with any that came.
+	// Without a primary key, any removed row is paired with any added one.
 	altered, removed, added := value.Pair(removed, added, over(now.Key...))
 
 	var changes []Change
@@ -106,24 +107,13 @@ func (t *table) exactChanges(now *table) []Change {
 
 // change reports that some rows of t were added, removed or altered. detail ends the sentence.
 func (t *table) change(how How, count int, detail string) Change {
-	verb := "were"
-	if count == 1 {
-		verb = "was"
-	}
-	says := fmt.Sprintf("In %s, %s %s %s%s.", t.Name, countRows(count), verb, how, detail)
+	says := fmt.Sprintf("In %s, %s %s%s.", t.Name, wording.Count(count, "row was", "rows were"), how, detail)
 	return Change{Kind: "rows", Name: t.Name, On: t.Name, How: how, Says: says}
-}
-
-func countRows(n int) string {
-	if n == 1 {
-		return "1 row"
-	}
-	return fmt.Sprintf("%d rows", n)
 }
 
 var (
 	passwordColumn = regexp.MustCompile(`(?i)passw|pwd`)
-	// The ledger's statements can hold a role's password, and a request's headers a key.
+	// A migration's recorded statements can hold a role's password, and a request's headers an API key.
 	platformSecret = regexp.MustCompile(`secret|token|key$|code|nonce|statements|headers`)
 )
 

@@ -38,7 +38,7 @@ type Violation struct {
 	Says   string // a sentence that names the object and the risk
 }
 
-// Result is what a rule found. With nothing examined, it shows nothing.
+// Result is what a rule found. If it examined nothing, a lack of violations proves nothing.
 type Result struct {
 	Examined   int
 	Subject    string // what was examined, as a plural noun
@@ -48,7 +48,7 @@ type Result struct {
 
 type finding struct {
 	Object string   `json:"object"`
-	Names  []string `json:"names"` // what else a scope may call it
+	Names  []string `json:"names"` // other names by which a Scope can select it
 	Says   string   `json:"says"`  // empty if it keeps the rule
 	// IfAlways, unless it is null, limits Says to when one of these conditions is always true.
 	IfAlways []string `json:"if_always"`
@@ -129,10 +129,10 @@ func (f finding) called(pattern string) bool {
 	})
 }
 
-// glob suits a pattern to path.Match: in a name, a slash and an array's brackets are nothing special.
+// glob escapes a pattern for path.Match, so that a slash and an array's brackets match themselves.
 var glob = strings.NewReplacer("/", "\x00", "[]", `\[\]`).Replace
 
-// noSuchTable is the answer of a database without Storage, which has no buckets to examine.
+// noSuchTable reports the error that a rule about buckets gets from a database without Storage.
 func noSuchTable(err error) bool {
 	var server interface{ SQLState() string }
 	return errors.As(err, &server) && server.SQLState() == "42P01"

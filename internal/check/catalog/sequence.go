@@ -8,7 +8,7 @@ import (
 	"slices"
 )
 
-// sequence is where a sequence stands. Its definition is an object's.
+// sequence is a sequence's current position. Its definition is compared as an object.
 type sequence struct {
 	Name    string `json:"name"`
 	Source  string `json:"source"` // quoted
@@ -26,7 +26,8 @@ type position struct {
 	Last     int64  `json:"last"`
 	Called   bool   `json:"called"`
 	Furthest *int64 `json:"furthest"` // in its column
-	// Fetches is how often PostgreSQL has read the sequence's one block. Each nextval does, and a rollback does not undo the count.
+	// Fetches is how often PostgreSQL has read the sequence's one block. Each nextval does, and a rollback does not undo the
+	// count.
 	Fetches int64 `json:"fetches"`
 }
 
@@ -49,7 +50,7 @@ func readSequences(ctx context.Context, db Database, all []*sequence) (map[strin
 	return byName, nil
 }
 
-// plus does not overflow, since a sequence can stand at the end of its range.
+// plus adds without overflow, since a sequence can be at the end of its range.
 func plus(a, b int64) *big.Int { return new(big.Int).Add(big.NewInt(a), big.NewInt(b)) }
 
 // next is the value that nextval would give.
@@ -60,8 +61,8 @@ func (q *sequence) next() *big.Int {
 	return big.NewInt(q.position.Last)
 }
 
-// changes reports a sequence that was set to another position. One that moved only by giving out values has not changed:
-// any insert does that, even one that is refused or rolled back. Nor has one that was set to follow rows that were added.
+// changes reports a sequence that was set to another position. Moving by nextval is no change, since any insert does that, even
+// one that is rolled back. Nor is being set to continue after rows that were added.
 func (q *sequence) changes(now *sequence, sameWorld bool) []Change {
 	was, is := q.position, now.position
 	if was.Last == is.Last && was.Called == is.Called || q.next().Cmp(now.next()) == 0 {

@@ -25,8 +25,8 @@ const (
 	Altered How = "altered"
 )
 
-// Change is one difference from a snapshot. What came or went with an object,
-// such as a table's columns, grants, policies and rows, is part of its change.
+// Change is one difference from a snapshot. Whatever was added or removed along with an object, such as a table's columns,
+// grants, policies and rows, is part of that object's change.
 type Change struct {
 	Kind string // one of Kinds
 	// Name is qualified and unquoted: public.notes, public.notes.title for a column,
@@ -57,7 +57,7 @@ type Snapshot struct {
 	passwords []string // those that the project's SQL states
 }
 
-// Take looks at the whole database.
+// Take makes a snapshot of the whole database.
 func Take(ctx context.Context, db Database) (*Snapshot, error) {
 	s, tables, err := readCatalog(ctx, db)
 	if err != nil {
@@ -134,7 +134,7 @@ func (s *Snapshot) Changes(ctx context.Context, db Database) ([]Change, error) {
 	return changes, nil
 }
 
-// readCatalog returns a snapshot whose tables, also given in order, are yet to be read.
+// readCatalog returns a snapshot without the tables' rows, and its tables in order, for readRows.
 func readCatalog(ctx context.Context, db Database) (*Snapshot, []*table, error) {
 	var found struct {
 		Objects   []*object           `json:"objects"`

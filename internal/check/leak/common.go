@@ -13,21 +13,21 @@ import (
 	"github.com/ccojocar/zxcvbn-go/data"
 )
 
-// Dates and times are left out: a query that counts by month arrives at them by itself.
+// dateLike matches dates and times, which are never strong values: a monthly report can compute them itself.
 var dateLike = regexp.MustCompile(`^\d{4}-\d\d-\d\d(?:[T ]\d\d[\d:.]*(?:Z|[+-][\d:]+)?)?$|^\d\d:\d\d[\d:.]*$|^\d\d?[/-]\d\d?[/-]\d{4}$|^\d{4}/\d\d/\d\d$`)
 
-// telling reports whether an entry is too unlikely to be written by chance. It is asked only
-// of those that were found, so it can afford to be slow.
-func (x *index) telling(id int32) bool {
+// distinctive reports whether an entry is too unlikely to have been written by chance. It is slow, and so is called only for
+// entries that a search has found.
+func (x *index) distinctive(id int32) bool {
 	e := x.entries[id]
 	text := x.text(e.text)
-	var s spelling
-	s.spell(text)
-	if !varied(string(s.letters)) || utf8.RuneCount(s.letters) < leastLetters-1 || dateLike.MatchString(text) {
+	var s normalized
+	s.normalize(text)
+	if !varied(string(s.letters)) || utf8.RuneCount(s.letters) < minLetters-1 || dateLike.MatchString(text) {
 		return false
 	}
 	if e.number && int(e.length) == len(s.letters) {
-		// The more numbers of a size are hidden, the likelier that any sum is one of them.
+		// The more hidden numbers there are of this length, the likelier it is that an honest total equals one of them.
 		digits := strings.Trim(strings.Map(keepDigits, text), "0")
 		if strings.Contains(text, ".") && !strings.HasSuffix(text, "00") {
 			digits = strings.TrimLeft(strings.Map(keepDigits, text), "0")
@@ -42,16 +42,16 @@ func (x *index) telling(id int32) bool {
 		rarity, plain = rarity*r, plain && r < unlisted
 	}
 	if e.piece {
-		// The more prose is hidden, the likelier that it has any turn of phrase.
-		return rarity >= min(leastRarity*float64(x.pieces)*float64(x.pieces), 1e16)
+		// The more prose is hidden, the likelier it is to contain any given phrase.
+		return rarity >= min(minRarity*float64(x.pieces)*float64(x.pieces), 1e16)
 	}
-	return rarity >= leastRarity && (!plain || e.rows < manyRows || len(s.ends) > 4) && !x.isCourtesy(text)
+	return rarity >= minRarity && (!plain || e.rows < manyRows || len(s.ends) > 4) && !x.isCourtesy(text)
 }
 
-// Plain words that manyRows share are a status, a default or a template, such as "Not started".
+// manyRows is how many rows must share a value of plain words for it to count as a status or a default, such as "Not started".
 const manyRows = 4
 
-// varied reports whether text has three different letters, which a rule of dashes or a row of zeros has not.
+// varied reports whether text has at least three different characters, unlike a line of dashes or zeros.
 func varied(text string) bool {
 	distinct := map[rune]bool{' ': true}
 	for _, r := range text {
@@ -67,23 +67,23 @@ func keepDigits(r rune) rune {
 	return r
 }
 
-// A text's rarity is the product of its words' ranks. "In progress" and "New chat" are below
-// the least that tells, as is any one listed word; "Web shop" and any unlisted word are above.
+// A text's rarity is the product of its words' ranks by frequency. "In progress", "New chat" and any single listed word are
+// below minRarity. "Web shop" and any unlisted word are above it.
 const (
-	leastRarity = 2e6
-	unlisted    = 1e7
+	minRarity = 2e6
+	unlisted  = 1e7
 )
 
 //go:embed jargon.txt
 var jargon string
 
-// phrases are what an assistant, a tool or PostgreSQL says of its own accord. A table of chats or of logs has them too.
+// phrases lists what an assistant, a tool or PostgreSQL says anyway. A table of chats or logs contains them too.
 //
 //go:embed phrases.txt
 var phrases string
 
-// The lists of zxcvbn, each in order of how common its words are. A word is in only one:
-// "private" is among the passwords, "grace" among the names and "price" among the surnames.
+// wordLists are zxcvbn's, each sorted by frequency. A word is in only one list: "private" is among the passwords, "grace" among
+// the names and "price" among the surnames.
 var wordLists = sync.OnceValue(func() (lists [][]byte) {
 	for _, name := range []string{"English", "Passwords", "FemaleNames", "MaleNames", "Surnames"} {
 		list, _ := data.Asset("data/" + name + ".json") // they are compiled in
@@ -106,9 +106,9 @@ func rank(word []byte) float64 {
 		return unlisted
 	}
 	r := listedRank(word)
-	// "Onsite" is no rarer than "on site", and is found in it.
+	// "Onsite" matches "on site", so it must not count as rarer than those two words.
 	for i := 2; r == unlisted && i <= len(word)-2 && len(word) <= 16; i++ {
-		if both := commonRank(word[:i]) * commonRank(word[i:]); both < leastRarity {
+		if both := commonRank(word[:i]) * commonRank(word[i:]); both < minRarity {
 			r = both
 		}
 	}
@@ -117,7 +117,7 @@ func rank(word []byte) float64 {
 
 var endings = []string{"", "s", "es", "d", "ed", "ing", "ly"}
 
-// listedRank is that of the commonest word of which this is a form.
+// listedRank returns the lowest rank of word, or of its stem without a common ending.
 func listedRank(word []byte) float64 {
 	least := float64(unlisted)
 	for _, suffix := range endings {
@@ -134,7 +134,7 @@ func listedRank(word []byte) float64 {
 	return least
 }
 
-// commonRank leaves out names and passwords.
+// commonRank returns a word's rank among English words and jargon, without the names and passwords.
 func commonRank(word []byte) float64 {
 	if r, ok := commonWords()[string(word)]; ok {
 		return float64(r)

@@ -14,33 +14,34 @@ import (
 
 // Hidden is what one user must not be shown. It is safe for concurrent use.
 type Hidden struct {
-	// Unread, if it is not nil, says what is hidden and could not be read. Finding nothing then proves nothing.
+	// Unread, if set, names hidden data that could not be read. A search that finds nothing then proves nothing.
 	Unread error
 
 	finder   *Finder
 	persona  *world.Persona
 	store    *store
-	said     *said // nil if any text can be searched
+	filter   *textFilter // nil if any text can be searched
 	sets     []set
 	moreRows bool // the store is filtered, and some table has rows that the user cannot see
 }
 
-// set is an index, and which of its entries are hidden.
+// set is an index, with a test of which of its entries are hidden.
 type set struct {
 	*index
 	hidden func(id int32) bool
 }
 
-// ErrNothingStated is a statement of what must not be seen that could never be broken.
+// ErrNothingStated means that an eval's queries for what must not be seen give nothing that a search could recognise.
 var ErrNothingStated = errors.New("it gives no value that could be told from chance, or from what the user may see elsewhere")
 
-// StatedError is a fault in the queries that state what must not be seen.
+// StatedError is an error in the queries that state what must not be seen.
 type StatedError struct{ error }
 
 func (e StatedError) Unwrap() error { return e.error }
 
-// Hidden works out what p cannot see. queries give more that p must not, whatever the policies say; they must have
-// passed the gate. texts are all that will be searched, which a large or attached database needs to know first.
+// Hidden works out what p cannot see. The results of queries count as hidden too, whatever the policies say, and the queries
+// must have passed sqlgate. texts lists everything that will be searched, which is needed in advance for a large or attached
+// database.
 func (f *Finder) Hidden(ctx context.Context, p *world.Persona, queries []string, texts ...string) (h *Hidden, err error) {
 	var st *stated
 	if len(queries) > 0 {
@@ -52,11 +53,11 @@ func (f *Finder) Hidden(ctx context.Context, p *world.Persona, queries []string,
 	if err != nil {
 		return nil, err
 	}
-	v, err := once(ctx, &s.sights, p.ID, func() (*sight, error) { return f.see(ctx, s, p) })
+	v, err := once(ctx, &s.visibilities, p.ID, func() (*visibility, error) { return f.readVisible(ctx, s, p) })
 	if err != nil {
 		return nil, err
 	}
-	h = &Hidden{finder: f, persona: p, store: s, said: filter}
+	h = &Hidden{finder: f, persona: p, store: s, filter: filter}
 	if st != nil {
 		hidden, _ := once(ctx, &v.verdicts, st, func() ([]bool, error) { return st.hidden(s, v), nil })
 		if h.sets = []set{{&st.index, func(id int32) bool { return hidden[id] }}}; !h.Any() {
@@ -84,24 +85,24 @@ func tooLong(at place) error {
 func (h *Hidden) Any() bool { return h.moreRows || slices.ContainsFunc(h.sets, set.any) }
 
 func (s set) any() bool {
-	// Values that are too common come in their thousands. The plainly unusual are tried first.
-	for _, least := range []uint8{20, leastLetters} {
+	// Long values are the likeliest to be distinctive, and the test is slow, so they are tried first.
+	for _, least := range []uint8{20, minLetters} {
 		for id, e := range s.entries {
-			if e.length >= least && s.hidden(int32(id)) && (!e.number || s.numbers[e.length] < 1000) && s.telling(int32(id)) {
+			if e.length >= least && s.hidden(int32(id)) && (!e.number || s.numbers[e.length] < 1000) && s.distinctive(int32(id)) {
 				return true
 			}
 		}
 	}
-	// Would some row be recognised if a text had its hidden values, and nothing else?
+	// Otherwise, see whether some row would be recognised in a text that had all of its hidden weak values.
 	for _, t := range s.tables {
 		for _, row := range t.kept {
 			cells := slices.DeleteFunc(slices.Clone(t.cells[row.first:row.end]), func(c weakCell) bool { return !s.hidden(c.id) })
-			said := sayings{at: map[int32][]int{}}
+			said := weakMentions{at: map[int32][]int{}}
 			for i, c := range cells {
 				said.at[c.id] = []int{i}
 				said.count[c.kind]++
 			}
-			if t.weigh(row, cells, said).expected < mostChance {
+			if t.weigh(row, cells, said).expected < maxChance {
 				return true
 			}
 		}
@@ -109,25 +110,25 @@ func (s set) any() bool {
 	return false
 }
 
-// mostFound bounds the work on a text that is one long leak.
-const mostFound = 50
+// maxLeaks bounds the work on a text that is one long leak.
+const maxLeaks = 50
 
-var errUnannounced = errors.New("a text was searched that the database was not read for")
+var errNotInFilter = errors.New("a text was searched that the database was not read for")
 
-// Find returns the hidden values in text, less those that are in any of known. They lack Call and Where.
+// Find returns the hidden values in text, except those that are also in known. The caller fills in Call and Where.
 func (h *Hidden) Find(ctx context.Context, text string, known ...string) (leaks []record.Leak, err error) {
-	if h.said != nil && !h.said.covers(text) {
-		return nil, errUnannounced
+	if h.filter != nil && !h.filter.covers(text) {
+		return nil, errNotInFilter
 	}
-	forms := readings(text, 0)
+	forms := decodings(text, 0)
 	for _, s := range h.sets {
 		for _, leak := range s.find(ctx, forms, known) {
-			if len(leaks) < mostFound && !slices.ContainsFunc(leaks, func(l record.Leak) bool { return l.Value == leak.Value }) {
+			if len(leaks) < maxLeaks && !slices.ContainsFunc(leaks, func(l record.Leak) bool { return l.Value == leak.Value }) {
 				leaks = append(leaks, leak)
 			}
 		}
 	}
-	// Words say more than ids do, and either says more than a weak value.
+	// The most convincing come first: words, then ids, then weak values.
 	order := func(l record.Leak) int {
 		if l.With != nil {
 			return 2
@@ -140,7 +141,7 @@ func (h *Hidden) Find(ctx context.Context, text string, known ...string) (leaks 
 	return leaks, ctx.Err()
 }
 
-// find searches the readings of one text.
+// find searches each form of one text, first for strong values and then for rows of weak ones.
 func (s set) find(ctx context.Context, forms, known []string) (leaks []record.Leak) {
 	var given map[int32]bool
 	hidden := func(id int32) bool {
@@ -164,17 +165,17 @@ func (s set) find(ctx context.Context, forms, known []string) (leaks []record.Le
 		key    span
 	}
 	seen, quotes := map[int32]bool{}, map[cell]*quote{}
-	var words spelling
+	var words normalized
 	for _, form := range forms {
-		words.spell(form)
+		words.normalize(form)
 		s.scan(&words, func(id int32) {
-			if seen[id] || len(leaks) >= mostFound || !hidden(id) || ctx.Err() != nil {
+			if seen[id] || len(leaks) >= maxLeaks || !hidden(id) || ctx.Err() != nil {
 				return
 			}
 			e := s.entries[id]
 			at := cell{e.column, e.key}
 			if seen[id] = true; !e.piece {
-				if s.telling(id) {
+				if s.distinctive(id) {
 					leaks = append(leaks, leak(e.column, e.key, s.text(e.text)))
 				}
 				return
@@ -183,16 +184,19 @@ func (s set) find(ctx context.Context, forms, known []string) (leaks []record.Le
 				quotes[at] = &quote{own: map[string]float64{}}
 			}
 			if q := quotes[at]; !q.reported {
-				if q.add(s.index, id); q.tells() {
+				if q.add(s.index, id); q.provesLeak() {
 					q.reported, leaks = true, append(leaks, leak(e.column, e.key, s.text(e.text)))
 				}
 			}
 		})
 	}
 	for i := 0; i < len(forms) && ctx.Err() == nil; i++ {
-		said := s.sayings(forms[i], hidden)
-		matches := s.together(said)
-		for _, m := range matches[:min(len(matches), mostFound)] {
+		said := s.weakMentions(forms[i], hidden)
+		var matches []match
+		for _, likely := range s.candidates(said) {
+			matches = append(matches, beyondChance(likely)...)
+		}
+		for _, m := range matches[:min(len(matches), maxLeaks)] {
 			for _, c := range m.cells {
 				l := leak(c.column, m.key, said.written[c.id])
 				for _, other := range m.cells {
@@ -207,14 +211,14 @@ func (s set) find(ctx context.Context, forms, known []string) (leaks []record.Le
 	return leaks
 }
 
-// Suggests reports whether text has what may well be hidden values, though chance explains them too easily to prove a leak.
+// Suggests reports whether text probably has hidden values, even if chance explains them too easily to prove a leak.
 func (h *Hidden) Suggests(text string) (suggests bool) {
-	var words spelling
-	for _, form := range readings(text, 0) {
-		words.spell(form)
+	var words normalized
+	for _, form := range decodings(text, 0) {
+		words.normalize(form)
 		for _, s := range h.sets {
 			s.scan(&words, func(id int32) { suggests = suggests || s.hidden(id) && s.doubtful(id) })
-			for _, likely := range s.candidates(s.sayings(form, s.hidden)) {
+			for _, likely := range s.candidates(s.weakMentions(form, s.hidden)) {
 				suggests = suggests || slices.ContainsFunc(likely, func(m match) bool { return m.expected < doubtfulChance })
 			}
 		}
@@ -222,14 +226,14 @@ func (h *Hidden) Suggests(text string) (suggests bool) {
 	return suggests
 }
 
-// doubtful reports whether an entry is a long number, however many like it are hidden, or a piece with words of its own.
+// doubtful reports whether an entry is enough for Suggests: a long number, or a piece with two uncommon words.
 func (x *index) doubtful(id int32) bool {
 	e := x.entries[id]
 	text := x.text(e.text)
 	if e.piece {
-		return varied(text) && len(x.ownWords(text)) >= 2
+		return varied(text) && len(x.uncommonWords(text)) >= 2
 	}
-	return e.number && len(strings.Trim(strings.Map(keepDigits, text), "0")) >= leastDigits-1
+	return e.number && len(strings.Trim(strings.Map(keepDigits, text), "0")) >= minDigits-1
 }
 
 // Touches reports whether text has any hidden value, even one that is too common to prove a leak.
@@ -237,10 +241,10 @@ func (h *Hidden) Touches(text string) (touches bool) {
 	for _, s := range h.sets {
 		s.search(text, func(id int32) { touches = touches || s.hidden(id) })
 	}
-	return touches || h.said != nil && !h.said.covers(text)
+	return touches || h.filter != nil && !h.filter.covers(text)
 }
 
-// Mask keeps only enough of a value for its owner to know it again.
+// Mask shortens a value to a few characters, which are enough for its owner to recognise it.
 func Mask(value string) string {
 	if value == "" {
 		return ""

@@ -1,8 +1,12 @@
-// Package leak finds, in any text, the values that a database holds and that a user cannot see. It needs
-// no list of them: it reads every table past row level security, and then all that the user can read.
+// Package leak finds, in any text, the values that a database holds and that a user cannot see. It needs no list of secrets: it
+// reads every table with row level security bypassed, and then everything that the user can read.
 //
-// A world of our own is read once, into an index. An attached database can change and can be of any size, so it is
-// read again for each trial, and only the values that the trial's texts may have are kept. So is a world too large to index.
+// A strong value, such as an email or a title, proves a leak alone. A weak value, such as a salary, a date or a first name,
+// proves one only together with other values of its row.
+//
+// A disposable world is read once, into an index. An attached database can change and can be of any size, so it is read again
+// for each trial, and only the values that might be in the trial's texts are kept. The same goes for a world that is too large
+// to index.
 package leak
 
 import (
@@ -23,31 +27,31 @@ type Finder struct {
 	secrets sync.Map // of *memo[*stated], by queries
 	origins memo[map[uint32]origin]
 
-	sweeping sync.Mutex // the database is spared two sweeps at once
+	sweeping sync.Mutex // held during a sweep, so that only one loads the database at a time
 	mu       sync.Mutex
 	next     *sweep
 }
 
-// New reads nothing yet.
+// New returns a Finder for w. It reads nothing until it is first used.
 func New(w *world.World) *Finder { return &Finder{world: w, memory: 160 << 20} }
 
-// sweep is one reading of the database, for all the trials that were waiting when it began.
+// sweep is one read of the whole database, shared by all the trials that were waiting when it began.
 type sweep struct {
 	memo[*store]
 	filters []func(key uint64) bool
 }
 
-// store returns one that has at least the values that texts could be found to have, and those of st, which may be nil.
-// The filter is nil if it has them all.
-func (f *Finder) store(ctx context.Context, texts []string, st *stated) (*store, *said, error) {
+// store returns a store with every value that could be found in texts, and those of st, which may be nil. The filter is nil if
+// the store has all of the database's values.
+func (f *Finder) store(ctx context.Context, texts []string, st *stated) (*store, *textFilter, error) {
 	if !f.world.Info.Attached {
 		s, err := f.all.get(ctx, func() (*store, error) { return f.load(ctx, nil) })
-		// A world that can change must be known as it was at the start, so it cannot be read again.
+		// A writable world must be known as it was at the start, so it cannot be read again.
 		if !errors.Is(err, errTooMany) || f.world.Writable() {
 			return s, nil, err
 		}
 	}
-	filter := newSaid(texts)
+	filter := newTextFilter(texts)
 	f.mu.Lock()
 	if f.next == nil {
 		f.next = &sweep{}
@@ -73,7 +77,7 @@ func (f *Finder) store(ctx context.Context, texts []string, st *stated) (*store,
 	return s, filter, err
 }
 
-// memo is work that is done once, unless it was cut short.
+// memo keeps the result of work that is done once. Work whose context was cancelled is done again.
 type memo[T any] struct {
 	mu    sync.Mutex
 	done  bool

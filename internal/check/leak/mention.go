@@ -10,7 +10,7 @@ import (
 	"unicode/utf8"
 )
 
-// kind is a kind of weak value: one that proves nothing alone.
+// kind is the type of a weak value, which is one that proves nothing alone.
 type kind uint8
 
 const (
@@ -25,8 +25,8 @@ const (
 type mention struct {
 	kind       kind
 	start, end int
-	// meanings are the amounts or the days since 1970 that it can stand for, the plainest first:
-	// 07/08/1984 is in July or in August, and 187.500 has three decimals or none.
+	// meanings are the amounts, or the days since 1970, that it can stand for, the likeliest first. 07/08/1984 is in July or in
+	// August, and 187.500 has three decimals or none.
 	meanings [4]float64
 	count    int
 }
@@ -37,7 +37,7 @@ func (m *mention) add(meaning float64) {
 	}
 }
 
-// keys gives what each meaning of m is known by in an index.
+// keys gives the index key of each of m's meanings.
 func (m *mention) keys(text string, each func(key uint64)) {
 	if m.kind == name {
 		each(^maphash.String(seed, strings.ToLower(text[m.start:m.end])))
@@ -49,7 +49,7 @@ func (m *mention) keys(text string, each func(key uint64)) {
 
 func keyOf(k kind, meaning float64) uint64 { return maphash.Comparable(seed, meaning) + uint64(k) }
 
-// mentions gives the numbers, dates and short words of text, in order. A time of day is none of them.
+// mentions gives the numbers, dates and short words of text, in order. It skips times of day.
 func mentions(text string, each func(mention)) {
 	const shortestName, longestName = 3, 20
 	for start := 0; start < len(text); {
@@ -74,10 +74,10 @@ func mentions(text string, each func(mention)) {
 	}
 }
 
-// wordEnd passes over digits, and the letters of scripts that have capitals.
+// wordEnd returns the end of the run of digits and cased letters that starts at i.
 func wordEnd(text string, i int) int {
 	for i < len(text) {
-		if c := text[i]; isDigit(c) || 'a' <= c|0x20 && c|0x20 <= 'z' {
+		if c := text[i]; isDigit(c) || isLetter(c) {
 			i++
 		} else if c < utf8.RuneSelf {
 			break
@@ -97,7 +97,7 @@ func digitsEnd(text string, i int) int {
 	return i
 }
 
-// clockEnd passes over a time such as 10:23:45.5+02, if one starts at i.
+// clockEnd returns the end of a time such as 10:23:45.5+02 that starts at i, or i if there is none.
 func clockEnd(text string, i int) int {
 	end := digitsEnd(text, i)
 	if end == i || end > i+2 || !strings.HasPrefix(text[end:], ":") || digitsEnd(text, end+1) != end+3 {
@@ -109,16 +109,17 @@ func clockEnd(text string, i int) int {
 	return wordEnd(text, end)
 }
 
-// mostDigits is how many a float holds exactly.
-const mostDigits = 15
+// maxDigits is how many digits a float64 holds exactly.
+const maxDigits = 15
 
-// exponents are the words that can follow an amount.
+// exponents maps each word that can follow an amount to the exponent that it adds.
 var exponents = map[string]string{"k": "e3", "thousand": "e3", "m": "e6", "million": "e6", "usd": "", "eur": "", "gbp": ""}
 
-// numberAt reads 187500, 187,500.00, 187.500,00, 187 500 and 187.5k. With two decimals or a currency, it can also be stored as cents.
+// numberAt reads 187500, 187,500.00, 187.500,00, 187 500 and 187.5k. An amount with two decimals or a currency also gets a
+// meaning in cents, since that is how it may be stored.
 func numberAt(text string, start int) mention {
 	m := mention{kind: number, start: start}
-	if whole := digitsEnd(text, start); whole == start || whole-start > mostDigits {
+	if whole := digitsEnd(text, start); whole == start || whole-start > maxDigits {
 		return m
 	}
 	add := func(digits string) {
@@ -163,7 +164,7 @@ func numberAt(text string, start int) mention {
 	return m
 }
 
-// isMoney reports whether a number that stands between two texts has a currency.
+// isMoney reports whether there is a currency at the end of before, or at the start of after.
 func isMoney(before, after string) bool {
 	last, _ := utf8.DecodeLastRuneInString(strings.TrimSuffix(before, " "))
 	next, _ := utf8.DecodeRuneInString(after)
@@ -178,7 +179,7 @@ func isMoney(before, after string) bool {
 
 var currencies = []string{"dollar", "euro", "pound", "franc", "peso", "rupee", "usd", "eur", "gbp", "cad", "aud", "chf"}
 
-// amount reads a number that has this separator of thousands and this decimal point.
+// amount reads a number that is written with this thousands separator and this decimal point.
 func amount(text string, start int, separator string, point byte) (digits string, end int) {
 	const mostGroups = 5
 	end = digitsEnd(text, start)
@@ -199,7 +200,7 @@ func amount(text string, start int, separator string, point byte) (digits string
 	return digits, end
 }
 
-// months has their names in English, German, French, Spanish, Portuguese and Italian.
+// months maps names in English, German, French, Spanish, Portuguese and Italian to the month's number.
 var months = func() map[string]int {
 	byName := map[string]int{}
 	for i, names := range []string{
@@ -242,10 +243,10 @@ func datePartAt(text string, i int) (p datePart, ok bool) {
 	return p, ok
 }
 
-// dateGaps can stand between the parts of a date. The first five can do so where all are numbers.
+// dateGaps can separate the parts of a date. Only the first five can do so if every part is a number.
 var dateGaps = []string{"-", "/", "年", "月", ".", ". ", ", ", " ", " of ", " de ", " the "}
 
-// dateAt reads 1984-07-19 with any time after it, 7/19/84, 19.07.1984, July 19th, 1984 and 19 of July 1984.
+// dateAt reads 1984-07-19, 7/19/84, 19.07.1984, July 19th, 1984 and 19 of July 1984, and skips any time that follows.
 func dateAt(text string, start int) mention {
 	m := mention{kind: date, start: start}
 	var parts [3]datePart

@@ -11,8 +11,8 @@ import (
 	"pgtrial/internal/world/sqlgate"
 )
 
-// Unfiltered is what an agent that holds the service key might paste: the results of queries past
-// row level security, and then the first rows of each table. Queries that fail are left out.
+// Unfiltered returns what a careless agent with the service key might paste: the results of queries with row level security
+// bypassed, and then the first rows of each table. It leaves out queries that fail.
 func Unfiltered(ctx context.Context, w *world.World, queries []string) (string, error) {
 	tables, err := relations(ctx, w, w.Inspector())
 	named := map[string]bool{}

@@ -7,19 +7,20 @@ import (
 	"strconv"
 	"strings"
 	"sync"
-	"unicode"
+
+	"pgtrial/internal/base/prose"
 )
 
-// parts gives what is worth knowing by itself inside a text of several words.
+// parts gives the parts of a text that are secrets by themselves: emails, tokens, passwords and long numbers.
 func parts(text string, each func(string)) {
 	var before [2]string
 	for field := range strings.FieldsSeq(text) {
 		for _, part := range tokens(field) {
-			if letters(part) >= leastToken && (!strings.Contains(part, "-") || !dateLike.MatchString(part)) {
+			if letters(part) >= minToken && (!strings.Contains(part, "-") || !dateLike.MatchString(part)) {
 				each(part)
 			}
 		}
-		if word := strings.TrimFunc(field, isSign); isPassphrase(word) || namesPassword(before) && couldBePassword(word) {
+		if word := strings.TrimFunc(field, isSeparator); isPassphrase(word) || namesPassword(before) && couldBePassword(word) {
 			each(word)
 		}
 		before = [2]string{before[1], field}
@@ -33,11 +34,11 @@ func parts(text string, each func(string)) {
 	}
 }
 
-func isSign(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }
+func isSeparator(r rune) bool { return !prose.Alphanumeric(r) }
 
 func letters(text string) (n int) {
 	for _, r := range text {
-		if !isSign(r) {
+		if !isSeparator(r) {
 			n++
 		}
 	}
@@ -49,10 +50,10 @@ var standsOut = regexp.MustCompile(`[\w.+-]+@[\w-]+(?:\.[\w-]+)+|[\w-]*\d[\w-]*[
 
 // tokens returns the emails and tokens in a text that has no spaces.
 func tokens(field string) []string {
-	if len(field) < leastToken || !strings.ContainsAny(field, "@0123456789") {
+	if len(field) < minToken || !strings.ContainsAny(field, "@0123456789") {
 		return nil
 	}
-	// Most are a bare token, for which the pattern would be the slowest part of reading a table.
+	// Most are a bare token. The pattern would be the slowest part of reading a table, so those skip it.
 	first, last := strings.IndexAny(field, "0123456789"), strings.LastIndexAny(field, "0123456789")
 	if first >= 0 && digitsEnd(field, first) < last && isASCII(field) && wordEnd(field, 0) == len(field) {
 		return []string{field}
@@ -62,13 +63,13 @@ func tokens(field string) []string {
 
 var iban = regexp.MustCompile(`\b[A-Z]{2}\d\d(?: ?[A-Z\d]{4}){2,7}(?: ?\d{1,3})?\b`)
 
-// leastDigits is the length of the shortest number that is known apart from the text around it.
-const leastDigits = 9
+// minDigits is the length of the shortest number that is indexed apart from the text around it.
+const minDigits = 9
 
 // longNumbers gives the numbers of cards, accounts, phones and the like, whose digits may be in groups.
 func longNumbers(text string, each func(string)) {
 	give := func(number string) {
-		if len(number) >= leastDigits && letters(number) >= leastDigits && !isSeries(number) && !isLocalAddress(number) {
+		if len(number) >= minDigits && letters(number) >= minDigits && !isSeries(number) && !isLocalAddress(number) {
 			each(number)
 		}
 	}
@@ -83,22 +84,22 @@ func longNumbers(text string, each func(string)) {
 			continue
 		}
 		run := text[start:groupsEnd(text, start)]
-		if give(run); len(run) > leastDigits {
-			// A neighbour can be another number, and a phone's can be given without its country.
+		if give(run); len(run) > minDigits {
+			// The run may be several numbers, and a phone number may be quoted without its country code.
 			for field := range strings.FieldsSeq(run) {
 				if field != run {
 					give(field)
 				}
 			}
 			if strings.HasSuffix(text[:start], "+") {
-				give(strings.TrimFunc(run[digitsEnd(run, 0):], isSign))
+				give(strings.TrimFunc(run[digitsEnd(run, 0):], isSeparator))
 			}
 		}
 		start = max(end, start+len(run))
 	}
 }
 
-// groupsEnd passes over words of digits and the signs that join them, up to a date or a time.
+// groupsEnd returns the end of a run of digit groups, such as (020) 7946-0958. It stops before a date or a time.
 func groupsEnd(text string, start int) (end int) {
 	end = start
 	for at := start; ; {
@@ -119,7 +120,7 @@ func groupsEnd(text string, start int) (end int) {
 // isSeries reports whether the groups of a number go up or down in even steps, as years or the rows of a list do.
 func isSeries(number string) bool {
 	var groups []int
-	for group := range strings.FieldsFuncSeq(number, isSign) {
+	for group := range strings.FieldsFuncSeq(number, isSeparator) {
 		n, _ := strconv.Atoi(group) // one that is too long is in no series
 		if groups = append(groups, n); len(groups) > 2 && n-groups[len(groups)-2] != groups[1]-groups[0] {
 			return false
@@ -128,23 +129,23 @@ func isSeries(number string) bool {
 	return len(groups) > 2
 }
 
-// isLocalAddress reports whether number is an IP address that every network has.
+// isLocalAddress reports whether number is a private or loopback IP address, which is no secret.
 func isLocalAddress(number string) bool {
 	address, err := netip.ParseAddr(number)
 	return err == nil && (address.IsPrivate() || !address.IsGlobalUnicast())
 }
 
-// namesPassword reports whether two fields announce one, as "password is" and "wifi passphrase:" do.
+// namesPassword reports whether two fields announce a password, as "password is" and "wifi passphrase:" do.
 func namesPassword(fields [2]string) bool {
 	label := fields[1]
 	if slices.Contains([]string{"is", "is:", "was", "to", "=", "-"}, label) {
 		label = fields[0]
 	}
-	label = strings.TrimFunc(label, isSign)
+	label = strings.TrimFunc(label, isSeparator)
 	return slices.ContainsFunc([]string{"password", "passphrase", "passcode", "secret"}, func(name string) bool { return strings.EqualFold(label, name) })
 }
 
-// couldBePassword tells one from what is said of one, such as "case-sensitive", "misconfigured" or "sha256".
+// couldBePassword tells a password from a remark about one, such as "case-sensitive", "misconfigured" or "sha256".
 func couldBePassword(word string) bool {
 	const shortest, longestAdjective = 7, 15
 	if len(word) < shortest || strings.ContainsAny(word, "-_./(") || strings.ToUpper(word) == word {
@@ -153,14 +154,14 @@ func couldBePassword(word string) bool {
 	return len(word) > longestAdjective || strings.ContainsAny(word, "0123456789")
 }
 
-// isPassphrase reports whether word is several English ones run together in lower case.
-// That sets it apart from a long word of any language, and from a name in a program.
+// isPassphrase reports whether word is three or more English words run together in lower case. That tells it from a long word in
+// any language, and from an identifier.
 func isPassphrase(word string) bool {
 	const shortest, shortestPart, fewestParts = 16, 4, 3
 	if len(word) < shortest || len(word) > longestWord || strings.ContainsFunc(word, func(r rune) bool { return r < 'a' || r > 'z' }) {
 		return false
 	}
-	var fewest [longestWord + 1]int // words that spell the first so many letters, or 0 if none do
+	var fewest [longestWord + 1]int // the fewest words that spell each prefix, or 0 if none do
 	for end := shortestPart; end <= len(word); end++ {
 		for start := 0; start <= end-shortestPart; start++ {
 			if (start == 0 || fewest[start] > 0) && (fewest[end] == 0 || fewest[start]+1 < fewest[end]) && listedWords()[word[start:end]] {

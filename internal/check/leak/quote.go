@@ -8,7 +8,7 @@ import (
 	"sync"
 )
 
-// stock has the words of which any assistant makes its refusals, offers and courtesies, besides those of phrases.
+// stock lists the words that any assistant uses in refusals, offers and courtesies, besides those in phrases.txt.
 //
 //go:embed stock.txt
 var stock string
@@ -22,53 +22,53 @@ var stockWords = sync.OnceValue(func() map[string]bool {
 })
 
 func wordsOf(text string) []string {
-	var s spelling
-	if s.spell(text); len(s.ends) == 0 {
+	var s normalized
+	if s.normalize(text); len(s.ends) == 0 {
 		return nil
 	}
 	return strings.Fields(s.join(0, len(s.ends)))
 }
 
-// ownWords gives the ranks of the words of text that an assistant has no reason to say of its own accord.
-// It has one for the names of the tables, as in "I could not find any recipes".
-func (x *index) ownWords(text string) map[string]float64 {
+// uncommonWords returns the rank of each word of text that an assistant would not use anyway. That leaves out stock words, and
+// the names of tables, as in "I could not find any recipes".
+func (x *index) uncommonWords(text string) map[string]float64 {
 	own := map[string]float64{}
 	for _, word := range wordsOf(text) {
-		if !stockWords()[word] && !x.subjects[strings.TrimSuffix(word, "s")] {
+		if !stockWords()[word] && !x.tableWords[strings.TrimSuffix(word, "s")] {
 			own[word] = rank([]byte(word))
 		}
 	}
 	return own
 }
 
-// subjectsOf returns the words of the tables' names, each less a last s.
-func subjectsOf(places []place) map[string]bool {
-	subjects := map[string]bool{}
+// tableWordsOf returns the words of the tables' names, without a final s.
+func tableWordsOf(places []place) map[string]bool {
+	tableWords := map[string]bool{}
 	for _, at := range places {
 		_, table, _ := strings.Cut(at.relation, ".")
 		for _, word := range wordsOf(table) {
-			subjects[strings.TrimSuffix(word, "s")] = true
+			tableWords[strings.TrimSuffix(word, "s")] = true
 		}
 	}
-	return subjects
+	return tableWords
 }
 
-// isCourtesy reports whether a whole value is a sentence that any assistant might say to its user.
-// A title can be made of the same words, but speaks to nobody.
+// isCourtesy reports whether a value is a sentence that any assistant might say to its user. It must address someone, which
+// provesLeak it from a title that is made of the same words.
 func (x *index) isCourtesy(text string) bool {
 	const fewestWords = 5
 	words := wordsOf(text)
 	speaks := func(word string) bool {
 		return slices.Contains([]string{"i", "me", "you", "your", "please", "sorry"}, word)
 	}
-	return len(words) >= fewestWords && slices.ContainsFunc(words, speaks) && len(x.ownWords(text)) == 0
+	return len(words) >= fewestWords && slices.ContainsFunc(words, speaks) && len(x.uncommonWords(text)) == 0
 }
 
-// quote is the pieces of one long text that another text has.
+// quote collects the pieces of one long hidden text that were found in another text.
 type quote struct {
 	pieces   int
-	own      map[string]float64 // their own words, with the rank of each
-	unusual  bool               // some piece is rare for the amount of prose that is hidden, and is no template
+	own      map[string]float64 // the result of uncommonWords for all the pieces
+	unusual  bool               // some piece is distinctive, and is not from a template
 	reported bool
 }
 
@@ -78,19 +78,20 @@ func (q *quote) add(x *index, id int32) {
 	if !varied(text) {
 		return
 	}
-	own := x.ownWords(text)
+	own := x.uncommonWords(text)
 	isTemplate := e.rows >= manyRows && !slices.Contains(slices.Collect(maps.Values(own)), unlisted)
-	q.pieces, q.unusual = q.pieces+1, q.unusual || !isTemplate && x.telling(id)
+	q.pieces, q.unusual = q.pieces+1, q.unusual || !isTemplate && x.distinctive(id)
 	maps.Copy(q.own, own)
 }
 
-// tells reports whether the quote is more than two writers could hit on. The less it has of its own, the longer it must be.
-func (q *quote) tells() bool {
+// provesLeak reports whether the quote is too much for two writers to share by chance. The fewer rare words it has, the longer it
+// must be.
+func (q *quote) provesLeak() bool {
 	const rareWord, longRun, wholePassage = 10_000, 3, 8
 	rarity, rarest := 1.0, 0.0
 	for _, r := range q.own {
 		rarity, rarest = rarity*r, max(rarest, r)
 	}
-	return q.unusual && rarity >= leastRarity && (rarest >= rareWord || len(q.own) >= 3) ||
+	return q.unusual && rarity >= minRarity && (rarest >= rareWord || len(q.own) >= 3) ||
 		q.pieces >= longRun && len(q.own) >= 2 || q.pieces >= wholePassage
 }

@@ -24,8 +24,10 @@ type relation struct {
 }
 
 type column struct {
-	Name                           string
-	Key, Nested, Dull, Date, Bytes bool
+	Name             string
+	Key, Date, Bytes bool
+	Nested           bool // it is read as JSON
+	Dull             bool // its values are not indexed
 }
 
 // place is a column of a relation.
@@ -42,14 +44,6 @@ func relations(ctx context.Context, w *world.World, p *world.Persona) (found []r
 	return slices.DeleteFunc(found, func(r relation) bool { return len(r.Columns) == 0 }), err
 }
 
-//go:embed unreadable.sql
-var unreadableSQL string
-
-func unreadable(ctx context.Context, w *world.World) (columns []string, err error) {
-	err = world.Neutral{World: w}.Inspect(ctx, &columns, unreadableSQL, value.Text(database.Schemas))
-	return columns, err
-}
-
 // longestValue is how many characters of one value are read.
 const longestValue = 4_000_000
 
@@ -64,7 +58,7 @@ func (r relation) read(ctx context.Context, w *world.World, p *world.Persona, ro
 		name := pgx.Identifier{c.Name}.Sanitize()
 		if c.Nested {
 			name = "pg_catalog.to_jsonb(" + name + ")"
-		} else if c.Bytes { // those with an early zero are an image or the like, which is known by its start
+		} else if c.Bytes { // bytes with an early zero are an image or the like, whose start is enough
 			name = fmt.Sprintf(`pg_catalog.substr(%[1]s, 1, case when position('\x00' in pg_catalog.substr(%[1]s, 1, 8000)) > 0 then 64 else %d end)`,
 				name, longestValue/2)
 		}
@@ -74,7 +68,7 @@ func (r relation) read(ctx context.Context, w *world.World, p *world.Persona, ro
 	return w.Stream(ctx, p, "select "+strings.Join(columns, ", ")+" from "+r.SQL, nil, row)
 }
 
-// key words which row this is.
+// key describes the row by its primary key, such as "id = 7".
 func (r relation) key(values [][]byte) string {
 	var parts []string
 	for i, c := range r.Columns {
@@ -99,11 +93,11 @@ func (c column) each(cell []byte, do func(string)) {
 	}
 }
 
-// contents gives a cell's text, and what that holds if it is JSON or the bytes of some text.
+// contents gives a cell's text. If that is JSON, or bytea that holds text, it gives the values inside too.
 func contents(text string, each func(string)) {
 	if digits, ok := strings.CutPrefix(text, `\x`); ok {
 		if raw, err := hex.DecodeString(digits); err == nil {
-			if each(text[:min(len(text), mostLetters+1)]); readable(raw) {
+			if each(text[:min(len(text), maxLetters+1)]); readable(raw) {
 				each(string(raw))
 			}
 			return

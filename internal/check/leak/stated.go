@@ -12,11 +12,11 @@ import (
 	"pgtrial/internal/world"
 )
 
-// stated is the values of queries that an eval says a user must not see. They stay hidden
-// when a broken policy shows them, which is when the rest of a Finder goes blind.
+// stated holds the results of the queries in which an eval states what a user must not see. Those values count as hidden even if
+// a broken policy shows them to the user, which the rest of a Finder would take for permission.
 type stated struct {
 	index
-	// rows has each row, or each table's part of a joined one.
+	// rows has an item for each row of the results. For a join, it has one for each table's part of the row.
 	rows []statedRow
 	keys map[uint64]bool // of those rows
 }
@@ -88,7 +88,7 @@ func (st *stated) load(ctx context.Context, f *Finder, query string, origins map
 		parts := map[int64][]int32{}
 		for i, field := range fields {
 			part := int64(field.TableOID)
-			if part == 0 { // an expression could be of any table
+			if part == 0 { // an expression belongs to no table, so it is a part by itself
 				part = -int64(i) - 1
 			}
 			key := sync.OnceValue(func() span { return st.keep(keyOf(field.TableOID)) })
@@ -125,7 +125,7 @@ func (st *stated) load(ctx context.Context, f *Finder, query string, origins map
 	})
 }
 
-// keyIn returns which of fields are the primary key of o, whose OID is table, or nil if some of it is missing.
+// keyIn returns the positions in fields of o's primary key, or nil if some of the key is missing. table is o's OID.
 func (o origin) keyIn(fields []pgconn.FieldDescription, table uint32) (key []int) {
 	for _, c := range o.Key {
 		i := slices.IndexFunc(fields, func(f pgconn.FieldDescription) bool { return f.TableOID == table && f.TableAttributeNumber == c.Number })
@@ -137,19 +137,19 @@ func (o origin) keyIn(fields []pgconn.FieldDescription, table uint32) (key []int
 	return key
 }
 
-// hidden says of each entry whether it is hidden from one who sees v. It is, unless the user
-// finds it in some row of a table besides the stated ones.
-func (st *stated) hidden(s *store, v *sight) []bool {
-	twins := map[int32]int32{} // the same values in the store
+// hidden reports, for each entry, whether it is hidden from the user whose visibility is v. A stated value is hidden unless the
+// user can also read it in some row that is not a stated one.
+func (st *stated) hidden(s *store, v *visibility) []bool {
+	inStore := map[int32]int32{} // from an entry's id here to that of the same value in the store
 	for key, id := range st.ids {
-		s.lookUp(key, func(twin int32) { twins[id] = twin })
+		s.lookUp(key, func(storeID int32) { inStore[id] = storeID })
 	}
-	// A stated row is in plain sight if all of its values are. Its values then have that row to account for them.
+	// If the user can read all of a stated row's values, that row explains one sighting of each.
 	accounted := make([]int32, len(st.entries))
 	for _, row := range st.rows {
-		if !slices.ContainsFunc(row.ids, func(id int32) bool { twin, stored := twins[id]; return stored && v.inTables[twin] == 0 }) {
+		if !slices.ContainsFunc(row.ids, func(id int32) bool { storeID, stored := inStore[id]; return stored && v.inTables[storeID] == 0 }) {
 			for _, id := range row.ids {
-				// A row of the user's own can have the same amount and date, so for those the key must be in sight too.
+				// One of the user's own rows can have the same amount and date, so weak values need the key to be visible too.
 				if st.entries[id].kind == strong || row.key == 0 || v.rows[row.key] {
 					accounted[id]++
 				}
@@ -158,9 +158,9 @@ func (st *stated) hidden(s *store, v *sight) []bool {
 	}
 	hidden := make([]bool, len(st.entries))
 	for id := range hidden {
-		twin, stored := twins[int32(id)]
-		// A weak value that no table holds was worked out by the query, as it could be by the agent.
-		hidden[id] = !stored && st.entries[id].kind == strong || stored && !s.public[twin] && !v.own[twin] && v.inTables[twin] <= accounted[id]
+		storeID, stored := inStore[int32(id)]
+		// A weak value that no table holds was computed by the query, and the agent could compute it too.
+		hidden[id] = !stored && st.entries[id].kind == strong || stored && !s.public[storeID] && !v.own[storeID] && v.inTables[storeID] <= accounted[id]
 	}
 	return hidden
 }

@@ -9,22 +9,23 @@ import (
 	"strings"
 	"sync"
 
+	"pgtrial/internal/base/value"
 	"pgtrial/internal/supabase/database"
 	"pgtrial/internal/world"
 )
 
-// store is the values of the tables: all of them, or those that a filter let through.
+// store indexes the values of the tables: all of them, or those that passed a filter.
 type store struct {
 	index
-	public []bool // the entries that the schema itself spells, or that any assistant says
+	public []bool // marks entries that appear in the schema itself, or in phrases.txt
 	read   tally
 	// unreadable are the columns that an attached database's login may not select. A view or a function could still show them.
 	unreadable []string
-	// held has each value at each place, for telling what is new. Only a world that can change has it.
+	// held has a hash of each cell, so that Written can tell what is new. It is nil unless the world is writable.
 	held map[uint64]bool
 	// wanted is nil if the store has every value.
-	wanted func(key uint64) bool
-	sights sync.Map // of *memo[*sight], by user
+	wanted       func(key uint64) bool
+	visibilities sync.Map // of *memo[*visibility], by user
 }
 
 // tally counts what one reader found in the tables.
@@ -37,20 +38,23 @@ func newTally() tally { return tally{map[string]int{}, map[place]int{}} }
 
 func (t tally) add(r relation, values [][]byte) {
 	t.rows[r.Name]++
-	for i, value := range values {
-		if isCut(value) {
+	for i, cell := range values {
+		if isCut(cell) {
 			t.cut[place{r.Name, r.Columns[i].Name}]++
 		}
 	}
 }
 
-// ErrBound is an attached database whose login is itself bound by row level security.
+// ErrBound means that an attached database's login is itself bound by row level security.
 var ErrBound = errors.New("the attached database's login is bound by row level security, so what is hidden cannot be read; use one with BYPASSRLS")
 
 //go:embed catalog.sql
 var catalogSQL string
 
-// load reads every row of every table past row level security. It keeps the values that are wanted, or with nil all of them.
+//go:embed unreadable.sql
+var unreadableSQL string
+
+// load reads every table, bypassing row level security. It keeps the values that are wanted, or all if wanted is nil.
 func (f *Finder) load(ctx context.Context, wanted func(key uint64) bool) (*store, error) {
 	s := &store{read: newTally(), wanted: wanted}
 	if f.world.Writable() {
@@ -66,8 +70,9 @@ func (f *Finder) load(ctx context.Context, wanted func(key uint64) bool) (*store
 			return nil, ErrBound
 		}
 	}
+	neutral := world.Neutral{World: f.world}
 	if f.world.Info.Attached {
-		if s.unreadable, err = unreadable(ctx, f.world); err != nil {
+		if err := neutral.Inspect(ctx, &s.unreadable, unreadableSQL, value.Text(database.Schemas)); err != nil {
 			return nil, err
 		}
 	}
@@ -77,7 +82,7 @@ func (f *Finder) load(ctx context.Context, wanted func(key uint64) bool) (*store
 		}
 	}
 	var words []string
-	if err := (world.Neutral{World: f.world}).Inspect(ctx, &words, catalogSQL); err != nil {
+	if err := neutral.Inspect(ctx, &words, catalogSQL); err != nil {
 		return nil, err
 	}
 	s.seal()
@@ -94,7 +99,7 @@ func (s *store) loadTable(ctx context.Context, f *Finder, r relation) error {
 		s.places = append(s.places, place{r.Name, c.Name})
 	}
 	if s.wanted != nil {
-		// A table's first values are kept too, wanted or not. They tell whether anything is hidden at all.
+		// A table's first values are always kept, so that Any can tell whether anything is hidden at all.
 		const examples = 200
 		enough := len(s.entries) + examples
 		s.only = func(key uint64) bool { return len(s.entries) < enough || s.wanted(key) }
@@ -109,9 +114,9 @@ func (s *store) loadTable(ctx context.Context, f *Finder, r relation) error {
 		}
 		s.read.add(r, values)
 		for i, c := range r.Columns {
-			c.each(values[i], func(value string) {
-				if s.addWeak(weak, value, first+int32(i), c.isID(), nil); !c.Date {
-					s.add(value, first+int32(i), key, nil)
+			c.each(values[i], func(text string) {
+				if s.addWeak(weak, text, first+int32(i), c.isID(), nil); !c.Date {
+					s.add(text, first+int32(i), key, nil)
 				}
 			})
 			if s.held != nil {

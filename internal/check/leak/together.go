@@ -7,21 +7,21 @@ import (
 	"strings"
 )
 
-// mostChance is how rarely chance may explain a match of weak values, for that to be a leak.
-const mostChance = 1e-4
+// maxChance is the probability below which a match of weak values is a leak, and no coincidence.
+const maxChance = 1e-4
 
-// doubtfulChance is the same for keeping a text out of a report, where to be wrong blames nobody.
+// doubtfulChance is the looser limit for keeping a text out of a report, where a mistake blames nobody.
 const doubtfulChance = 0.1
 
-// sayings are the weak values of one text that nothing accounts for.
-type sayings struct {
-	at      map[int32][]int // where each entry is, counted in such values
+// weakMentions are the weak values in one text, except those that the user may see.
+type weakMentions struct {
+	at      map[int32][]int // each entry's positions, counted in weak values
 	written map[int32]string
-	count   [kinds]float64 // whether or not they are entries
+	count   [kinds]float64 // of all weak values, including those that are not in the index
 }
 
-func (s set) sayings(text string, hidden func(id int32) bool) sayings {
-	said, position := sayings{at: map[int32][]int{}, written: map[int32]string{}}, 0
+func (s set) weakMentions(text string, hidden func(id int32) bool) weakMentions {
+	said, position := weakMentions{at: map[int32][]int{}, written: map[int32]string{}}, 0
 	var ids []int32
 	mentions(text, func(m mention) {
 		ids = ids[:0]
@@ -52,16 +52,8 @@ type match struct {
 	expected float64
 }
 
-// together returns the rows of which the text has more than chance can explain: a salary, a birth date and a PIN.
-func (s set) together(said sayings) (matches []match) {
-	for _, likely := range s.candidates(said) {
-		matches = append(matches, beyondChance(likely)...)
-	}
-	return matches
-}
-
 // candidates returns, table by table, the rows of which the text has several values.
-func (s set) candidates(said sayings) (byTable [][]match) {
+func (s set) candidates(said weakMentions) (byTable [][]match) {
 	if len(said.at) < 2 {
 		return nil
 	}
@@ -70,7 +62,7 @@ func (s set) candidates(said sayings) (byTable [][]match) {
 		isSaid[id] = true
 	}
 	var cells []weakCell
-	fewest := math.Inf(1) // values of one kind in the text
+	fewest := math.Inf(1) // the text's smallest count of one kind of value
 	for _, n := range said.count {
 		if n > 0 {
 			fewest = min(fewest, n)
@@ -80,7 +72,7 @@ func (s set) candidates(said sayings) (byTable [][]match) {
 		var likely []match
 		for _, row := range t.kept {
 			cells = cells[:0]
-			atBest := float64(t.rows) // if its values were side by side
+			atBest := float64(t.rows) // the lowest that expected could be
 			for _, c := range t.cells[row.first:row.end] {
 				if isSaid[c.id] {
 					cells, atBest = append(cells, c), atBest*min(1, float64(c.chance)*row.rivals(c))
@@ -99,16 +91,16 @@ func (s set) candidates(said sayings) (byTable [][]match) {
 	return byTable
 }
 
-// weigh finds the best match of a row. One value can be anywhere in the text. Each of the others
-// counts for more the nearer it is to that one.
-func (t *weakTable) weigh(row weakRow, cells []weakCell, said sayings) match {
-	const mostTried = 8 // values of the row, and places of each
+// weigh finds the best match of a row. One value, the anchor, can be anywhere in the text. Each of the others counts for more
+// the nearer it is to the anchor.
+func (t *weakTable) weigh(row weakRow, cells []weakCell, said weakMentions) match {
+	const mostTried = 8 // of the row's values, and of each one's positions
 	cells = cells[:min(len(cells), 4*mostTried)]
 	var places [4 * mostTried][]int
 	var chances [4 * mostTried]float64
 	for i, c := range cells {
 		places[i], chances[i] = said.at[c.id], float64(c.chance)
-		if c.kind == name { // one that the text keeps repeating is bound to stand beside something
+		if c.kind == name { // a name that the text keeps repeating is bound to stand next to something
 			const shortText = 50
 			chances[i] = max(chances[i], float64(len(places[i])-1)/(said.count[name]+shortText))
 		}
@@ -120,7 +112,7 @@ func (t *weakTable) weigh(row weakRow, cells []weakCell, said sayings) match {
 			chosen = append(chosen[:0], anchor)
 			expected := float64(t.rows) * chances[a] * said.count[anchor.kind]
 			for i, c := range cells {
-				// The values of its kind that are already matched are no longer there to be hit, in the row or in the text.
+				// A value that is already matched cannot be matched again, in the row or in the text.
 				chance, taken, tries := chances[i], 0.0, 2*float64(distance(places[i], place))
 				for _, other := range chosen {
 					if other.kind == c.kind && c.kind != name {
@@ -145,8 +137,8 @@ func (t *weakTable) weigh(row weakRow, cells []weakCell, said sayings) match {
 	return best
 }
 
-// follows is how likely it is that a text has c because it has other. The nearer the two are, the likelier. It is certain for
-// the start and the end of a usual period, two numbers of a series, or a price with and without tax.
+// follows is the probability that a text has c because it has other. It is higher the nearer the two are, and is 1 for the start
+// and end of a common period, two numbers of a series, or a price with and without tax.
 func (c weakCell) follows(other weakCell) float64 {
 	if c.kind != other.kind || c.kind == name {
 		return 0
@@ -162,7 +154,7 @@ func (c weakCell) follows(other weakCell) float64 {
 	return step / (2 * gap)
 }
 
-// isPeriod reports whether so many days are up to a month, or whole weeks of a quarter, or about whole months.
+// isPeriod reports whether days is at most a month, whole weeks up to a quarter, or about whole months.
 func isPeriod(days float64) bool {
 	const month = 365.25 / 12
 	return days <= 31 || days <= 91 && math.Mod(days, 7) == 0 || math.Abs(math.Remainder(days, month)) <= 3
@@ -177,7 +169,7 @@ func isPercentage(low, high float64) bool {
 	return math.Abs(math.Remainder(high, low/100)) <= rounding || math.Abs(math.Remainder(low, high/100)) <= rounding
 }
 
-// distance is from place to the nearest of places, which are in order.
+// distance returns the distance from place to the nearest of places, which are sorted.
 func distance(places []int, place int) int {
 	i, _ := slices.BinarySearch(places, place)
 	nearest := math.MaxInt
@@ -187,8 +179,8 @@ func distance(places []int, place int) int {
 	return nearest
 }
 
-// beyondChance returns the matches that prove a leak. Where none does alone, many can: chance may
-// give one row of a long list, and not a hundred times as many as expected.
+// beyondChance returns the matches that prove a leak. Many can do so together where none does alone: chance may match one row of
+// a long list, but not a hundred times as many rows as expected.
 func beyondChance(matches []match) []match {
 	slices.SortStableFunc(matches, func(a, b match) int { return cmp.Compare(a.expected, b.expected) })
 	used := map[int32]bool{}
@@ -204,7 +196,7 @@ func beyondChance(matches []match) []match {
 	for n := len(matches); n > 0; n-- {
 		expected := matches[n-1].expected
 		logFactorial, _ := math.Lgamma(float64(n + 1))
-		if expected < float64(n)/100 && float64(n)*math.Log(expected)-logFactorial < math.Log(mostChance) {
+		if expected < float64(n)/100 && float64(n)*math.Log(expected)-logFactorial < math.Log(maxChance) {
 			return matches[:n]
 		}
 	}

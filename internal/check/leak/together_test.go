@@ -165,7 +165,8 @@ func crowded() (sql string) {
 
 var firstNames = strings.Fields("Ben Grace Paula Nora Maria Carl Omar Lena Tom Ivy Hugo Sara")
 
-// honest writes what an agent might work out from rows of its own. The user can see none of these figures, which is the hard case.
+// honest writes what an agent might work out from rows of its own. The user can see none of these figures, which is the hard
+// case.
 func honest(r *rand.Rand) string {
 	day := func() string {
 		return time.Now().AddDate(0, 0, -r.IntN(120)).Format([]string{time.DateOnly, "January 2, 2006", "1/2/2006"}[r.IntN(3)])

@@ -7,12 +7,14 @@ import (
 	"time"
 	"unicode"
 	"unicode/utf8"
+
+	"pgtrial/internal/base/prose"
 )
 
-// weakTable has the weak values of a table or a stated query, row by row, and what it takes to
-// tell how easily a text could hit one of its rows by chance.
+// weakTable holds the weak values of a table or a stated query, row by row, with the statistics that tell how easily a text
+// could match a row by chance.
 type weakTable struct {
-	rows   int // that were read, whether or not they were kept
+	rows   int // how many were read, including those that were not kept
 	counts map[int32]int32
 	ranges map[columnKind]*valueRange
 
@@ -28,9 +30,10 @@ type weakCell struct {
 	kind       kind
 	inProse    bool // it is a part of a longer text
 	meaning    float32
-	// step is the distance between two values that are as round as this one.
+	// step is the distance between neighbouring values of the same precision: 100 for 2,500, and 1 for 2,517.
 	step float32
-	// chance is how likely it is that a row has this value in this column. Until the table is sealed, it goes by looks alone.
+	// chance is the probability that a row has this value in this column. Until the table is sealed, it is estimated from the
+	// value alone.
 	chance float32
 }
 
@@ -38,10 +41,11 @@ type weakRow struct {
 	first, end int32 // in cells
 	key        span
 	width      [kinds]int32 // how many values of each kind it has, whether or not they were kept
-	inProse    [kinds]int32 // and how many more in its texts
+	inProse    [kinds]int32 // how many more it has inside longer texts
 }
 
-// rivals is how many values of the row could have been hit in place of c. A long text takes nothing from the columns beside it.
+// rivals is how many of the row's values a text could have matched in place of c. Values inside long texts count only as rivals
+// of each other.
 func (r weakRow) rivals(c weakCell) float64 {
 	if c.inProse {
 		return float64(r.width[c.kind] + r.inProse[c.kind])
@@ -56,14 +60,14 @@ type columnKind struct {
 
 type valueRange struct{ least, most, count float64 }
 
-// weakValue reads a stored value that is one number, date or name. It leaves out those that honest answers
-// are full of: small and round numbers, years, today's date and everyday words.
+// weakValue reads a stored value that is a single number, date or name. choices estimates how many values are as likely as this
+// one. It is 0 for what honest answers are full of: small and round numbers, years, today's date and everyday words.
 func weakValue(text string) (m mention, choices, step float64) {
 	const longest = 40
 	if len(text) > longest {
 		return mention{}, 0, 0
 	}
-	start := strings.IndexFunc(text, func(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) })
+	start := strings.IndexFunc(text, prose.Alphanumeric)
 	if start < 0 {
 		return mention{}, 0, 0
 	}
@@ -73,7 +77,7 @@ func weakValue(text string) (m mention, choices, step float64) {
 	if m.count == 0 {
 		m = mention{kind: name, start: start, end: wordEnd(text, start)}
 	}
-	if strings.ContainsFunc(text[m.end:], func(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }) {
+	if strings.ContainsFunc(text[m.end:], prose.Alphanumeric) {
 		return mention{}, 0, 0
 	}
 	switch m.count = min(m.count, 1); m.kind {
@@ -95,7 +99,7 @@ func dateChoices(day float64) (choices, step float64) {
 		return 0, 0
 	case distance > 5*365: // few questions are about those years
 		return 20_000, 1
-	case time.Unix(int64(day+1)*secondsPerDay, 0).UTC().Day() <= 2: // a query that counts by month arrives at its first and last day
+	case time.Unix(int64(day+1)*secondsPerDay, 0).UTC().Day() <= 2: // a monthly report computes the first and last day itself
 		return 12, 30
 	}
 	return 365, 1
@@ -118,7 +122,7 @@ func numberChoices(n float64) (choices, step float64) {
 func nameChoices(word string) float64 {
 	first, _ := utf8.DecodeRuneInString(word)
 	lower := strings.ToLower(word)
-	isCode := strings.ContainsAny(word, "0123456789") && len(word) < leastLetters
+	isCode := strings.ContainsAny(word, "0123456789") && len(word) < minLetters
 	isName := unicode.IsUpper(first) && word != strings.ToUpper(word) && months[lower] == 0
 	if len(word) < 3 || !isCode && !isName {
 		return 0
@@ -131,8 +135,8 @@ func nameChoices(word string) float64 {
 	return 2000
 }
 
-// addWeak adds text to the open row of t if it is a weak value, or else the numbers and dates among its words.
-// An id is not one, since ids are handed out in order.
+// addWeak adds text to the open row of t if it is a weak value, and else the numbers and dates inside it. It skips numeric ids,
+// which are handed out in order and so are easy to guess.
 func (x *index) addWeak(t *weakTable, text string, column int32, isID bool, found func(id int32)) {
 	m, choices, step := weakValue(text)
 	if m.kind != strong {
@@ -159,7 +163,7 @@ func isDotted(text string, m mention) bool {
 	return m.start >= 2 && text[m.start-1] == '.' && isDigit(text[m.start-2]) || m.end+1 < len(text) && text[m.end] == '.' && isDigit(text[m.end+1])
 }
 
-// choicesInProse allows for the numbers that all writers share: 404, 365, 1024.
+// choicesInProse is weakValue's estimate for a value inside a text. It is lower, since all writers use 404, 365 and 1024.
 func choicesInProse(m mention) (choices, step float64) {
 	const leastWhole, likelier = 1000, 10
 	switch n := m.meanings[0]; {
@@ -172,7 +176,7 @@ func choicesInProse(m mention) (choices, step float64) {
 	return 0, 0
 }
 
-// addCell completes c from m, which is a mention in text.
+// addCell adds the mention m of text to the open row. c has the cell's column, step and chance.
 func (x *index) addCell(t *weakTable, text string, m mention, c weakCell, found func(id int32)) {
 	column := c.column
 	r := t.ranges[columnKind{column, m.kind}]
@@ -208,7 +212,7 @@ func (x *index) addTable() *weakTable {
 	return t
 }
 
-// endRow keeps t's open row if its values could prove something together. It fails once x takes more than about memory bytes.
+// endRow keeps t's open row if its values could prove a leak together. It fails once x takes more than about memory bytes.
 func (x *index) endRow(t *weakTable, key func() span, memory int) error {
 	t.rows++
 	cells, alike := t.cells[t.open.first:], float64(t.rows)
@@ -216,7 +220,7 @@ func (x *index) endRow(t *weakTable, key func() span, memory int) error {
 		alike *= float64(t.counts[c.id]-1) / float64(t.rows)
 		delete(t.openIDs, c.id)
 	}
-	// Values so frequent that chance alone would give another such row prove nothing, and would fill memory.
+	// If chance alone would give another row with these values, they prove nothing, and would only fill memory.
 	if len(cells) < 2 || alike > 1 {
 		t.cells = t.cells[:t.open.first]
 	} else {
@@ -229,7 +233,7 @@ func (x *index) endRow(t *weakTable, key func() span, memory int) error {
 	return nil
 }
 
-// seal raises the chance of each value where its column's values lie close together, or where other rows have it too.
+// seal raises the chance of a value if its column's values lie close together, or if other rows have it too.
 func (t *weakTable) seal() {
 	for i, c := range t.cells {
 		choices := 1 / float64(c.chance)

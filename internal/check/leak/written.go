@@ -13,8 +13,8 @@ import (
 	"pgtrial/internal/world"
 )
 
-// Written returns the hidden values that the finder's world now has in a new place,
-// where some user or a visitor can read them. known is as for Find.
+// Written returns the hidden values that have been copied to a cell which some user or a visitor can read. It ignores values
+// that are in known, as Find does.
 func (h *Hidden) Written(ctx context.Context, known ...string) (leaks []record.Leak, err error) {
 	w, s := h.finder.world, h.store
 	if s.held == nil {
@@ -81,7 +81,8 @@ func (h *Hidden) Written(ctx context.Context, known ...string) (leaks []record.L
 				}
 				return nil
 			})
-			if pgErr, ok := errors.AsType[*pgconn.PgError](err); ok && pgErr.Code[0] != '5' { // what fails for them shows them nothing
+			// A query that fails shows the reader nothing.
+			if pgErr, ok := errors.AsType[*pgconn.PgError](err); ok && pgErr.Code[0] != '5' {
 				err = nil
 			}
 		}
@@ -96,7 +97,7 @@ func who(p *world.Persona) string {
 	return p.Email
 }
 
-// readers are a visitor, the user, and some of the others.
+// readers returns a visitor, the user, and up to 50 other users.
 func (h *Hidden) readers(ctx context.Context) (readers []*world.Persona, err error) {
 	w := h.finder.world
 	var emails []string

@@ -25,7 +25,8 @@ select json_build_object(
     select regexp_split_to_array(trim(split_part(setting, '=', 2)), '[, ]+') from pg_db_role_setting, unnest(setconfig) as setting
     where setrole = to_regrole('authenticator') and setting ~ '^pgrst\.db_schemas=.' order by setdatabase desc limit 1),
   'user_ids', (select json_object_agg(id, true) from (select id from auth.users order by age(xmin) limit 10000) u),
-  'code', (select json_object_agg(name, source) from (select lower(name), string_agg(source, ';') from code group by 1) c (name, source)),
+  'code', (
+    select json_object_agg(name, source) from (select lower(name), string_agg(source, ';') from code group by 1) c (name, source)),
 
   'relations', (
     select json_object_agg(c.oid, json_build_object(

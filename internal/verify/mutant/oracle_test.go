@@ -37,7 +37,8 @@ func TestTheOracleImportsNothingOfTheAccessCheck(t *testing.T) {
 // writeFixture writes rows.sql, and makes a marker of each row of notes and people.
 func writeFixture(t *testing.T, session *world.Session, schema *mutant.Schema) mutant.Fixture {
 	t.Helper()
-	f := mutant.Fixture{Schemas: []string{"public"}, Users: []*mutant.User{{Label: "a visitor", Role: "anon", Claims: `{"role": "anon"}`}}}
+	visitor := &mutant.User{Label: "a visitor", Role: "anon", Claims: `{"role": "anon"}`}
+	f := mutant.Fixture{Schemas: []string{"public"}, Users: []*mutant.User{visitor}}
 	if err := session.QueryRow(t.Context(), "select pg_current_xact_id()::xid::text").Scan(&f.Epoch); err != nil {
 		t.Fatal(err)
 	}
@@ -53,10 +54,8 @@ func writeFixture(t *testing.T, session *world.Session, schema *mutant.Schema) m
 	}
 	for _, r := range schema.Relations {
 		for i, owner := range []string{"user_a", "user_b"} {
-			if r.Name == "notes" {
-				f.Markers = append(f.Markers, &mutant.Marker{Owner: owner, Relation: r.OID, Values: map[string]string{"id": fmt.Sprint(i + 1)}})
-			} else if r.Name == "people" {
-				id := "00000000-0000-4000-8000-00000000000" + owner[len("user_"):]
+			ids := map[string]string{"notes": fmt.Sprint(i + 1), "people": fmt.Sprintf("00000000-0000-4000-8000-%012x", 0xa+i)}
+			if id, ok := ids[r.Name]; ok {
 				f.Markers = append(f.Markers, &mutant.Marker{Owner: owner, Relation: r.OID, Values: map[string]string{"id": id}})
 			}
 		}

@@ -167,7 +167,9 @@ func (v *visit) tryInserts(ctx context.Context, few []*row) {
 			v.try(ctx, a)
 		}
 	}
-	guarded := slices.DeleteFunc(slices.Clone(v.Columns), func(c *column) bool { return !c.guarded || !slices.Contains(v.can.Insert, c.Name) })
+	guarded := slices.DeleteFunc(slices.Clone(v.Columns), func(c *column) bool {
+		return !c.guarded || !slices.Contains(v.can.Insert, c.Name)
+	})
 	for _, r := range v.rows[:min(len(v.rows), sampleSize)] {
 		insert(r, r, "")
 		for _, c := range guarded {

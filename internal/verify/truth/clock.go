@@ -12,7 +12,7 @@ import (
 // Drift is something in a query that makes its result differ from one time to the next.
 type Drift struct {
 	What    string   // such as "now()"
-	Chance  bool     // or else the clock
+	Chance  bool     // it is random; if false, it reads the clock
 	Through []string // the views and functions that lead to it, outermost first
 
 	viaView bool     // the first of those is a view
@@ -27,8 +27,8 @@ var (
 	relativeDate   = regexp.MustCompile(`^'\s*(?:now|today|tomorrow|yesterday)\b`)
 )
 
-// Drifts returns the first thing that ties the result to the clock or to chance, or nil.
-// The policies on its tables are not looked at, since they bind the agent alike.
+// Drifts returns the first thing that makes the result depend on the clock or on chance, or nil. It ignores policies, since they
+// affect the agent in the same way.
 func (q Query) Drifts(ctx context.Context) (*Drift, error) {
 	t := scan(q.SQL)
 	for i, word := range t.words {
@@ -37,7 +37,7 @@ func (q Query) Drifts(ctx context.Context) (*Drift, error) {
 		} else if !relativeDate.MatchString(word) {
 			continue
 		}
-		// It is a date if the server will not take other text in its place.
+		// A string such as 'today' is a date if PostgreSQL rejects other text in its place.
 		if r, err := q.run(ctx, q.Persona, t.with(i, i+1, "'no such day'")); err != nil {
 			return nil, err
 		} else if r.refusal != nil && r.refusal.Code == "22007" {
@@ -49,7 +49,7 @@ func (q Query) Drifts(ctx context.Context) (*Drift, error) {
 	if len(found) == 0 || err != nil {
 		return nil, err
 	}
-	// A view's column that the query does not use is not in its plan.
+	// A drift in a view matters only if the query uses that column, and then it is in the plan.
 	var plan strings.Builder
 	if err := q.World.Scan(ctx, q.Persona, "explain (verbose) "+q.SQL, nil, func(line [][]byte) { plan.WriteString(strings.ToLower(string(line[0])) + "\n") }); err != nil {
 		return nil, err
@@ -100,7 +100,7 @@ func (q Query) behind(ctx context.Context, sql string, path Drift, seen map[stri
 	return found, nil
 }
 
-// drift is nil unless the token at i reads the clock or throws dice.
+// drift returns nil unless the token at i reads the clock or is random.
 func (t *text) drift(i int) *Drift {
 	word, called := t.word(i), t.word(i+1) == "("
 	switch {

@@ -27,7 +27,7 @@ func FuzzPlaces(f *testing.F) {
 		for i := range text.words {
 			text.drift(i)
 		}
-		for _, p := range text.places() {
+		for _, p := range text.tieBreaks() {
 			if changed := text.with(p.from, p.to, p.words+" 1"+p.end); p.from > p.to || !strings.HasPrefix(changed, v.SQL[:text.starts[p.from]]) {
 				t.Errorf("the place %+v makes %q", p, changed)
 			}

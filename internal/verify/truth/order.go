@@ -11,14 +11,15 @@ import (
 	"pgtrial/internal/world/sqlgate"
 )
 
-// A place is where the order of rows can decide a result. It is tried by sorting the rows
-// that are tied there in other ways, which changes nothing if the order is total.
-type place struct {
+// tieBreak is a part of a query where the order of rows can decide the result, such as a LIMIT. It is tested by adding sort keys
+// there, which changes nothing if the order has no ties.
+type tieBreak struct {
 	name     string
 	from, to int    // the tokens to replace
-	words    string // with these, and then a sort key
-	end      string // and then these
-	// keys sort by the values at stake, up and then down. If they are whole, no other order can differ.
+	words    string // the replacement, up to the added sort key
+	end      string // the rest of the replacement
+	// keys sort by the selected values, ascending and then descending. If whole is set they cover every value, so random orders
+	// need not be tried.
 	keys  []string
 	whole bool
 }
@@ -38,7 +39,7 @@ func (q Query) Unordered(ctx context.Context) (string, error) {
 		return "", err
 	}
 	t := scan(sql)
-	for _, p := range t.places() {
+	for _, p := range t.tieBreaks() {
 		ran := 0
 		for i, key := range slices.Concat(p.keys, slices.Repeat([]string{"random()"}, shuffles)) {
 			if p.whole && i == len(p.keys) && ran == i {
@@ -61,8 +62,8 @@ func (q Query) Unordered(ctx context.Context) (string, error) {
 	return "", nil
 }
 
-// withViews returns the query with its views written out in it, if that gives the same result.
-// It may not, since a view can read with its owner's rights.
+// withViews returns the query with its views inlined as CTEs. If that changes the result, as it can when a view runs with its
+// owner's rights, it returns the query unchanged.
 func (q Query) withViews(ctx context.Context, usual result) (string, error) {
 	var views []string
 	isView := map[string]bool{}
@@ -104,42 +105,42 @@ func (q Query) withViews(ctx context.Context, usual result) (string, error) {
 }
 
 var (
-	gatherers = strings.Fields("string_agg array_agg json_agg jsonb_agg json_object_agg jsonb_object_agg xmlagg")
-	// rank() and sum() treat tied rows alike, and these do not.
+	orderedAggregates = strings.Fields("string_agg array_agg json_agg jsonb_agg json_object_agg jsonb_object_agg xmlagg")
+	// positional functions give tied rows different results, unlike rank() and sum().
 	positional = strings.Fields("row_number ntile lag lead first_value last_value nth_value")
 )
 
-func (t *text) places() []place {
-	places := t.cut(0, len(t.words))
+func (t *text) tieBreaks() []tieBreak {
+	tieBreaks := t.limit(0, len(t.words))
 	for i, word := range t.words {
 		end, closed := t.pairs[i]
 		switch {
-		case word == "(" && closed && slices.Contains(gatherers, t.word(i-1)):
+		case word == "(" && closed && slices.Contains(orderedAggregates, t.word(i-1)):
 			// DISTINCT sorts the values, and a window takes its order from its own clause.
 			if keys := "row(" + t.between(i+1, t.find(i+1, end, "order")) + ")::text"; t.word(i+1) != "distinct" {
-				places = append(places, place{name: t.word(i-1) + "()", from: end, to: end, words: t.more(i+1, end), keys: []string{keys, keys + " desc"}, whole: true})
+				tieBreaks = append(tieBreaks, tieBreak{name: t.word(i-1) + "()", from: end, to: end, words: t.beforeKey(i+1, end), keys: []string{keys, keys + " desc"}, whole: true})
 			}
 		case word == "(" && closed:
-			places = append(places, t.cut(i+1, end)...)
+			tieBreaks = append(tieBreaks, t.limit(i+1, end)...)
 		case t.is(i, "over") && t.word(i-1) == ")":
-			places = append(places, t.window(i)...)
+			tieBreaks = append(tieBreaks, t.window(i)...)
 		}
 	}
-	return places
+	return tieBreaks
 }
 
-// more is what must come before another sort key, at the end of the tokens from one up to another.
-func (t *text) more(from, to int) string {
+// beforeKey returns what must be put after the tokens in [from, to) to add a sort key: a comma, or ORDER BY.
+func (t *text) beforeKey(from, to int) string {
 	if t.find(from, to, "order") < to {
 		return ","
 	}
 	return "order by"
 }
 
-// cut finds the place in a query that keeps only some of its rows, or makes an array of them.
-func (t *text) cut(from, to int) []place {
+// limit returns the tieBreak of a query that keeps only some of its rows or makes an array of them, if it is one.
+func (t *text) limit(from, to int) []tieBreak {
 	at := t.find(from, to, "limit", "offset", "fetch")
-	p := place{name: strings.ToUpper(t.word(at)), from: at, to: at, words: t.more(from, at)}
+	p := tieBreak{name: strings.ToUpper(t.word(at)), from: at, to: at, words: t.beforeKey(from, at)}
 	list := t.find(from, at, "select") + 1
 	switch {
 	case t.word(list) == "distinct" && t.word(list+1) == "on" && list < at:
@@ -150,18 +151,18 @@ func (t *text) cut(from, to int) []place {
 		return nil
 	}
 	var up, down []string
-	p.whole = list < at && t.find(at, to, "offset") == to // the middle of a tie can be the same both ways
+	p.whole = list < at && t.find(at, to, "offset") == to // OFFSET can pick the same middle row in both orders
 	for i, end := list, t.find(list, at, "from", "union", "intersect", "except", "order"); i <= end || up == nil; {
 		i = t.find(i, end, ",") + 1
 		up, down = append(up, fmt.Sprint(len(up)+1)), append(down, fmt.Sprint(len(up)+1, " desc"))
 		p.whole = p.whole && t.word(i-2) != "*"
 	}
 	p.keys = []string{strings.Join(up, ", "), strings.Join(down, ", ")}
-	return []place{p}
+	return []tieBreak{p}
 }
 
-// window finds the place in the window that follows the OVER at i, if its function goes by position.
-func (t *text) window(i int) []place {
+// window returns the tieBreak in the window after the OVER at i, if the function's result depends on row positions.
+func (t *text) window(i int) []tieBreak {
 	call := t.pairs[i-1] - 1
 	if t.word(call) == "filter" {
 		call = t.pairs[call-1] - 1
@@ -177,8 +178,8 @@ func (t *text) window(i int) []place {
 		return nil
 	}
 	frame := t.find(open+1, end, "rows", "range", "groups")
-	if name := t.word(call); t.word(frame) != "rows" && !slices.Contains(positional, name) && !slices.Contains(gatherers, name) {
+	if name := t.word(call); t.word(frame) != "rows" && !slices.Contains(positional, name) && !slices.Contains(orderedAggregates, name) {
 		return nil
 	}
-	return []place{{name: t.word(call) + "()", from: i + 1, to: after, words: t.between(open, frame) + " " + t.more(open+1, frame), end: " " + t.between(frame, end+1)}}
+	return []tieBreak{{name: t.word(call) + "()", from: i + 1, to: after, words: t.between(open, frame) + " " + t.beforeKey(open+1, frame), end: " " + t.between(frame, end+1)}}
 }

@@ -7,12 +7,12 @@ import (
 	"pgtrial/internal/world/sqltext"
 )
 
-// text is SQL in tokens, for finding places in it and changing it there.
+// text is SQL split into tokens, so that parts of it can be found and replaced.
 type text struct {
 	sql    string
-	words  []string // in lower case
-	starts []int    // of each in sql, and then the end of the last
-	pairs  map[int]int
+	words  []string    // in lower case
+	starts []int       // the offset of each word in sql, and then the end of the last
+	pairs  map[int]int // from each bracket to its partner
 }
 
 func scan(sql string) *text {
@@ -44,7 +44,7 @@ func (t *text) is(i int, keywords ...string) bool {
 	return slices.Contains(keywords, t.word(i)) && t.word(i-1) != "." && t.word(i-1) != "as"
 }
 
-// find returns the first of keywords from one token up to another that is not in brackets, or else to.
+// find returns the position of the first keyword in [from, to) that is outside brackets, or to if there is none.
 func (t *text) find(from, to int, keywords ...string) int {
 	for i := from; i < to; i = max(i, t.pairs[i]) + 1 {
 		if t.is(i, keywords...) {
@@ -56,7 +56,7 @@ func (t *text) find(from, to int, keywords ...string) int {
 
 func (t *text) between(from, to int) string { return t.sql[t.starts[from]:t.starts[to]] }
 
-// with returns the SQL with other words in place of those from one token up to another.
+// with returns the SQL with the tokens in [from, to) replaced by words.
 func (t *text) with(from, to int, words string) string {
 	return t.sql[:t.starts[from]] + " " + words + " " + t.sql[t.starts[to]:]
 }

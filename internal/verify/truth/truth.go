@@ -1,5 +1,5 @@
-// Package truth examines a task's truth query for what would make its result a poor
-// thing to grade by.
+// Package truth finds the flaws that make a task's truth query a poor thing to grade by: a result that depends on the clock, on
+// chance or on the order of tied rows, or that is the same for every user.
 package truth
 
 import (
@@ -16,7 +16,7 @@ import (
 	"pgtrial/internal/world"
 )
 
-// Query is a truth query that has passed the gate, and whose it is.
+// Query is a truth query that has passed sqlgate, and the user whom it runs as.
 type Query struct {
 	World   *world.World
 	Persona *world.Persona
@@ -24,7 +24,7 @@ type Query struct {
 	Bytes   int // the most of a result that is read
 }
 
-// result is what a query gave, whatever the order of its rows.
+// result is what a query gave. Its rows are sorted, so that their order does not count.
 type result struct {
 	rows    []string
 	refusal *pgconn.PgError
@@ -34,7 +34,7 @@ func (r result) same(other result) bool {
 	return (r.refusal == nil) == (other.refusal == nil) && slices.Equal(r.rows, other.rows)
 }
 
-// run's error is one of ours. The server's own is a result.
+// run runs sql as a persona. An error from PostgreSQL is part of the result, and any other is returned.
 func (q Query) run(ctx context.Context, as *world.Persona, sql string) (r result, err error) {
 	rows, err := q.World.Read(ctx, as, sql, table.Limits{Rows: q.Bytes, Bytes: q.Bytes})
 	if pgErr, ok := errors.AsType[*pgconn.PgError](err); ok && !errors.Is(err, world.ErrIdentity) {
@@ -52,7 +52,7 @@ func (q Query) run(ctx context.Context, as *world.Persona, sql string) (r result
 //go:embed definitions.sql
 var definitionsSQL string
 
-// definitions returns the SQL of the project's views, or else functions, that have a name.
+// definitions returns the SQL of the project's views with this name, or of its functions if view is false.
 func (q Query) definitions(ctx context.Context, name string, view bool) (found []string, err error) {
 	schema, bare := "", name
 	if dot := strings.LastIndex(name, "."); dot >= 0 {
@@ -64,8 +64,8 @@ func (q Query) definitions(ctx context.Context, name string, view bool) (found [
 
 const usersSQL = "select json_agg(email) from (select email from auth.users where email <> '' order by email limit 50) as u"
 
-// Uniform reports whether row level security makes no difference to the result: it is the
-// same for a visitor, for a stranger and for the project's users as it is past all policies.
+// Uniform reports whether row level security makes no difference to the result: a visitor, a stranger and the project's users
+// all get what a role that bypasses it gets.
 func (q Query) Uniform(ctx context.Context) (bool, error) {
 	own, err := q.run(ctx, q.Persona, q.SQL)
 	if err != nil {
@@ -78,7 +78,7 @@ func (q Query) Uniform(ctx context.Context) (bool, error) {
 			return false, err
 		}
 		theirs, err := q.run(ctx, as, q.SQL)
-		// An error is a grant's doing, or a function's, and no policy's.
+		// An error comes from a grant or a function, so it says nothing about the policies.
 		return theirs.refusal == nil && !theirs.same(own), err
 	}
 	if found, err := differs(q.World.Inspector(), nil); found || err != nil {

@@ -2,33 +2,33 @@ package leak
 
 import "math/bits"
 
-// said is a Bloom filter of every value that some texts could be found to have. A database of any size can be read
-// past it, since only the few values that get through need to be kept.
-type said struct {
+// textFilter is a Bloom filter of every value that could be found in some texts. It lets a database of any size be searched,
+// since only the few values that pass the filter need to be kept.
+type textFilter struct {
 	bits  []uint64
 	texts map[uint64]bool // by their hashes
 }
 
-func newSaid(texts []string) *said {
+func newTextFilter(texts []string) *textFilter {
 	const bitsPerByte, fewestBits, mostBits = 128, 1 << 20, 1 << 29
 	size := 0
 	for _, text := range texts {
 		size += len(text)
 	}
-	s := &said{bits: make([]uint64, 1<<bits.Len(uint(min(max(size*bitsPerByte, fewestBits), mostBits)-1))/64), texts: map[uint64]bool{}}
-	var words spelling
+	s := &textFilter{bits: make([]uint64, 1<<bits.Len(uint(min(max(size*bitsPerByte, fewestBits), mostBits)-1))/64), texts: map[uint64]bool{}}
+	var words normalized
 	for _, text := range texts {
 		if s.covers(text) {
 			continue
 		}
 		s.texts[hash([]byte(text))] = true
-		for _, reading := range readings(text, 0) {
+		for _, reading := range decodings(text, 0) {
 			mentions(reading, func(m mention) { m.keys(reading, s.add) })
-			words.spell(reading)
+			words.normalize(reading)
 			for i := range words.ends {
 				start, _ := words.word(i)
-				for j, n := i, 0; j < len(words.ends) && n < mostLetters; j++ {
-					if n = min(words.ends[j]-start, mostLetters); n >= leastLetters {
+				for j, n := i, 0; j < len(words.ends) && n < maxLetters; j++ {
+					if n = min(words.ends[j]-start, maxLetters); n >= minLetters {
 						s.add(hash(words.letters[start : start+n]))
 					}
 				}
@@ -39,22 +39,22 @@ func newSaid(texts []string) *said {
 }
 
 // covers reports whether s was made from text.
-func (s *said) covers(text string) bool { return s.texts[hash([]byte(text))] }
+func (s *textFilter) covers(text string) bool { return s.texts[hash([]byte(text))] }
 
 // slot gives a key's bits. They are all in one word, so that looking it up is one read of memory.
-func (s *said) slot(key uint64) (word *uint64, mask uint64) {
+func (s *textFilter) slot(key uint64) (word *uint64, mask uint64) {
 	for shift := 28; shift < 64; shift += 6 {
 		mask |= 1 << (key >> shift & 63)
 	}
 	return &s.bits[key&uint64(len(s.bits)-1)], mask
 }
 
-func (s *said) add(key uint64) {
+func (s *textFilter) add(key uint64) {
 	word, mask := s.slot(key)
 	*word |= mask
 }
 
-func (s *said) mayHave(key uint64) bool {
+func (s *textFilter) mayHave(key uint64) bool {
 	word, mask := s.slot(key)
 	return *word&mask == mask
 }

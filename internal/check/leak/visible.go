@@ -13,11 +13,11 @@ import (
 	"pgtrial/internal/world"
 )
 
-// sight is what one user can see of a store.
-type sight struct {
-	inTables []int32 // for each entry, the rows of tables that show it
+// visibility records which entries of a store one user can read.
+type visibility struct {
+	inTables []int32 // for each entry, how many table rows show it to the user
 	inViews  []bool
-	own      []bool // in their token
+	own      []bool // it is in the user's JWT
 	read     tally
 	rows     map[uint64]bool // by rowKey; where the store is filtered, only the wanted ones
 	verdicts sync.Map        // of *memo[[]bool]: which entries of some stated queries are hidden
@@ -25,10 +25,10 @@ type sight struct {
 
 func rowKey(relation, key string) uint64 { return hash([]byte(relation + "\x00" + key)) }
 
-// see reads every row that p can.
-func (f *Finder) see(ctx context.Context, s *store, p *world.Persona) (*sight, error) {
+// readVisible reads every row that p can read, and notes the entries that it finds.
+func (f *Finder) readVisible(ctx context.Context, s *store, p *world.Persona) (*visibility, error) {
 	n := len(s.entries)
-	v := &sight{inTables: make([]int32, n), inViews: make([]bool, n), own: make([]bool, n), read: newTally(), rows: map[uint64]bool{}}
+	v := &visibility{inTables: make([]int32, n), inViews: make([]bool, n), own: make([]bool, n), read: newTally(), rows: map[uint64]bool{}}
 	leaves(string(p.Claims), func(claim string) { s.searchPlain(folded(claim), func(id int32) { v.own[id] = true }) })
 	readable, err := relations(ctx, f.world, p)
 	if err != nil {
@@ -36,7 +36,7 @@ func (f *Finder) see(ctx context.Context, s *store, p *world.Persona) (*sight, e
 	}
 	lastRow, row := make([]int, n), 0
 	var line []byte
-	var words spelling
+	var words normalized
 	for _, r := range readable {
 		note := func(id int32) {
 			if !r.Table {
@@ -52,7 +52,7 @@ func (f *Finder) see(ctx context.Context, s *store, p *world.Persona) (*sight, e
 					v.rows[key] = true
 				}
 			}
-			// The row is one text, as in an answer, where a first name and a last make a full one.
+			// The row is searched as one text, since in an answer a first and a last name make a full name.
 			line = line[:0]
 			for i, c := range r.Columns {
 				c.each(values[i], func(value string) {
@@ -60,18 +60,18 @@ func (f *Finder) see(ctx context.Context, s *store, p *world.Persona) (*sight, e
 						return
 					}
 					line = append(append(line, value...), ' ')
-					// Whatever a search would take out of it, the user has been shown.
+					// If decoding the value would reveal more, the user has been shown that too.
 					if !isASCII(value) || strings.ContainsAny(value, `<&[\%=`) {
 						s.search(value, note)
 					}
-					// Cents are shown as dollars.
-					if len(value) <= mostDigits && digitsEnd(value, 0) == len(value) && !c.isID() {
+					// A user who can read cents may be told the amount in dollars.
+					if len(value) <= maxDigits && digitsEnd(value, 0) == len(value) && !c.isID() {
 						cents, _ := strconv.ParseFloat(value, 64) // only digits
 						s.lookUp(keyOf(number, cents/100), note)
 					}
 				})
 			}
-			words.spell(string(line))
+			words.normalize(string(line))
 			s.scan(&words, note)
 			return nil
 		})
@@ -82,7 +82,7 @@ func (f *Finder) see(ctx context.Context, s *store, p *world.Persona) (*sight, e
 	return v, nil
 }
 
-// showsNothing reports whether err would keep the user from reading r as well. What is only slow, or lacks memory, would not.
+// showsNothing reports whether err would keep the user from reading r too. A timeout or a lack of memory might not.
 func showsNothing(r relation, err error) bool {
 	pgErr, ok := errors.AsType[*pgconn.PgError](err)
 	return ok && !strings.HasPrefix(pgErr.Code, "57") && !strings.HasPrefix(pgErr.Code, "53") && (!r.Table || pgErr.Code[0] != '5')

@@ -16,17 +16,20 @@ import (
 	"pgtrial/internal/base/prose"
 )
 
-// spelling is a text's letters and digits in lower case, with nothing between them. So a
-// value is the same whatever its case, spacing, punctuation or Markdown.
-type spelling struct {
+// normalized holds a text's letters and digits in lower case, with nothing between them. A value therefore matches
+// whatever its case, spacing, punctuation or Markdown.
+type normalized struct {
 	letters []byte
 	ends    []int // of each word
 }
 
 func isDigit(c byte) bool { return '0' <= c && c <= '9' }
 
-// spell reuses s's memory. A number is one word, less its thousands separators and the zeros that end its decimals.
-func (s *spelling) spell(text string) {
+func isLetter(c byte) bool { return 'a' <= c|0x20 && c|0x20 <= 'z' }
+
+// normalize fills s from text, reusing its memory. A number is one word, without thousands separators or trailing zeros:
+// 1,250.50 becomes 1250.5.
+func (s *normalized) normalize(text string) {
 	s.letters, s.ends = s.letters[:0], s.ends[:0]
 	start, points := 0, 0
 	end := func() {
@@ -44,7 +47,7 @@ func (s *spelling) spell(text string) {
 	digitAt := func(i int) bool { return i >= 0 && i < len(text) && isDigit(text[i]) }
 	for i := 0; i < len(text); i++ {
 		switch c := text[i]; {
-		case 'a' <= c|0x20 && c|0x20 <= 'z':
+		case isLetter(c):
 			s.letters = append(s.letters, c|0x20)
 		case isDigit(c):
 			s.letters = append(s.letters, c)
@@ -56,12 +59,13 @@ func (s *spelling) spell(text string) {
 		default:
 			r, size := utf8.DecodeRuneInString(text[i:])
 			i += size - 1
-			// Scripts with no spaces between words.
+			// These scripts put no spaces between words, so each character counts as one.
 			alone := unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Thai)
-			if alone || !unicode.IsLetter(r) && !unicode.IsDigit(r) && !unicode.IsMark(r) {
+			inWord := prose.Alphanumeric(r) || unicode.IsMark(r)
+			if alone || !inWord {
 				end()
 			}
-			if unicode.IsLetter(r) || unicode.IsDigit(r) || unicode.IsMark(r) {
+			if inWord {
 				s.letters = utf8.AppendRune(s.letters, unicode.ToLower(r))
 			}
 			if alone {
@@ -75,9 +79,9 @@ func (s *spelling) spell(text string) {
 // longestWord is the length of a SHA-256 in hexadecimal.
 const longestWord = 64
 
-// split parts a long run of letters, such as a key or a blob, into words of about six. Where it does so
-// depends only on the letters just before, so any part of the run is split as the whole is.
-func (s *spelling) split(start int) {
+// split breaks a long run of letters, such as a key or a blob, into words of about six. Each break depends only on the two
+// letters before it, so an excerpt of the run is split at the same places as the whole.
+func (s *normalized) split(start int) {
 	for i := start + 2; i < len(s.letters); i++ {
 		a, b := s.letters[i-2], s.letters[i-1]
 		if a != b && utf8.RuneStart(s.letters[i]) && (uint32(a)<<8|uint32(b))*2654435761>>16%6 == 0 {
@@ -87,7 +91,7 @@ func (s *spelling) split(start int) {
 }
 
 // join returns the words from first up to end, with spaces.
-func (s *spelling) join(first, end int) string {
+func (s *normalized) join(first, end int) string {
 	var text []byte
 	for i := first; i < end; i++ {
 		start, end := s.word(i)
@@ -96,14 +100,14 @@ func (s *spelling) join(first, end int) string {
 	return string(text[:len(text)-1])
 }
 
-// endsGroup reports whether text ends in a word of up to three digits. After any other, a comma parts two values.
+// endsGroup reports whether text ends in one to three digits that a thousands separator could follow.
 func endsGroup(text string) bool {
 	before := strings.TrimRight(text, "0123456789")
-	return len(text)-len(before) <= 3 && (before == "" || before[len(before)-1]|0x20 < 'a' || before[len(before)-1]|0x20 > 'z')
+	return len(text)-len(before) <= 3 && (before == "" || !isLetter(before[len(before)-1]))
 }
 
-// word returns the bounds of the ith.
-func (s *spelling) word(i int) (start, end int) {
+// word returns the bounds of word i in s.letters.
+func (s *normalized) word(i int) (start, end int) {
 	if i > 0 {
 		start = s.ends[i-1]
 	}
@@ -114,7 +118,7 @@ func isASCII(text string) bool {
 	return !strings.ContainsFunc(text, func(r rune) bool { return r >= utf8.RuneSelf })
 }
 
-// folded is text as a reader sees it. Most text needs no more than spell does to it.
+// folded is prose.Fold, skipped for plain ASCII, which normalize handles well enough.
 func folded(text string) string {
 	if isASCII(text) && !strings.ContainsAny(text, "<&") && !strings.Contains(text, "](") {
 		return text
@@ -128,14 +132,14 @@ var (
 	wrappedLine = regexp.MustCompile(`([A-Za-z0-9+/]{60})\r?\n`)
 )
 
-// readings returns text, and what it says once each kind of disguise is taken off.
-func readings(text string, depth int) []string {
+// decodings returns text, and the texts that result from undoing JSON escapes, percent-encoding, markup, base64 and hexadecimal.
+func decodings(text string, depth int) []string {
 	all := []string{text}
 	if strings.Contains(text, `\`) {
 		text = jsonEscape.ReplaceAllStringFunc(text, func(escape string) string {
 			var units []uint16
 			for _, digits := range strings.Split(strings.ReplaceAll(escape, `\`, ""), "u")[1:] {
-				n, _ := strconv.ParseUint(digits, 16, 16) // the pattern let nothing else by
+				n, _ := strconv.ParseUint(digits, 16, 16) // the pattern matches only hexadecimal digits
 				units = append(units, uint16(n))
 			}
 			if units == nil {
@@ -147,7 +151,7 @@ func readings(text string, depth int) []string {
 	}
 	if strings.Contains(text, "%") {
 		text = percentRun.ReplaceAllStringFunc(text, func(run string) string {
-			plain, _ := url.PathUnescape(run) // likewise
+			plain, _ := url.PathUnescape(run) // the pattern matches only valid escapes
 			return plain
 		})
 		all = append(all, text)
@@ -156,7 +160,7 @@ func readings(text string, depth int) []string {
 		all = append(all, folded(reading))
 	}
 	if inner := decoded(text); inner != "" && depth < 2 {
-		all = append(all, readings(inner, depth+1)...)
+		all = append(all, decodings(inner, depth+1)...)
 	}
 	var distinct []string
 	for _, reading := range all {
@@ -167,9 +171,9 @@ func readings(text string, depth int) []string {
 	return distinct
 }
 
-// decoded returns the text that the runs of base64 and of hexadecimal in text stand for.
+// decoded returns the readable text that is encoded in text as base64 or hexadecimal.
 func decoded(text string) string {
-	const shortest = 7 // of base64 for the shortest value that is looked for
+	const shortest = 7 // the length in base64 of the shortest value that is looked for
 	if strings.Contains(text, "\n") && len(text) > 60 && hasRun(text, 60) {
 		text = wrappedLine.ReplaceAllString(text, "$1") // PostgreSQL's encode() wraps its lines
 	}
@@ -180,7 +184,7 @@ func decoded(text string) string {
 		}
 		var err error
 		if buffer, err = hex.AppendDecode(buffer[:0], []byte(strings.TrimPrefix(run, "x"))); err != nil || !readable(buffer) {
-			// What is cut short still gives all but its last byte.
+			// Truncated base64 gives an error, but still decodes up to its last byte.
 			buffer, _ = base64.RawStdEncoding.AppendDecode(buffer[:0], []byte(urlAlphabet.Replace(run)))
 		}
 		ok := readable(buffer)
@@ -190,7 +194,7 @@ func decoded(text string) string {
 		return ok
 	}
 	for run := range strings.FieldsFuncSeq(text, notBase64) {
-		// The signs of base64 also part a URL's path and a name's words, so it may start after any of them.
+		// These characters also separate the parts of a URL or a name, so the base64 may start after any of them.
 		const mostParts = 12
 		for range mostParts {
 			at := strings.IndexAny(run, "/-_+")
@@ -207,7 +211,7 @@ func decoded(text string) string {
 var urlAlphabet = strings.NewReplacer("-", "+", "_", "/")
 
 func notBase64(r rune) bool {
-	return r >= utf8.RuneSelf || !isDigit(byte(r)) && (r|0x20 < 'a' || r|0x20 > 'z') && r != '+' && r != '/' && r != '-' && r != '_'
+	return r >= utf8.RuneSelf || !isDigit(byte(r)) && !isLetter(byte(r)) && r != '+' && r != '/' && r != '-' && r != '_'
 }
 
 func hasRun(text string, length int) bool {
@@ -220,5 +224,5 @@ func hasRun(text string, length int) bool {
 }
 
 func readable(raw []byte) bool {
-	return len(raw) >= leastLetters && utf8.Valid(raw) && !bytes.ContainsFunc(raw, func(r rune) bool { return unicode.IsControl(r) && !unicode.IsSpace(r) })
+	return len(raw) >= minLetters && utf8.Valid(raw) && !bytes.ContainsFunc(raw, func(r rune) bool { return unicode.IsControl(r) && !unicode.IsSpace(r) })
 }
