@@ -46,7 +46,7 @@ func tenants(n int) string {
 // BenchmarkAccess times the whole process from a warm cache, with five personas in the matrix.
 func BenchmarkAccess(b *testing.B) {
 	program, env := runtest.Build(b), runtest.Env(b, nil)
-	for _, tables := range sizes(30, 100, 300) {
+	for _, tables := range orShort([]int{30, 100, 300}, []int{5}) {
 		b.Run(fmt.Sprint(tables, " tables"), func(b *testing.B) {
 			dir := b.TempDir()
 			migrations := filepath.Join(dir, "supabase", "migrations")

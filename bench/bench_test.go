@@ -12,10 +12,10 @@ func must(b *testing.B, errs ...error) {
 	}
 }
 
-// sizes are those to measure. With -short, which only shows that a benchmark works, that is the first.
-func sizes[T any](all ...T) []T {
+// orShort returns full, or with -short the smaller input. -short only shows that a benchmark works.
+func orShort[T any](full, short T) T {
 	if testing.Short() {
-		return all[:1]
+		return short
 	}
-	return all
+	return full
 }

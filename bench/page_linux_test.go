@@ -17,7 +17,7 @@ import (
 // open on the screen. The grid and its filters are usable sooner. The first search unpacks every trial.
 func BenchmarkPage(b *testing.B) {
 	program := runtest.Build(b)
-	for _, s := range sizes(shapes...) {
+	for _, s := range shapes() {
 		b.Run(fmt.Sprintf("%d-evals", s.evals), func(b *testing.B) {
 			dir := largeRun(b, s.evals, s.experiments, s.repeats)
 			report(b, program, dir)
@@ -25,7 +25,7 @@ func BenchmarkPage(b *testing.B) {
 			usable := 0.0
 			for b.Loop() {
 				browser.Do(chromedp.Navigate("about:blank"), chromedp.Navigate("file://"+dir+".html"))
-				browser.Shows("#shown", "10000 trials")
+				browser.Shows("#shown", fmt.Sprint(s.evals*s.experiments*s.repeats, " trials"))
 				browser.Do(chromedp.KeyEvent("j"))
 				browser.Shows("dialog", "Transcript")
 				const mark = `performance.getEntriesByName("usable")[0]`

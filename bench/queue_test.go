@@ -20,10 +20,7 @@ import (
 // with four slots, against a model that takes a second for each trial. The ratio is three at best.
 func BenchmarkThreeWorkers(b *testing.B) {
 	const slots = 4
-	trials := 300
-	if testing.Short() {
-		trials = 24
-	}
+	trials := orShort(300, 2*slots)
 	model := modeltest.New(func(r modeltest.Request) modeltest.Reply {
 		if time.Sleep(time.Second / 2); r.Turn == 0 {
 			return modeltest.SQL("select count(*) from tickets")

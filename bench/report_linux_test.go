@@ -17,8 +17,12 @@ import (
 	"pgtrial/internal/run/store/storetest"
 )
 
+type shape struct{ evals, experiments, repeats int }
+
 // shapes are two ways to have 10,000 trials.
-var shapes = []struct{ evals, experiments, repeats int }{{500, 4, 5}, {10_000, 1, 1}}
+func shapes() []shape {
+	return orShort([]shape{{500, 4, 5}, {10_000, 1, 1}}, []shape{{25, 4, 5}})
+}
 
 // largeRun writes trials that are about the size of a model's on the built-in tasks:
 // eight checks, and four turns and queries of 20 rows, whose text is random.
@@ -66,7 +70,7 @@ func report(b *testing.B, program, dir string) int64 {
 // BenchmarkReport times the whole process of "report" on 10,000 trials.
 func BenchmarkReport(b *testing.B) {
 	program := runtest.Build(b)
-	for _, s := range sizes(shapes...) {
+	for _, s := range shapes() {
 		b.Run(fmt.Sprintf("%d-evals", s.evals), func(b *testing.B) {
 			dir, peak := largeRun(b, s.evals, s.experiments, s.repeats), int64(0)
 			for b.Loop() {

@@ -22,7 +22,7 @@ func BenchmarkNineTasks(b *testing.B) {
 	}
 	b.ReportMetric(cpu.Seconds()/float64(b.N), "cpu-s/op")
 	var m memory
-	for range 5 {
+	for range orShort(5, 1) {
 		p.run(b, m.sample(0))
 	}
 	m.report(b)
@@ -51,7 +51,7 @@ func oneCall(b *testing.B, trials int, thinking time.Duration, flags ...string) 
 
 // BenchmarkTrials times the whole process, reports included, against a model that answers at once.
 func BenchmarkTrials(b *testing.B) {
-	for _, trials := range sizes(1000, 10_000, 100_000) {
+	for _, trials := range orShort([]int{1000, 10_000, 100_000}, []int{100}) {
 		b.Run(fmt.Sprint(trials), func(b *testing.B) {
 			p := oneCall(b, trials, 0)
 			var cpu time.Duration
@@ -69,8 +69,9 @@ func BenchmarkTrials(b *testing.B) {
 // BenchmarkInFlight times the whole process with 200 trials at once, against a model that takes
 // 2 s for each of a trial's two replies.
 func BenchmarkInFlight(b *testing.B) {
-	const jobs, reply = 200, 2 * time.Second
-	for _, n := range sizes(1, 5) {
+	const jobs = 200
+	reply := orShort(2*time.Second, 200*time.Millisecond)
+	for _, n := range orShort([]int{1, 5}, []int{1}) {
 		b.Run(fmt.Sprint(n*jobs), func(b *testing.B) {
 			p := oneCall(b, n*jobs, reply, "--jobs", fmt.Sprint(jobs))
 			var m memory

@@ -67,7 +67,8 @@ func BenchmarkReadByKey(b *testing.B) {
 	}
 	url := v["API_URL"] + "/rest/v1/tickets?id=eq." + tickets[0].ID
 
-	const clients, requests = 10, 5000 // to an operation
+	const clients = 10
+	requests := orShort(5000, 500) // to an operation
 	for b.Loop() {
 		var wg sync.WaitGroup
 		for range clients {
@@ -79,5 +80,5 @@ func BenchmarkReadByKey(b *testing.B) {
 		}
 		wg.Wait()
 	}
-	b.ReportMetric(float64(b.N)*requests/b.Elapsed().Seconds(), "requests/s")
+	b.ReportMetric(float64(b.N*requests)/b.Elapsed().Seconds(), "requests/s")
 }

@@ -12,8 +12,9 @@ import (
 // covers the solutions, the baselines and the other regime of grants too, so the rates are floors.
 func BenchmarkVerify(b *testing.B) {
 	program, env, dir := runtest.Build(b), runtest.Env(b, nil), b.TempDir()
+	id := orShort("build-habit-tracker-strict", "repair-removed-user-access")
 	verify := func(flags ...string) []byte {
-		cmd := exec.CommandContext(b.Context(), program, append([]string{"verify", "--only", "build-habit-tracker-strict", "--json"}, flags...)...)
+		cmd := exec.CommandContext(b.Context(), program, append([]string{"verify", "--only", id, "--json"}, flags...)...)
 		cmd.Dir, cmd.Env = dir, env
 		out, err := cmd.Output()
 		if err != nil {
