@@ -14,6 +14,15 @@ import (
 
 const bob = "bob@acme.test"
 
+// refuses wants Bob's query to fail, for that reason.
+func refuses(t *testing.T, w *world.World, sql, reason string) {
+	t.Helper()
+	_, err := w.Read(t.Context(), worldtest.Persona(t, w, bob), sql, worldtest.Limits)
+	if err == nil || !strings.Contains(err.Error(), reason) {
+		t.Errorf("%s: got the error %v, want %q", sql, err, reason)
+	}
+}
+
 func TestWhatEachUserOfTheBuiltInProjectSees(t *testing.T) {
 	t.Parallel()
 	const counts = `select concat_ws(' ', (select count(*) from organizations), (select count(*) from members), (select count(*) from profiles),
@@ -131,9 +140,7 @@ func TestAProjectsOwnUseOfGuardedFunctionsKeepsWorking(t *testing.T) {
 	if notes := strings.Join(w.Info.Notes, "\n"); strings.Count(notes, "own code calls") != 1 || !strings.Contains(notes, "calls pg_advisory_lock") {
 		t.Errorf("notes = %q", w.Info.Notes)
 	}
-	if _, err := w.Read(t.Context(), worldtest.Persona(t, w, bob), "select set_config('role', 'none', true)", worldtest.Limits); err == nil {
-		t.Error("set_config was left to the API roles")
-	}
+	refuses(t, w, "select set_config('role', 'none', true)", "permission denied for function set_config")
 }
 
 func TestAttachChangesNothing(t *testing.T) {
@@ -155,11 +162,10 @@ func TestAttachChangesNothing(t *testing.T) {
 	if got := worldtest.Rows(t, w, bob, "select current_user, count(*) from tickets"); got != `[{"current_user":"authenticated","count":5}]` {
 		t.Errorf("got %s", got)
 	}
-	for _, sql := range []string{"delete from tickets", "select 1; commit; delete from tickets", "select nextval('audit_logs_id_seq')"} {
-		if _, err := w.Read(t.Context(), worldtest.Persona(t, w, bob), sql, worldtest.Limits); err == nil {
-			t.Errorf("%s ran", sql)
-		}
-	}
+	refuses(t, w, "delete from tickets", `syntax error at or near "delete"`) // a cursor takes only a query
+	refuses(t, w, "with gone as (delete from tickets returning id) table gone", "data-modifying statements")
+	refuses(t, w, "select 1; commit; delete from tickets", "multiple commands")
+	refuses(t, w, "select nextval('audit_logs_id_seq')", "read-only transaction")
 	if after := state(); after != before {
 		t.Errorf("the database went from %s to %s", before, after)
 	}

@@ -25,6 +25,10 @@ import (
 	"pgtrial/internal/world/sqltext"
 )
 
+// CacheGB is the limit on Cache. It must hold every project that the tests load. In a smaller cache, each run of the tests would
+// evict the projects that the next run needs first, and so load them all again.
+const CacheGB = 4
+
 // Cache is shared by all tests, and is apart from the user's own.
 func Cache() string {
 	if dir, err := os.UserCacheDir(); err == nil {
@@ -89,7 +93,10 @@ func read(t testing.TB, fsys fs.FS, dir string) *project.Project {
 // Options are the usual ones for p.
 func Options(t testing.TB, p *project.Project) world.Options {
 	t.Helper()
-	return world.Options{Platform: supabase.Platform{Project: p}, Install: Install(t), Cache: Cache(), StatementTimeout: 20 * time.Second, LoadTimeout: time.Minute}
+	return world.Options{
+		Platform: supabase.Platform{Project: p}, Install: Install(t), Cache: Cache(), CacheBytes: CacheGB << 30,
+		StatementTimeout: 20 * time.Second, LoadTimeout: time.Minute,
+	}
 }
 
 // Start starts p, and stops it when the test ends.
