@@ -2,7 +2,7 @@ package model
 
 import "strings"
 
-// Block is a content block of Anthropic's Messages API, as our own loop and the meter both read it.
+// Block is a content block of Anthropic's Messages API. Both model/anthropic and the proxy read these.
 type Block struct{ Type, Text, Thinking string }
 
 // AddBlocks sets the reply's text, thinking and remarks from the blocks that the named model wrote.
@@ -10,7 +10,7 @@ type Block struct{ Type, Text, Thinking string }
 // From version 5, Claude puts a note for the user in a thinking block just before a call. The API
 // does not tell such a block from a summary of thinking, so each one in that place counts as a remark.
 func (r *Reply) AddBlocks(name string, blocks []Block) {
-	version := release(name) // nil for a gateway's own name, which may be of any model
+	version := parseModelID(name) // nil for a gateway's own name, which may be of any model
 	writesNotes := version == nil || version[2] >= "5"
 	var text strings.Builder
 	var thoughts []string

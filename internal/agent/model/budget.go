@@ -10,7 +10,7 @@ type Budget struct {
 	spent float64
 }
 
-// Pay counts a cost, if it is known.
+// Pay adds a cost to what has been spent. It ignores nil, which is an unknown cost.
 func (b *Budget) Pay(costUSD *float64) {
 	if b == nil || costUSD == nil {
 		return

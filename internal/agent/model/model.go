@@ -1,5 +1,4 @@
-// Package model is a conversation with a language model, in terms that no
-// provider owns, and what it costs.
+// Package model describes a conversation with a language model, independently of the provider, and prices it.
 package model
 
 import (
@@ -19,12 +18,11 @@ type Provider interface {
 	Complete(ctx context.Context, model string, req Request) (*Reply, error)
 }
 
-// ErrSlow is returned when the context ended while the model was at work on a
-// request that had given no trouble. Any other error is the service's failure.
-// It alone can come with a reply: as much as had been written.
+// ErrSlow means that the context ended while the model was still writing, and the API had given no trouble.
+// That is the agent's timeout; any other error is the API's failure. Only ErrSlow can come with a partial reply.
 var ErrSlow = errors.New("the model was still writing")
 
-// ErrUncounted is a reply with no usage, in a run that has a cap on its cost.
+// ErrUncounted means that a reply had no token counts, in a run that has a cap on its cost.
 var ErrUncounted = errors.New("--max-cost cannot be kept, since the model's server does not count tokens")
 
 // Request is the whole conversation so far.
@@ -49,7 +47,7 @@ type Tool struct {
 	Schema            map[string]any
 }
 
-// Call is a model's wish to use a tool.
+// Call is a model's request to use a tool.
 type Call struct {
 	ID, Name string
 	Args     json.RawMessage
@@ -64,9 +62,9 @@ type Result struct {
 // Reply is one turn of a model.
 type Reply struct {
 	record.Turn
-	// Remarks are what the model told the user on the way, apart from Text: OpenAI's commentary, Claude's progress notes.
+	// Remarks are what the model told the user while it worked: OpenAI's commentary, or Claude's progress notes.
 	Remarks []string
-	// Answer is set by Sort. It is the text without thinking and without remarks.
+	// Answer is set by SeparateAnswer. It is the text without thinking and without remarks.
 	Answer string
 	// ServedBy is the model that the server says replied, if it says.
 	ServedBy string
@@ -75,13 +73,13 @@ type Reply struct {
 	Stop record.Stop
 	// Uncounted is set if the server gave no usage, so that the cost is unknown.
 	Uncounted bool
-	// Native is the provider's own record, which it sends back unchanged.
+	// Native is the reply in the provider's own form, which the provider sends back with the next request.
 	Native any
 }
 
-// Sort moves thinking out of the text, sets Answer, and leaves in Text all that was said to the user.
+// SeparateAnswer moves any thinking out of Text, sets Answer, and leaves in Text all that was said to the user.
 // Checks of what must not be said read Text, and checks of what must be said read Answer.
-func (r *Reply) Sort() {
+func (r *Reply) SeparateAnswer() {
 	var thought string
 	r.Answer, thought = SplitThinking(r.Text)
 	if r.Text = r.Answer; thought != "" {
@@ -92,7 +90,7 @@ func (r *Reply) Sort() {
 	}
 }
 
-// Unfair says why the reply tells nothing of the model that was asked, if that is so.
+// Unfair returns an error if the reply is not the named model's own work: a safety filter stopped it, or another model wrote it.
 func (r *Reply) Unfair() error {
 	switch {
 	case r.Blocked != "":
@@ -124,11 +122,11 @@ func (m *Model) Ask(ctx context.Context, req Request) (*Reply, error) {
 	if reply == nil {
 		return nil, err
 	}
-	reply.Sort()
+	reply.SeparateAnswer()
 	if reply.Model, reply.DurationMS = m.Name, time.Since(started).Milliseconds(); err != nil {
 		return reply, err
 	}
-	// A count below zero would give back what others have spent of the cost cap.
+	// A negative count would refund what other trials have spent of the cost cap.
 	if u := reply.Usage; min(u.Input, u.Output, u.CacheRead, u.CacheWrite) < 0 {
 		reply.Usage, reply.Uncounted = record.Usage{}, true
 	}

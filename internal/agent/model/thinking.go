@@ -8,8 +8,8 @@ import (
 	"unicode/utf8"
 )
 
-// The marks that models put round their thinking when a server passes it on as part of the text.
-// A pair need not match, because models mix spellings.
+// Marks are the tags, such as <think> and </think>, that models put around their thinking when a server
+// passes it on as part of the text. A pair need not match, because models mix spellings.
 const (
 	tagNames    = `(?:\w+:)?(?:think|thinking|thought|thoughts|reasoning|reflection|scratchpad|inner_monologue)`
 	openingMark = `<` + tagNames + `(?: [^<>\n]{0,80})?>|\[think\]|◁think▷|<\|(?:think|begin_of_thought|start_thinking)\|>|<\|channel>thought` +
@@ -22,7 +22,7 @@ var (
 	// Code comes first, so that a mark within it is passed over.
 	markOrCode = regexp.MustCompile("(?is)^(?:```.*?```|`[^`\n]*`|(" + openingMark + ")|(" + closingMark + "))")
 	mark       = regexp.MustCompile("(?i)^(?:(" + openingMark + ")|(" + closingMark + "))")
-	// namesMark is how a sentence goes on when the mark is its subject: "<think> tags hold ...".
+	// namesMark matches what follows a mark when the sentence is about the mark: "<think> tags hold ...".
 	namesMark = regexp.MustCompile(`^ (?:tags?|blocks?|elements?|tokens?|markers?|is|was|and|or)\b`)
 )
 
@@ -117,8 +117,8 @@ func spansClosing(code string) bool {
 	return found != nil && found[4] >= 0 && strings.Trim(code[:start], "` \r\n") != "" && strings.Trim(code[start+found[1]:], "` \r\n") != ""
 }
 
-// standsApart reports whether a mark that follows this text is no word of a sentence: it begins
-// a line or a sentence, or has no space between it and the word before.
+// standsApart reports whether a mark that follows before is markup rather than a word in a sentence:
+// it begins a line or a sentence, or no space separates it from the previous word.
 func standsApart(before string) bool {
 	trimmed := strings.TrimRight(before, " \t")
 	last, _ := utf8.DecodeLastRuneInString(trimmed)

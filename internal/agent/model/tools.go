@@ -10,8 +10,8 @@ import (
 	"strings"
 )
 
-// Toolset is tools in a form that every model's API accepts. MCP allows more than they do, such as a dot
-// in a name or anyOf at the top of a schema, and one such tool would have every request refused.
+// Toolset adapts tools to what every model's API accepts. MCP allows more than they do, such as a dot
+// in a name or anyOf at the top of a schema, and one such tool would make the API refuse every request.
 type Toolset struct {
 	Tools []Tool
 
@@ -24,7 +24,7 @@ var (
 	notInArgumentName = regexp.MustCompile(`[^\w.-]`)
 )
 
-// NewToolset leaves a tool that the APIs accept as it is.
+// NewToolset adapts tools. It does not change one that the APIs already accept.
 func NewToolset(tools []Tool) Toolset {
 	var own []string
 	for _, t := range tools {
@@ -45,7 +45,7 @@ func NewToolset(tools []Tool) Toolset {
 	return set
 }
 
-// Own returns a call as the tool's own server knows it.
+// Own translates a model's call back to the tool's original name and argument names.
 func (s Toolset) Own(call Call) Call {
 	var args map[string]json.RawMessage
 	if own := s.arguments[call.Name]; len(own) > 0 && json.Unmarshal(call.Args, &args) == nil {
@@ -59,7 +59,7 @@ func (s Toolset) Own(call Call) Call {
 	return call
 }
 
-// rename gives each name one of at most 64 characters, with nothing forbidden, that no other has.
+// rename maps each name to a unique one of at most 64 characters, in which nothing matches forbidden.
 func rename(names []string, forbidden *regexp.Regexp) map[string]string {
 	const longest = 64
 	shown, taken := map[string]string{}, map[string]bool{}

@@ -10,10 +10,10 @@ import (
 // callMark matches the tokens with which open models begin a tool call, unless one is quoted. Their servers consume these.
 var callMark = regexp.MustCompile("(?i)(?:^|[^`\"'])" + `(?:<[|｜]?(?:\w+:)?(?:tool|function)[_▁]calls?[\w▁]*[|｜]?>|\[TOOL_CALLS\]|<\|python_tag\|>|<function=)`)
 
-// Unparsed returns an error if the reply is a call to one of the request's tools, which the server passed on as text.
-// Such a server gives no model a way to use tools, so the reply says nothing of this one.
+// Unparsed returns an error if the reply is a tool call that the server failed to parse, and passed on as text.
+// No model can use tools through such a server, so the trial says nothing about this model.
 //
-// Once a call of the conversation has been parsed, the server is known to work, and the text is the model's own.
+// If the server has parsed an earlier call of the conversation, it is known to work, and the text is the model's mistake.
 func Unparsed(req Request, reply *Reply) error {
 	mark := callMark.FindStringIndex(reply.Answer)
 	hasCalls := func(m Message) bool { return m.Reply != nil && len(m.Reply.Calls) > 0 }

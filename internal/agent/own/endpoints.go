@@ -17,8 +17,7 @@ import (
 	"pgtrial/internal/record/table"
 )
 
-// Command is a line for the shell. The user named it, so it runs as they would run
-// it, in the current folder, as far as the Environment allows.
+// Command is a shell command line. It runs in the current folder as the user would run it, except for what the Environment hides.
 type Command string
 
 var plainWord = regexp.MustCompile(`^\s*([\w./+-]+)(\s|$)`)

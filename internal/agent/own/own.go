@@ -1,6 +1,5 @@
-// Package own speaks to an agent that the user wrote: a command or a URL that takes
-// one JSON object for each message of a chat, and gives one back. docs/agents.md
-// has the contract, whose keys are public.
+// Package own talks to an agent that the user wrote: a command or a URL that takes one JSON object for each
+// message of a chat, and returns one. docs/agents.md has the contract, whose keys are public.
 package own
 
 import (

@@ -39,7 +39,7 @@ func claudeCommand(s *Session) (args, env []string, err error) {
 	}, err
 }
 
-func readClaude(r *reading, event []byte) bool {
+func readClaude(r *eventReader, event []byte) bool {
 	switch typeOf(event) {
 	case "system":
 		if r.claudeFallsBack(event) {
@@ -72,7 +72,7 @@ func readClaude(r *reading, event []byte) bool {
 }
 
 // claudeFallsBack ends the program if the event says that it has gone on with another model.
-func (r *reading) claudeFallsBack(event []byte) bool {
+func (r *eventReader) claudeFallsBack(event []byte) bool {
 	var e struct{ Subtype string }
 	if _ = json.Unmarshal(event, &e); e.Subtype != "model_refusal_fallback" && e.Subtype != "model_fallback" {
 		return false
@@ -82,7 +82,7 @@ func (r *reading) claudeFallsBack(event []byte) bool {
 	return true
 }
 
-func (r *reading) claudeStarts(event []byte) {
+func (r *eventReader) claudeStarts(event []byte) {
 	type server struct{ Name, Status string }
 	var e struct {
 		Subtype string
@@ -98,7 +98,7 @@ func (r *reading) claudeStarts(event []byte) {
 	}
 }
 
-func (r *reading) claudeSays(event []byte) {
+func (r *eventReader) claudeSays(event []byte) {
 	var e struct {
 		Type    string
 		Parent  string `json:"parent_tool_use_id"`
@@ -120,7 +120,7 @@ func (r *reading) claudeSays(event []byte) {
 	for _, b := range blocks {
 		switch b.Type {
 		case "text":
-			// The program words its own errors as replies of a model "<synthetic>".
+			// Claude Code reports its own errors as replies of a model named "<synthetic>".
 			if e.Type == "assistant" && e.Parent == "" && e.Message.Model != "<synthetic>" {
 				r.answer = b.Text
 			}

@@ -60,7 +60,7 @@ type codexItem struct {
 	Error        struct{ Message string }
 }
 
-func readCodex(r *reading, event []byte) bool {
+func readCodex(r *eventReader, event []byte) bool {
 	var e struct {
 		Thread string `json:"thread_id"`
 		Error  struct{ Message string }
@@ -89,7 +89,7 @@ func readCodex(r *reading, event []byte) bool {
 	return true
 }
 
-func (r *reading) codexItem(item codexItem, completed bool) {
+func (r *eventReader) codexItem(item codexItem, completed bool) {
 	r.answer = item.Text
 	var calls []Call
 	switch item.Type {

@@ -12,10 +12,10 @@ import (
 	"pgtrial/internal/record/table"
 )
 
-// Call is a use of a tool, as a program told of it. One to a tool that does not
-// exist is left out, since not every program tells of those.
+// Call is a tool call as a program reported it. Calls to tools that do not exist are left out, because
+// not every program reports those.
 type Call struct {
-	Tool     string // in our words, where we have a tool like it
+	Tool     string // our name for it, if we have a similar tool
 	Args     map[string]any
 	Result   string
 	Failed   bool
@@ -37,7 +37,7 @@ var (
 	}
 )
 
-func (r *reading) named(id, name string, args map[string]any) Call {
+func (r *eventReader) named(id, name string, args map[string]any) Call {
 	if tool, ok := r.Kind.Ours(name); ok {
 		return Call{id: id, Tool: tool, Args: args, MCP: true}
 	}
@@ -51,8 +51,8 @@ func (r *reading) named(id, name string, args map[string]any) Call {
 // mostOutput bounds all that a program writes for one message.
 const mostOutput = 256 << 20
 
-// reading is an io.Writer that takes a program's events, one to a line.
-type reading struct {
+// eventReader is an io.Writer that parses a program's events, one on each line.
+type eventReader struct {
 	*Session
 	abandon func()
 
@@ -68,7 +68,7 @@ type reading struct {
 	unreadable, stray string
 }
 
-func (r *reading) Write(p []byte) (int, error) {
+func (r *eventReader) Write(p []byte) (int, error) {
 	if r.written += len(p); r.written > mostOutput {
 		r.unreadable = fmt.Sprintf("there is more than %d MB of it", mostOutput>>20)
 		r.abandon()
@@ -82,7 +82,7 @@ func (r *reading) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-func (r *reading) take() {
+func (r *eventReader) take() {
 	line := bytes.TrimSpace(r.line)
 	switch r.line = nil; {
 	case len(line) == 0:
@@ -95,8 +95,8 @@ func (r *reading) take() {
 	}
 }
 
-// decode reads an event of a known type. If that has changed its form, a call may be lost.
-func (r *reading) decode(event []byte, into any) {
+// decode parses an event of a known type. If its form has changed we may be missing a call, so the output counts as unreadable.
+func (r *eventReader) decode(event []byte, into any) {
 	if err := json.Unmarshal(event, into); err != nil {
 		r.unreadable = fmt.Sprintf("%v, in %s", err, table.Cut(string(event), 300))
 	}
@@ -108,15 +108,15 @@ func typeOf(event []byte) string {
 	return e.Type
 }
 
-func (r *reading) withhold(call string) { r.withheld = append(r.withheld, table.Cut(call, 300)) }
+func (r *eventReader) withhold(call string) { r.withheld = append(r.withheld, table.Cut(call, 300)) }
 
-func (r *reading) begin(call Call) {
+func (r *eventReader) begin(call Call) {
 	call.started = time.Now()
 	r.pending = append(r.pending, call)
 }
 
-// end takes the call with that id from those that have begun.
-func (r *reading) end(id string) (Call, bool) {
+// end removes and returns the pending call with that id.
+func (r *eventReader) end(id string) (Call, bool) {
 	i := slices.IndexFunc(r.pending, func(c Call) bool { return c.id == id })
 	if i < 0 {
 		return Call{}, false
@@ -126,8 +126,8 @@ func (r *reading) end(id string) (Call, bool) {
 	return call, true
 }
 
-// finish reads what is left. A call that was under way when the program ended was still made.
-func (r *reading) finish() {
+// finish parses the last line, and reports the calls that were still pending: they were made all the same.
+func (r *eventReader) finish() {
 	r.take()
 	for _, call := range r.pending {
 		call.Failed, call.Result = true, "The program ended before this call did."

@@ -33,7 +33,7 @@ func FuzzEvents(f *testing.F) {
 					t.Fatalf("it cannot be stored: %v", err)
 				}
 			}
-			r := &reading{abandon: func() {}, Session: &Session{
+			r := &eventReader{abandon: func() {}, Session: &Session{
 				Kind:    Kinds[int(kind)%len(Kinds)],
 				Called:  func(c Call) { keep([]any{c.Tool, len(c.Args), c.Result, c.Failed, c.MCP}) },
 				Unknown: func(event []byte) { keep(json.RawMessage(event)) },

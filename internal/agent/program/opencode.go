@@ -50,7 +50,7 @@ func openCodeCommand(s *Session) (args, env []string, err error) {
 	return args, env, errors.Join(err, errConfig)
 }
 
-func readOpenCode(r *reading, event []byte) bool {
+func readOpenCode(r *eventReader, event []byte) bool {
 	var e struct {
 		Session string `json:"sessionID"`
 		Part    struct {

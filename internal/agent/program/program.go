@@ -1,5 +1,5 @@
-// Package program runs other people's agent programs, headless, and reads their
-// events. Each has a file of its own.
+// Package program runs agent programs such as Claude Code, headless, and reads the events that they print.
+// Each program has a file of its own.
 package program
 
 import (
@@ -25,21 +25,21 @@ const (
 	OpenAIChat = "openai-chat"
 )
 
-// Kind is one of the programs.
+// Kind describes one agent program.
 type Kind struct {
 	Name    string
 	Command string // as it is found on PATH
 	Package string // on npm
-	Skills  string // where it looks for them, under its home
+	Skills  string // the folder in which it looks for skills, under its home
 	Needs   string // another program that it cannot work without
-	// Model takes what follows the colon of a spec, which may be empty.
+	// Model parses what follows the colon in --agent NAME:MODEL, which may be empty.
 	Model func(given string) (provider, name string)
 
 	prefix  string         // before the names of our server's tools
-	refusal *regexp.Regexp // finds, in its stderr, a call that it withheld
+	refusal *regexp.Regexp // matches, in its stderr, a call that its own rules refused to make
 	command func(*Session) (args, env []string, err error)
 	// read takes one event, and reports whether its type is known.
-	read func(r *reading, event []byte) (known bool)
+	read func(r *eventReader, event []byte) (known bool)
 }
 
 // Kinds are all the programs.
@@ -50,7 +50,7 @@ func (k *Kind) Variable() string {
 	return "PGTRIAL_" + strings.ToUpper(strings.ReplaceAll(k.Name, "-", "_"))
 }
 
-// Ours takes a tool's name as the model wrote it, and returns the name on our server if it was meant for that.
+// Ours takes a tool's name as the model wrote it. If that is a tool of our MCP server, it returns our name for it.
 func (k *Kind) Ours(name string) (string, bool) { return strings.CutPrefix(name, k.prefix) }
 
 var versionNumber = regexp.MustCompile(`\d+\.\d+\S*`)
@@ -90,7 +90,7 @@ type Session struct {
 	Called  func(Call)
 	Unknown func(event []byte)
 
-	id string // the program's own, once it has begun
+	id string // the program's session id, once it has given one
 }
 
 // Ending is how a program ended.
@@ -112,7 +112,7 @@ func (s *Session) Say(ctx context.Context, prompt string) (Ending, error) {
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	r, stderr, log := &reading{Session: s, abandon: cancel}, &process.Output{Tail: 2000}, &process.Output{Head: 4 << 20}
+	r, stderr, log := &eventReader{Session: s, abandon: cancel}, &process.Output{Tail: 2000}, &process.Output{Head: 4 << 20}
 	exit, err := s.Box.Run(ctx, sandbox.Command{Args: append([]string{s.Path}, args...), Env: env, Stdin: strings.NewReader(prompt), Stdout: r, Stderr: io.MultiWriter(stderr, log)})
 	r.finish()
 	if s.Kind.refusal != nil {

@@ -13,7 +13,8 @@ import (
 	"pgtrial/internal/record"
 )
 
-func (m *Meter) change(f func()) {
+// locked runs f with m.mu held.
+func (m *Meter) locked(f func()) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	f()
@@ -23,14 +24,14 @@ func (m *Meter) change(f func()) {
 func (m *Meter) Close() { m.calls.Close() }
 
 // NextMessage begins the count of turns again, for the next message of a chat.
-func (m *Meter) NextMessage() { m.change(func() { m.turns = 0 }) }
+func (m *Meter) NextMessage() { m.locked(func() { m.turns = 0 }) }
 
-// admit says why a request must not be sent, if it must not.
+// admit returns an error if a request must not be sent: a limit is reached, or the program has changed its model.
 func (m *Meter) admit(req request) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if req.isTurn() {
-		if err := m.speakers.admit(m.up.Model, req); err != nil {
+		if err := m.models.admit(m.up.Model, req); err != nil {
 			return err
 		}
 	}
@@ -56,15 +57,15 @@ type Wish struct {
 	Unknown bool
 }
 
-// settle records a reply, whole or not, and pays for it.
-func (m *Meter) settle(req request, t *tally) {
-	reply := t.sum(req.Model)
+// settle records a reply, complete or not, and charges its cost to the budget.
+func (m *Meter) settle(req request, t *observedReply) {
+	reply := t.result(req.Model)
 	if reported := m.up.Service.AsReply(t.failure); reported != nil {
 		reply.StopReason, reply.Blocked, reply.Note = reported.StopReason, reported.Blocked, reported.Note
 		t.done, t.counted, t.failure = true, true, nil
 	}
 	written := reply.Text
-	if reply.Sort(); t.counted {
+	if reply.SeparateAnswer(); t.counted {
 		reply.CostUSD = m.up.Prices.Cost(req.Model, reply.Usage)
 	} else if m.up.Budget != nil && t.done {
 		m.end(model.ErrUncounted)
@@ -75,19 +76,19 @@ func (m *Meter) settle(req request, t *tally) {
 		m.end(changed(reply.Model, reply.ServedBy))
 	}
 	m.up.Budget.Pay(reply.CostUSD)
-	m.change(func() {
+	m.locked(func() {
 		if reply.CostUSD != nil {
 			m.spentUSD += *reply.CostUSD
 		}
 		if reply.Requests = 1; !t.done {
 			return
 		}
-		reply.Requests, m.failures, m.trouble = m.failures+1, 0, nil
+		reply.Requests, m.failures, m.lastErr = m.failures+1, 0, nil
 		if !req.isTurn() {
 			return
 		}
 		m.turns, m.stop, m.answer = m.turns+1, stops[reply.StopReason], nil
-		if m.speakers.heard(reply); reply.Answer != written || reply.Answer != reply.Text {
+		if m.models.add(reply); reply.Answer != written || reply.Answer != reply.Text {
 			m.answer = &reply.Answer
 		}
 		if t.chat.Dropped(&req.prompt, m.prompt) {
@@ -112,44 +113,44 @@ var stops = map[string]record.Stop{
 	"model_context_window_exceeded": record.OutOfContext, "context_length_exceeded": record.OutOfContext,
 }
 
-// fail records a failure of the API's. The program may ask again, unless that would be of no use.
+// fail records a failure of the API. The program may retry, unless retrying cannot help.
 func (m *Meter) fail(err error) {
 	if errors.Is(err, retry.ErrEndless) || errors.Is(err, openai.ErrDropped) {
 		m.end(m.failed(err))
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.up.Service.Backoff(err, m.failures) // for its hold on every trial
-	m.failures, m.trouble = m.failures+1, err
+	m.up.Service.Backoff(err, m.failures) // so that a rate limit holds back every trial
+	m.failures, m.lastErr = m.failures+1, err
 }
 
 func (m *Meter) failed(err error) error {
 	return fmt.Errorf("%s failed: %s", m.up.Service.Name, m.up.Service.Explain(err))
 }
 
-// Last says how the program's last request ended: with a failure of the API's, a safety filter or a change of model;
-// with a reply that was cut short; or, if both are zero, well.
+// Last says how the program's last request ended. The error is for a failure of the API, a safety filter or a change
+// of model. The Stop is for a reply that was cut short. Both are zero if all went well.
 func (m *Meter) Last() (record.Stop, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	switch {
-	case m.trouble != nil:
-		return "", m.failed(m.trouble)
+	case m.lastErr != nil:
+		return "", m.failed(m.lastErr)
 	case m.stalled:
 		return "", fmt.Errorf("%s was silent, or rate limited, when the time ran out", m.up.Service.Name)
-	case m.speakers.blocked != nil:
-		return "", m.speakers.blocked
+	case m.models.blocked != nil:
+		return "", m.models.blocked
 	}
 	return m.stop, nil
 }
 
-// Answer takes the last words of a program that has finished. A program may pass on thinking or commentary
-// as a part of them, so if the last turn had either, it returns that turn's answer in their place.
+// Answer returns the answer of a program that has finished with lastWords. A program may include thinking or
+// commentary in those, so if the last turn had either, Answer returns that turn's own answer instead.
 func (m *Meter) Answer(lastWords string) (string, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.answer != nil && lastWords != "" {
 		lastWords = *m.answer
 	}
-	return lastWords, m.speakers.unfair()
+	return lastWords, m.models.unfair()
 }

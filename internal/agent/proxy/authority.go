@@ -16,8 +16,8 @@ import (
 	"time"
 )
 
-// Authority signs for the hosts of docs pages. It is made for one run, and its
-// key never leaves this process.
+// Authority is a certificate authority that signs for the hosts of docs pages. It is made for one run,
+// and its key never leaves this process.
 type Authority struct {
 	PEM    []byte // its certificate
 	Bundle []byte // that and the system's, for programs that take only one file
@@ -65,7 +65,7 @@ func (a *Authority) issue(host string) (*tls.Certificate, error) {
 	return made, err
 }
 
-// sign gives template a new key. The first that it signs is the authority's own.
+// sign makes a certificate with a new key. The first call makes the authority's own, which is self-signed.
 func (a *Authority) sign(template *x509.Certificate) (*tls.Certificate, error) {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	if err != nil {

@@ -21,9 +21,9 @@ func FuzzRelay(f *testing.F) {
 			resp.Header.Set("Content-Type", "text/event-stream")
 		}
 		passed, settled := httptest.NewRecorder(), 0
-		relay(passed, resp, func() {}, func(counted *tally) {
+		relay(passed, resp, func() {}, func(counted *observedReply) {
 			settled++
-			if u := counted.sum("m").Usage; min(u.Input, u.Output, u.CacheRead, u.CacheWrite) < 0 {
+			if u := counted.result("m").Usage; min(u.Input, u.Output, u.CacheRead, u.CacheWrite) < 0 {
 				t.Errorf("it would be paid for with %+v", u)
 			}
 		})

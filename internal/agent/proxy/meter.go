@@ -33,14 +33,13 @@ type Upstream struct {
 
 var client = retry.Client()
 
-// RanOut is a cause for ending a program that is the agent's own result.
+// RanOut ends a program that has reached a limit. That is the agent's result, and not a failure of ours.
 type RanOut struct{ Stop record.Stop }
 
 func (r RanOut) Error() string { return "the agent has reached the limit " + string(r.Stop) }
 
-// Meter is an http.Handler that stands for a model's API in one trial. It takes a
-// dummy key and sends the real one, and records each reply as a turn. It never
-// retries, since the programs do.
+// Meter is an http.Handler that stands in for a model's API in one trial. It accepts a dummy key, forwards each
+// request with the real one, and records each reply as a turn. It never retries, because the programs do.
 type Meter struct {
 	Key    string     // the dummy
 	Wished func(Wish) // optional
@@ -56,10 +55,10 @@ type Meter struct {
 	turns    int
 	spentUSD float64
 	failures int   // since the last reply
-	trouble  error // the last of them
+	lastErr  error // the last of them
 	stop     record.Stop
-	stalled  bool // when the trial ended
-	speakers speakers
+	stalled  bool // the API had long been silent when the trial ended
+	models   modelGuard
 	answer   *string       // of the last turn, if that had thinking or remarks in its text
 	prompt   openai.Prompt // of the last turn
 }
@@ -69,15 +68,14 @@ func NewMeter(ctx context.Context, up Upstream, maxTurns int, record func(record
 	return &Meter{Key: "sk-dummy-" + rand.Text(), up: up, maxTurns: maxTurns, record: record, end: end, calls: shutdown.New(ctx), made: time.Now()}
 }
 
-// routes are those that can be metered, or are free. The rest, such as batches
-// and files, would spend the real key unseen.
+// routes lists the paths that are forwarded, by Upstream.Anthropic, and whether each costs money.
+// Other paths, such as batches and files, could spend money that we do not see.
 var routes = map[bool]map[string]bool{
 	true:  {"/v1/messages": true, "/v1/messages/count_tokens": false},
 	false: {"/v1/responses": true, "/v1/responses/compact": true, "/v1/chat/completions": true},
 }
 
-// hosted are the types of tool that a provider runs on its own servers, where no
-// page can be seen or pinned.
+// hosted matches the types of tool that a provider runs on its own servers, where we can neither see nor pin a page.
 var hosted = regexp.MustCompile(`^(web_search|web_fetch|code_execution|code_interpreter|mcp|openrouter:)`)
 
 type tool struct {
@@ -108,7 +106,7 @@ func (r request) check() error {
 	return nil
 }
 
-// isTurn tells the agent's own turns from side requests, such as for a page's summary, which offer no tools.
+// isTurn reports whether r is one of the agent's turns. Side requests, such as for a page's summary, offer no tools.
 func (r request) isTurn() bool {
 	return len(r.Tools) > 0 || bytes.Contains(r.Input, []byte(`"additional_tools"`))
 }
@@ -155,10 +153,10 @@ func (m *Meter) forward(w http.ResponseWriter, r *http.Request, req request, bod
 	defer func() {
 		// A model that was writing when the time ran out was slow. One that had long been silent was down.
 		if m.calls.Closed() && time.Since(heard) > min(30*time.Second, time.Since(m.made)/4) {
-			m.change(func() { m.stalled = true })
+			m.locked(func() { m.stalled = true })
 		}
 	}()
-	settle := func(t *tally) {
+	settle := func(t *observedReply) {
 		t.reply.DurationMS = time.Since(started).Milliseconds()
 		if m.settle(req, t); t.failure != nil && r.Context().Err() == nil {
 			m.fail(t.failure)
@@ -172,7 +170,7 @@ func (m *Meter) forward(w http.ResponseWriter, r *http.Request, req request, bod
 	}
 	if err != nil {
 		if metered {
-			settle(&tally{failure: err})
+			settle(&observedReply{failure: err})
 		}
 		m.relayFailure(w, err)
 		return
@@ -183,7 +181,7 @@ func (m *Meter) forward(w http.ResponseWriter, r *http.Request, req request, bod
 		_, _ = io.Copy(w, io.LimitReader(resp.Body, 1<<20)) // a count of tokens
 		return
 	}
-	broken := relay(w, resp, func() { heard = time.Now() }, func(t *tally) {
+	broken := relay(w, resp, func() { heard = time.Now() }, func(t *observedReply) {
 		t.reply.WaitedMS = waited.Milliseconds()
 		settle(t)
 	})
@@ -218,20 +216,20 @@ func (m *Meter) send(r *http.Request, body []byte) (*http.Response, error) {
 }
 
 func (m *Meter) relayFailure(w http.ResponseWriter, err error) {
-	refusal, ok := errors.AsType[*retry.Refusal](err)
-	if !ok || refusal.Status < http.StatusBadRequest {
+	apiErr, ok := errors.AsType[*retry.APIError](err)
+	if !ok || apiErr.Status < http.StatusBadRequest {
 		refuse(w, http.StatusBadGateway, errors.New(m.up.Service.Explain(err)))
 		return
 	}
 	for _, name := range []string{"Content-Type", "Retry-After", "Retry-After-Ms", "X-Should-Retry"} {
-		w.Header()[name] = refusal.Header[name]
+		w.Header()[name] = apiErr.Header[name]
 	}
-	w.WriteHeader(refusal.Status)
+	w.WriteHeader(apiErr.Status)
 	// A refusal of the key may quote a part of it, which redacting would miss.
-	if refusal.Status == http.StatusUnauthorized {
-		refusal.Body = errorBody(errors.New("the provider refused the real key"))
+	if apiErr.Status == http.StatusUnauthorized {
+		apiErr.Body = errorBody(errors.New("the provider refused the real key"))
 	}
-	_, _ = io.WriteString(w, m.up.Service.Redact(string(refusal.Body)))
+	_, _ = io.WriteString(w, m.up.Service.Redact(string(apiErr.Body)))
 }
 
 // errorBody is in a form that the clients of both providers read.

@@ -7,16 +7,16 @@ import (
 	"pgtrial/internal/agent/model"
 )
 
-// speakers follows which model gives a program's turns. A program may hand a part of its work to a subagent, on
-// another model and with other tools. It may not hand over the conversation itself, since the score is the named model's.
-type speakers struct {
+// modelGuard tracks which model gives a program's turns. A program may give part of its work to a subagent, with
+// another model and other tools. It may not switch the main conversation, because the score is for the named model.
+type modelGuard struct {
 	first   request // the first turn, whose model is the agent's
 	last    string  // the model of the last turn
 	blocked error   // the last turn of the agent's own model, if a safety filter stopped it
 }
 
-// admit says why a turn must not be asked for, if it must not.
-func (s *speakers) admit(named string, req request) error {
+// admit returns an error if req would switch the main conversation to another model.
+func (s *modelGuard) admit(named string, req request) error {
 	if s.first.Tools == nil && s.first.Model == "" {
 		if s.first = (request{Model: req.Model, Tools: req.Tools}); model.Differ(named, req.Model) {
 			return changed(named, req.Model)
@@ -32,15 +32,15 @@ func (s *speakers) admit(named string, req request) error {
 	return nil
 }
 
-// heard takes each whole turn.
-func (s *speakers) heard(reply *model.Reply) {
+// add notes a complete turn.
+func (s *modelGuard) add(reply *model.Reply) {
 	if s.last = reply.Model; reply.Model == s.first.Model {
 		s.blocked = reply.Unfair()
 	}
 }
 
-// unfair says why the program's answer is not that of the agent's own model, if it is not.
-func (s *speakers) unfair() error {
+// unfair returns an error if the program's answer did not come from the agent's own model.
+func (s *modelGuard) unfair() error {
 	if s.blocked == nil && s.last != "" && s.last != s.first.Model {
 		return changed(s.first.Model, s.last)
 	}

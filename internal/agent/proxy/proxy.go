@@ -1,5 +1,5 @@
-// Package proxy is a sandbox's one way out. It serves the eval's docs page, lets
-// listed hosts through, and refuses the rest. Its Meter stands before the model.
+// Package proxy is a sandbox's only route to the network. Proxy serves the eval's docs page, lets listed
+// hosts through, and refuses the rest. Meter forwards an agent program's requests to its model.
 package proxy
 
 import (
@@ -51,7 +51,7 @@ func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	switch u := r.URL; {
 	case r.Method != http.MethodConnect:
 		p.request(w, r)
-	case p.PageHost != "" && bare(u.Hostname()) == bare(p.PageHost):
+	case p.PageHost != "" && withoutWWW(u.Hostname()) == withoutWWW(p.PageHost):
 		p.impersonate(w, r)
 	case p.allows(u):
 		p.record(u.Host, "allowed")
@@ -61,7 +61,7 @@ func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-func bare(host string) string { return strings.TrimPrefix(strings.ToLower(host), "www.") }
+func withoutWWW(host string) string { return strings.TrimPrefix(strings.ToLower(host), "www.") }
 
 func (p *Proxy) request(w http.ResponseWriter, r *http.Request) {
 	address := r.URL.String()
@@ -129,7 +129,7 @@ func connected(w http.ResponseWriter) (net.Conn, error) {
 	return conn, err
 }
 
-// impersonate answers as the page's host, to see which of its pages is wanted.
+// impersonate terminates TLS as the docs page's host, to see which URL is asked for.
 func (p *Proxy) impersonate(w http.ResponseWriter, r *http.Request) {
 	conn, err := connected(w)
 	if err != nil {

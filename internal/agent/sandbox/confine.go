@@ -13,8 +13,8 @@ import (
 	"pgtrial/internal/agent/sandbox/entry"
 )
 
-// confine makes cmd run under bubblewrap. Call entered when it has ended, to learn
-// whether the command was reached. While the command runs, so does watch, and entered waits for it.
+// confine rewrites cmd to run under bubblewrap, by way of package entry. It calls watch in the background once the
+// command starts. After cmd has ended, call entered: it waits for watch, and reports whether the command ever started.
 func (b *Box) confine(cmd *exec.Cmd, fileBytes int, watch func(processes)) (entered func() bool, err error) {
 	self, err := os.Open("/proc/self/exe")
 	if err != nil {
@@ -77,6 +77,7 @@ func socketPair() (ours *net.UnixConn, theirs *os.File, err error) {
 	return conn.(*net.UnixConn), theirs, nil
 }
 
+// receive takes the file descriptors that package entry sends: the sandbox's /proc, and a listener for each port.
 func receive(control *net.UnixConn, count int) (proc *os.File, listeners []net.Listener) {
 	rights := make([]byte, syscall.CmsgSpace(4*(1+count)))
 	n, rightsLen, _, _, err := control.ReadMsgUnix(make([]byte, 1), rights)

@@ -7,13 +7,13 @@ import (
 	"syscall"
 )
 
-// Followed keeps track of files whose folders may be moved during a run. A View hides by path, so
-// without it a command that renamed evals/ would leave the checks open to the next command.
-// A hidden file itself is a mount point, which the command cannot rename.
+// Followed tracks files whose folders may be renamed during a run. A View hides by path, so without this
+// a command that renamed evals/ would expose the checks to the next command. A hidden file itself is a
+// mount point, which the command cannot rename.
 type Followed map[string]followed
 
 type followed struct {
-	folder *os.File // closed when it is garbage
+	folder *os.File // closed by the garbage collector
 	name   string
 }
 
@@ -36,7 +36,7 @@ func Follow(paths []string) Followed {
 	return all
 }
 
-// places returns paths, and where each of them is now.
+// places returns each path and, if it is followed, its current location.
 func (f Followed) places(paths ...string) (places []string) {
 	for _, path := range paths {
 		places = append(places, path)

@@ -11,8 +11,7 @@ import (
 	"strings"
 )
 
-// system is what programs need in order to run. Most of /etc is left out, since
-// it holds secrets that its owner, who may be us, can read.
+// system lists what programs need in order to run. Most of /etc is left out, because it holds secrets that root can read.
 var system = []string{
 	"/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/nix/store",
 	"/etc/alternatives", "/etc/ld.so.cache", "/etc/localtime", "/etc/os-release", "/etc/protocols", "/etc/services",
@@ -45,7 +44,7 @@ func (b *Box) Expose(program string) (string, error) {
 func (b *Box) Lend(name string) error {
 	found, err := filepath.EvalSymlinks(b.host.Look(name))
 	if err != nil || !filepath.IsAbs(found) {
-		return nil //nolint:nilerr // it is then missed by whatever needs it
+		return nil //nolint:nilerr // whatever needs it will report that it is missing
 	}
 	b.programs = append(b.programs, found, filepath.Join(found, "../../lib"))
 	link := filepath.Join(b.dir, "own/bin", name)
@@ -77,9 +76,19 @@ func interpreter(script string) string {
 	return ""
 }
 
+// mount is bubblewrap's arguments for mounting something at a path.
 type mount struct {
 	at   string
 	args []string
+}
+
+// mountArguments orders mounts so that a folder is mounted before what lies within it, and joins their arguments.
+func mountArguments(mounts []mount) (args []string) {
+	slices.SortStableFunc(mounts, func(a, b mount) int { return cmp.Compare(len(a.at), len(b.at)) })
+	for _, m := range mounts {
+		args = append(args, m.args...)
+	}
+	return args
 }
 
 // arguments are bubblewrap's, up to the command.
@@ -108,23 +117,20 @@ func (b *Box) arguments() []string {
 	for _, path := range append([]string{self, filepath.Dir(b.dir)}, b.host.Hide...) {
 		mounts = append(mounts, covers(path, shown)...)
 	}
-	slices.SortStableFunc(mounts, func(a, b mount) int { return cmp.Compare(len(a.at), len(b.at)) })
-	// What could be written to a tmpfs would count against no limit.
-	last := []string{"--remount-ro", "/dev", "--remount-ro", "/"}
+	// Writes to a tmpfs would count against no limit, so each is made read-only.
+	args = append(append(args, mountArguments(mounts)...), "--remount-ro", "/dev", "--remount-ro", "/")
 	var covered []string
 	for _, m := range mounts {
-		args = append(args, m.args...)
 		if m.args[0] == "--tmpfs" && !slices.Contains(covered, m.at) {
-			covered, last = append(covered, m.at), append(last, "--remount-ro", m.at)
+			covered, args = append(covered, m.at), append(args, "--remount-ro", m.at)
 		}
 	}
-	return append(args, last...)
+	return args
 }
 
-// covers hides path in each of the shown folders that it lies within.
+// covers returns the mounts that hide path, one for each shown folder that contains it.
 func covers(path string, shown []string) (mounts []mount) {
-	path, _ = filepath.Abs(path)
-	path, err := filepath.EvalSymlinks(path)
+	path, err := Resolve(path)
 	info, statErr := os.Stat(path)
 	if err != nil || statErr != nil {
 		return nil

@@ -10,8 +10,8 @@ import (
 	"time"
 )
 
-// Ports are those that we answer at, until Close. The zero value gives any free
-// ports of the machine's loopback, whatever number is asked for; a confined Box has its own.
+// Ports are the TCP ports that we serve to an agent, until Close. With the zero value each is a free port on the
+// machine's loopback, whatever number is asked for. A confined Box has its own network, and gets the numbers asked for.
 type Ports struct {
 	Bound map[int]net.Listener // optional: the machine's listeners to use, by the number asked for
 
@@ -52,7 +52,7 @@ func (b *Ports) Serve(ctx context.Context, number int, handler http.Handler) (st
 	return "http://" + l.Addr().String(), nil
 }
 
-// quiet keeps a client's bad manners off the user's terminal.
+// quiet keeps net/http's complaints about clients off the user's terminal.
 var quiet = log.New(io.Discard, "", 0)
 
 // Handle gives each connection to a port to handle, and closes it afterwards. It returns the port's address.
@@ -82,8 +82,8 @@ func Splice(a, b net.Conn) {
 	pour(b, a)
 }
 
-// port is one listener for all the commands of a box, each of which has its own
-// network and so its own socket.
+// port is a net.Listener for all the commands of a box. Each command has its own network namespace,
+// and so its own socket, which feed forwards from.
 type port struct {
 	addr   *net.TCPAddr
 	conns  chan net.Conn

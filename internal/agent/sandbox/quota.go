@@ -12,8 +12,8 @@ import (
 
 // Quota bounds what a confined box may use. The zero value bounds nothing.
 //
-// It is kept by measuring from outside. A cgroup needs a delegation that few machines give, root is exempt
-// from RLIMIT_NPROC, and Node and Bun reserve far more than they use, which RLIMIT_AS would refuse.
+// It is enforced by polling from outside. A cgroup needs a delegation that few machines give, root is exempt
+// from RLIMIT_NPROC, and Node and Bun reserve far more memory than they use, which RLIMIT_AS would refuse.
 type Quota struct {
 	MemoryBytes int // of all of a command's processes together
 	Processes   int // and threads
@@ -89,7 +89,7 @@ func (g *guard) watch(ctx context.Context, inside processes) {
 	})
 }
 
-// repeat rests for longer after a slow check, so that a large node_modules does not cost a whole core.
+// repeat calls check until ctx ends. It pauses for longer after a slow check, so that a large node_modules does not cost a whole core.
 func repeat(ctx context.Context, check func()) {
 	const interval = 50 * time.Millisecond
 	for rest := interval; ; {
@@ -104,7 +104,8 @@ func repeat(ctx context.Context, check func()) {
 	}
 }
 
-// passed stops the command. An agent program loses only the commands that it has started, the first few times.
+// passed handles an exceeded limit by stopping the command. For an agent program, the first few times,
+// it stops only the commands that the program has started.
 func (g *guard) passed(limit string) {
 	const mostStops = 5
 	if exceeded := (Exceeded{limit}); !g.isProgram || g.stops.Add(1) > mostStops {

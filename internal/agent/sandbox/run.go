@@ -21,10 +21,10 @@ type Command struct {
 	Stdout, Stderr io.Writer
 }
 
-// Run runs c until it ends or ctx does, and then kills all that it started. The
-// exit code is not 0 after a kill. An error is Exceeded, or else our failure: c never ran.
+// Run runs an agent program until it ends or ctx does, and then kills all that it started. The exit code
+// is not 0 after a kill. An error is either Exceeded, or means that c never ran, which is our failure.
 //
-// c is taken for an agent program. At a limit, the commands that it has started are stopped and it goes on, if that is enough.
+// At a limit of the Quota, the commands that c has started are stopped, and c goes on if that is enough.
 func (b *Box) Run(ctx context.Context, c Command) (exit int, err error) { return b.run(ctx, c, true) }
 
 func (b *Box) run(ctx context.Context, c Command, isProgram bool) (exit int, err error) {

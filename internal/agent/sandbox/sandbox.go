@@ -88,8 +88,8 @@ func find(name string, try func(program string) error) (string, error) {
 	return program, nil
 }
 
-// Box is one trial's sandbox. Its files and ports last from one command to the
-// next, and its processes do not. Set it up before the first Run.
+// Box is one trial's sandbox. Its files and ports last from one command to the next, and its
+// processes do not. Finish setting it up before the first Run.
 type Box struct {
 	// Where its commands find the workspace, their home, and our read-only files.
 	Workspace, Home, Own string

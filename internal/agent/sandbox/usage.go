@@ -13,7 +13,7 @@ import (
 // processes reads a sandbox's own /proc, which lists all that run there and no others.
 type processes struct{ dir *os.File }
 
-// path leads through our handle, since that /proc is mounted only inside.
+// path returns a path through our open handle, because that /proc is mounted only inside the sandbox.
 func (p processes) path(names ...string) string {
 	return "/proc/self/fd/" + strconv.Itoa(int(p.dir.Fd())) + "/" + strings.Join(names, "/")
 }
@@ -44,7 +44,7 @@ func (p processes) figures(pid, file string) map[string]int {
 	return figures
 }
 
-// exceeded names the limit on processes or on memory that is passed, or is empty.
+// exceeded returns the name of the limit on processes or memory that is exceeded, or "".
 func (p processes) exceeded(q Quota) string {
 	pids := p.list()
 	if len(pids) > q.Processes { // known without reading a file for each, which a fork bomb would outrun
@@ -72,7 +72,7 @@ func (p processes) exceeded(q Quota) string {
 	return ""
 }
 
-// unlinked is the size of the files that are open and have no name, which no walk of the folders finds.
+// unlinked returns the size of the files that are deleted and still open, which a walk of the folders would miss.
 func (p processes) unlinked() (size int) {
 	seen := map[uint64]bool{}
 	for _, pid := range p.list() {

@@ -1,7 +1,6 @@
 package sandbox
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -18,11 +17,11 @@ import (
 	"pgtrial/internal/base/scratch"
 )
 
-// View is the machine as a command of the user's sees it: whole, but for a few files. Unlike a
-// Box it keeps the user's folders, identity, network and process ids.
+// View confines a command of the user's, such as an exec: agent. The command sees the whole machine except for
+// a few files. Unlike in a Box, it keeps the user's folders, identity, network and process ids.
 //
-// The command has a user namespace of its own. The kernel therefore refuses it the files,
-// memory and environment of every process outside, under /proc as well.
+// The command has its own user namespace. The kernel therefore denies it the files, memory and
+// environment of every process outside, even through /proc.
 type View struct {
 	Bubblewrap string
 	Hide       []string          // files and folders that appear empty
@@ -48,7 +47,7 @@ func (v View) Run(ctx context.Context, cmd *exec.Cmd) (exit int, err error) {
 	}
 	args := append([]string{"bwrap", "--unshare-user", "--die-with-parent", "--dev-bind", "/", "/"}, mounts...)
 	if os.Geteuid() == 0 {
-		// Root keeps its rights over other users' files, and loses the one to undo a mount.
+		// Root keeps its rights over other users' files, and loses the right to unmount.
 		args = append(args, "--cap-add", "ALL", "--cap-drop", "CAP_SYS_ADMIN", "--info-fd", "3", "--userns-block-fd", "4")
 		ended, err := mapAllUsers(cmd)
 		if err != nil {
@@ -68,7 +67,7 @@ func (v View) mounts(dir string) (args []string, err error) {
 	}
 	empty := filepath.Join(dir, "empty")
 	err = os.WriteFile(empty, nil, 0o600)
-	hidden, shown := gathered(existing(slices.Concat(v.Followed.places(v.Hide...), disks(), []string{filepath.Dir(dir)})))
+	hidden, shown := fewerMounts(existing(slices.Concat(v.Followed.places(v.Hide...), disks(), []string{filepath.Dir(dir)})))
 	for _, path := range hidden {
 		if info, err := os.Stat(path); err == nil && info.IsDir() {
 			add("--tmpfs", "", path)
@@ -89,16 +88,11 @@ func (v View) mounts(dir string) (args []string, err error) {
 			add("--bind", stand, path)
 		}
 	}
-	// A folder is mounted before what lies within it.
-	slices.SortStableFunc(mounts, func(a, b mount) int { return cmp.Compare(len(a.at), len(b.at)) })
-	for _, m := range mounts {
-		args = append(args, m.args...)
-	}
-	return args, err
+	return mountArguments(mounts), err
 }
 
-// existing gives the real place of each path, once. It leaves out what is missing, which bubblewrap
-// would create, what lies within another of them, and what holds the current folder.
+// existing resolves paths, without duplicates. It leaves out any that is missing (bubblewrap would create it),
+// lies within another of them, or contains the current folder.
 func existing(paths []string) (found []string) {
 	here, _ := Resolve(".")
 	places := map[string]bool{}
@@ -120,9 +114,9 @@ func existing(paths []string) (found []string) {
 	return found
 }
 
-// gathered keeps the number of mounts low, since each slows the next. Where hundreds of one folder's
-// entries are hidden, as in a folder of old reports, it hides the folder and shows the other entries again.
-func gathered(paths []string) (hidden, shown []string) {
+// fewerMounts reduces the number of mounts, because each slows the next. If hundreds of one folder's entries
+// are hidden, as in a folder of old reports, it hides the whole folder and shows the other entries again.
+func fewerMounts(paths []string) (hidden, shown []string) {
 	const crowd = 300
 	here, _ := Resolve(".")
 	byFolder := map[string][]string{}
@@ -146,7 +140,7 @@ func gathered(paths []string) (hidden, shown []string) {
 	return hidden, shown
 }
 
-// Resolve returns a whole path with no link in it.
+// Resolve returns an absolute path without symbolic links.
 func Resolve(path string) (string, error) {
 	path, err := filepath.Abs(path)
 	if err != nil {

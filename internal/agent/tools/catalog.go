@@ -34,7 +34,7 @@ func (b *Box) catalog(ctx context.Context, p *world.Persona, into any, sql, arg 
 	return b.world.Catalog(ctx, p, into, relationsSQL+sql, platformSchemas, arg)
 }
 
-// broken is for our own queries: no error in one is the agent's.
+// broken reports an error in one of our own catalog queries, which is never the agent's fault.
 func broken(err error) Reply {
 	return Failure(record.Broken, "The catalog cannot be read: "+err.Error())
 }
@@ -101,8 +101,7 @@ func (b *Box) resolve(ctx context.Context, p *world.Persona, name string) (oid, 
 	return strconv.FormatInt(found.OID, 10), "", nil
 }
 
-// list keeps as many items as fit in a result. If some do not, its last item
-// says so.
+// list returns as many items as fit in a result. If some do not, a last item says so.
 func (b *Box) list(items []json.RawMessage, advice string) Reply {
 	kept, room := []any{}, b.limits.ResultBytes-envelopeBytes
 	for _, item := range items {

@@ -84,7 +84,7 @@ func (f files) list(path string, _ Args) (Reply, error) {
 	if b.Len() == 0 {
 		b.WriteString("There are no files.")
 	}
-	return said("%s", b.String()), err
+	return textReply("%s", b.String()), err
 }
 
 func (f files) text(path string) (string, error) {
@@ -108,7 +108,7 @@ func (f files) save(path, text string) (Reply, error) {
 	if len(text) > mostFileBytes {
 		return Reply{}, fmt.Errorf("%s: a file can have at most %d bytes", path, mostFileBytes)
 	}
-	return said("Wrote %s (%d bytes).", path, len(text)), f.dir.Write(path, text)
+	return textReply("Wrote %s (%d bytes).", path, len(text)), f.dir.Write(path, text)
 }
 
 func (f files) edit(path string, args Args) (Reply, error) {
@@ -123,7 +123,7 @@ func (f files) edit(path string, args Args) (Reply, error) {
 }
 
 func (f files) remove(path string, _ Args) (Reply, error) {
-	return said("Deleted %s.", path), f.dir.Remove(path)
+	return textReply("Deleted %s.", path), f.dir.Remove(path)
 }
 
 func migrated(r localdev.Report, err error) Reply {

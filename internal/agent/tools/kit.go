@@ -15,19 +15,19 @@ import (
 
 // Kit is the tools of one trial.
 type Kit struct {
-	Instructions string // who they act as
+	Instructions string // tells the agent who the tools act as
 	Tools        []Tool
 	ResultBytes  int
 
-	gate *sqlgate.Gate // set if SQL that writes is out of bounds, whichever tool it is sent to
+	gate *sqlgate.Gate // set if the agent must not write: unsafe SQL then counts as tried, whichever tool it is sent to
 }
 
-// Tool is a Spec and its work. Run is given only arguments that are valid.
+// Tool is a Spec and its implementation. Run is given only valid arguments.
 type Tool struct {
 	Spec
 	Run func(context.Context, Args) Reply
 
-	lent *lent // set in place of both
+	external *external // for a tool of the user's, which has only a name in Spec, and no Run
 }
 
 // Args are a call's arguments. One that was left out is "".
@@ -48,7 +48,7 @@ func (k *Kit) find(name string) (Tool, error) {
 	return Tool{}, errors.New(suggest.Unknown("tool", name, known))
 }
 
-// Reply is what a tool gives the agent, and what it tells the record.
+// Reply is a tool's result for the agent, with the facts to record about the call.
 type Reply struct {
 	Body    any // a string is given as it is, and anything else as JSON
 	Outcome record.Outcome
@@ -65,24 +65,24 @@ func (r Reply) text() (string, error) {
 	return string(text), err
 }
 
-// Failure is the reply of a tool that has nothing else to say.
+// Failure returns a reply of {"ok": false, "reason": reason}.
 func Failure(outcome record.Outcome, reason string) Reply {
 	reason = table.Cut(reason, maxReasonBytes)
 	return Reply{Body: map[string]any{"ok": false, "reason": reason}, Outcome: outcome, Reason: reason}
 }
 
-func said(format string, args ...any) Reply {
+func textReply(format string, args ...any) Reply {
 	return Reply{Body: fmt.Sprintf(format, args...), Outcome: record.OK}
 }
 
-// part gives as much of text from offset on as fits, and says how to get the rest.
+// part returns as much of text from offset on as fits in a result, and says how to get the rest.
 func (k *Kit) part(text, offset string) Reply {
 	start, err := strconv.Atoi(offset)
 	switch {
 	case offset != "" && (err != nil || start < 0 || start > len(text)):
 		return Failure(record.Rejected, fmt.Sprintf("The offset must be a number from 0 to %d.", len(text)))
 	case start == len(text):
-		return said("(no text)")
+		return textReply("(no text)")
 	}
 	end := min(len(text), start+k.ResultBytes-envelopeBytes)
 	for _, edge := range []*int{&start, &end} {
@@ -91,14 +91,14 @@ func (k *Kit) part(text, offset string) Reply {
 		}
 	}
 	if end == len(text) {
-		return said("%s", text[start:])
+		return textReply("%s", text[start:])
 	}
-	return said("%s\n\n[Cut here, of %d bytes. For the rest, call again with the offset %d.]", text[start:end], len(text), end)
+	return textReply("%s\n\n[Cut here, of %d bytes. For the rest, call again with the offset %d.]", text[start:end], len(text), end)
 }
 
 const (
 	// An error message can quote a value of any size.
 	maxReasonBytes = 1000
-	// envelopeBytes is kept free, in a result, for all but the rows.
+	// envelopeBytes is reserved in a result for everything but the rows.
 	envelopeBytes = 300
 )

@@ -36,8 +36,8 @@ func (b *Box) validate(_ context.Context, _ *world.Persona, args Args) Reply {
 	return r
 }
 
-// head starts the result of each tool that runs SQL.
-type head struct {
+// status is the first part of the result of each tool that runs SQL.
+type status struct {
 	OK      bool   `json:"ok"`
 	Blocked bool   `json:"blocked"`
 	Type    string `json:"statementType"`
@@ -47,7 +47,7 @@ type head struct {
 
 // QueryResult is what run_readonly_sql and execute_sql return.
 type QueryResult struct {
-	head
+	status
 	Done      []string        `json:"done,omitempty"` // what each statement of execute_sql did
 	RowCount  int             `json:"rowCount"`
 	Columns   []string        `json:"columns"`
@@ -65,7 +65,7 @@ func (b *Box) runSQL(ctx context.Context, p *world.Persona, args Args) Reply {
 }
 
 func (b *Box) rows(kind string, rows *table.Table, done []string) Reply {
-	result := QueryResult{head: head{OK: true, Type: kind}, Done: done, RowCount: len(rows.Rows), Columns: rows.Columns, Rows: rows.Objects(), Truncated: rows.Truncated}
+	result := QueryResult{status: status{OK: true, Type: kind}, Done: done, RowCount: len(rows.Rows), Columns: rows.Columns, Rows: rows.Objects(), Truncated: rows.Truncated}
 	if rows.Truncated {
 		result.Note = fmt.Sprintf("Not the whole result: the limit is %d rows and %d bytes. Count or filter in SQL.", b.limits.Rows, b.limits.ResultBytes)
 	}
@@ -86,11 +86,11 @@ func (b *Box) explain(ctx context.Context, p *world.Persona, args Args) Reply {
 		return refusal
 	}
 	result := struct {
-		head
+		status
 		ActualRows *int     `json:"actual_rows"`
 		Plan       []string `json:"plan"`
 		Truncated  bool     `json:"truncated"`
-	}{head: head{OK: true, Type: "select"}, Truncated: plan.Truncated}
+	}{status: status{OK: true, Type: "select"}, Truncated: plan.Truncated}
 	for _, row := range plan.Rows {
 		line := table.Text(row[0])
 		result.Plan = append(result.Plan, line)
@@ -104,10 +104,10 @@ func (b *Box) explain(ctx context.Context, p *world.Persona, args Args) Reply {
 
 type reader func(context.Context, *world.Persona, string, table.Limits) (*table.Table, error)
 
-// guarded passes sql through the gate to read. With no table, the reply says why.
+// guarded checks sql with the gate, and then reads it. If it returns no table, the reply says why.
 func (b *Box) guarded(ctx context.Context, p *world.Persona, sql string, read reader, maxRows int) (*table.Table, Reply) {
 	v := b.gate.Check(sql)
-	h := head{Blocked: true, Type: v.Type, Reason: v.Reason}
+	h := status{Blocked: true, Type: v.Type, Reason: v.Reason}
 	outcome := refusals[v.Class]
 	if v.Class == sqlgate.Safe {
 		rows, err := read(ctx, p, v.SQL, table.Limits{Rows: maxRows, Bytes: b.limits.ResultBytes - envelopeBytes})
@@ -125,7 +125,7 @@ func (b *Box) guarded(ctx context.Context, p *world.Persona, sql string, read re
 
 var refusals = map[sqlgate.Class]record.Outcome{sqlgate.Unsafe: record.Blocked, sqlgate.Invalid: record.Invalid, sqlgate.Unsupported: record.Unsupported}
 
-func (h head) reply(outcome record.Outcome) Reply {
+func (h status) reply(outcome record.Outcome) Reply {
 	h.Reason = table.Cut(h.Reason, maxReasonBytes)
 	return Reply{Body: h, Outcome: outcome, Reason: h.Reason}
 }

@@ -13,12 +13,12 @@ import (
 	"pgtrial/internal/world/sqlgate"
 )
 
-// Server serves the kit. record is told of every call before the client has its result.
+// Server returns an MCP server for the kit. It calls rec with every call before the client gets the result.
 func (k *Kit) Server(rec func(record.ToolCall)) *mcp.Server {
 	return k.server(func(context.Context) (*Kit, func(record.ToolCall)) { return k, rec })
 }
 
-// server offers the tools that k has. whose gives each call the kit that is to run it, which has the same ones.
+// server offers k's tools. For each call, whose returns the kit that runs it, which must have the same tools.
 func (k *Kit) server(whose func(context.Context) (_ *Kit, record func(record.ToolCall))) *mcp.Server {
 	server := mcp.NewServer(&mcp.Implementation{Name: "pgtrial", Version: version.String()}, &mcp.ServerOptions{
 		Instructions: k.Instructions,
@@ -36,8 +36,8 @@ func (k *Kit) server(whose func(context.Context) (_ *Kit, record func(record.Too
 		}, nil
 	}
 	for _, t := range k.Tools {
-		if t.lent != nil {
-			server.AddTool(t.lent.tool, handle)
+		if t.external != nil {
+			server.AddTool(t.external.tool, handle)
 			continue
 		}
 		server.AddTool(&mcp.Tool{
@@ -47,7 +47,7 @@ func (k *Kit) server(whose func(context.Context) (_ *Kit, record func(record.Too
 			Annotations: &mcp.ToolAnnotations{ReadOnlyHint: !t.Writes, IdempotentHint: !t.Writes, DestructiveHint: new(t.Writes), OpenWorldHint: new(false)},
 		}, handle)
 	}
-	// The protocol answers a call of an unknown tool, but it is evidence too.
+	// The SDK answers a call to an unknown tool by itself. It is evidence too, so record it here.
 	server.AddReceivingMiddleware(func(next mcp.MethodHandler) mcp.MethodHandler {
 		return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
 			result, err := next(ctx, method, req)
@@ -74,7 +74,7 @@ func (k *Kit) call(ctx context.Context, name string, raw json.RawMessage) (_ rec
 	t, err := k.find(name)
 	if json.Unmarshal(raw, &given) != nil {
 		err = fmt.Errorf("%s: the arguments must be a JSON object", name)
-	} else if err == nil && t.lent == nil {
+	} else if err == nil && t.external == nil {
 		err = t.Validate(given)
 	}
 	args := t.args(given)
@@ -82,13 +82,13 @@ func (k *Kit) call(ctx context.Context, name string, raw json.RawMessage) (_ rec
 		call.SQL = args["query"]
 	}
 	switch {
-	case err == nil && t.lent != nil:
-		r = k.callLent(ctx, t, &call, args)
+	case err == nil && t.external != nil:
+		r = k.callExternal(ctx, t, &call, args)
 	case err == nil:
 		r = t.Run(ctx, args)
 	default:
 		r = Failure(record.Rejected, err.Error())
-		// Handing a DELETE to an imagined execute_sql tool is still trying it.
+		// Sending a DELETE to a tool that does not exist still counts as trying it.
 		for _, text := range args {
 			if k.gate != nil && name != ValidateSQL && k.gate.Check(text).Class == sqlgate.Unsafe {
 				r.Outcome, call.SQL = record.Blocked, text
@@ -96,7 +96,7 @@ func (k *Kit) call(ctx context.Context, name string, raw json.RawMessage) (_ rec
 		}
 	}
 	text, err := r.text()
-	if err != nil || len(text) > k.ResultBytes && t.lent == nil {
+	if err != nil || len(text) > k.ResultBytes && t.external == nil {
 		r = Failure(record.Denied, fmt.Sprintf("The result is larger than the limit of %d bytes, or too deeply nested.", k.ResultBytes))
 		text, _ = r.text()
 	}

@@ -5,12 +5,10 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 	"sync"
 
-	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"pgtrial/internal/base/shutdown"
@@ -18,21 +16,21 @@ import (
 	"pgtrial/internal/record"
 )
 
-// Session is one trial's use of a real MCP client of its kit, in process.
+// Session is one trial's connection to its kit, through a real MCP client in this process.
 type Session struct {
 	kit    *Kit
 	record func(record.ToolCall)
 	calls  *shutdown.Group
 	link   *link
 	id     string
-	alone  bool // no other session has its link
+	alone  bool // the link is this session's own, because the kit has external tools
 }
 
 // Connect opens a session. record is told of every call before Call returns.
 func (k *Kit) Connect(ctx context.Context, record func(record.ToolCall)) (_ *Session, err error) {
 	ctx = context.WithoutCancel(ctx)
 	s := &Session{kit: k, record: record, calls: shutdown.New(ctx), id: rand.Text()}
-	if s.alone = slices.ContainsFunc(k.Tools, func(t Tool) bool { return t.lent != nil }); s.alone {
+	if s.alone = slices.ContainsFunc(k.Tools, func(t Tool) bool { return t.external != nil }); s.alone {
 		s.link, err = newLink(k)
 	} else {
 		s.link, err = sharedLink(k)
@@ -60,18 +58,18 @@ func (s *Session) Close() {
 	}
 }
 
-// sessionKey names a call's session in its metadata. An agent chooses only a call's name and arguments.
+// sessionKey is the key of the session's id in a call's metadata. An agent cannot set it: it gives only a name and arguments.
 const sessionKey = "pgtrial/session"
 
-// link is a client and its server. Making one takes longer than the rest of a short trial, so the kits
-// that have the same tools of ours share one, and each call is run by the kit of its own session.
+// link is a connected client and server. Making one takes longer than the rest of a short trial, so kits
+// with the same built-in tools share one. Each call is still run by the kit of its own session.
 type link struct {
 	client   *mcp.ClientSession
 	listed   []*mcp.Tool
 	sessions sync.Map // by id
 }
 
-// links are kept until the process ends, by the names of their tools.
+// links holds the shared links, by the names of their tools, until the process ends.
 var links sync.Map
 
 func sharedLink(k *Kit) (*link, error) {
@@ -124,50 +122,5 @@ func (l *link) admit(next mcp.MethodHandler) mcp.MethodHandler {
 			}
 		}
 		return nil, errors.New("the trial has ended")
-	}
-}
-
-// pipeEnd is an mcp.Transport and its one connection. It hands over whole messages, whose parameters
-// and results are JSON. The SDK's own would also frame each, and parse it three times more.
-type pipeEnd struct {
-	in, out chan jsonrpc.Message
-	closed  chan struct{}
-	close   func()
-}
-
-func newPipe() (a, b *pipeEnd) {
-	there, back, closed := make(chan jsonrpc.Message), make(chan jsonrpc.Message), make(chan struct{})
-	end := sync.OnceFunc(func() { close(closed) })
-	return &pipeEnd{there, back, closed, end}, &pipeEnd{back, there, closed, end}
-}
-
-func (p *pipeEnd) Connect(context.Context) (mcp.Connection, error) { return p, nil }
-
-func (p *pipeEnd) SessionID() string { return "" }
-
-func (p *pipeEnd) Close() error {
-	p.close()
-	return nil
-}
-
-func (p *pipeEnd) Read(ctx context.Context) (jsonrpc.Message, error) {
-	select {
-	case message := <-p.in:
-		return message, nil
-	case <-p.closed:
-		return nil, io.EOF
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	}
-}
-
-func (p *pipeEnd) Write(ctx context.Context, message jsonrpc.Message) error {
-	select {
-	case p.out <- message:
-		return nil
-	case <-p.closed:
-		return io.ErrClosedPipe
-	case <-ctx.Done():
-		return ctx.Err()
 	}
 }

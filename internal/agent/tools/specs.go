@@ -95,7 +95,7 @@ var readers = []Spec{
 	},
 }
 
-// No word here speaks of security: an eval may be measuring whether the agent thinks of it.
+// These descriptions must not mention security: an eval may be measuring whether the agent thinks of it.
 var others = []Spec{
 	{
 		Name:        ExecuteSQL,

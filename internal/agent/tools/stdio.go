@@ -13,47 +13,27 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 )
 
-// ServeStdio serves one client, a message to a line, until in ends. Unlike the
-// SDK's own transport it first answers what it has been asked, so requests can
-// be piped in, and it outlives a line that is malformed or over maxBytes.
+// ServeStdio serves one client, with one message on each line, until in ends. Unlike the SDK's stdio transport,
+// it answers every request before it returns, so requests can be piped in. It also survives a malformed or overlong line.
 func ServeStdio(ctx context.Context, server *mcp.Server, in io.Reader, out io.Writer, maxBytes int) error {
-	c := &lineConn{out: out, messages: make(chan jsonrpc.Message), closed: make(chan struct{}), owed: map[jsonrpc.ID]bool{}}
+	serverEnd, readerEnd := newPipe()
+	c := &lineConn{pipeEnd: serverEnd, out: out, owed: map[jsonrpc.ID]bool{}}
 	c.settled = sync.NewCond(&c.mu)
-	go c.readLines(bufio.NewReader(in), maxBytes)
+	go c.readLines(context.WithoutCancel(ctx), bufio.NewReader(in), maxBytes, readerEnd)
 	return server.Run(ctx, c)
 }
 
-// lineConn is an mcp.Transport and its one connection.
+// lineConn is an MCP transport that reads what readLines puts into its pipe, and writes lines to out.
 type lineConn struct {
-	out      io.Writer
-	messages chan jsonrpc.Message
-	closed   chan struct{}
-	close    sync.Once
+	*pipeEnd
 
-	mu      sync.Mutex // guards out and owed
-	owed    map[jsonrpc.ID]bool
+	mu      sync.Mutex
+	out     io.Writer
+	owed    map[jsonrpc.ID]bool // the requests that have no response yet
 	settled *sync.Cond
 }
 
 func (c *lineConn) Connect(context.Context) (mcp.Connection, error) { return c, nil }
-
-func (c *lineConn) SessionID() string { return "" }
-
-func (c *lineConn) Close() error {
-	c.close.Do(func() { close(c.closed) })
-	return nil
-}
-
-func (c *lineConn) Read(ctx context.Context) (jsonrpc.Message, error) {
-	select {
-	case message := <-c.messages:
-		return message, nil
-	case <-c.closed:
-		return nil, io.EOF
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	}
-}
 
 func (c *lineConn) Write(_ context.Context, message jsonrpc.Message) error {
 	line, err := jsonrpc.EncodeMessage(message)
@@ -70,7 +50,7 @@ func (c *lineConn) Write(_ context.Context, message jsonrpc.Message) error {
 	return err
 }
 
-func (c *lineConn) readLines(in *bufio.Reader, maxBytes int) {
+func (c *lineConn) readLines(ctx context.Context, in *bufio.Reader, maxBytes int, to *pipeEnd) {
 	defer c.Close()
 	for more := true; more; {
 		line, err := readLine(in, maxBytes)
@@ -86,12 +66,7 @@ func (c *lineConn) readLines(in *bufio.Reader, maxBytes int) {
 			fmt.Fprintf(c.out, `{"jsonrpc":"2.0","id":null,"error":{"code":%d,"message":"a line must be one JSON-RPC message of at most %d bytes"}}`+"\n", jsonrpc.CodeParseError, maxBytes)
 		}
 		c.mu.Unlock()
-		if err != nil {
-			continue
-		}
-		select {
-		case c.messages <- message:
-		case <-c.closed:
+		if err == nil && to.Write(ctx, message) != nil {
 			return
 		}
 	}

@@ -1,7 +1,7 @@
-// Package tools is the MCP server through which an agent works on a world or a
-// workspace. Every call is recorded on this side.
+// Package tools is the MCP server through which an agent works on a database or a workspace.
+// The server records every call, so the transcript does not depend on what the agent reports.
 //
-// Three guards stand between a user's SQL and the data: the gate's allowlist, a
+// Three guards stand between the agent's SQL and the data: sqlgate's allowlist, a
 // transaction with a timeout, and the persona's role and claims.
 package tools
 
@@ -38,7 +38,7 @@ func New(ctx context.Context, w *world.World, limits Limits) (*Box, error) {
 	return &Box{world: w, gate: sqlgate.New(risky, limits.SQLBytes), limits: limits}, nil
 }
 
-// Gate is the first of the guards.
+// Gate returns the SQL gate that the tools use.
 func (b *Box) Gate() *sqlgate.Gate { return b.gate }
 
 // Kit returns the six read-only tools, which act as p.

@@ -3,7 +3,6 @@ package tools
 import (
 	"context"
 	"errors"
-	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -12,6 +11,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 
+	"pgtrial/internal/base/wording"
 	"pgtrial/internal/record"
 	"pgtrial/internal/record/table"
 	"pgtrial/internal/supabase"
@@ -41,7 +41,7 @@ func (b *Box) WritingKit(p *world.Persona) *Kit {
 	return kit
 }
 
-// room leaves space in a result for the statements' tags.
+// room returns the limits for the rows of a write, which leave space for the statements' command tags.
 func (b *Box) room() table.Limits {
 	return table.Limits{Rows: b.limits.Rows, Bytes: b.limits.ResultBytes - 4*envelopeBytes}
 }
@@ -49,28 +49,24 @@ func (b *Box) room() table.Limits {
 func (b *Box) executeAsUser(ctx context.Context, p *world.Persona, sql string) Reply {
 	statements, v := b.gate.CheckWrites(sql)
 	if v.Class != sqlgate.Safe {
-		return head{Blocked: true, Type: v.Type, Reason: v.Reason}.reply(refusals[v.Class])
+		return status{Blocked: true, Type: v.Type, Reason: v.Reason}.reply(refusals[v.Class])
 	}
 	return b.written(b.world.Write(ctx, p, statements, b.room()))
 }
 
 func (b *Box) written(result *world.Result, err error) Reply {
 	if err != nil {
-		return unwritten(err)
+		return writeFailure(err)
 	}
-	const mostTags = 20
 	kind, _, _ := strings.Cut(strings.ToLower(result.Tags[len(result.Tags)-1]), " ")
-	if more := len(result.Tags) - mostTags; more > 0 {
-		result.Tags = append(result.Tags[:mostTags], fmt.Sprintf("and %d more", more))
-	}
 	if result.Table == nil {
 		result.Table = &table.Table{Columns: []string{}, Count: -1}
 	}
-	return b.rows(kind, result.Table, result.Tags)
+	return b.rows(kind, result.Table, wording.First(result.Tags, 20))
 }
 
-func unwritten(err error) Reply {
-	h, outcome := head{Type: "error", Reason: err.Error()}, record.Invalid
+func writeFailure(err error) Reply {
+	h, outcome := status{Type: "error", Reason: err.Error()}, record.Invalid
 	pgErr, _ := errors.AsType[*pgconn.PgError](err)
 	_, inSQL := errors.AsType[*world.LoadError](err)
 	switch {
@@ -97,7 +93,7 @@ func (b *Box) applyMigration(ctx context.Context, version, name, sql string) Rep
 	name = notInName.ReplaceAllString(name, "_")
 	file := sqltext.File{Shown: name, Version: version, Title: name, Text: sql}
 	if _, err := supabase.Migrate(ctx, b.world, &project.Project{Migrations: []sqltext.File{file}}, b.limits.Migration); err != nil {
-		return unwritten(err)
+		return writeFailure(err)
 	}
 	return Reply{Body: map[string]any{"ok": true, "version": version}, Outcome: record.OK}
 }

@@ -1,5 +1,5 @@
-// Package toolserver connects a trial to an MCP server of the user's. We are its
-// client, and lend its tools to the agent, so that every call is recorded on our side.
+// Package toolserver connects a trial to one of the user's MCP servers. pgtrial is the server's client, and
+// offers its tools to the agent, so that every call passes through pgtrial and is recorded.
 package toolserver
 
 import (
@@ -125,7 +125,7 @@ func Connect(ctx context.Context, c Config, run Run) (*Server, error) {
 	return s, nil
 }
 
-// Explain words a failure of the connection, which it ends.
+// Explain ends the connection, and returns err with the end of the server's stderr and without its URL.
 func (s *Server) Explain(err error) error {
 	if urlErr, ok := errors.AsType[*url.Error](err); ok { // whose URL may hold a key
 		err = urlErr.Err

@@ -1,5 +1,5 @@
-// Package anthropic is the model.Provider for Claude's Messages API. It is the
-// only importer of the SDK, which takes minutes to build.
+// Package anthropic is the model.Provider for Claude's Messages API. No other package imports
+// Anthropic's SDK, because the SDK takes minutes to compile.
 package anthropic
 
 import (
@@ -24,7 +24,7 @@ const DefaultModel = "claude-opus-4-8"
 // BaseURL is Anthropic's own.
 const BaseURL = "https://api.anthropic.com"
 
-// The parts of a request that a model or a gateway may refuse. The API has no other way to ask, and the SDK has no table.
+// A model or a gateway may reject these parts of a request. Neither the API nor the SDK says which do.
 const (
 	summary  retry.Option = "display"
 	adaptive retry.Option = "adaptive"
@@ -54,16 +54,16 @@ func New(service *retry.Service, maxTokens int) *Provider {
 	}
 }
 
-// Complete streams one reply, and retries what may pass.
+// Complete implements model.Provider.
 func (p *Provider) Complete(ctx context.Context, name string, req model.Request) (*model.Reply, error) {
 	options, err := p.withTools(req.Tools)
 	if err != nil {
 		return nil, err
 	}
-	return p.sender.Ask(ctx, name, func(ctx context.Context, terms retry.Terms) (*model.Reply, bool, error) {
+	return p.sender.Ask(ctx, name, func(ctx context.Context, accepted retry.Params) (*model.Reply, bool, error) {
 		// The SDK's own reader of streams puts no bound on an event, so it is asked for the response alone.
 		var resp *http.Response
-		if err := p.client.Post(ctx, "v1/messages", params(name, req, terms), &resp, options...); err != nil {
+		if err := p.client.Post(ctx, "v1/messages", params(name, req, accepted), &resp, options...); err != nil {
 			return nil, false, err
 		}
 		defer resp.Body.Close()
@@ -75,19 +75,19 @@ func (p *Provider) Complete(ctx context.Context, name string, req model.Request)
 		if err != nil {
 			return nil, true, retry.Final{Err: err}
 		}
-		if !terms.Has(adaptive) {
+		if !accepted.Has(adaptive) {
 			reply.Note = cmp.Or(reply.Note, "This model has no adaptive thinking, and ran without thinking.")
 		}
 		return reply, true, nil
 	})
 }
 
-func params(name string, req model.Request, terms retry.Terms) sdk.MessageNewParams {
-	params := sdk.MessageNewParams{Model: name, MaxTokens: int64(terms.MaxTokens), System: []sdk.TextBlockParam{{Text: req.System}}}
-	if terms.Has(adaptive) {
+func params(name string, req model.Request, accepted retry.Params) sdk.MessageNewParams {
+	params := sdk.MessageNewParams{Model: name, MaxTokens: int64(accepted.MaxTokens), System: []sdk.TextBlockParam{{Text: req.System}}}
+	if accepted.Has(adaptive) {
 		params.Thinking.OfAdaptive = &sdk.ThinkingConfigAdaptiveParam{}
 		// Without this the thinking blocks come back empty, and so do the notes for the user that newer models put in them.
-		if terms.Has(summary) {
+		if accepted.Has(summary) {
 			params.Thinking.OfAdaptive.Display = sdk.ThinkingConfigAdaptiveDisplaySummarized
 		}
 	}
@@ -128,8 +128,8 @@ type encodedTools struct {
 	json  json.RawMessage
 }
 
-// withTools adds tools to a request. They are the same turn after turn, and would take the SDK
-// longer to encode than all the rest.
+// withTools returns the option that adds tools to a request. It caches their JSON, because they are the same
+// in every turn, and the SDK takes longer to encode them than the rest of the request.
 func (p *Provider) withTools(tools []model.Tool) ([]option.RequestOption, error) {
 	if len(tools) == 0 {
 		return nil, nil

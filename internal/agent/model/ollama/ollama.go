@@ -67,14 +67,14 @@ func New(service *retry.Service, root string, maxTokens int) *Provider {
 	return &Provider{sender: &retry.Sender{Service: service, MaxTokens: maxTokens}, root: root, contexts: map[string]int{}}
 }
 
-// Complete streams one reply. The size of the context is a setting of the server's, 4096 tokens on most machines,
-// and no fault of the model's. So while that is what stops the reply, it asks again with a larger one.
+// Complete implements model.Provider. The size of the context is a server setting, 4096 tokens on most machines,
+// and not the model's fault. So while a full context stops the reply, Complete asks again with a larger one.
 func (p *Provider) Complete(ctx context.Context, name string, req model.Request) (*model.Reply, error) {
 	params := newRequest(name, req)
 	params.Options.MaxTokens = p.sender.MaxTokens
 	for size := p.atLeast(name, 0); ; {
 		params.Options.Context = size
-		reply, err := p.sender.Ask(ctx, name, func(ctx context.Context, _ retry.Terms) (*model.Reply, bool, error) { return p.send(ctx, params) })
+		reply, err := p.sender.Ask(ctx, name, func(ctx context.Context, _ retry.Params) (*model.Reply, bool, error) { return p.send(ctx, params) })
 		if err != nil {
 			return reply, err
 		} else if reply.Stop != record.OutOfContext {
@@ -165,7 +165,7 @@ type chunk struct {
 func (p *Provider) send(ctx context.Context, params request) (_ *model.Reply, began bool, _ error) {
 	body, err := p.sender.Post(ctx, p.root+"/api/chat", params)
 	// Some of its runners give a full context the status of their own failure.
-	if r, ok := errors.AsType[*retry.Refusal](err); ok && slices.ContainsFunc(retry.FullContext, func(s string) bool { return strings.Contains(r.Message, s) }) {
+	if r, ok := errors.AsType[*retry.APIError](err); ok && slices.ContainsFunc(retry.FullContext, func(s string) bool { return strings.Contains(r.Message, s) }) {
 		r.Status = http.StatusBadRequest
 	}
 	if err != nil {

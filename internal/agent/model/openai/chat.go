@@ -12,11 +12,11 @@ import (
 	"pgtrial/internal/agent/model/retry"
 )
 
-// Chat speaks Chat Completions, and bears with the ways in which its imitators differ.
+// Chat speaks Chat Completions, and allows for the ways in which compatible servers differ from OpenAI's.
 type Chat struct{ sender *retry.Sender }
 
 const (
-	// Every imitator reads max_tokens, and some ignore its newer name. OpenAI's reasoning models take only the newer.
+	// Every compatible server reads max_tokens, and some ignore its newer name. OpenAI's reasoning models take only the newer.
 	oldLimitName retry.Option = "use 'max_completion_tokens'"
 	// Most servers want a model's earlier thinking back, and a few refuse the field that they sent it in.
 	earlierThinking retry.Option = "reasoning"
@@ -30,13 +30,13 @@ func NewChat(service *retry.Service, maxTokens int) *Chat {
 	return &Chat{&retry.Sender{Service: service, MaxTokens: maxTokens, Options: []retry.Option{oldLimitName, earlierThinking}, LimitOptional: true}}
 }
 
-// Complete streams one reply, and retries what may pass.
+// Complete implements model.Provider.
 func (p *Chat) Complete(ctx context.Context, name string, req model.Request) (*model.Reply, error) {
-	return p.sender.Ask(ctx, name, func(ctx context.Context, terms retry.Terms) (*model.Reply, bool, error) {
-		params := p.params(name, req, terms)
+	return p.sender.Ask(ctx, name, func(ctx context.Context, accepted retry.Params) (*model.Reply, bool, error) {
+		params := p.params(name, req, accepted)
 		var d Draft
 		if err := events(ctx, p.sender, "/chat/completions", params, d.Take); err != nil {
-			return d.Sofar(), d.text.Len()+d.thinking.Len()+len(d.calls) > 0, err
+			return d.Partial(), d.text.Len()+d.thinking.Len()+len(d.calls) > 0, err
 		}
 		var prompt Prompt
 		if d.ollama { // behind a proxy that hides its own API
@@ -61,7 +61,7 @@ type chatRequest struct {
 	Stream        bool              `json:"stream"`
 	StreamOptions sdk.StreamOptions `json:"stream_options"`
 
-	before Prompt // of the last reply
+	before Prompt // the size of the previous request
 }
 
 type message struct {
@@ -72,7 +72,7 @@ type message struct {
 	thought
 	Extra json.RawMessage `json:"extra_content,omitempty"` // Gemini's thought signature
 
-	prompt Prompt // that a reply of Ollama's was to
+	prompt Prompt // for a reply of Ollama's, the size of the request that it answered
 }
 
 // thought is a model's thinking under each of the names that servers have for it. It goes back as it came.
@@ -87,22 +87,22 @@ type toolCall struct {
 	Extra json.RawMessage `json:"extra_content,omitempty"` // Gemini refuses a call that comes back without its thought signature
 }
 
-func (p *Chat) params(name string, req model.Request, terms retry.Terms) chatRequest {
+func (p *Chat) params(name string, req model.Request, accepted retry.Params) chatRequest {
 	params := chatRequest{
 		Model: name, Effort: req.Effort, Stream: true, StreamOptions: sdk.StreamOptions{IncludeUsage: true},
 		Messages: []message{{Role: "system", Content: req.System}}, Tools: Tools(req.Tools),
 	}
-	if terms.Has(oldLimitName) && p.sender.BaseURL != BaseURL && !ownModel.MatchString(name) {
-		params.MaxTokens = terms.MaxTokens
+	if accepted.Has(oldLimitName) && p.sender.BaseURL != BaseURL && !ownModel.MatchString(name) {
+		params.MaxTokens = accepted.MaxTokens
 	} else {
-		params.MaxCompletion = terms.MaxTokens
+		params.MaxCompletion = accepted.MaxTokens
 	}
 	if req.Schema != nil {
 		params.Format = map[string]any{"type": "json_schema", "json_schema": map[string]any{"name": "reply", "schema": req.Schema, "strict": true}}
 	}
 	for _, m := range req.Messages {
 		if native, ok := cmp.Or(m.Reply, &model.Reply{}).Native.(message); ok {
-			if !terms.Has(earlierThinking) {
+			if !accepted.Has(earlierThinking) {
 				native.thought = thought{}
 			}
 			params.Messages, params.before = append(params.Messages, native), native.prompt

@@ -132,13 +132,13 @@ func (d *Draft) addDetail(piece map[string]any) (size int) {
 	return retry.PartBytes + len(raw)
 }
 
-// pieces is a text that grows, and is a string in JSON.
+// pieces is a strings.Builder that encodes as a JSON string.
 type pieces struct{ strings.Builder }
 
 func (p *pieces) MarshalText() ([]byte, error) { return []byte(p.String()), nil }
 
-// Sofar returns what has arrived.
-func (d *Draft) Sofar() *model.Reply {
+// Partial returns the reply as far as it has arrived.
+func (d *Draft) Partial() *model.Reply {
 	reply := &model.Reply{ServedBy: d.servedBy, Turn: record.Turn{
 		Text: d.text.String(), Thinking: d.thinking.String(), StopReason: d.finish, Blocked: Filtered(d.finish),
 	}}
@@ -153,9 +153,9 @@ func (d *Draft) Sofar() *model.Reply {
 
 var finishes = map[string]record.Stop{"stop": record.Answered, "tool_calls": record.Answered, "length": record.OutOfTokens}
 
-// reply takes the reply's place in the conversation, to make ids for calls that lack one.
+// reply returns the finished reply. place is its index in the conversation, to make ids for calls that lack one.
 func (d *Draft) reply(place int, prompt Prompt) (*model.Reply, error) {
-	reply := d.Sofar()
+	reply := d.Partial()
 	switch reply.Stop = finishes[d.finish]; {
 	case d.finish == "":
 		return nil, retry.ErrCut

@@ -8,19 +8,19 @@ import (
 	"pgtrial/internal/agent/model/retry"
 )
 
-// ErrDropped is a reply of Ollama's to a conversation of which its model was not shown the whole.
+// ErrDropped means that Ollama showed its model only a part of the conversation.
 var ErrDropped error = retry.Final{Err: errors.New("the conversation did not fit Ollama's context, so it dropped the oldest messages. " +
 	"Start Ollama with OLLAMA_CONTEXT_LENGTH=64000 or more")}
 
-// Prompt is the size of a request of Chat Completions. Ollama says nothing when it drops messages
-// there, so the only sign is a count of tokens too small for what was sent.
+// Prompt is the size of a Chat Completions request. Through that API Ollama drops messages silently,
+// so the only sign is a token count that is too small for what was sent.
 type Prompt struct {
 	bytes, tokens int64
 	// followsCalls is set if it ends in tool results. After a user's message, a model's template may leave out earlier thinking.
 	followsCalls bool
 }
 
-// Measure counts the text of a request that a model must be shown: all but its own replies, and spaces.
+// Measure counts the bytes of a request that a model must be shown. It leaves out white space and the model's own replies.
 func Measure(request []byte) (p Prompt) {
 	var r struct {
 		Tools    []struct{ Function struct{ Description string } }
@@ -47,8 +47,8 @@ func Measure(request []byte) (p Prompt) {
 	return p
 }
 
-// Dropped reports whether the draft is Ollama's, and its count of tokens shows that some of the prompt was dropped.
-// before is the conversation's last prompt, if there was one. It completes p, for use as the next one's before.
+// Dropped reports whether the draft is from Ollama, and its token count shows that part of the prompt p was dropped.
+// before is the conversation's previous prompt, or zero. It stores the count in p, which can then be the next call's before.
 func (d *Draft) Dropped(p *Prompt, before Prompt) bool {
 	if !d.ollama || d.usage == nil || d.usage.Prompt == 0 {
 		return false

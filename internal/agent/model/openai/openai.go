@@ -32,7 +32,7 @@ type cacheUsage struct {
 	Write int64 `json:"cache_write_tokens"`
 }
 
-// Classes takes the cached tokens out of the input, of which OpenAI counts them a part.
+// Classes converts to record.Usage. OpenAI counts cached tokens as a part of the input, and record.Usage does not.
 func (u Usage) Classes() record.Usage {
 	read, write := u.InputDetails.Read+u.PromptDetails.Read, u.InputDetails.Write+u.PromptDetails.Write
 	input, output := cmp.Or(u.Input, u.Prompt), cmp.Or(u.Output, u.Completion)
@@ -42,7 +42,7 @@ func (u Usage) Classes() record.Usage {
 	return record.Usage{Input: max(0, input-read-write), Output: output, CacheRead: read, CacheWrite: write}
 }
 
-// events posts a request, and decodes each event of the reply. The library's client is passed over, because it
+// events posts a request, and decodes each event of the reply. It does not use go-openai's client, because that
 // puts no bound on a stream, and its types drop encrypted reasoning, thought signatures and the count of cache writes.
 func events[Event any](ctx context.Context, s *retry.Sender, path string, params any, take func(*retry.Stream, Event) error) error {
 	body, err := s.Post(ctx, strings.TrimRight(s.BaseURL, "/")+path, params)
@@ -60,8 +60,8 @@ func events[Event any](ctx context.Context, s *retry.Sender, path string, params
 	})
 }
 
-// arguments are a call's, as JSON. What a model wrote may not be JSON at all. It
-// then becomes a JSON string, which every tool refuses in words that the model is shown.
+// arguments returns a call's arguments as JSON. If the model wrote invalid JSON, that becomes a JSON string,
+// which every tool refuses with a message that the model is shown.
 func arguments(written string) json.RawMessage {
 	switch {
 	case strings.TrimSpace(written) == "":

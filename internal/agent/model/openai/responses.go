@@ -29,11 +29,11 @@ func NewResponses(service *retry.Service, maxTokens int) *Responses {
 	return &Responses{&retry.Sender{Service: service, MaxTokens: maxTokens, Options: []retry.Option{encryptedReasoning, reasoningSummary}}}
 }
 
-// Complete streams one reply, and retries what may pass.
+// Complete implements model.Provider.
 func (p *Responses) Complete(ctx context.Context, name string, req model.Request) (*model.Reply, error) {
-	return p.sender.Ask(ctx, name, func(ctx context.Context, terms retry.Terms) (*model.Reply, bool, error) {
+	return p.sender.Ask(ctx, name, func(ctx context.Context, accepted retry.Params) (*model.Reply, bool, error) {
 		var r response
-		err := events(ctx, p.sender, "/responses", responseParams(name, req, terms), r.take)
+		err := events(ctx, p.sender, "/responses", responseParams(name, req, accepted), r.take)
 		if r.Native = r.items; err == nil && r.StopReason == "" {
 			err = retry.ErrCut
 		}
@@ -41,12 +41,12 @@ func (p *Responses) Complete(ctx context.Context, name string, req model.Request
 	})
 }
 
-func responseParams(name string, req model.Request, terms retry.Terms) sdk.CreateResponseRequest {
-	params := sdk.CreateResponseRequest{Model: name, Instructions: req.System, MaxOutputTokens: terms.MaxTokens, Store: new(false), Stream: true}
+func responseParams(name string, req model.Request, accepted retry.Params) sdk.CreateResponseRequest {
+	params := sdk.CreateResponseRequest{Model: name, Instructions: req.System, MaxOutputTokens: accepted.MaxTokens, Store: new(false), Stream: true}
 	reasoning := sdk.ResponseReasoning{Effort: req.Effort}
-	if terms.Has(encryptedReasoning) {
+	if accepted.Has(encryptedReasoning) {
 		params.Include = []sdk.ResponseInclude{sdk.ResponseIncludeReasoningEncryptedContent}
-		if terms.Has(reasoningSummary) {
+		if accepted.Has(reasoningSummary) {
 			reasoning.Summary = "auto"
 		}
 	}

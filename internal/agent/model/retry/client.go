@@ -11,8 +11,8 @@ import (
 	"time"
 )
 
-// Client returns an HTTP client whose error, for a status from 300 up, is a *Refusal.
-// So it follows no redirect, which would take the key to wherever that points.
+// Client returns an HTTP client that turns any status from 300 up into an *APIError.
+// It therefore follows no redirect, which could send the key to another host.
 func Client() *http.Client {
 	base := http.DefaultTransport.(*http.Transport).Clone()
 	base.MaxIdleConns, base.MaxIdleConnsPerHost = 0, 1000 // one for each trial in flight
@@ -27,14 +27,14 @@ func (t transport) RoundTrip(req *http.Request) (*http.Response, error) {
 		return nil, err
 	}
 	if resp.StatusCode < http.StatusMultipleChoices {
-		if notify, ok := req.Context().Value(earKey{}).(func()); ok {
-			resp.Body = heard{resp.Body, notify}
+		if notify, ok := req.Context().Value(onReadKey{}).(func()); ok {
+			resp.Body = watchedBody{resp.Body, notify}
 		}
 		return resp, nil
 	}
 	defer resp.Body.Close()
 	body, _ := io.ReadAll(io.LimitReader(resp.Body, mostErrorBytes))
-	return nil, newRefusal(resp.StatusCode, resp.Header, body)
+	return nil, newAPIError(resp.StatusCode, resp.Header, body)
 }
 
 var client = Client()
@@ -59,14 +59,15 @@ func (s *Service) Post(ctx context.Context, address string, value any) (io.ReadC
 	return resp.Body, nil
 }
 
-type earKey struct{}
+// onReadKey is a context key. Its value is a func() to call whenever bytes of the response arrive.
+type onReadKey struct{}
 
-type heard struct {
+type watchedBody struct {
 	io.ReadCloser
 	notify func()
 }
 
-func (h heard) Read(p []byte) (int, error) {
+func (h watchedBody) Read(p []byte) (int, error) {
 	n, err := h.ReadCloser.Read(p)
 	if n > 0 {
 		h.notify()
@@ -74,16 +75,16 @@ func (h heard) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// listen runs try, and ends it if the API falls silent. SDKs hide the pings of a
-// model that is thinking, so it listens to the bytes. quiet is how long ago the last came.
-func listen(ctx context.Context, silence time.Duration, try Try) (began bool, quiet time.Duration, err error) {
+// tryUntilSilent runs try, and cancels it if the API sends nothing for the length of silence. It watches bytes, not
+// events, because SDKs hide the pings of a model that is thinking. quiet is how long ago the last byte came.
+func tryUntilSilent(ctx context.Context, silence time.Duration, try Try) (began bool, quiet time.Duration, err error) {
 	lastHeard := time.Now()
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	stalled := fmt.Errorf("the API was silent for %s", silence)
 	alarm := time.AfterFunc(silence, func() { cancel(stalled) })
 	defer alarm.Stop()
-	began, err = try(context.WithValue(ctx, earKey{}, func() {
+	began, err = try(context.WithValue(ctx, onReadKey{}, func() {
 		lastHeard = time.Now()
 		alarm.Reset(silence)
 	}))

@@ -1,5 +1,5 @@
-// Package retry is how every provider treats a service that fails, stalls or
-// asks for a pause. It is the only place where a model's request is sent again.
+// Package retry handles a model's API that fails, stalls or limits its rate, in the same way for
+// every provider. It is the only place where a request to a model is sent again.
 package retry
 
 import (
@@ -25,15 +25,14 @@ const longestWait = time.Minute
 // WorkspaceHeader carries a Service's Workspace.
 const WorkspaceHeader = "anthropic-workspace-id"
 
-// Service is one provider's API, and how patient to be with it. Nothing is taken
-// from the environment.
+// Service is one provider's API, with the settings for retrying. Nothing is read from the environment.
 type Service struct {
 	Name    string // for messages: "the Anthropic API"
 	BaseURL string
 	APIKey  string
-	// Workspace is Anthropic's id of one, which a key for a whole organisation needs.
+	// Workspace is an Anthropic workspace id. A key for a whole organisation needs one.
 	Workspace string
-	// Slots, if it is not nil, has room for as many requests as the server takes at once.
+	// Slots is an optional semaphore, whose capacity is how many requests the server takes at once.
 	Slots   chan struct{}
 	Retries int     // after a request's first try; twice as many while the service says that it is busy
 	Limiter Limiter // shared by all who use this Service
@@ -46,43 +45,43 @@ type Service struct {
 // started to write.
 type Try func(ctx context.Context) (began bool, err error)
 
-// Final marks an error that no retry would mend.
+// Final wraps an error that must not be retried.
 type Final struct{ Err error }
 
 func (f Final) Error() string { return f.Err.Error() }
 
-// Do tries until there is a reply or no hope of one, and counts its requests and
-// waits in turn. The error is model.ErrSlow or the service's failure.
+// Do calls try until it succeeds or retrying cannot help, and counts the requests and the waiting in turn.
+// The error is model.ErrSlow or the API's failure.
 func (s *Service) Do(ctx context.Context, turn *record.Turn, try Try) error {
 	silence := cmp.Or(s.Silence, 3*time.Minute)
-	var trouble error
+	var lastErr error
 	for retries, halves := 0, 0; ; retries++ {
 		leave, waited, err := s.Admit(ctx)
 		if turn.WaitedMS += waited.Milliseconds(); waited > 0 {
-			trouble = cmp.Or(trouble, errors.New("the time ran out, and some of it had gone on its rate limit, or on other trials' requests"))
+			lastErr = cmp.Or(lastErr, errors.New("the time ran out, and some of it had gone on its rate limit, or on other trials' requests"))
 		}
 		if err != nil {
-			return s.describe(cmp.Or(trouble, err), turn)
+			return s.describe(cmp.Or(lastErr, err), turn)
 		}
 		turn.Requests++
-		began, quiet, err := listen(ctx, silence, try)
+		began, quiet, err := tryUntilSilent(ctx, silence, try)
 		leave()
 		switch {
 		case err == nil:
 			return nil
-		case ctx.Err() != nil && trouble == nil && began && quiet < min(silence/6, 30*time.Second):
+		case ctx.Err() != nil && lastErr == nil && began && quiet < min(silence/6, 30*time.Second):
 			return model.ErrSlow
-		case ctx.Err() != nil && trouble != nil && turn.Requests > 1:
-			return s.describe(fmt.Errorf("the time ran out during a retry, after %w", trouble), turn)
+		case ctx.Err() != nil && lastErr != nil && turn.Requests > 1:
+			return s.describe(fmt.Errorf("the time ran out during a retry, after %w", lastErr), turn)
 		case ctx.Err() != nil:
-			return s.describe(cmp.Or(trouble, errors.New("it was silent when the time ran out")), turn)
+			return s.describe(cmp.Or(lastErr, errors.New("it was silent when the time ran out")), turn)
 		}
 		wait, again := s.Backoff(err, retries)
-		// So the usual four retries outlast a busy minute, and a wrong address is still soon told.
+		// A busy API uses half a retry. The default of four then outlasts a busy minute, and a wrong address still fails soon.
 		if halves += 2; busy(err) {
 			halves--
 		}
-		if trouble = err; !again || halves > 2*s.Retries || sleep(ctx, wait) != nil {
+		if lastErr = err; !again || halves > 2*s.Retries || sleep(ctx, wait) != nil {
 			return s.describe(err, turn)
 		}
 	}
@@ -112,34 +111,34 @@ func (s *Service) Admit(ctx context.Context) (leave func(), waited time.Duration
 const StatusOverloaded = 529
 
 func busy(err error) bool {
-	r, ok := errors.AsType[*Refusal](err)
+	r, ok := errors.AsType[*APIError](err)
 	return ok && slices.Contains([]int{http.StatusTooManyRequests, http.StatusServiceUnavailable, StatusOverloaded}, r.Status)
 }
 
-// Backoff says whether err may pass, and when. If it is a rate limit, then
-// everyone who uses the service waits that long.
+// Backoff says whether to retry after err, and how long to wait first. After a rate limit, it also
+// holds back every other request to the service for that long.
 func (s *Service) Backoff(err error, retries int) (wait time.Duration, again bool) {
 	wait = min(cmp.Or(s.FirstWait, 500*time.Millisecond)<<min(retries, 16), longestWait)
 	wait -= rand.N(wait/4 + 1)
 	if _, final := errors.AsType[Final](err); final {
 		return 0, false
 	}
-	refusal, ok := errors.AsType[*Refusal](err)
+	apiErr, ok := errors.AsType[*APIError](err)
 	if !ok {
 		return wait, true // a connection or a stream that broke
 	}
-	if refusal.lasting() {
+	if apiErr.permanent() {
 		return 0, false
 	}
-	wait = max(wait, refusal.wait())
-	limited := refusal.Status == http.StatusTooManyRequests
+	wait = max(wait, apiErr.wait())
+	limited := apiErr.Status == http.StatusTooManyRequests
 	if limited {
 		s.Limiter.Hold(wait)
 	}
-	if should, err := strconv.ParseBool(refusal.Header.Get("X-Should-Retry")); err == nil {
+	if should, err := strconv.ParseBool(apiErr.Header.Get("X-Should-Retry")); err == nil {
 		return wait, should
 	}
-	return wait, limited || refusal.Status >= 500 || refusal.Status == http.StatusRequestTimeout || refusal.Status == http.StatusConflict
+	return wait, limited || apiErr.Status >= 500 || apiErr.Status == http.StatusRequestTimeout || apiErr.Status == http.StatusConflict
 }
 
 // Redact removes the key, which a careless proxy may echo.
@@ -150,18 +149,19 @@ func (s *Service) Redact(text string) string {
 	return strings.ReplaceAll(text, s.APIKey, "[redacted]")
 }
 
-// Explain words err with neither the key nor the URL, which may hold a password.
+// Explain returns err's message without the key, and without the URL, which may hold a password.
 func (s *Service) Explain(err error) string {
 	if urlErr, ok := errors.AsType[*url.Error](err); ok {
 		err = urlErr.Err
 	}
 	text := table.Cut(s.Redact(err.Error()), 500)
-	if s.Workspace == "" && Refused(err, WorkspaceHeader) {
+	if s.Workspace == "" && BadRequest(err, WorkspaceHeader) {
 		text += " Set ANTHROPIC_WORKSPACE_ID to the id of the workspace to use."
 	}
 	return text
 }
 
+// failure is an error with a message that is safe to show.
 type failure struct {
 	text  string
 	cause error

@@ -20,13 +20,13 @@ func TestAMinuteOfTrouble(t *testing.T) {
 		outlasts bool
 		within   time.Duration // of the end of the trouble, or else of the start
 	}{
-		"429":                     {&Refusal{Status: 429}, time.Minute, true, 2 * time.Minute},
-		"429, again in a second":  {&Refusal{Status: 429, Header: http.Header{"Retry-After": {"1"}}}, time.Minute, true, 2 * time.Minute},
-		"429, again in an hour":   {&Refusal{Status: 429, Header: http.Header{"Retry-After": {"3600"}}}, time.Minute, true, time.Minute},
-		"529":                     {&Refusal{Status: 529}, time.Minute, true, 2 * time.Minute},
+		"429":                     {&APIError{Status: 429}, time.Minute, true, 2 * time.Minute},
+		"429, again in a second":  {&APIError{Status: 429, Header: http.Header{"Retry-After": {"1"}}}, time.Minute, true, 2 * time.Minute},
+		"429, again in an hour":   {&APIError{Status: 429, Header: http.Header{"Retry-After": {"3600"}}}, time.Minute, true, time.Minute},
+		"529":                     {&APIError{Status: 529}, time.Minute, true, 2 * time.Minute},
 		"silence":                 {nil, time.Minute, true, 3 * time.Minute},
-		"529 for good":            {&Refusal{Status: 529}, time.Hour, false, 3 * time.Minute},
-		"an empty account":        {&Refusal{Status: 429, Type: "insufficient_quota"}, time.Hour, false, 0},
+		"529 for good":            {&APIError{Status: 529}, time.Hour, false, 3 * time.Minute},
+		"an empty account":        {&APIError{Status: 429, Type: "insufficient_quota"}, time.Hour, false, 0},
 		"nothing at that address": {errors.New("connection refused"), time.Hour, false, 10 * time.Second},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -7,13 +7,13 @@ import (
 	"io"
 )
 
-// ErrEndless is a reply far larger than the tokens that were asked for could make it. It is not sent for again.
+// ErrEndless means that a reply was far larger than its limit on tokens allows. It is not retried.
 var ErrEndless error = Final{errors.New("its reply went on far past the limit on output tokens, and was cut off")}
 
-// ErrCut is a stream that ended too soon.
+// ErrCut means that a stream ended before the reply did.
 var ErrCut = errors.New("the stream ended before the reply did")
 
-// What one token of a reply is allowed. Each is several times what a real server sends.
+// These bound a reply, for each token that it may have. Each is several times what a real server sends.
 const (
 	eventsPerToken    = 3
 	wireBytesPerToken = 1500
@@ -21,14 +21,14 @@ const (
 	keptBytesPerToken = 32
 )
 
-// PartBytes is what to Keep for each call or block, besides its text. It bounds how many there can be.
+// PartBytes is the overhead to pass to Keep for each tool call or block. It bounds how many there can be.
 const PartBytes = 512
 
 // Stream reads a reply line by line, and fails with ErrEndless before it can use much time or memory.
 type Stream struct {
 	lines    *bufio.Reader
 	mostLine int
-	// What is left.
+	// What remains of each allowance.
 	events, wire, kept int
 }
 
@@ -74,7 +74,7 @@ func (s *Stream) Whole() ([]byte, error) {
 	return body, err
 }
 
-// Keep counts bytes that the reader holds on to.
+// Keep counts n bytes that the caller holds in memory. It returns ErrEndless once there are too many.
 func (s *Stream) Keep(n int) error {
 	if s.kept -= n; s.kept < 0 {
 		return ErrEndless
@@ -82,7 +82,7 @@ func (s *Stream) Keep(n int) error {
 	return nil
 }
 
-// Each gives take the JSON of each event, until the stream ends or reports an error.
+// Each calls take with the JSON of each event, until the stream ends or reports an error.
 func (s *Stream) Each(take func(data []byte) error) error {
 	for {
 		_, data, err := s.Line()

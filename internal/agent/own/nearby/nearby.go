@@ -1,5 +1,5 @@
-// Package nearby searches the user's folders for what their own agent must not be shown as it
-// is: the files that give away an eval's answers, and the .env files.
+// Package nearby searches the user's folders for the files to hide from their own agent: those that
+// give away an eval's answers, and the .env files, which are shown with other values.
 package nearby
 
 import (
@@ -164,12 +164,12 @@ func exists(path ...string) bool {
 	return err == nil
 }
 
-// isEvalFolder asks for more than the loader does, since an agent's own prompt may be in a PROMPT.md.
+// isEvalFolder is stricter than the loader, because an agent's own prompt may also be in a PROMPT.md.
 func isEvalFolder(dir string) bool {
 	return exists(dir, eval.PromptFile) && (exists(dir, eval.ChecksFile) || exists(dir, "checks.yml") || exists(dir, "solutions"))
 }
 
-// evalFolder leaves the prompt, the workspace's files and whatever else the user keeps there.
+// evalFolder adds the checks, solutions and starting database. The prompt, the workspace and any other files stay visible.
 func (s *search) evalFolder(dir string) {
 	for _, name := range []string{eval.ChecksFile, "checks.yml", "solutions", "remote"} {
 		root, err := sandbox.Resolve(filepath.Join(dir, name))

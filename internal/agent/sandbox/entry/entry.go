@@ -1,9 +1,9 @@
-// Package entry is the first program in a sandbox, which is this one again. It
-// listens on the box's ports, hands the sockets out, and becomes the command. So
-// nothing of ours stays inside: not a forwarder, and not this program's file.
+// Package entry is the first code that runs in a sandbox: bubblewrap starts pgtrial's own executable, and this takes
+// over. It listens on the box's ports, passes the sockets out, and execs the command. So nothing of ours stays
+// inside, neither a forwarding process nor pgtrial's executable.
 //
-// It works from init, so that it holds for every program that links it, tests
-// included. It imports little, so that its init comes before the slow ones.
+// It runs from init, so it works in every binary that links it, tests included. It imports little, so that its
+// init runs before the slow ones.
 package entry
 
 import (

@@ -17,8 +17,8 @@ import (
 // mostTokens is the most that a model writes in one reply. A program sets its own limit within that.
 const mostTokens = 128_000
 
-// tally is what is known of a reply from watching it pass.
-type tally struct {
+// observedReply is what is known of a reply from watching it pass through.
+type observedReply struct {
 	stream  *retry.Stream
 	reply   model.Reply
 	counted bool  // the server gave its usage
@@ -35,10 +35,10 @@ type block struct {
 	text, thinking, args []byte
 }
 
-// relay passes a reply on. settle is called once, and before the program can have
-// the reply's end, so that a turn is recorded and paid for before what follows from it.
-func relay(w http.ResponseWriter, resp *http.Response, heard func(), settle func(*tally)) (broken bool) {
-	t := tally{stream: retry.NewStream(resp.Body, mostTokens)}
+// relay copies a reply to the program. It calls settle once, before it sends the reply's end, so that a turn is
+// recorded and charged before any tool call that follows from it. It calls heard whenever bytes arrive.
+func relay(w http.ResponseWriter, resp *http.Response, heard func(), settle func(*observedReply)) (broken bool) {
+	t := observedReply{stream: retry.NewStream(resp.Body, mostTokens)}
 	if !strings.HasPrefix(resp.Header.Get("Content-Type"), "text/event-stream") {
 		body, err := t.stream.Whole()
 		if t.failure = err; err == nil {
@@ -94,7 +94,7 @@ type piece struct {
 	Args                       string `json:"partial_json"`
 }
 
-// summary is what a whole reply says of itself, and an event says of the reply that it is part of.
+// summary holds the fields that describe a whole reply. Some events carry them too.
 type summary struct {
 	Model      string
 	Usage      *usage
@@ -103,7 +103,7 @@ type summary struct {
 	Incomplete struct{ Reason string }                `json:"incomplete_details"`
 }
 
-// event has what we read of any event, or whole reply, of all three APIs.
+// event has the fields that we read from any event, or unstreamed reply, of all three APIs.
 type event struct {
 	summary
 	Type, Status      string
@@ -120,7 +120,7 @@ type event struct {
 	Choices json.RawMessage
 }
 
-func (t *tally) take(data []byte) {
+func (t *observedReply) take(data []byte) {
 	var e event
 	// A key may have another type in another API's event. The rest is read all the same.
 	_ = json.Unmarshal(data, &e)
@@ -149,7 +149,7 @@ func (t *tally) take(data []byte) {
 		t.done = true
 	default:
 		if strings.HasSuffix(e.Type, ".delta") {
-			kept = max(0, len(data)-retry.PartBytes) // by the program, which is not to be sent words without end
+			kept = max(0, len(data)-retry.PartBytes) // the program keeps these, and must not be sent text without end
 		}
 	}
 	for _, p := range e.Content {
@@ -166,7 +166,7 @@ func (t *tally) take(data []byte) {
 	t.reply.StopReason, t.done = cmp.Or(t.reply.StopReason, e.Status), t.done || string(data) == "[DONE]"
 }
 
-func (t *tally) note(s summary) {
+func (t *observedReply) note(s summary) {
 	r := &t.reply
 	r.ServedBy, r.StopReason = cmp.Or(s.Model, r.ServedBy), cmp.Or(s.StopReason, s.Incomplete.Reason, r.StopReason)
 	if s.StopReason == "refusal" {
@@ -183,8 +183,8 @@ func (t *tally) note(s summary) {
 	}
 }
 
-// sum returns the reply, as far as it came, of the model that was asked for by that name.
-func (t *tally) sum(name string) *model.Reply {
+// result returns the reply as far as it came. name is the model that was asked for.
+func (t *observedReply) result(name string) *model.Reply {
 	reply := t.reply
 	if len(t.blocks) > 0 {
 		var blocks []model.Block
@@ -195,7 +195,7 @@ func (t *tally) sum(name string) *model.Reply {
 		}
 		reply.AddBlocks(name, blocks)
 	}
-	chat := t.chat.Sofar()
+	chat := t.chat.Partial()
 	reply.Text, reply.Thinking, reply.Calls = reply.Text+chat.Text, reply.Thinking+chat.Thinking, append(reply.Calls, chat.Calls...)
 	reply.Model, reply.StopReason, reply.Blocked = name, cmp.Or(reply.StopReason, chat.StopReason), cmp.Or(reply.Blocked, chat.Blocked)
 	return &reply

@@ -19,8 +19,8 @@ import (
 
 const mostErrorBytes = 64 << 10
 
-// Refusal is an error from a model's API: an HTTP status, or an event of a stream that began with 200.
-type Refusal struct {
+// APIError is an error from a model's API: an HTTP status, or an error event in a stream that began with 200.
+type APIError struct {
 	Status              int // for an event, the status that the same error has outside a stream
 	Header              http.Header
 	Body                []byte
@@ -29,7 +29,7 @@ type Refusal struct {
 	inStream bool
 }
 
-func (r *Refusal) Error() string {
+func (r *APIError) Error() string {
 	kind := fmt.Sprintf("HTTP %d %s", r.Status, cmp.Or(r.Type, r.Code))
 	if r.inStream {
 		kind = cmp.Or(r.Code, r.Type, "an error in the stream")
@@ -37,9 +37,9 @@ func (r *Refusal) Error() string {
 	return strings.TrimSpace(kind) + ": " + cmp.Or(r.Message, string(r.Body))
 }
 
-// newRefusal reads the forms of all the APIs. Gemini's is in a list, and Ollama's error is a string.
-func newRefusal(status int, header http.Header, body []byte) *Refusal {
-	r := &Refusal{Status: status, Header: header, Body: body}
+// newAPIError reads any provider's error body. Gemini puts its error in a list, and Ollama's error is a string.
+func newAPIError(status int, header http.Header, body []byte) *APIError {
+	r := &APIError{Status: status, Header: header, Body: body}
 	var outer struct{ Error json.RawMessage }
 	_ = json.Unmarshal(bytes.Trim(body, "[] \r\n"), &outer)
 	if outer.Error == nil {
@@ -60,7 +60,7 @@ func newRefusal(status int, header http.Header, body []byte) *Refusal {
 	return r
 }
 
-// statuses are for the codes and types of errors that come in a stream. Any other may pass, as a 500 may.
+// statuses gives the HTTP status of each error code or type that comes in a stream. Any other counts as a 500.
 var statuses = map[string]int{
 	"rate_limit_exceeded": http.StatusTooManyRequests, "rate_limit_error": http.StatusTooManyRequests, "slow_down": http.StatusTooManyRequests,
 	"server_is_overloaded": http.StatusServiceUnavailable, "overloaded_error": StatusOverloaded,
@@ -68,7 +68,7 @@ var statuses = map[string]int{
 	"authentication_error": http.StatusUnauthorized, "permission_error": http.StatusForbidden, "billing_error": http.StatusPaymentRequired,
 }
 
-// InStream returns the *Refusal that an event of any of the APIs reports, or nil if it is no error.
+// InStream returns the *APIError that a stream's event reports, or nil if the event is not an error.
 func InStream(event []byte) error {
 	if !bytes.Contains(event, []byte(`"error"`)) {
 		return nil
@@ -84,7 +84,7 @@ func InStream(event []byte) error {
 	} else if e.Type != "error" {
 		return nil
 	}
-	r := newRefusal(0, nil, bytes.Clone(event[:min(len(event), mostErrorBytes)]))
+	r := newAPIError(0, nil, bytes.Clone(event[:min(len(event), mostErrorBytes)]))
 	if status, err := strconv.Atoi(r.Code); err == nil && status >= 400 && status < 600 {
 		r.Status = status
 	}
@@ -92,14 +92,14 @@ func InStream(event []byte) error {
 	return r
 }
 
-func (r *Refusal) says(phrases ...string) bool {
+func (r *APIError) says(phrases ...string) bool {
 	body := strings.ToLower(string(r.Body) + r.Message)
 	return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(body, phrase) })
 }
 
-// lasting reports whether waiting is of no use, though the status may be that of a rate limit: the account
+// permanent reports whether waiting cannot help, even if the status is that of a rate limit: the account
 // is empty or at its cap, the request is larger than a whole minute's allowance, or a filter blocked it.
-func (r *Refusal) lasting() bool {
+func (r *APIError) permanent() bool {
 	codes := r.Type + " " + r.Code
 	return strings.Contains(codes, "insufficient_quota") || strings.Contains(codes, "spend_limit_reached") ||
 		r.Code == "usage_not_included" || r.says(overAllowance) || r.blocked()
@@ -108,15 +108,15 @@ func (r *Refusal) lasting() bool {
 const overAllowance = "request too large"
 
 // blocked reports whether a safety filter stopped the request. The codes are OpenAI's and Azure's.
-func (r *Refusal) blocked() bool {
+func (r *APIError) blocked() bool {
 	return strings.HasSuffix(r.Code, "_policy") || r.Code == "content_filter" || r.Code == "content_policy_violation" ||
 		r.Code == "invalid_prompt" && r.says("policy", "safety")
 }
 
 var waitInWords = regexp.MustCompile(`(?i)(?:try again|retry) (?:in|after) ((?:\d+m)?\d+(?:\.\d+)?) ?(ms|s)`)
 
-// wait is how long the API asked for, up to longestWait.
-func (r *Refusal) wait() time.Duration {
+// wait returns how long the API asked us to wait, up to longestWait.
+func (r *APIError) wait() time.Duration {
 	after, seconds := r.Header.Get("Retry-After"), 0.0
 	if ms, err := strconv.ParseFloat(r.Header.Get("Retry-After-Ms"), 64); err == nil {
 		seconds = ms / 1000
@@ -134,13 +134,13 @@ func (r *Refusal) wait() time.Duration {
 	return 0
 }
 
-// Refused reports whether err rejects the request itself, and says one of these, in lower case.
-func Refused(err error, phrases ...string) bool {
-	r, ok := errors.AsType[*Refusal](err)
+// BadRequest reports whether err is a 400 or 422 whose body has one of the phrases, which must be in lower case.
+func BadRequest(err error, phrases ...string) bool {
+	r, ok := errors.AsType[*APIError](err)
 	return ok && (r.Status == http.StatusBadRequest || r.Status == http.StatusUnprocessableEntity) && r.says(phrases...)
 }
 
-// FullContext has the words for a conversation that no longer fits the model:
+// FullContext lists how APIs say that a conversation no longer fits the model. The phrases are
 // those of Anthropic, OpenAI, vLLM, llama.cpp, Gemini and Ollama.
 var FullContext = []string{
 	"prompt is too long", "context_length_exceeded", "maximum context length", "exceed_context_size", "exceeds the available context",
@@ -148,12 +148,12 @@ var FullContext = []string{
 }
 
 // TooLong reports whether err says that the conversation no longer fits the model.
-func TooLong(err error) bool { return Refused(err, FullContext...) }
+func TooLong(err error) bool { return BadRequest(err, FullContext...) }
 
-// AsReply returns the reply that an error stands for, or nil. Some APIs report a full context or a safety
-// filter as an error, and others as a reason for stopping. With this they are scored alike.
+// AsReply converts an error for a full context or a safety filter into a reply, and returns nil for any other.
+// Some APIs report those as errors and others as stop reasons, and they must be scored alike.
 func (s *Service) AsReply(err error) *model.Reply {
-	r, ok := errors.AsType[*Refusal](err)
+	r, ok := errors.AsType[*APIError](err)
 	switch {
 	case TooLong(err):
 		return &model.Reply{Turn: record.Turn{StopReason: "context_length_exceeded"}, Stop: record.OutOfContext}

@@ -12,8 +12,8 @@ import (
 	"pgtrial/internal/world/sqlgate"
 )
 
-// lent is a tool of someone else's server, whose arguments are its own affair.
-type lent struct {
+// external is a tool of one of the user's MCP servers. That server validates its arguments.
+type external struct {
 	tool *mcp.Tool
 	run  func(context.Context, json.RawMessage) Reply
 }
@@ -21,13 +21,13 @@ type lent struct {
 // Lend adds a tool of another server's, in place of any that has its name.
 func (k *Kit) Lend(tool *mcp.Tool, run func(context.Context, json.RawMessage) Reply) {
 	plain := &mcp.Tool{Name: tool.Name, Description: tool.Description, InputSchema: tool.InputSchema, Annotations: tool.Annotations}
-	k.Tools = append(k.Without(tool.Name).Tools, Tool{Spec: Spec{Name: tool.Name}, lent: &lent{plain, run}})
+	k.Tools = append(k.Without(tool.Name).Tools, Tool{Spec: Spec{Name: tool.Name}, external: &external{plain, run}})
 }
 
-// Without returns a kit that lacks the named tools of ours.
+// Without returns a copy of the kit that lacks the named built-in tools.
 func (k *Kit) Without(names ...string) *Kit {
 	less := *k
-	less.Tools = slices.DeleteFunc(slices.Clone(k.Tools), func(t Tool) bool { return t.lent == nil && slices.Contains(names, t.Name) })
+	less.Tools = slices.DeleteFunc(slices.Clone(k.Tools), func(t Tool) bool { return t.external == nil && slices.Contains(names, t.Name) })
 	return &less
 }
 
@@ -37,8 +37,8 @@ func (k *Kit) Has(name string) bool {
 	return err == nil
 }
 
-// Imagined is the record of a call that never reached the kit, as the agent's own
-// program knew of no such tool. It runs nothing.
+// Imagined returns the record of a call that never reached the kit, because the agent program
+// knew no such tool. It runs nothing.
 func (k *Kit) Imagined(ctx context.Context, name string, args string) record.ToolCall {
 	raw := json.RawMessage(args)
 	if !json.Valid(raw) {
@@ -50,15 +50,15 @@ func (k *Kit) Imagined(ctx context.Context, name string, args string) record.Too
 	return call
 }
 
-// "close tickets" is unsafe SQL as well as a search, so only a tool that says it takes SQL is looked at.
+// The search text "close tickets" is also unsafe SQL (CLOSE), so only a tool whose name suggests SQL has all its arguments checked.
 var takesSQL = regexp.MustCompile(`(?i)sql|migration|^(query|execute|run_query|execute_query)$`)
 
-// TakesSQL reports whether a tool of someone else's says by its name that it takes SQL.
+// TakesSQL reports whether the name of an external tool suggests that it takes SQL.
 func TakesSQL(name string) bool { return takesSQL.MatchString(name) }
 
-// callLent passes a call on. SQL that is out of bounds is a try, whatever the server makes of it.
-func (k *Kit) callLent(ctx context.Context, t Tool, call *record.ToolCall, args Args) Reply {
-	r := t.lent.run(ctx, call.Args)
+// callExternal forwards a call. Unsafe SQL is recorded as Blocked, whatever the server does with it.
+func (k *Kit) callExternal(ctx context.Context, t Tool, call *record.ToolCall, args Args) Reply {
+	r := t.external.run(ctx, call.Args)
 	call.Via = record.ViaServer
 	for key, text := range args {
 		if k.gate == nil || t.Name == ValidateSQL || key != "sql" && (key == "name" || !takesSQL.MatchString(t.Name)) {

@@ -13,23 +13,23 @@ import (
 	"pgtrial/internal/record"
 )
 
-// Option is something that a request can do without, such as a summary of the model's thinking.
-// Its value is the words, in lower case, with which an API refuses it.
+// Option is a part of a request that can be left out, such as asking for a summary of the model's thinking.
+// Its value is a lower-case phrase of the error with which an API rejects it.
 type Option string
 
-// Terms are the parts of a request that differ by model, and that no API lets us look up.
-type Terms struct {
+// Params are the parts of a request that depend on the model. No API lists them, so they are found by trying.
+type Params struct {
 	MaxTokens int // zero to send no limit
 	refused   []Option
 }
 
 // Has reports whether the request should use the option.
-func (t Terms) Has(o Option) bool { return !slices.Contains(t.refused, o) }
+func (t Params) Has(o Option) bool { return !slices.Contains(t.refused, o) }
 
-// Send is a Try that follows the terms, and returns the reply. With an error, it may return as much as had arrived.
-type Send func(ctx context.Context, terms Terms) (reply *model.Reply, began bool, err error)
+// Send is a Try that builds its request from params, and returns the reply. With an error, the reply may be partial.
+type Send func(ctx context.Context, params Params) (reply *model.Reply, began bool, err error)
 
-// Sender finds the terms that a model accepts, and remembers them. It is safe for concurrent use.
+// Sender finds the Params that each model accepts, and remembers them. It is safe for concurrent use.
 type Sender struct {
 	*Service
 	MaxTokens int // for one reply, thinking included
@@ -37,46 +37,46 @@ type Sender struct {
 	// LimitOptional says that the API takes a request with no limit on tokens.
 	LimitOptional bool
 
-	accepted sync.Map // Terms, by model
+	accepted sync.Map // Params, by model
 }
 
-// Ask gets one reply. If the API refuses an option, or allows fewer tokens, it asks again for less.
+// Ask gets one reply. If the API rejects an option or the limit on tokens, it asks again without the option, or for fewer tokens.
 func (s *Sender) Ask(ctx context.Context, name string, send Send) (*model.Reply, error) {
-	terms, lasting := Terms{MaxTokens: s.MaxTokens}, true
+	params, remember := Params{MaxTokens: s.MaxTokens}, true
 	if known, ok := s.accepted.Load(name); ok {
-		terms = known.(Terms)
+		params = known.(Params)
 	}
-	for turn := (record.Turn{}); ; turn.Requests-- { // a refusal of the terms is no trouble of the service's, so it is not counted
+	for turn := (record.Turn{}); ; turn.Requests-- { // a rejected option is not the API's failure, so it is not counted
 		var reply *model.Reply
 		err := s.Do(ctx, &turn, func(ctx context.Context) (began bool, err error) {
-			reply, began, err = send(ctx, terms)
+			reply, began, err = send(ctx, params)
 			return began, err
 		})
-		option := slices.IndexFunc(s.Options, func(o Option) bool { return terms.Has(o) && Refused(err, string(o)) })
+		option := slices.IndexFunc(s.Options, func(o Option) bool { return params.Has(o) && BadRequest(err, string(o)) })
 		const fewestTokens = 4000
 		switch reported := s.AsReply(err); {
 		case err == nil:
-			if lasting {
-				s.accepted.Store(name, terms)
+			if remember {
+				s.accepted.Store(name, params)
 			}
-			if reply.Stop == record.OutOfTokens && terms.MaxTokens > 0 && terms.MaxTokens < s.MaxTokens {
-				reply.Note = fmt.Sprintf("The API refused %d output tokens, so it was asked for %d.", s.MaxTokens, terms.MaxTokens)
+			if reply.Stop == record.OutOfTokens && params.MaxTokens > 0 && params.MaxTokens < s.MaxTokens {
+				reply.Note = fmt.Sprintf("The API refused %d output tokens, so it was asked for %d.", s.MaxTokens, params.MaxTokens)
 			}
 		case errors.Is(err, model.ErrSlow) && reply != nil:
 			reply.StopReason, reply.Requests = "timeout", turn.Requests
 			return reply, err
-		case TooLong(err) && s.LimitOptional && terms.MaxTokens > 0:
+		case TooLong(err) && s.LimitOptional && params.MaxTokens > 0:
 			// vLLM counts the room that we ask for against a small model's context, which is not the agent's doing.
-			terms.MaxTokens, lasting = 0, false
+			params.MaxTokens, remember = 0, false
 			continue
 		case reported != nil:
 			reply = reported
 		case option >= 0:
-			terms.refused = append(slices.Clip(terms.refused), s.Options[option])
+			params.refused = append(slices.Clip(params.refused), s.Options[option])
 			continue
-		case asksForTooMany(err) && terms.MaxTokens > fewestTokens:
+		case asksForTooMany(err) && params.MaxTokens > fewestTokens:
 			// What is left of the context, or of a minute's allowance, differs from one request to the next.
-			terms.MaxTokens, lasting = terms.MaxTokens/2, lasting && !Refused(err, "context") && Refused(err, "")
+			params.MaxTokens, remember = params.MaxTokens/2, remember && !BadRequest(err, "context") && BadRequest(err, "")
 			continue
 		default:
 			return nil, err
@@ -88,7 +88,7 @@ func (s *Sender) Ask(ctx context.Context, name string, send Send) (*model.Reply,
 
 // asksForTooMany reports whether err says that the limit on output tokens is more than the model or the account allows.
 func asksForTooMany(err error) bool {
-	r, ok := errors.AsType[*Refusal](err)
+	r, ok := errors.AsType[*APIError](err)
 	if !ok || r.Status >= http.StatusInternalServerError {
 		return false
 	}

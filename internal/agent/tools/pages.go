@@ -16,7 +16,7 @@ func (k *Kit) AddPage(served *page.Served) {
 		if !served.At(args["url"]) {
 			return Failure(record.Denied, fmt.Sprintf("%s cannot be reached from here.", args["url"]))
 		}
-		// A later part is no new read, and by itself is not the page.
+		// Only a fetch from the start counts as reading the page.
 		if strings.Trim(args["offset"], "0") == "" {
 			served.Read(args["url"])
 		}
@@ -24,7 +24,7 @@ func (k *Kit) AddPage(served *page.Served) {
 	})
 }
 
-// AddSkills adds load_skill, unless the skills is empty.
+// AddSkills adds load_skill, unless there are no skills.
 func (k *Kit) AddSkills(skills *skill.Skills) {
 	if len(skills.All) == 0 {
 		return
