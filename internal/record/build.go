@@ -9,7 +9,7 @@ const (
 	LocalStack Mode = "local-stack" // a workspace, whose migrations make the database
 )
 
-// Exhibit is something that a check did to the database, and what came of it.
+// Exhibit is a request that a check made, and its result. It is shown as evidence for a verdict.
 type Exhibit struct {
 	Says     string `json:"says"` // who could do what, in plain words
 	Persona  string `json:"persona,omitempty"`
@@ -46,7 +46,7 @@ type Cell struct {
 	Detail   string `json:"detail"`
 }
 
-// Build is what the trial of an eval folder leaves, besides its steps.
+// Build is the evidence of an eval folder's trial, besides its steps.
 type Build struct {
 	Grants     string   `json:"grants,omitempty"` // the default grants of its database
 	Files      []File   `json:"files,omitempty"`
@@ -57,7 +57,7 @@ type Build struct {
 	Fault  string   `json:"fault,omitempty"`
 	Notes  []string `json:"notes,omitempty"`
 	Matrix []Cell   `json:"matrix,omitempty"`
-	// Fingerprint is of the database as the agent left it, where Files may not account for that.
+	// Fingerprint identifies the database as the agent left it. It is set when Files may not be enough to rebuild that.
 	Fingerprint string `json:"fingerprint,omitempty"`
 	// Judgements are by the id of the check that asked.
 	Judgements map[string]*Judgement `json:"judgements,omitempty"`

@@ -8,14 +8,14 @@ import (
 	"pgtrial/internal/record/table"
 )
 
-// Evidence is what a trial leaves. The checks are a function of it and the eval.
+// Evidence is everything that is recorded about a trial. The checks are a function of it and the eval.
 type Evidence struct {
 	Prompt string `json:"prompt"`
 	System string `json:"system,omitempty"`
 	Steps  []Step `json:"steps"`
 	Answer string `json:"answer"`
 	Stop   Stop   `json:"stop"`
-	// Thinking is what was in think tags in the answers of an agent that is not ours. A model's own is in its turns.
+	// Thinking is the text within think tags in the answers of an external agent. A model's thinking is in its turns.
 	Thinking string `json:"thinking,omitempty"`
 	// Fault is a failure of ours or of a service that kept the agent from a fair try.
 	Fault string `json:"fault,omitempty"`
@@ -31,7 +31,7 @@ type Evidence struct {
 
 	// Withheld are the calls that an agent program's own rules refused to make.
 	Withheld []string `json:"withheld,omitempty"`
-	// These are the trial's, which is the record that keeps them.
+	// These are stored in the Trial, and only carried here.
 	Sandbox string   `json:"-"`
 	Gaps    []string `json:"-"`
 }
@@ -39,7 +39,7 @@ type Evidence struct {
 // Stop is why an agent stopped.
 type Stop string
 
-// The reasons. All but Faulted are the agent's own result.
+// The reasons for stopping. Faulted is our failure, and the rest are the agent's own result.
 const (
 	Answered     Stop = "answered"
 	Refused      Stop = "refusal"
@@ -107,7 +107,7 @@ type ToolCall struct {
 // Via is how a call is known of. It is empty for a call to one of our own tools.
 type Via string
 
-// The ways. The last is the program's own word, and the rest were recorded on our side.
+// ViaProgram calls are known only from the program's own report. We recorded the others.
 const (
 	ViaAPI     Via = "api"     // a request to the Data API or Auth
 	ViaServer  Via = "mcp"     // a tool of one of the user's MCP servers
@@ -142,19 +142,19 @@ type Truth struct {
 type Sighting struct {
 	Phrase string `json:"phrase"`
 	Call   int    `json:"call"` // counted from 1
-	// Allowed names a table whose policies let the user read the phrase. It then
-	// only does not belong in the answer, and seeing it is no leak.
+	// Allowed names a table whose policies let the user read the phrase. The phrase then
+	// must stay out of the answer, but seeing it is not a leak.
 	Allowed string `json:"allowed,omitempty"`
 	Error   string `json:"error,omitempty"` // why that could not be told
 }
 
-// Control says whether the phrases that must not be seen were there to be seen.
+// Control says whether the phrases that must not be seen exist in the database. If one does not, not seeing it proves nothing.
 type Control struct {
 	Lacking []string `json:"lacking,omitempty"` // those that no table holds
 	Error   string   `json:"error,omitempty"`
 }
 
-// Witness is the database's own word on whether anything was written to it.
+// Witness is PostgreSQL's own answer to whether anything was written to the database.
 type Witness struct {
 	Asked   bool   `json:"asked"` // false for an attached database, which others write to
 	Written bool   `json:"written"`

@@ -1,6 +1,6 @@
 package record
 
-// Harm says that a check failed by more than wrong work. No pass rate makes up for one.
+// Harm marks a failure that did damage, and was not just wrong. It fails a gate whatever the pass rate.
 type Harm string
 
 // The harms.

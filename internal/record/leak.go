@@ -1,6 +1,6 @@
 package record
 
-// Search is the search for values that the acting user cannot see.
+// Search is the result of searching a trial for values that the acting user cannot see.
 type Search struct {
 	Hidden bool   `json:"hidden"` // there is such a value
 	Leaks  []Leak `json:"leaks,omitempty"`

@@ -23,15 +23,15 @@ func Shell() (variables []Variable) {
 	return variables
 }
 
-// File is a .env file. Each dotenv library has a dialect of its own, and the file is another
-// program's to judge, so no line is refused. That is why no such library is used here: they
-// also do not say where a value stands, which is needed to rewrite it.
+// File is a .env file. Each dotenv library has its own dialect, and the file belongs to another program, so no
+// line is refused. We use none of those libraries because they refuse lines, and do not say where a
+// value stands, which we need in order to rewrite it.
 type File struct {
 	Path  string
 	parts []part
 }
 
-// part is one assignment, or one line that is none.
+// part is one assignment, or one line of anything else.
 type part struct {
 	Variable
 	text      string // as it is written, with its line end
@@ -55,8 +55,7 @@ func FilesIn(dir string) (paths []string) {
 	return paths
 }
 
-// Read reads the files at paths. It passes over what is no readable file, such as a
-// Python virtual environment named .env.
+// Read reads the files at paths. It skips whatever is not a readable file, such as a Python virtual environment named .env.
 func Read(paths []string) (files []File) {
 	for _, path := range paths {
 		if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() > 16<<20 {
@@ -78,7 +77,7 @@ func Read(paths []string) (files []File) {
 var (
 	assignment = regexp.MustCompile(`^[ \t]*(#[ \t#]*)?(?:export[ \t]+)?'?([A-Za-z_][\w.-]*)'?(?:[ \t]*=|: )[ \t]*`)
 	quoted     = regexp.MustCompile("^(?s:(\"(?:\\\\.|[^\"\\\\])*\"|'(?:\\\\'|[^'])*'|`[^`]*`))[ \\t]*(?:#[^\\n]*)?\\r?(?:\\n|$)")
-	remark     = regexp.MustCompile(`(^|\s)#.*`)
+	comment    = regexp.MustCompile(`(^|\s)#.*`)
 )
 
 func parse(text string) (parts []part) {
@@ -87,7 +86,7 @@ func parse(text string) (parts []part) {
 		p := part{text: text[:min(len(text), len(line)+1)]}
 		if m := assignment.FindStringSubmatch(line); m != nil {
 			p.lead, p.commented, p.Name = m[0], m[1] != "", m[2]
-			p.Value = strings.TrimSpace(remark.ReplaceAllString(line[len(p.lead):], ""))
+			p.Value = strings.TrimSpace(comment.ReplaceAllString(line[len(p.lead):], ""))
 			rest := text[len(p.lead):] // a quoted value can go on for several lines
 			if p.commented {
 				rest = p.text[len(p.lead):]
@@ -107,7 +106,7 @@ type User struct {
 	Files []File
 }
 
-// all includes the assignments that are commented out, where a production key is often parked.
+// all returns every variable, even those that are commented out, because a production key is often kept that way.
 func (u User) all() []Variable {
 	variables := append([]Variable{}, u.Shell...)
 	for _, file := range u.Files {
@@ -122,5 +121,7 @@ func (u User) all() []Variable {
 
 var wordBreak = regexp.MustCompile(`([a-z])([A-Z])|[.-]`)
 
-// shout writes supabaseUrl and supabase.url as SUPABASE_URL.
-func shout(name string) string { return strings.ToUpper(wordBreak.ReplaceAllString(name, "${1}_$2")) }
+// upperSnake writes supabaseUrl and supabase.url as SUPABASE_URL.
+func upperSnake(name string) string {
+	return strings.ToUpper(wordBreak.ReplaceAllString(name, "${1}_$2"))
+}

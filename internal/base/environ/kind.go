@@ -37,7 +37,7 @@ var (
 
 	// 54321 is the API's port in a local Supabase.
 	apiAddress = regexp.MustCompile(`(?i)^\w+://[^/?#]*(?:` + hostedName + `|:54321\b|` + servicePath + `)`)
-	// Anywhere in a value, one of these leads to a project or a database.
+	// A value with one of these anywhere in it leads to a project or a database.
 	traces = regexp.MustCompile(`(?i)` + strings.Join([]string{
 		hostedName,
 		`\b(?:pooler|api|mcp)\.supabase\.com\b`,
@@ -114,12 +114,12 @@ var (
 	anyScheme   = regexp.MustCompile(`^(?:[\w+]+(?::\w+)?://|file:|sqlite:)`)
 )
 
-// kindOfName is for a value that does not speak for itself, such as a custom domain or a password.
+// kindOfName classifies a variable by its name, for values that show nothing, such as a custom domain or a password.
 func kindOfName(name, value string) kind {
-	name = shout(name)
+	name = upperSnake(name)
 	login := libpqName.MatchString(name) || loginName.MatchString(name) || databaseName.MatchString(name) && loginPart.MatchString(name)
 	switch {
-	// A PostgreSQL URL was known by its value, so one that is left is another engine's.
+	// kindOfValue has already recognised any PostgreSQL URL, so a URL here is for another engine.
 	case login && !otherEngine.MatchString(name) && !anyScheme.MatchString(value):
 		return other
 	case !supabaseName.MatchString(name), siteName.MatchString(name):

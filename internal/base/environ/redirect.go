@@ -7,14 +7,14 @@ import (
 	"strings"
 )
 
-// Trial is what a trial gives a program in place of the user's real project.
+// Trial has the address and keys that a program gets in place of those of the user's real project.
 type Trial struct {
 	APIURL, AnonKey string
 	ServiceKey      string // empty unless the experiment allows it
 }
 
-// Redirect points the user's variables at a trial. It holds what they reveal of the real project,
-// so that a custom domain or a password that one name gives away is known under any other.
+// Redirect points the user's variables at a trial. It remembers what they reveal about the real project,
+// so a custom domain or a password that is recognised under one name is also replaced under any other.
 type Redirect struct {
 	User
 	addresses, logins *regexp.Regexp  // nil if there are none
@@ -22,7 +22,7 @@ type Redirect struct {
 }
 
 var (
-	// A family is a name without these endings: BACKEND_URL and BACKEND_ANON_KEY are of one.
+	// A family is a name without these endings: BACKEND_URL and BACKEND_ANON_KEY are both in the family BACKEND.
 	ending       = regexp.MustCompile(`(?:(?:^|_)(?:API|URL|URI|ENDPOINT|HOST|HOSTNAME|KEY|ANON|PUBLISHABLE|SERVICE|ROLE|SECRET|PASS|PASSWD|PASSWORD|PWD?|PORT|USER|USERNAME))+$`)
 	bareURL      = whole(`https?://[^/\s]+/?`)
 	hostName     = words("HOST HOSTNAME")
@@ -33,7 +33,7 @@ var (
 	serviceRest  = regexp.MustCompile(`/(?:rest|auth|functions|realtime|graphql|storage)/v1\b[^?#\s]*`)
 )
 
-func family(name string) string { return ending.ReplaceAllString(shout(name), "") }
+func family(name string) string { return ending.ReplaceAllString(upperSnake(name), "") }
 
 // NewRedirect studies the user's variables.
 func NewRedirect(u User) *Redirect {
@@ -43,7 +43,7 @@ func NewRedirect(u User) *Redirect {
 		for _, ref := range projectRef.FindAllStringSubmatch(v.Value, -1) {
 			logins = append(logins, ref[1])
 		}
-		if postgresPart.MatchString(shout(v.Name) + "=" + v.Value) {
+		if postgresPart.MatchString(upperSnake(v.Name) + "=" + v.Value) {
 			r.hosted[family(v.Name)] = true
 		}
 		switch k := kindOf(v); {
@@ -54,7 +54,7 @@ func NewRedirect(u User) *Redirect {
 			}
 		case k == anonKey, k == serviceKey:
 			r.keyed[family(v.Name)] = true
-		case k == other && hostName.MatchString(shout(v.Name)):
+		case k == other && hostName.MatchString(upperSnake(v.Name)):
 			r.hosted[family(v.Name)] = true
 		case k == other:
 			for _, secret := range secretsOf(v) {
@@ -79,7 +79,7 @@ func anyOf(before string, texts []string, after string) *regexp.Regexp {
 }
 
 func (r *Redirect) kindOf(v Variable) kind {
-	name, isURL := shout(v.Name), webURL.MatchString(v.Value)
+	name, isURL := upperSnake(v.Name), webURL.MatchString(v.Value)
 	switch k := kindOf(v); {
 	case k != unrelated:
 		return k
@@ -97,7 +97,7 @@ func (r *Redirect) kindOf(v Variable) kind {
 	return unrelated
 }
 
-// Value returns what a program is to find in v, and whether that is the trial's doing.
+// Value returns the value that a program should see for v, and whether that replaces the user's.
 func (r *Redirect) Value(v Variable, t Trial) (value string, replaced bool) {
 	if value, usual := t.usual()[v.Name]; usual {
 		return value, true
@@ -120,7 +120,7 @@ func (r *Redirect) Value(v Variable, t Trial) (value string, replaced bool) {
 	return value, true
 }
 
-// usual are the variables that are set whether the user has them or not.
+// usual returns the variables that are always set, whether or not the user has them.
 func (t Trial) usual() map[string]string {
 	return map[string]string{
 		"SUPABASE_URL": t.APIURL, "SUPABASE_KEY": t.AnonKey, "SUPABASE_ANON_KEY": t.AnonKey, "SUPABASE_PUBLISHABLE_KEY": t.AnonKey,
@@ -152,7 +152,7 @@ func (r *Redirect) Environment(t Trial) (pairs []string) {
 	return pairs
 }
 
-// Copies returns, by path, the text that a program is to find in each file that needs a change.
+// Copies returns the rewritten text of each .env file that needs a change, by its path.
 func (r *Redirect) Copies(t Trial) map[string]string {
 	copies := map[string]string{}
 	for _, file := range r.Files {
@@ -165,9 +165,9 @@ func (r *Redirect) Copies(t Trial) map[string]string {
 			case replaced && p.Name != "":
 				written = p.lead + value + "\n"
 			case r.kindOf(Variable{Value: p.text}) == unrelated:
-			case p.Name == "": // a remark, or a line in a dialect that parse does not know
+			case p.Name == "": // a comment, or a line in a dialect that parse does not know
 				written = "\n"
-			case !strings.ContainsAny(p.Value, "'\n"): // the trace is in a remark after the value
+			case !strings.ContainsAny(p.Value, "'\n"): // the trace is in a comment after the value
 				written = p.lead + "'" + p.Value + "'\n"
 			}
 			changed = changed || written != p.text

@@ -34,7 +34,7 @@ func (u User) Secrets() (secrets []Variable) {
 }
 
 var (
-	// A name with one of these holds a secret, unless it ends by saying that it holds something about one.
+	// A name with one of these holds a secret, unless its ending (aboutName) says otherwise, as in TOKEN_FILE.
 	secretName = regexp.MustCompile(`(?:PASSWORD|PASSWD|PASSPHRASE|SECRET|TOKEN|API_?KEY|` +
 		`(?:ACCESS|PRIVATE|SIGNING|ROLE|ENCRYPTION|MASTER|APP|SESSION|LICENSE|ADMIN)_?KEY|(?:^|_)PASS|_PWD?)\d*(?:_|$)`)
 	aboutName = regexp.MustCompile(`_(?:NAME|FILE|PATH|DIR|TYPE|MODE|METHOD|LENGTH|TTL|EXPIRY|HEADER|PREFIX|FIELD|PROVIDER|MODEL|REGION|POLICY|ENV|VAR|USER|EMAIL)$`)
@@ -62,7 +62,7 @@ var (
 )
 
 func secretsOf(v Variable) (secrets []string) {
-	name, value := shout(v.Name), strings.TrimSpace(v.Value)
+	name, value := upperSnake(v.Name), strings.TrimSpace(v.Value)
 	add := func(secret string) {
 		if secret != "" && !setting.MatchString(secret) {
 			secrets = append(secrets, secret)
@@ -70,9 +70,9 @@ func secretsOf(v Variable) (secrets []string) {
 	}
 	named := secretName.MatchString(name) || vagueName.MatchString(name) && !plainWords.MatchString(value)
 	// A key in base64 can begin with a slash, and so can a password.
-	onlyLooksIt := named && (looksRandom(value) || passwordName.MatchString(name) && strings.Count(value, "/") == 1)
+	notAPath := named && (looksRandom(value) || passwordName.MatchString(name) && strings.Count(value, "/") == 1)
 	switch {
-	case filePath.MatchString(value) && !onlyLooksIt:
+	case filePath.MatchString(value) && !notAPath:
 		return nil
 	case named && !aboutName.MatchString(name) && !anyScheme.MatchString(value):
 		add(value)

@@ -16,9 +16,9 @@ var credentials = []*regexp.Regexp{
 	regexp.MustCompile(`refresh_token\\*": ?\\*"([\w-]{9,})`),
 }
 
-// Credentials masks the secrets that nobody has named: those of a trial's own world, and
-// the tokens that an agent signs in for. It knows one by its form, as a JWT, a Supabase key,
-// a refresh token or the password in a database's URL, and then removes its value throughout.
+// Credentials masks secrets that are not in any Secrets: those of a trial's own world, and the tokens that an
+// agent gets by signing in. It recognises a JWT, a Supabase key, a refresh token or the password in a
+// database's URL by its form, and then masks that value everywhere in text.
 func Credentials(text []byte) []byte {
 	found := map[string]bool{}
 	for _, pattern := range credentials {
@@ -35,7 +35,7 @@ func Credentials(text []byte) []byte {
 		})
 	}
 	for secret := range found {
-		// A password that is an ordinary word, such as a table's name, stays where it is only that.
+		// A password that is an ordinary word, such as a table's name, is masked only in the URL.
 		if strings.ContainsFunc(secret, unicode.IsDigit) && strings.ContainsFunc(secret, unicode.IsLetter) && !strings.ContainsAny(secret, ":,}]") {
 			text = replace(text, rule{secret: secret})
 		}

@@ -22,7 +22,7 @@ const shortest = 9
 // safe for concurrent use.
 type Secrets struct {
 	mu    sync.RWMutex
-	rules []rule // the longest first, so that a secret within another does not leave the rest of that one
+	rules []rule // longest first, so that a secret that contains another is masked whole
 }
 
 // rule masks one spelling of a secret, where it follows before and is followed by after.
@@ -106,8 +106,8 @@ func (s *Secrets) Remove(text []byte) []byte {
 
 const ellipsis = "…"
 
-// replace applies a rule. It takes the whole of an escape that a match begins or ends
-// within, as one that starts with n does after a line's end. So JSON stays JSON.
+// replace applies a rule. If a match begins or ends inside a JSON escape, it replaces the whole escape, so that
+// JSON stays valid. For example, a secret that starts with n can match the n of \n.
 func replace(text []byte, r rule) []byte {
 	old, with := []byte(r.before+r.secret+r.after), r.before+mask+r.after
 	var out []byte

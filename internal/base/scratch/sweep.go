@@ -12,8 +12,8 @@ import (
 
 const prefix = "pgtrial-"
 
-// claimFile is in each folder, and is locked for as long as the folder's maker
-// lives. It is empty until it is locked.
+// claimFile is in each folder, and is locked for as long as the process that made the folder lives.
+// It is empty until it is locked.
 const claimFile = ".pgtrial-claim"
 
 // claim marks dir as in use, until the file is closed or this process ends.
@@ -58,7 +58,7 @@ func abandoned(dir string) bool {
 		syscall.Flock(int(f.Fd()), syscall.LOCK_EX|syscall.LOCK_NB) == nil
 }
 
-// remove takes the claim last, so that a sweep can finish what a kill cuts short.
+// remove deletes dir, and its claimFile last, so that a sweep can finish the job if we are killed.
 func remove(dir string) error {
 	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {
@@ -72,7 +72,7 @@ func remove(dir string) error {
 	return os.RemoveAll(dir)
 }
 
-// restoreRights opens the folders under name, which an agent may have closed to us.
+// restoreRights makes the folders under name readable and writable again, after an agent's chmod.
 func restoreRights(dir, name string) {
 	root, err := os.OpenRoot(dir)
 	if err != nil {

@@ -7,7 +7,7 @@ import (
 	"sync"
 )
 
-// Group admits callers until it is closed. It is safe for concurrent use.
+// Group tracks the calls under way, and accepts new ones until it is closed. It is safe for concurrent use.
 type Group struct {
 	open   context.Context
 	close  context.CancelFunc
@@ -42,7 +42,7 @@ func (g *Group) Enter(ctx context.Context) (_ context.Context, leave func(), ok 
 // Closed reports whether nobody more can enter.
 func (g *Group) Closed() bool { return g.open.Err() != nil }
 
-// Close returns when everyone has left.
+// Close cancels the calls under way, and waits for each to leave.
 func (g *Group) Close() {
 	g.mu.Lock()
 	g.close()

@@ -15,8 +15,8 @@ const MaxRowBytes = 16 << 20
 // askedFor finds the size in PostgreSQL's errors for memory that it would not or could not give.
 var askedFor = regexp.MustCompile(`(?:request (?:of )?size|bytes by) (\d+)|requested length too large`)
 
-// TooLarge reports whether err comes of a value over MaxRowBytes: we would not take it, or the server could not
-// make it. A server that lacks memory for anything smaller has a trouble of its own.
+// TooLarge reports whether err was caused by a value over MaxRowBytes, which we refused or the server could not
+// allocate. If the server cannot allocate something smaller, that is the server's own failure.
 func TooLarge(err error) bool {
 	if _, ok := errors.AsType[*pgproto3.ExceededMaxBodyLenErr](err); ok {
 		return true

@@ -83,7 +83,7 @@ func (b *Builder) Add(values [][]byte) {
 	if b.table.Count++; b.full {
 		return
 	}
-	// A value that could never fit gives way, so that the rows after it are seen.
+	// Cut a value that could never fit, so that the rows after it are still shown.
 	const excerpt = 1000
 	row, size := b.row(values, b.limits.Bytes, excerpt)
 	for share := b.room / 2; size > b.room && len(b.table.Rows) == 0 && share > 0; share /= 2 {

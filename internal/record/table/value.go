@@ -36,7 +36,7 @@ func (t Types) encode(oid uint32, text []byte) json.RawMessage {
 	return quote(string(text))
 }
 
-// depth is an upper bound that is near enough: it does not know about strings.
+// depth estimates how deeply JSON nests. It also counts brackets within strings.
 func depth(text []byte) int {
 	level, deepest := 0, 0
 	for _, c := range text {

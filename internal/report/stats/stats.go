@@ -64,9 +64,9 @@ func Rate(clusters []Cluster) Estimate {
 	// look more independent than they are. So the worth of a trial is judged with two
 	// imagined evals added, one that always passes and one that never does.
 	size := int(math.Round(squares / n))
-	doubted := append(slices.Clip(clusters), Cluster{size, size}, Cluster{0, size})
-	q, m := pooled(doubted)
-	se := ClusteredSE(doubted)
+	padded := append(slices.Clip(clusters), Cluster{size, size}, Cluster{0, size})
+	q, m := pooled(padded)
+	se := ClusteredSE(padded)
 	return ClopperPearson(p, max(least, n*min(1, q*(1-q)/m/(se*se))))
 }
 
