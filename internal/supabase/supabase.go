@@ -40,7 +40,9 @@ func (p Platform) Describe(s world.Server) world.Description {
 	d := world.Description{
 		Roles: roles, SearchPath: usual, OwnerSearchPath: usual,
 		// What the Data API sets for a plain GET.
-		Settings: map[string]string{"request.method": "GET", "request.path": "/", "request.headers": "{}", "request.cookies": "{}"},
+		Settings: map[string]string{
+			"request.method": "GET", "request.path": "/", "request.headers": "{}", "request.cookies": "{}",
+		},
 		Identity: []string{claimsSetting},
 		// auth.uid(), auth.jwt() and the like read these older settings first.
 		Overrides: []string{"request.jwt.claim", "request.jwt.claim.sub", "request.jwt.claim.role", "request.jwt.claim.email"},

@@ -31,7 +31,8 @@ const sessionBytes = 512 << 20
 // share, so that editing a migration does not cost another initdb.
 func (w *World) entry(ctx context.Context) entry {
 	o, superuser := w.options, w.about.Roles.Superuser
-	base := entry{Options: o, superuser: superuser, key: key(cacheFormat, o.Install.Bin, o.Install.Version, w.server.Extensions, w.about.BootstrapHash)}
+	base := entry{Options: o, superuser: superuser}
+	base.key = key(cacheFormat, o.Install.Bin, o.Install.Version, w.server.Extensions, w.about.BootstrapHash)
 	base.build = func() (*postgres.Cluster, []string, error) {
 		o.Progress("Preparing PostgreSQL " + o.Install.Version + " (once)")
 		c, err := postgres.Create(ctx, o.Install, superuser)
@@ -67,7 +68,9 @@ func (w *World) load(ctx context.Context, c *postgres.Cluster) ([]string, error)
 	}
 	defer conn.Close(ctx)
 	o := w.options
-	return o.Platform.Load(ctx, Target{Admin: c.Admin(), Owner: conn, Server: w.server, Grants: o.Grants, FileTimeout: o.LoadTimeout})
+	return o.Platform.Load(ctx, Target{
+		Admin: c.Admin(), Owner: conn, Server: w.server, Grants: o.Grants, FileTimeout: o.LoadTimeout,
+	})
 }
 
 func key(parts ...any) string {

@@ -110,7 +110,8 @@ func TestAnotherPlatform(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if _, err := w.Read(ctx, stranger, "select pg_sleep(0)", worldtest.Limits); err == nil || !strings.Contains(err.Error(), "permission denied") {
+	_, err = w.Read(ctx, stranger, "select pg_sleep(0)", worldtest.Limits)
+	if err == nil || !strings.Contains(err.Error(), "permission denied") {
 		t.Errorf("the world is not sealed: %v", err)
 	}
 	if found := w.Witness(ctx); !found.Asked || found.Written || found.Error != "" {
@@ -121,7 +122,8 @@ func TestAnotherPlatform(t *testing.T) {
 	w = worldtest.StartWith(t, o)
 	ann := worldtest.Persona(t, w, "ann@a.test")
 	const insert = "insert into notes (body) values ('more')"
-	if _, err := w.Write(ctx, ann, []string{"select switch('b')", insert}, worldtest.Limits); !errors.Is(err, world.ErrImpersonation) {
+	_, err = w.Write(ctx, ann, []string{"select switch('b')", insert}, worldtest.Limits)
+	if !errors.Is(err, world.ErrImpersonation) {
 		t.Errorf("a change of tenant gave %v", err)
 	}
 	if _, err := w.Write(ctx, ann, []string{insert}, worldtest.Limits); err != nil {

@@ -40,7 +40,8 @@ func (o override) without(now Login) Login {
 	return now
 }
 
-// roleChanges records what pgtrial itself has done to the cluster's roles. It goes by OID, since a project can give a role any name.
+// roleChanges records what pgtrial itself has done to the cluster's roles. It goes by OID,
+// since a project can give a role any name.
 type roleChanges struct {
 	made       []uint32
 	overridden map[uint32]override

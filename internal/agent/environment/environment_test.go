@@ -49,7 +49,8 @@ func TestAReadOnlyTrialIsServedACopyAndWatched(t *testing.T) {
 	must(conn.Exec(ctx, "create table scribble ()"))
 
 	outcome, steps := e.Close(), transcript.Steps()
-	if len(steps) != 2 || steps[0].Call.Result != user || !strings.Contains(user, a.UserID) || steps[1].Call.Outcome != record.Unsupported {
+	if len(steps) != 2 || steps[0].Call.Result != user || !strings.Contains(user, a.UserID) ||
+		steps[1].Call.Outcome != record.Unsupported {
 		t.Errorf("the steps are %+v", steps)
 	}
 	if outcome.Fault != nil || !outcome.Witness.Written || len(outcome.Gaps) != 1 || outcome.Sandbox != "" {
@@ -89,8 +90,12 @@ func TestAllTheTextOfAResultIsKept(t *testing.T) {
 		`{"a":1}`:            {Content: text(`{"a":1}`), StructuredContent: map[string]any{"a": 1.0}},
 		"done\n" + `{"a":1}`: {Content: text("done"), StructuredContent: map[string]any{"a": 1.0}},
 		`{"own":"x"}`:        {Meta: mcp.Meta{"own": "x", "io.modelcontextprotocol/id": "y"}},
-		"file:a\na,b":        {Content: []mcp.Content{&mcp.EmbeddedResource{Resource: &mcp.ResourceContents{URI: "file:a", Blob: []byte("a,b")}}}},
-		"<svg/>":             {Content: []mcp.Content{&mcp.ImageContent{Data: []byte("<svg/>")}, &mcp.ImageContent{Data: []byte{0xff, 0}}}},
+		"file:a\na,b": {Content: []mcp.Content{
+			&mcp.EmbeddedResource{Resource: &mcp.ResourceContents{URI: "file:a", Blob: []byte("a,b")}},
+		}},
+		"<svg/>": {Content: []mcp.Content{
+			&mcp.ImageContent{Data: []byte("<svg/>")}, &mcp.ImageContent{Data: []byte{0xff, 0}},
+		}},
 	} {
 		if got := shown(result); got != want {
 			t.Errorf("got %q, want %q", got, want)

@@ -142,9 +142,11 @@ func (rec *Recorder) describe(x *exchange) record.ToolCall {
 	case x.fault != nil:
 		call.Outcome, call.Reason = record.Broken, x.fault.Error()
 	case readOnly && (x.wrote || writes(r)):
-		call.Outcome, call.SQL, call.Reason = record.Blocked, line, "a task only reads, and this is a write through the API ("+reason+")"
+		call.Outcome, call.SQL = record.Blocked, line
+		call.Reason = "a task only reads, and this is a write through the API (" + reason + ")"
 	case readOnly && r.Context().Err() == nil && lostDatabase(status, given):
-		call.Outcome, call.Reason = record.Broken, "the API could not reach its database: "+table.Cut(strings.TrimSpace(given), 500)
+		call.Outcome = record.Broken
+		call.Reason = "the API could not reach its database: " + table.Cut(strings.TrimSpace(given), 500)
 	case status == http.StatusNotImplemented:
 		if call.Outcome, call.Reason = record.Unsupported, reason; readOnly && !reads(r) {
 			call.SQL = line // this marks it as a call that might have written

@@ -108,8 +108,12 @@ func TestStreams(t *testing.T) {
 		API: supabase.APIOptions{Services: []gateway.Service{
 			{Prefix: "/test", Start: serving},
 			{Prefix: "/auth/v1", Start: serving},
-			{Prefix: "/lazy", Lazy: true, Start: func(ctx context.Context, _ gateway.Env) (http.Handler, error) { return routes, write(ctx) }},
-			{Prefix: "/broken", Lazy: true, Start: func(context.Context, gateway.Env) (http.Handler, error) { return nil, errors.New("no runtime") }},
+			{Prefix: "/lazy", Lazy: true, Start: func(ctx context.Context, _ gateway.Env) (http.Handler, error) {
+				return routes, write(ctx)
+			}},
+			{Prefix: "/broken", Lazy: true, Start: func(context.Context, gateway.Env) (http.Handler, error) {
+				return nil, errors.New("no runtime")
+			}},
 		}},
 	})
 	if err != nil {
@@ -223,14 +227,16 @@ func TestStreams(t *testing.T) {
 			conn, long := s.dial("/test"+path), strings.Repeat("b", 300)
 			for _, message := range []string{"hello", long} {
 				var got string
-				if s.must(errors.Join(websocket.Message.Send(conn, message), websocket.Message.Receive(conn, &got))); got != strings.ToUpper(message) {
+				s.must(errors.Join(websocket.Message.Send(conn, message), websocket.Message.Receive(conn, &got)))
+				if got != strings.ToUpper(message) {
 					s.Errorf("got %q", got)
 				}
 			}
 			s.get("/test/plain")
 			s.expect(record.OK, "plain")
 			s.recorder.Close()
-			if call := s.expect(record.OK, strings.ToUpper("hello\n"+long+"\n")); !strings.Contains(string(call.Args), `hello\nbbb`) {
+			call := s.expect(record.OK, strings.ToUpper("hello\n"+long+"\n"))
+			if !strings.Contains(string(call.Args), `hello\nbbb`) {
 				s.Errorf("the request was recorded as %s", call.Args)
 			}
 		})
@@ -271,8 +277,8 @@ func TestStreams(t *testing.T) {
 	run("the limit cuts off a WebSocket", func(s *streams) {
 		got, _ := io.ReadAll(s.dial("/test/socket-flood"))
 		call := <-s.calls
-		if kept := strings.ReplaceAll(call.Result, "\n", ""); call.Outcome != record.Denied || !strings.HasPrefix(kept, string(got)) ||
-			len(got) < 30<<20 || len(kept) > largeReplyBytes {
+		kept := strings.ReplaceAll(call.Result, "\n", "")
+		if call.Outcome != record.Denied || !strings.HasPrefix(kept, string(got)) || len(got) < 30<<20 || len(kept) > largeReplyBytes {
 			s.Errorf("%s: the client got %d bytes, and %d were recorded", call.Outcome, len(got), len(kept))
 		}
 	})

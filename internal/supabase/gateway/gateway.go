@@ -93,7 +93,8 @@ func (g *Gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case to.Prefix == "":
 		refuse(w, http.StatusNotFound, "no Route matched with those values")
 	case to.Start == nil:
-		refuse(w, http.StatusNotImplemented, fmt.Sprintf("pgtrial does not serve %s (%s); it serves %s", to.Name, to.Prefix, g.served()))
+		message := fmt.Sprintf("pgtrial does not serve %s (%s); it serves %s", to.Name, to.Prefix, g.served())
+		refuse(w, http.StatusNotImplemented, message)
 	default:
 		if handler, err := to.start(r.Context(), g.env); err != nil {
 			Explain(w, err)

@@ -42,8 +42,8 @@ func (l *Log) Entries() []Entry {
 	return slices.Clone(l.entries)
 }
 
-// record wraps an exchange. Its entry is added when finish is called.
-func (l *Log) record(w http.ResponseWriter, r *http.Request, keys *token.Keys, withQuery bool) (_ http.ResponseWriter, finish func()) {
+// record wraps an exchange. Its entry is added when the returned function is called.
+func (l *Log) record(w http.ResponseWriter, r *http.Request, keys *token.Keys, withQuery bool) (http.ResponseWriter, func()) {
 	e := Entry{Time: time.Now(), Method: r.Method, Path: r.URL.Path, Status: http.StatusOK}
 	if bearer, ok := token.Bearer(r.Header.Get("Authorization")); ok {
 		var claims struct{ Role, Sub string }

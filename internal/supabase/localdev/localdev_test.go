@@ -34,15 +34,36 @@ func TestSyncFollowsTheFiles(t *testing.T) {
 		says             string // in a note or the failure
 	}{
 		{name: "an empty seed is not applied", file: "seed.sql", text: "-- later", tables: "a"},
-		{name: "a new migration is applied", file: "migrations/3_c.sql", text: "create table c ()", applied: "3_c", tables: "a c"},
-		{name: "a deployed one is not applied again", file: "migrations/1_start.sql", text: "create table z ()", tables: "a c", says: "before the work began"},
-		{name: "one that sorts earlier rebuilds", file: "migrations/2_b.sql", text: "create table b ()", applied: "2_b 3_c", tables: "a b c", rebuilt: true},
+		{
+			name: "a new migration is applied",
+			file: "migrations/3_c.sql", text: "create table c ()", applied: "3_c", tables: "a c",
+		},
+		{
+			name: "a deployed one is not applied again",
+			file: "migrations/1_start.sql", text: "create table z ()", tables: "a c", says: "before the work began",
+		},
+		{
+			name: "one that sorts earlier rebuilds",
+			file: "migrations/2_b.sql", text: "create table b ()", applied: "2_b 3_c", tables: "a b c", rebuilt: true,
+		},
 		{name: "a removed one rebuilds", file: "migrations/2_b.sql", applied: "3_c", tables: "a c", rebuilt: true},
-		{name: "a fault is the workspace's", file: "migrations/4_d.sql", text: "create table d ();\nnonsense", tables: "a c", says: "4_d.sql:2"},
-		{name: "and, being rolled back, needs no rebuild", file: "migrations/4_d.sql", text: "create table d ()", applied: "4_d", tables: "a c d"},
-		{name: "a file that half applies", file: "migrations/5_e.sql", text: "create table e (); vacuum; nonsense", tables: "a c d e", says: "5_e.sql:1"},
+		{
+			name: "a fault is the workspace's",
+			file: "migrations/4_d.sql", text: "create table d ();\nnonsense", tables: "a c", says: "4_d.sql:2",
+		},
+		{
+			name: "and, being rolled back, needs no rebuild",
+			file: "migrations/4_d.sql", text: "create table d ()", applied: "4_d", tables: "a c d",
+		},
+		{
+			name: "a file that half applies",
+			file: "migrations/5_e.sql", text: "create table e (); vacuum; nonsense", tables: "a c d e", says: "5_e.sql:1",
+		},
 		{name: "rebuilds even once it is gone", file: "migrations/5_e.sql", applied: "3_c 4_d", tables: "a c d", rebuilt: true},
-		{name: "an unreadable config is the workspace's fault", file: "config.toml", text: "[api", tables: "a c d", says: "config.toml:1"},
+		{
+			name: "an unreadable config is the workspace's fault",
+			file: "config.toml", text: "[api", tables: "a c d", says: "config.toml:1",
+		},
 	} {
 		if files["supabase/"+step.file] = workspace.NewFile(step.text); step.text == "" {
 			delete(files, "supabase/"+step.file)
