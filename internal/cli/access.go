@@ -1,26 +1,24 @@
 package cli
 
 import (
+	"cmp"
 	"context"
-	"fmt"
 	"slices"
 
 	"github.com/spf13/cobra"
 
-	"pgtrial/internal/access/audit"
 	"pgtrial/internal/record"
 	"pgtrial/internal/report"
+	"pgtrial/internal/run/machine"
 )
 
-type accessCommand struct {
-	*app
-	surveyFlags
+type auditing struct {
+	command
+	audit  machine.AuditFlags
 	format string
-	json   bool
 }
 
-func (a *app) accessCommand() *cobra.Command {
-	c := &accessCommand{app: a}
+func accessCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "access",
 		Short: "Show who can read and write what in a project",
@@ -34,70 +32,40 @@ It is 2 if there is no project, or the project has no table.`,
   pgtrial access --project apps/web --format md > access.md
   pgtrial access --attach --user ann@example.com`,
 		Args: cobra.NoArgs,
-		RunE: a.action(c.run),
 	}
-	flags := cmd.Flags()
-	flags.SortFlags = false
-	c.surveyFlags.addFlags(flags)
-	flags.StringVar(&c.format, "format", "table", "the output's `FORMAT`: table, md or json")
-	flags.BoolVar(&c.json, "json", false, "print a line of JSON for each cell, and then for each finding")
+	c := new(auditing)
+	c.define(a, cmd, c.access)
+	c.auditFlags(&c.audit)
+	c.flags.StringVar(&c.format, "format", "table", "the output's `FORMAT`: table, md or json")
+	c.flags.BoolVar(&c.json, "json", false, "print a line of JSON for each cell, and then for each finding")
 	cmd.MarkFlagsMutuallyExclusive("format", "json")
-	a.addFlags(flags)
+	c.worldFlags()
 	return cmd
 }
 
-func (c *accessCommand) run(ctx context.Context, _ []string) error {
+func (c *auditing) access(ctx context.Context, _ []string) error {
 	format, err := chooseFormat(c.format, "table", "md", "json")
 	if err != nil {
 		return err
 	}
-	if err := c.needProject(); err != nil {
-		return err
-	}
-	b, err := c.blueprint()
+	c.audit.Flags = c.spec.Flags
+	found, err := c.Audit(ctx, c.audit)
 	if err != nil {
 		return err
 	}
-	o, rows, err := c.surveyFlags.options(c.app, b)
-	if err != nil {
-		return err
-	}
-	b.writable = true
-	w, err := c.startSurvey(ctx, b.withSeed(rows))
-	if err != nil {
-		return err
-	}
-	defer w.Close()
-	measure := audit.Run
-	if c.attach {
-		measure = audit.Attached
-	}
-	found, err := measure(ctx, w, o)
-	if err != nil {
-		return err
-	}
-	for _, note := range found.Notes {
-		c.progress.Say("note: %s", note)
-	}
-
 	shown := report.Access{Report: found}
+	// Writes are never tried in an attached database, so those cells do not count as unmeasured.
+	counts := func(cell record.Cell) bool { return !c.spec.Attach || cell.Action == "select" }
 	if shown.Faults() > 0 {
 		c.exit = exitFailed
-	} else if slices.ContainsFunc(shown.Unmeasured(), func(cell record.Cell) bool { return !c.attach || cell.Action == "select" }) {
+	} else if slices.ContainsFunc(shown.Unmeasured(), counts) {
 		c.exit = exitUnmeasured
 	}
 	switch {
 	case c.json || format == "json":
-		for i := 0; i < len(found.Cells) && err == nil; i++ {
-			err = c.printJSON(found.Cells[i])
-		}
-		for i := 0; i < len(found.Findings) && err == nil; i++ {
-			err = c.printJSON(found.Findings[i])
-		}
+		return cmp.Or(printLines(c.app, found.Cells), printLines(c.app, found.Findings))
 	case format == "table":
-		_, err = fmt.Fprint(c.stdout, shown.Terminal(c.style))
-	default:
-		_, err = fmt.Fprint(c.stdout, shown.Markdown())
+		return c.printf("%s", shown.Terminal(c.style))
 	}
-	return err
+	return c.printf("%s", shown.Markdown())
 }

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,23 +8,14 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"pgtrial/internal/agent/tools"
+	"pgtrial/internal/base/usage"
 	"pgtrial/internal/eval"
 	"pgtrial/internal/record"
 	"pgtrial/internal/report"
 	"pgtrial/internal/run"
-	"pgtrial/internal/supabase/project"
-	"pgtrial/internal/world/sqlgate"
 )
 
-type agentCommand struct {
-	*app
-	user, spec string
-	json       bool
-}
-
-func (a *app) agentCommand() *cobra.Command {
-	c := &agentCommand{app: a}
+func agentCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   `agent --user EMAIL|none "PROMPT"`,
 		Short: "Watch an agent answer one question, unscored",
@@ -36,67 +26,36 @@ only the built-in tasks' questions, and takes any other prompt as SQL to run.`,
 		Example: `  pgtrial agent --agent claude --user bob@acme.test "Which tickets are open?"
   pgtrial agent --user none "select title from tickets"`,
 		Args: cobra.MinimumNArgs(1),
-		RunE: a.action(c.run),
 	}
-	cmd.Flags().SortFlags = false
-	cmd.Flags().StringVar(&c.user, "user", "", "act as the user with this `EMAIL`, or none for signed out (default: ACTING_USER)")
-	cmd.Flags().StringVar(&c.spec, "agent", "reference", "the agent, as a `SPEC`: reference (scripted), or any that run takes")
-	cmd.Flags().BoolVar(&c.json, "json", false, "print the answer and every step as one line of JSON")
-	a.addFlags(cmd.Flags())
+	var user string
+	c := &command{spec: run.Spec{Agents: make([]string, 1)}}
+	c.define(a, cmd, func(ctx context.Context, args []string) error {
+		email, given := c.actingUser(user)
+		if prompt := strings.TrimSpace(strings.Join(args, " ")); given && prompt != "" {
+			return c.ask(ctx, &eval.Eval{Prompt: prompt, User: email})
+		}
+		return usage.Errorf(`give a user and a question: pgtrial agent --user EMAIL|none "PROMPT"`)
+	})
+	c.flags.StringVar(&user, "user", "", "act as the user with this `EMAIL`, or none for signed out (default: ACTING_USER)")
+	c.flags.StringVar(&c.spec.Agents[0], "agent", "reference", "the agent, as a `SPEC`: reference (scripted), or any that run takes")
+	c.flags.BoolVar(&c.json, "json", false, "print the answer and every step as one line of JSON")
+	c.worldFlags()
 	return cmd
 }
 
-// actingUser returns the email to act as, nil for signed out, and whether either was asked for.
-func (a *app) actingUser(flag string) (email *string, given bool) {
-	user := strings.TrimSpace(cmp.Or(flag, a.env("ACTING_USER")))
-	if user == "" || strings.EqualFold(user, eval.SignedOut) {
-		return nil, user != ""
-	}
-	return &user, true
-}
-
-func (c *agentCommand) run(ctx context.Context, args []string) error {
-	user, given := c.actingUser(c.user)
-	e := &eval.Eval{Prompt: strings.TrimSpace(strings.Join(args, " ")), User: user}
-	if !given || e.Prompt == "" {
-		return mistakef(`give a user and a question: pgtrial agent --user EMAIL|none "PROMPT"`)
-	}
-	x, err := (&models{app: c.app}).experiment(ctx, &eval.Experiment{Name: c.spec, Agent: c.spec}, choice{value: noJudge})
+func (c *command) ask(ctx context.Context, e *eval.Eval) error {
+	x, ev, err := run.Ask(ctx, c.Machine, c.spec, e, func(s record.Step) { fmt.Fprint(c.stderr, report.Step(s, c.Progress.Style)) })
 	if err != nil {
 		return err
 	}
-	b, err := c.blueprint()
-	if err != nil {
-		return err
-	}
-	if x.Name == "reference" {
-		if e.Solution, err = c.script(e, b); err != nil {
-			return err
-		}
-	}
-	w, err := c.start(ctx, b)
-	if err != nil {
-		return err
-	}
-	defer w.Close()
-	r, err := run.New(ctx, w, []*eval.Eval{e}, c.config.Limits)
-	if err != nil {
-		return err
-	}
-	r.Commands = c.userCommands(ctx, []*run.Experiment{x}, nil, nil)
-	if r.Sandbox = c.shells.found; x.Scripted {
-		c.progress.Say("The agent %s is scripted, not a model.", x.Name)
-	}
-
-	ev := r.Ask(ctx, e, x, nil, func(s record.Step) { fmt.Fprint(c.stderr, report.Step(s, c.progress.Style)) })
-	turns, usage, cost := ev.Spent()
+	turns, tokens, cost := ev.Spent()
 	if c.json {
-		err = c.printJSON(map[string]any{"agent": x.Name, "scripted": x.Scripted, "answer": ev.Answer, "stop": ev.Stop, "steps": ev.Steps, "usage": usage, "cost_usd": cost})
+		err = c.printJSON(map[string]any{"agent": x.Name, "scripted": x.Scripted, "answer": ev.Answer, "stop": ev.Stop, "steps": ev.Steps, "usage": tokens, "cost_usd": cost})
 	} else if ev.Answer != "" {
 		_, err = fmt.Fprintln(c.stdout, report.Inert(ev.Answer))
 	}
 	if turns > 0 {
-		c.progress.Say("Turns: %d. Tool calls: %d. Stop: %s. Cost: %s.", turns, len(ev.Calls()), ev.Stop, report.Spending(usage, cost))
+		c.Say("Turns: %d. Tool calls: %d. Stop: %s. Cost: %s.", turns, len(ev.Calls()), ev.Stop, report.Spending(tokens, cost))
 	}
 	if ev.Fault != "" {
 		return errors.New(ev.Fault)
@@ -105,24 +64,4 @@ func (c *agentCommand) run(ctx context.Context, args []string) error {
 		c.exit = exitFailed
 	}
 	return err
-}
-
-// script gives the reference agent something to play for a prompt of the user's.
-func (c *agentCommand) script(e *eval.Eval, b blueprint) (*eval.Solution, error) {
-	if b.project != nil && eval.IsBuiltIn(b.project) {
-		known, err := eval.BuiltIn(nil, nil, c.config.Limits)
-		if err != nil {
-			return nil, err
-		}
-		for _, task := range known {
-			here := task.Seed == nil && cmp.Or(task.Project, &project.Project{Name: builtInProject}).Name == b.project.Name
-			if here && task.Folder == nil && task.Turns == nil && task.Prompt == e.Prompt && strings.EqualFold(task.Email(), e.Email()) {
-				return task.Solution, nil
-			}
-		}
-	}
-	if sqlgate.New(nil, sqlgate.MaxLimit).Check(e.Prompt).Class == sqlgate.Invalid && !strings.HasPrefix(strings.ToLower(e.Prompt), "select ") {
-		return nil, mistakef("the default agent is scripted: it can run SQL, and cannot answer a question. To ask a model, add --agent claude")
-	}
-	return &eval.Solution{Calls: []eval.Call{{Tool: tools.RunSQL, Args: map[string]any{"sql": e.Prompt}}}, Answer: eval.ResultMark}, nil
 }

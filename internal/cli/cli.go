@@ -1,5 +1,5 @@
-// Package cli is the command line: flags in, exit code out. Each command has
-// its own file.
+// Package cli is the command line: flags in, exit code out. A command fills in a run.Spec, hands it to the
+// package that does the work, and prints the result.
 package cli
 
 import (
@@ -18,9 +18,13 @@ import (
 	"golang.org/x/term"
 
 	"pgtrial/internal/base/redact"
+	"pgtrial/internal/base/usage"
 	"pgtrial/internal/base/version"
+	"pgtrial/internal/record"
 	"pgtrial/internal/record/table"
 	"pgtrial/internal/report"
+	"pgtrial/internal/run"
+	"pgtrial/internal/run/machine"
 	"pgtrial/internal/world"
 	"pgtrial/internal/world/postgres"
 )
@@ -36,13 +40,11 @@ const (
 
 // app is what every command shares.
 type app struct {
+	*machine.Machine
 	stdout, stderr io.Writer // both remove secrets, and escape workflow commands
 	style          report.Style
-	progress       *report.Progress
-	secrets        *redact.Secrets
-	settings
 
-	began bool // a command's own work has begun, so its flags were good
+	began bool // the command line was understood, and the command's own work has begun
 	exit  int  // the code to exit with if there is no error
 }
 
@@ -52,20 +54,20 @@ func Main() int {
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
 
-	// A reader that leaves, as head does, is then a failed write: the run ends with its report.
+	// If the reader of stdout leaves, as head does, the write fails and the run still ends with its report.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 
-	// With PWD, a path such as ../x is made absolute from the link that led here, and not as the kernel finds it.
+	// With PWD set, Go would resolve ../x from the symbolic link that led here, and not as the kernel does.
 	_ = os.Unsetenv("PWD")
 
-	a := &app{secrets: new(redact.Secrets)}
-	a.stdout, a.stderr = a.secrets.Writer(noCommands(os.Stdout, jsonEscape)), a.secrets.Writer(noCommands(os.Stderr, jsonEscape))
-	a.progress = &report.Progress{Out: a.stderr}
+	a := &app{Machine: &machine.Machine{Secrets: new(redact.Secrets)}}
+	a.stdout, a.stderr = a.Secrets.Writer(noCommands(os.Stdout, jsonEscape)), a.Secrets.Writer(noCommands(os.Stderr, jsonEscape))
+	a.Progress = &report.Progress{Out: a.stderr}
 	a.style, _ = screen(os.Stdout)
-	a.progress.Style, a.progress.Width = screen(os.Stderr)
+	a.Progress.Style, a.Progress.Width = screen(os.Stderr)
 
 	cmd, err := a.root().ExecuteContextC(ctx)
-	a.progress.Clear()
+	a.Progress.Clear()
 	switch {
 	case ctx.Err() != nil:
 		return exitInterrupted
@@ -77,10 +79,7 @@ func Main() int {
 		fmt.Fprintf(a.stderr, "See %s --help.\n", cmd.CommandPath())
 		return exitUsage
 	}
-	if isUsersMistake(err) {
-		return exitUsage
-	}
-	return exitUnmeasured
+	return exitCodeOfError(err)
 }
 
 func (a *app) root() *cobra.Command {
@@ -99,18 +98,29 @@ is unmeasured, or the run could not finish; 130 interrupted.`,
 	root.SetVersionTemplate("pgtrial {{.Version}}\n")
 	root.SetOut(a.stdout)
 	root.SetErr(a.stderr)
-	root.AddCommand(a.runCommand(), a.scoreCommand(), a.verifyCommand(), a.accessCommand(), a.initCommand(), a.agentCommand(), a.mcpCommand(), a.upCommand(), a.doctorCommand())
-	root.AddCommand(a.reportCommand(), a.compareCommand(), a.rescoreCommand(), a.workerCommand())
+	root.AddCommand(runCommand(a), scoreCommand(a), verifyCommand(a), accessCommand(a), initCommand(a), agentCommand(a), mcpCommand(a))
+	root.AddCommand(upCommand(a), doctorCommand(a), reportCommand(a), compareCommand(a), rescoreCommand(a), workerCommand(a))
 	explain(root)
 	return root
 }
 
-// action adapts a command's work to cobra, with the settings read first.
-func (a *app) action(work func(ctx context.Context, args []string) error) func(*cobra.Command, []string) error {
-	return func(cmd *cobra.Command, args []string) error {
+// command is a subcommand, and the spec that its flags fill in.
+type command struct {
+	*app
+	spec  run.Spec
+	flags *pflag.FlagSet
+	json  bool
+}
+
+// define makes work the action of cmd. The settings are read before it runs.
+func (c *command) define(a *app, cmd *cobra.Command, work func(ctx context.Context, args []string) error) {
+	c.app, c.flags, c.spec.Given = a, cmd.Flags(), map[string]bool{}
+	c.flags.SortFlags = false
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		// An unset shell variable, as in --only "$ID", must not quietly mean the default.
 		var empty []string
-		cmd.Flags().Visit(func(f *pflag.Flag) {
+		c.flags.Visit(func(f *pflag.Flag) {
+			c.spec.Given[f.Name] = true
 			list, isList := f.Value.(pflag.SliceValue)
 			if strings.TrimSpace(f.Value.String()) == "" || isList && (len(list.GetSlice()) == 0 || slices.Contains(list.GetSlice(), "")) {
 				empty = append(empty, "--"+f.Name)
@@ -120,23 +130,33 @@ func (a *app) action(work func(ctx context.Context, args []string) error) func(*
 			return fmt.Errorf("%s was given an empty value", strings.Join(empty, " and "))
 		}
 		a.began = true
-		if err := a.readSettings(a.secrets); err != nil {
-			return mistake{err}
+		if err := a.Configure(c.spec.Flags); err != nil {
+			return err
 		}
 		return work(cmd.Context(), args)
 	}
 }
 
-// mistake marks an error as one in the user's flags, settings or files.
-type mistake struct{ error }
-
-func mistakef(format string, args ...any) error { return mistake{fmt.Errorf(format, args...)} }
-
-func isUsersMistake(err error) bool {
-	_, marked := errors.AsType[mistake](err)
+// exitCodeOfError tells a mistake in the user's flags, settings or files from a failure of anything else.
+func exitCodeOfError(err error) int {
 	_, inProject := errors.AsType[*world.LoadError](err)
 	_, inUser := errors.AsType[world.UserError](err)
-	return marked || inProject || inUser || errors.Is(err, postgres.ErrBadSetting) || errors.Is(err, postgres.ErrPortTaken) || errors.Is(err, world.ErrBadURL)
+	inSetting := errors.Is(err, postgres.ErrBadSetting) || errors.Is(err, postgres.ErrPortTaken) || errors.Is(err, world.ErrBadURL)
+	if usage.Is(err) || inProject || inUser || inSetting {
+		return exitUsage
+	}
+	return exitUnmeasured
+}
+
+// exitCode is that of a verdict. whole is false if some of the work was left undone, which no pass can make up for.
+func exitCode(status record.Status, whole bool) int {
+	switch {
+	case status == record.Fail:
+		return exitFailed
+	case status == record.Pass && whole:
+		return exitOK
+	}
+	return exitUnmeasured
 }
 
 // screen says how to write to f. The width is 0 if it is not a terminal.
@@ -154,5 +174,19 @@ func (a *app) printJSON(v any) error {
 	if err == nil {
 		_, err = a.stdout.Write(append(line, '\n'))
 	}
+	return err
+}
+
+// printLines writes each of values to stdout as a line of JSON.
+func printLines[T any](a *app, values []T) (err error) {
+	for i := 0; i < len(values) && err == nil; i++ {
+		err = a.printJSON(values[i])
+	}
+	return err
+}
+
+// printf writes to stdout.
+func (a *app) printf(format string, args ...any) error {
+	_, err := fmt.Fprintf(a.stdout, format, args...)
 	return err
 }

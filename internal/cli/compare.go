@@ -3,25 +3,22 @@ package cli
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"github.com/spf13/cobra"
 
+	"pgtrial/internal/base/usage"
 	"pgtrial/internal/report"
 	"pgtrial/internal/report/results"
 	"pgtrial/internal/run/store"
 )
 
-type compareCommand struct {
-	*app
+type comparing struct {
+	command
 	within, format string
-	json           bool
-
-	opened map[string]*store.Stored
+	opened         map[string]*store.Stored
 }
 
-func (a *app) compareCommand() *cobra.Command {
-	c := &compareCommand{app: a, opened: map[string]*store.Stored{}}
+func compareCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "compare A B",
 		Short: "Say whether B is better than A",
@@ -33,46 +30,39 @@ verdict; to fail on a regression, use run --baseline.`,
 		Example: `  pgtrial compare claude-no-skills claude
   pgtrial compare reports/eval-2026-11-02T09-00-00-000Z reports`,
 		Args: cobra.ExactArgs(2),
-		RunE: a.action(c.run),
 	}
-	flags := cmd.Flags()
-	flags.SortFlags = false
-	flags.StringVar(&c.within, "run", defaultOut, "the `RUN` in which to find an experiment that is named alone")
-	flags.StringVar(&c.format, "format", "text", "the output's `FORMAT`: text, md or json")
-	flags.BoolVar(&c.json, "json", false, "the same as --format json: a line for each comparison")
+	c := &comparing{opened: map[string]*store.Stored{}}
+	c.define(a, cmd, c.compare)
+	c.flags.StringVar(&c.within, "run", store.DefaultDir, "the `RUN` in which to find an experiment that is named alone")
+	c.flags.StringVar(&c.format, "format", "text", "the output's `FORMAT`: text, md or json")
+	c.flags.BoolVar(&c.json, "json", false, "the same as --format json: a line for each comparison")
 	cmd.MarkFlagsMutuallyExclusive("json", "format")
 	return cmd
 }
 
-func (c *compareCommand) choose(spec string) (selection, error) {
+// choose reads RUN, RUN:EXPERIMENT or EXPERIMENT.
+func (c *comparing) choose(spec string) (chosen results.Selection, err error) {
 	if spec == "" {
-		return selection{}, mistakef("A and B must not be empty")
+		return chosen, usage.Errorf("A and B must not be empty")
 	}
-	name, experiment := splitRun(spec)
+	name, experiment := store.SplitName(spec)
 	alone := name == ""
 	if alone {
 		name = c.within
 	}
-	var err error
 	if c.opened[name] == nil {
-		c.opened[name], err = c.openRuns([]string{name})
+		c.opened[name], err = store.Reader(c.Say).Open(name)
 	}
-	var chosen selection
 	if err == nil {
-		chosen, err = selectFrom(c.opened[name], experiment)
+		chosen, err = results.Select(c.opened[name], experiment)
 	}
 	if err != nil && alone {
-		err = mistakef("%s is neither a run nor an experiment: %w", spec, err)
+		err = usage.Errorf("%s is neither a run nor an experiment: %w", spec, err)
 	}
-	return chosen, err
+	return chosen, usage.Mark(err)
 }
 
-func (s selection) side(x store.Experiment, label string) results.Side {
-	i := slices.IndexFunc(s.run.Meta.Experiments, func(other store.Experiment) bool { return other.Name == x.Name })
-	return results.Side{Label: label, Meta: s.run.Meta, Column: results.Grid(s.run.Meta, s.run.Trials)[i]}
-}
-
-func (c *compareCommand) run(_ context.Context, specs []string) (err error) {
+func (c *comparing) compare(_ context.Context, specs []string) (err error) {
 	if c.json {
 		c.format = "json"
 	}
@@ -87,32 +77,16 @@ func (c *compareCommand) run(_ context.Context, specs []string) (err error) {
 	if err != nil {
 		return err
 	}
-	if a.run.Partial() || b.run.Partial() {
+	if a.Run.Partial() || b.Run.Partial() {
 		c.exit = exitUnmeasured
 	}
-	var comparisons []results.Comparison
-	for _, y := range b.experiments {
-		i, found := results.Counterpart(y, b.experiments, a.experiments)
-		if !found {
-			c.progress.Say("note: %s has no experiment %s to compare with.", specs[0], y.Name)
-			continue
-		}
-		x := a.experiments[i]
-		labels := [2]string{x.Name, y.Name}
-		if x.Name == y.Name && a.run.Meta.Started.Equal(b.run.Meta.Started) {
-			return mistakef("A and B are both %s of %s", x.Name, a.run.Dir)
-		} else if x.Name == y.Name {
-			labels = [2]string{x.Name + " in run A", y.Name + " in run B"}
-		}
-		comparisons = append(comparisons, results.Compare(a.side(x, labels[0]), b.side(y, labels[1])))
+	comparisons, unmatched, err := results.CompareAll(a, b)
+	for _, name := range unmatched {
+		c.Say("note: %s has no experiment %s to compare with.", specs[0], name)
 	}
-	if comparisons == nil {
-		return mistakef("A has %s, and B has %s; choose one of each, as RUN:EXPERIMENT", results.Names(a.experiments), results.Names(b.experiments))
+	if err != nil {
+		return usage.Mark(err)
 	}
-	return c.print(comparisons)
-}
-
-func (c *compareCommand) print(comparisons []results.Comparison) (err error) {
 	for i, comparison := range comparisons {
 		if comparison.Evals == 0 {
 			c.exit = exitUnmeasured

@@ -10,7 +10,8 @@ import (
 	"github.com/spf13/pflag"
 
 	"pgtrial/internal/base/suggest"
-	"pgtrial/internal/report/results"
+	"pgtrial/internal/base/wording"
+	"pgtrial/internal/report"
 )
 
 // helpWidth is where the help of flags is wrapped, as the commands' own texts are.
@@ -18,7 +19,7 @@ const helpWidth = 100
 
 // explain gives root and its commands their help, and their errors for a wrong command line.
 func explain(root *cobra.Command) {
-	root.SetUsageFunc(usage)
+	root.SetUsageFunc(printUsage)
 	root.SetFlagErrorFunc(nearestFlag)
 	for _, cmd := range root.Commands() {
 		if cmd.Args != nil {
@@ -27,7 +28,7 @@ func explain(root *cobra.Command) {
 	}
 }
 
-func usage(cmd *cobra.Command) error {
+func printUsage(cmd *cobra.Command) error {
 	var text strings.Builder
 	line := cmd.UseLine()
 	if cmd.HasAvailableSubCommands() {
@@ -45,7 +46,7 @@ func usage(cmd *cobra.Command) error {
 			}
 		}
 	}
-	// A switch can be given a value, which nobody needs to be told at each one.
+	// pflag would show that each switch can be given a value, which is only clutter.
 	const value = "[=true|false]"
 	if flags := cmd.Flags().FlagUsagesWrapped(helpWidth); flags != "" {
 		fmt.Fprintf(&text, "\nFlags:\n%s", strings.ReplaceAll(flags, value, strings.Repeat(" ", len(value))))
@@ -75,10 +76,10 @@ func withUsage(check cobra.PositionalArgs) cobra.PositionalArgs {
 		}
 		takes := strings.TrimSpace(strings.TrimPrefix(cmd.Use, cmd.Name()))
 		if takes != "" {
-			return fmt.Errorf("%s takes %s, and was given %s", cmd.Name(), takes, results.Count(len(args), "argument", "arguments"))
+			return fmt.Errorf("%s takes %s, and was given %s", cmd.Name(), takes, wording.Count(len(args), "argument", "arguments"))
 		}
 		if info, err := os.Stat(args[0]); err == nil && info.IsDir() && cmd.Flags().Lookup("project") != nil {
-			return fmt.Errorf("%s takes only flags; for a project, give --project %s", cmd.Name(), shellWord(args[0]))
+			return fmt.Errorf("%s takes only flags; for a project, give --project %s", cmd.Name(), report.ShellWord(args[0]))
 		}
 		return fmt.Errorf("%s takes only flags, and was given %q", cmd.Name(), args[0])
 	}

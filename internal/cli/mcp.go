@@ -15,16 +15,16 @@ import (
 	"github.com/spf13/cobra"
 
 	"pgtrial/internal/agent/tools"
+	"pgtrial/internal/base/usage"
 	"pgtrial/internal/record"
 )
 
-type mcpCommand struct {
-	*app
+type serving struct {
+	command
 	user, address string
 }
 
-func (a *app) mcpCommand() *cobra.Command {
-	c := &mcpCommand{app: a}
+func mcpCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "mcp",
 		Short: "Serve the six tools to any MCP client",
@@ -33,17 +33,17 @@ closes, or over streamable HTTP until interrupted. Logs go to stderr.`,
 		Example: `  pgtrial mcp --user bob@acme.test
   pgtrial mcp --project . --user none --http 127.0.0.1:8080`,
 		Args: cobra.NoArgs,
-		RunE: a.action(c.run),
 	}
-	cmd.Flags().SortFlags = false
-	cmd.Flags().StringVar(&c.user, "user", "", "act as the user with this `EMAIL`, or none for signed out (default: ACTING_USER, else none)")
-	cmd.Flags().StringVar(&c.address, "http", "", "serve at this loopback `ADDR`, such as 127.0.0.1:8080, in place of stdio")
-	a.addFlags(cmd.Flags())
+	c := new(serving)
+	c.define(a, cmd, c.serve)
+	c.flags.StringVar(&c.user, "user", "", "act as the user with this `EMAIL`, or none for signed out (default: ACTING_USER, else none)")
+	c.flags.StringVar(&c.address, "http", "", "serve at this loopback `ADDR`, such as 127.0.0.1:8080, in place of stdio")
+	c.worldFlags()
 	return cmd
 }
 
-func (c *mcpCommand) run(ctx context.Context, _ []string) error {
-	b, err := c.blueprint()
+func (c *serving) serve(ctx context.Context, _ []string) error {
+	db, err := c.Database(c.spec.Flags)
 	if err != nil {
 		return err
 	}
@@ -51,7 +51,7 @@ func (c *mcpCommand) run(ctx context.Context, _ []string) error {
 	if err != nil {
 		return err
 	}
-	w, err := c.start(ctx, b)
+	w, err := c.Start(ctx, db)
 	if err != nil {
 		return err
 	}
@@ -64,19 +64,19 @@ func (c *mcpCommand) run(ctx context.Context, _ []string) error {
 	if err != nil {
 		return err
 	}
-	box, err := tools.New(ctx, w, c.config.Limits.Tools())
+	box, err := tools.New(ctx, w, c.Config.Limits.Tools())
 	if err != nil {
 		return err
 	}
-	c.progress.Say("%s", tools.Identity(persona))
+	c.Say("%s", tools.Identity(persona))
 
-	// Little is kept, and the SDK makes 100 KB of garbage a call, so the collector would hardly rest.
+	// The live heap is small, and the SDK makes 100 KB of garbage a call, so by default the collector would run all the time.
 	debug.SetGCPercent(400)
 	server := box.Kit(persona).Server(func(call record.ToolCall) {
-		c.progress.Say("%.100s: %s (%.1f ms)", call.Tool, call.Outcome, call.DurationMS)
+		c.Say("%.100s: %s (%.1f ms)", call.Tool, call.Outcome, call.DurationMS)
 	})
 	if address == "" {
-		return tools.ServeStdio(ctx, server, os.Stdin, os.Stdout, c.config.Limits.BodyBytes)
+		return tools.ServeStdio(ctx, server, os.Stdin, os.Stdout, c.Config.Limits.BodyBytes)
 	}
 	return c.serveHTTP(ctx, server, address)
 }
@@ -94,22 +94,22 @@ func loopback(address string) (string, error) {
 		address = "127.0.0.1" + strings.TrimPrefix(address, "localhost")
 	}
 	if parsed, err := netip.ParseAddrPort(address); err != nil || !parsed.Addr().IsLoopback() {
-		return "", mistakef("--http takes a loopback address and a port, such as 127.0.0.1:8080, since the server has no password")
+		return "", usage.Errorf("--http takes a loopback address and a port, such as 127.0.0.1:8080, since the server has no password")
 	}
 	return address, nil
 }
 
-func (c *mcpCommand) serveHTTP(ctx context.Context, server *mcp.Server, address string) error {
+func (c *serving) serveHTTP(ctx context.Context, server *mcp.Server, address string) error {
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
 	if err != nil {
-		return mistakef("--http: %w", err)
+		return usage.Errorf("--http: %w", err)
 	}
 	// The newest protocol has no handshake, and needs a stateless server.
 	handler := mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server },
-		&mcp.StreamableHTTPOptions{Stateless: true, MaxRequestBodyBytes: int64(c.config.Limits.BodyBytes)})
+		&mcp.StreamableHTTPOptions{Stateless: true, MaxRequestBodyBytes: int64(c.Config.Limits.BodyBytes)})
 	web := &http.Server{Handler: http.NewCrossOriginProtection().Handler(handler), ReadHeaderTimeout: 30 * time.Second}
 	defer context.AfterFunc(ctx, func() { _ = web.Close() })()
-	c.progress.Say("Serving MCP at http://%s/mcp", listener.Addr())
+	c.Say("Serving MCP at http://%s/mcp", listener.Addr())
 	if err := web.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
 		return err
 	}

@@ -16,6 +16,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"pgtrial/internal/base/usage"
 	"pgtrial/internal/report"
 	"pgtrial/internal/run/store"
 )
@@ -24,15 +25,13 @@ var formats = map[string]func(report.Run, io.Writer) error{
 	"html": report.Run.HTML, "md": report.Run.Brief, "junit": report.Run.JUnit, "csv": report.Run.CSV, "json": report.Run.JSON, "atif": report.Run.ATIF,
 }
 
-type reportCommand struct {
-	*app
-	gating
+type reporting struct {
+	command
 	format, out string
-	open, json  bool
+	open        bool
 }
 
-func (a *app) reportCommand() *cobra.Command {
-	c := &reportCommand{app: a}
+func reportCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "report [RUN...]",
 		Short: "Show stored runs, or convert them for another tool",
@@ -47,20 +46,19 @@ is 3 if a shard is missing or did not finish.`,
   pgtrial report --format junit --out results.xml
   pgtrial report reports/eval-* --format csv
   pgtrial report shards --baseline last-week --min-pass-rate 0.9`,
-		RunE: a.action(c.run),
 	}
-	flags := cmd.Flags()
-	flags.SortFlags = false
-	flags.BoolVar(&c.open, "open", false, "show the HTML report in a browser")
-	flags.StringVar(&c.format, "format", "", "print the report in this `FORMAT`: md, junit, csv, json, atif or html")
-	flags.StringVar(&c.out, "out", "", "write it to this `FILE`; for atif, a folder, with a file for each trial")
-	flags.BoolVar(&c.json, "json", false, "the same as --format json")
-	c.addGateFlags(flags)
+	c := new(reporting)
+	c.define(a, cmd, c.report)
+	c.flags.BoolVar(&c.open, "open", false, "show the HTML report in a browser")
+	c.flags.StringVar(&c.format, "format", "", "print the report in this `FORMAT`: md, junit, csv, json, atif or html")
+	c.flags.StringVar(&c.out, "out", "", "write it to this `FILE`; for atif, a folder, with a file for each trial")
+	c.flags.BoolVar(&c.json, "json", false, "the same as --format json")
+	c.gateFlags()
 	cmd.MarkFlagsMutuallyExclusive("json", "format")
 	return cmd
 }
 
-func (c *reportCommand) run(ctx context.Context, names []string) error {
+func (c *reporting) report(ctx context.Context, names []string) error {
 	if c.json {
 		c.format = "json"
 	}
@@ -69,16 +67,24 @@ func (c *reportCommand) run(ctx context.Context, names []string) error {
 		return err
 	}
 	if c.open && format != "html" {
-		return mistakef("--open shows the HTML report, and cannot go with --format %s", format)
+		return usage.Errorf("--open shows the HTML report, and cannot go with --format %s", format)
 	} else if c.format == "" && c.out != "" && filepath.Ext(c.out) != ".html" {
-		return mistakef("--out %s would be given HTML; say which --format it should have", c.out)
+		return usage.Errorf("--out %s would be given HTML; say which --format it should have", c.out)
 	}
-	stored, err := c.openRuns(names)
+	if len(names) == 0 {
+		names = []string{store.DefaultDir}
+	}
+	stored, err := store.Reader(c.Say).Open(names...)
 	if err != nil {
-		return err
+		return usage.Mark(err)
 	}
-	if err := c.judge(stored); err != nil {
-		return err
+	if c.spec.Gated() {
+		if err := c.spec.Gates.Apply(c.Machine, stored); err != nil {
+			return err
+		}
+		c.exit = exitCode(stored.Meta.Gate.Status, true) // a missing trial leaves the gate undecided
+	} else if stored.Partial() {
+		c.exit = exitUnmeasured
 	}
 	r, write := report.Of(stored), formats[format]
 	switch {
@@ -102,7 +108,7 @@ func (c *reportCommand) run(ctx context.Context, names []string) error {
 		}
 	}
 
-	path := cmp.Or(c.out, htmlPath(stored))
+	path := cmp.Or(c.out, stored.HTMLPath())
 	if err := writeOut(path, func(w io.Writer) error { return write(r, w) }); err != nil {
 		return fmt.Errorf("%w\n--out names another file", err)
 	}
@@ -110,26 +116,8 @@ func (c *reportCommand) run(ctx context.Context, names []string) error {
 		fmt.Fprintln(c.stdout, "Report:", report.Inert(path))
 	}
 	if c.open {
-		return c.browse(ctx, path)
+		return browse(ctx, path)
 	}
-	return nil
-}
-
-// judge holds the run to the gates, if there are any, and sets the exit code. The stored run is not changed.
-func (c *reportCommand) judge(stored *store.Stored) error {
-	if stored.Partial() {
-		c.exit = exitUnmeasured
-	}
-	if !c.gated() {
-		return nil
-	} else if len(stored.Runs()) > 1 {
-		return mistakef("--baseline and --min-pass-rate are for one run, or for its shards, and these are %d runs", len(stored.Runs()))
-	}
-	if err := c.readGates(c.app, stored.Meta, stored); err != nil {
-		return err
-	}
-	stored.Meta.Gate = c.gates.Judge(stored)
-	c.exit = exitCodeOf(stored.Meta.Gate.Status, true) // a missing trial leaves the gate undecided
 	return nil
 }
 
@@ -140,28 +128,15 @@ func writeOut(path string, write func(io.Writer) error) error {
 	}
 	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o644)
 	if err != nil {
-		return mistake{err}
+		return usage.Mark(err)
 	}
 	out := bufio.NewWriter(f)
 	return cmp.Or(write(out), out.Flush(), f.Close())
 }
 
-// htmlPath is beside the run or, for several, beside the last.
-func htmlPath(s *store.Stored) string {
-	runs := s.Runs()
-	last := runs[len(runs)-1].Dir
-	if len(runs) == 1 && !s.Joined {
-		return last + ".html"
-	}
-	if newest, _ := store.Find(last); newestOf(last, newest) { // a folder of shards
-		return filepath.Join(last, "merged.html")
-	}
-	return filepath.Join(filepath.Dir(last), "merged.html")
-}
-
 // browse hands the file to BROWSER, else to the desktop. It does not wait, since
 // either may last as long as the window does.
-func (a *app) browse(ctx context.Context, path string) error {
+func browse(ctx context.Context, path string) error {
 	path, err := filepath.Abs(path)
 	if err != nil {
 		return err

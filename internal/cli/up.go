@@ -6,30 +6,26 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
-	"os/exec"
-	"path/filepath"
 	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
 
-	"pgtrial/internal/agent/environment"
-	"pgtrial/internal/base/suggest"
+	"pgtrial/internal/base/usage"
 	"pgtrial/internal/supabase"
 	"pgtrial/internal/supabase/gateway"
 	"pgtrial/internal/supabase/token"
 	"pgtrial/internal/world/postgres"
 )
 
-type upCommand struct {
-	*app
-	port, dbPort          int
-	services, page, judge string
-	json, envLines, log   bool
+type hosting struct {
+	command
+	port, dbPort  int
+	services      string
+	envLines, log bool
 }
 
-func (a *app) upCommand() *cobra.Command {
-	c := &upCommand{app: a}
+func upCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "up [EVAL]",
 		Short: "Start a project with its Data API and Auth, and keep it until interrupted",
@@ -43,64 +39,62 @@ the prompt and an MCP configuration, for an editor's agent or a person. Enter sc
   pgtrial up build-habit-tracker-strict`,
 		Args: cobra.MaximumNArgs(1),
 	}
-	cmd.RunE = a.action(func(ctx context.Context, args []string) error {
-		exactPort, exactDBPort := cmd.Flags().Changed("port"), cmd.Flags().Changed("db-port")
+	c := new(hosting)
+	c.define(a, cmd, func(ctx context.Context, args []string) error {
 		switch {
-		case c.attach:
-			return mistakef("up cannot go with --attach: the API writes, and an attached database is never changed")
+		case c.spec.Attach:
+			return usage.Errorf("up cannot go with --attach: the API writes, and an attached database is never changed")
 		case min(c.port, c.dbPort) < 0 || max(c.port, c.dbPort) > 65535:
-			return mistakef("a port is from 0 to 65535")
-		case len(args) == 0 && c.page+c.judge != "":
-			return mistakef("--page and --judge need an EVAL")
+			return usage.Errorf("a port is from 0 to 65535")
+		case len(args) == 0 && c.spec.Page+c.spec.Judge != "":
+			return usage.Errorf("--page and --judge need an EVAL")
 		case len(args) == 0:
-			return c.run(ctx, exactPort, exactDBPort)
+			return c.hostProject(ctx)
 		case c.log || c.services != "":
-			return mistakef("--log and --services cannot go with an EVAL")
+			return usage.Errorf("--log and --services cannot go with an EVAL")
 		}
-		return c.runEval(ctx, args[0], map[int]postgres.Listen{
-			environment.APIPort: listenAt(c.port, exactPort, environment.APIPort), environment.DBPort: listenAt(c.dbPort, exactDBPort, environment.DBPort),
-		})
+		return c.hostEval(ctx, args[0])
 	})
-	flags := cmd.Flags()
-	flags.SortFlags = false
-	flags.BoolVar(&c.json, "json", false, "print the URLs and keys as one line of JSON")
-	flags.BoolVar(&c.envLines, "env", false, "print them as NAME=VALUE lines")
-	flags.IntVar(&c.port, "port", 0, "the API's `PORT`, or 0 for any (default: config.toml's or 54321 if that is free, else any)")
-	flags.IntVar(&c.dbPort, "db-port", 0, "the database's `PORT`, likewise (54322)")
-	flags.BoolVar(&c.log, "log", false, "print a line for each request, on stderr")
-	flags.StringVar(&c.services, "services", "", "`WHOSE` servers to run: builtin, real, real-auth or real-postgrest (default builtin)")
-	flags.StringVar(&c.page, "page", "", "the `VERSION` of EVAL's docs page to serve, as for run")
-	flags.StringVar(&c.judge, "judge", "", "the model for EVAL's judge checks, as a `SPEC` (default: JUDGE_MODEL, else pgtrial.yaml's, else none)")
+	c.flags.BoolVar(&c.json, "json", false, "print the URLs and keys as one line of JSON")
+	c.flags.BoolVar(&c.envLines, "env", false, "print them as NAME=VALUE lines")
+	c.flags.IntVar(&c.port, "port", 0, "the API's `PORT`, or 0 for any (default: config.toml's or 54321 if that is free, else any)")
+	c.flags.IntVar(&c.dbPort, "db-port", 0, "the database's `PORT`, likewise (54322)")
+	c.flags.BoolVar(&c.log, "log", false, "print a line for each request, on stderr")
+	c.flags.StringVar(&c.services, "services", "", "`WHOSE` servers to run: builtin, real, real-auth or real-postgrest (default builtin)")
+	c.flags.StringVar(&c.spec.Page, "page", "", "the `VERSION` of EVAL's docs page to serve, as for run")
+	c.flags.StringVar(&c.spec.Judge, "judge", "", "the model for EVAL's judge checks, as a `SPEC` (default: JUDGE_MODEL, else pgtrial.yaml's, else none)")
 	cmd.MarkFlagsMutuallyExclusive("json", "env")
-	a.addWritingFlags(flags)
+	c.writingFlags()
 	return cmd
 }
 
-// listenAt insists on a port that was given, and otherwise prefers the usual one.
-func listenAt(port int, given bool, usual int) postgres.Listen {
-	if !given {
-		port = usual
+// listenAt insists on the port that flag gives, and without one prefers the usual port.
+func (c *hosting) listenAt(flag string, usual int) postgres.Listen {
+	if !c.spec.Given[flag] {
+		return postgres.Listen{TCP: true, Port: usual}
 	}
-	return postgres.Listen{TCP: true, Port: port, Exact: given}
+	port, _ := c.flags.GetInt(flag)
+	return postgres.Listen{TCP: true, Port: port, Exact: true}
 }
 
-func (c *upCommand) run(ctx context.Context, exactPort, exactDBPort bool) error {
-	b, err := c.blueprint()
+func (c *hosting) hostProject(ctx context.Context) error {
+	db, err := c.Database(c.spec.Flags)
 	if err != nil {
 		return err
 	}
-	options := supabase.APIOptions{Port: listenAt(c.port, exactPort, b.project.Config.API.Port).Port, ExactPort: exactPort, BodyBytes: int64(c.config.Limits.BodyBytes)}
-	if options.PostgREST, options.Auth, err = c.programs(); err != nil {
+	port := c.listenAt("port", db.Project.Config.API.Port)
+	options := supabase.APIOptions{Port: port.Port, ExactPort: port.Exact, BodyBytes: int64(c.Config.Limits.BodyBytes)}
+	if options.PostgREST, options.Auth, err = c.FindServices(c.services); err != nil {
 		return err
 	}
-	b.writable, b.listen = true, listenAt(c.dbPort, exactDBPort, b.project.Config.DBPort)
-	ready := make(chan struct{}) // until then, the terminal is not the log's to write to
+	db.Writable, db.Listen = true, c.listenAt("db-port", db.Project.Config.DBPort)
+	ready := make(chan struct{}) // the log waits until the keys have been printed
 	options.Watch = func(e gateway.Entry) {
 		<-ready
 		c.show(e)
 	}
 
-	w, err := c.start(ctx, b)
+	w, err := c.Start(ctx, db)
 	if err != nil {
 		return err
 	}
@@ -110,9 +104,9 @@ func (c *upCommand) run(ctx context.Context, exactPort, exactDBPort bool) error 
 		return err
 	}
 	c.noteIfMoved("API", options.Port, api.URL)
-	c.noteIfMoved("database", b.listen.Port, api.DBURL)
+	c.noteIfMoved("database", db.Listen.Port, api.DBURL)
 	err = c.print(keyValues(api.URL, api.DBURL, api.Keys), map[string]any{})
-	c.progress.Say("Ready. Press Ctrl-C to stop, and to discard the data.")
+	c.Say("Ready. Press Ctrl-C to stop, and to discard the data.")
 	close(ready)
 	if err != nil {
 		return err
@@ -125,47 +119,20 @@ func (c *upCommand) run(ctx context.Context, exactPort, exactDBPort bool) error 
 	}
 }
 
-func (c *upCommand) noteIfMoved(what string, port int, address string) {
+func (c *hosting) noteIfMoved(what string, port int, address string) {
 	if got, err := url.Parse(address); err == nil && port != 0 && got.Port() != strconv.Itoa(port) {
-		c.progress.Say("note: Port %d is in use, so the %s has another.", port, what)
+		c.Say("note: Port %d is in use, so the %s has another.", port, what)
 	}
 }
 
-// show prints a request if --log asks for it, or if only we know why it failed.
-func (c *upCommand) show(e gateway.Entry) {
+// show prints a request if --log asks for it, or if it failed for a reason that the client is not told.
+func (c *hosting) show(e gateway.Entry) {
 	if c.log || e.Cause != "" {
-		c.progress.Say("%d %s %.500s as %s (%.1f ms)", e.Status, e.Method, strings.TrimSuffix(e.Path+"?"+e.Query, "?"), cmp.Or(e.User, e.Role, "anon"), e.DurationMS)
+		c.Say("%d %s %.500s as %s (%.1f ms)", e.Status, e.Method, strings.TrimSuffix(e.Path+"?"+e.Query, "?"), cmp.Or(e.User, e.Role, "anon"), e.DurationMS)
 	}
 	if e.Cause != "" {
-		c.progress.Say("    %.1000s", e.Cause)
+		c.Say("    %.1000s", e.Cause)
 	}
-}
-
-// programs finds the real servers that --services asks for.
-func (c *upCommand) programs() (postgrest, auth string, err error) {
-	find := func(variable, hint string, names ...string) (string, error) {
-		if given := c.env(variable); given != "" {
-			names = []string{given}
-		}
-		for _, name := range names {
-			if path, err := exec.LookPath(name); err == nil {
-				return filepath.Abs(path)
-			}
-		}
-		return "", mistakef("--services: the program %s was not found. Put it on PATH or name it in %s; it comes from %s", names[0], variable, hint)
-	}
-	var errs [2]error
-	services := cmp.Or(c.services, c.env("PGTRIAL_SERVICES"), "builtin")
-	if services == "real" || services == "real-postgrest" {
-		postgrest, errs[0] = find("PGTRIAL_POSTGREST", "github.com/PostgREST/postgrest/releases", "postgrest")
-	}
-	if services == "real" || services == "real-auth" {
-		auth, errs[1] = find("PGTRIAL_AUTH", "github.com/supabase/auth/releases", "auth", "gotrue")
-	}
-	if err := errors.Join(errs[:]...); err != nil || services == "builtin" || postgrest+auth != "" {
-		return postgrest, auth, err
-	}
-	return "", "", mistakef("--services: %s", suggest.Unknown("choice", services, []string{"builtin", "real", "real-auth", "real-postgrest"}))
 }
 
 // keyValues have the Supabase CLI's names.
@@ -179,7 +146,7 @@ func keyValues(apiURL, dbURL string, keys *token.Keys) [][2]string {
 
 // print writes all at once, so that a script that sees one value can use them all.
 // With --json the values are added to object.
-func (c *upCommand) print(values [][2]string, object map[string]any) error {
+func (c *hosting) print(values [][2]string, object map[string]any) error {
 	var text strings.Builder
 	for _, v := range values {
 		if object[v[0]] = v[1]; c.envLines {
@@ -191,6 +158,5 @@ func (c *upCommand) print(values [][2]string, object map[string]any) error {
 	if c.json {
 		return c.printJSON(object)
 	}
-	_, err := fmt.Fprint(c.stdout, text.String())
-	return err
+	return c.printf("%s", &text)
 }

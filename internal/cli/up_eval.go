@@ -5,86 +5,52 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"io"
 	"net"
 	"os"
 	"strings"
-	"time"
 
 	"pgtrial/internal/agent"
 	"pgtrial/internal/agent/environment"
 	"pgtrial/internal/agent/program"
-	"pgtrial/internal/eval"
 	"pgtrial/internal/record"
 	"pgtrial/internal/report"
 	"pgtrial/internal/run"
 	"pgtrial/internal/world/postgres"
 )
 
-// runEval is a trial whose agent is whoever sits at the terminal.
-func (c *upCommand) runEval(ctx context.Context, name string, ports map[int]postgres.Listen) error {
-	e, err := c.evalFolder(name)
-	if err != nil {
-		return err
-	}
-	x := &run.Experiment{Name: "up", Page: c.page}
-	plan := []run.Planned{{Eval: e, Experiment: x, Repeat: 1}}
-	if _, err := plan[0].Page(); err != nil {
-		return mistake{err}
-	}
-	if x.Judge, err = c.loneJudge(c.judge); err != nil {
-		return err
-	}
+// hostEval runs a trial whose agent is whoever sits at the terminal.
+func (c *hosting) hostEval(ctx context.Context, name string) error {
 	bound := map[int]net.Listener{}
-	for usual, want := range ports {
-		if bound[usual], err = postgres.Bind(ctx, want.Port); err == nil {
-			defer bound[usual].Close()
+	for flag, usual := range map[string]int{"port": environment.APIPort, "db-port": environment.DBPort} {
+		want := c.listenAt(flag, usual)
+		listener, err := postgres.Bind(ctx, want.Port)
+		if bound[usual] = listener; err == nil {
+			defer listener.Close()
 		} else if want.Exact {
 			return err
 		}
 	}
-	s := evalSet{evals: []*eval.Eval{e}, asked: true}
-	b, err := c.blueprintFor(s)
-	if err != nil {
-		return err
-	}
-	c.config.Limits.TrialTimeout = eval.Duration(7 * 24 * time.Hour)
-	r, _, stop, err := c.runner(ctx, s, b, 0)
-	if err != nil {
-		return err
-	}
-	defer stop()
-	if err := r.FetchPages(ctx, plan); err != nil {
-		return err
-	}
-	if e.Folder.Local != nil {
-		// It is kept, since a person's work is in it.
-		if x.Workspace, err = os.MkdirTemp("", "pgtrial.workspace."); err != nil {
-			return err
-		}
-		defer c.progress.Say("The workspace is kept. To score it again: pgtrial score %s %s", name, x.Workspace)
-	}
-	x.Agent = agent.Func(func(ctx context.Context, job agent.Job) (agent.Result, error) {
+	t, err := run.Attend(ctx, c.Machine, c.spec, name, agent.Func(func(ctx context.Context, job agent.Job) (agent.Result, error) {
 		job.Env.Ports.Bound = bound
 		return c.attend(ctx, job)
-	})
+	}))
+	if err != nil {
+		return err
+	}
+	return c.printScore(c.prose(), t)
+}
 
-	t, _ := r.Trial(ctx, plan[0])
-	if t.CostUSD = nil; ctx.Err() != nil { // whatever the work cost, we did not see it
-		return ctx.Err()
-	}
-	if c.exit = exitCode([]*record.Trial{t}, true); c.json {
-		return c.printJSON(t)
-	}
-	out := c.stdout
+// prose is where text for a person goes. With --env, stdout has only the variables.
+func (c *hosting) prose() io.Writer {
 	if c.envLines {
-		out = c.stderr
+		return c.stderr
 	}
-	_, err = fmt.Fprint(out, report.Scorecard(t, c.style))
-	return err
+	return c.stdout
 }
 
 // attend shows the job, and waits for Enter. What is typed before that is the answer.
-func (c *upCommand) attend(ctx context.Context, job agent.Job) (agent.Result, error) {
+func (c *hosting) attend(ctx context.Context, job agent.Job) (agent.Result, error) {
 	access, err := job.Env.Open()
 	if err != nil {
 		return agent.Result{}, err
@@ -98,9 +64,9 @@ func (c *upCommand) attend(ctx context.Context, job agent.Job) (agent.Result, er
 		return agent.Result{}, err
 	}
 	if job.Env.Page != nil {
-		c.progress.Say("note: A read of the docs page counts only through the tool fetch_page.")
+		c.Say("note: A read of the docs page counts only through the tool fetch_page.")
 	}
-	c.progress.Say("Ready. Press Enter to score the work, or Ctrl-C to stop.")
+	c.Say("Ready. Press Enter to score the work, or Ctrl-C to stop.")
 
 	typed := make(chan string, 1)
 	go func() {
@@ -117,7 +83,7 @@ func (c *upCommand) attend(ctx context.Context, job agent.Job) (agent.Result, er
 	}
 }
 
-func (c *upCommand) printJob(job agent.Job, access *environment.Access, tools string) error {
+func (c *hosting) printJob(job agent.Job, access *environment.Access, tools string) error {
 	values := append(keyValues(access.APIURL, access.DBURL, access.Keys), [2]string{"MCP_URL", tools})
 	for _, optional := range [][2]string{{"ACCESS_TOKEN", access.Token}, {"WORKSPACE", access.Workspace}} {
 		if optional[1] != "" {
@@ -128,11 +94,7 @@ func (c *upCommand) printJob(job agent.Job, access *environment.Access, tools st
 	if err := c.print(values, map[string]any{"PROMPT": job.Prompt, "MCP_CONFIG": config}); err != nil || c.json {
 		return err
 	}
-	out := c.stdout
-	if c.envLines {
-		out = c.stderr
-	}
 	indented, _ := json.MarshalIndent(config, "", "  ")
-	_, err := fmt.Fprintf(out, "\nThe MCP configuration:\n\n%s\n\nThe prompt:\n\n%s\n\n", indented, report.Inert(job.Prompt))
+	_, err := fmt.Fprintf(c.prose(), "\nThe MCP configuration:\n\n%s\n\nThe prompt:\n\n%s\n\n", indented, report.Inert(job.Prompt))
 	return err
 }

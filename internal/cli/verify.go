@@ -2,23 +2,19 @@ package cli
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/spf13/cobra"
 
-	"pgtrial/internal/eval"
+	"pgtrial/internal/run"
 	"pgtrial/internal/verify"
 )
 
-type verifyCommand struct {
-	*app
-	evalSet
-	judge                        string
-	json, quick, strict, verbose bool
+type verifying struct {
+	command
+	quick, strict, verbose bool
 }
 
-func (a *app) verifyCommand() *cobra.Command {
-	c := &verifyCommand{app: a}
+func verifyCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "verify [PATH...]",
 		Short: "Attack an eval's checks, with no model",
@@ -32,51 +28,35 @@ PATH is as for run. Without one, the evals are those that pgtrial.yaml names, el
 		Example: `  pgtrial verify
   pgtrial verify evals/my-eval --quick
   pgtrial verify --suite core --judge claude`,
-		RunE: a.action(c.run),
 	}
-	flags := cmd.Flags()
-	flags.SortFlags = false
-	c.evalSet.addFlags(flags)
-	flags.StringVar(&c.judge, "judge", "", "a judge to try on the solutions and sample answers, as a `SPEC`; without one its checks are left out")
-	flags.BoolVar(&c.quick, "quick", false, "leave out the mutants, and the other regime of default grants")
-	flags.BoolVar(&c.strict, "strict", false, "fail on a warning too")
-	flags.BoolVarP(&c.verbose, "verbose", "v", false, "list every mutant, and not only the blind spots")
-	flags.BoolVar(&c.json, "json", false, "print each case as a line of JSON")
-	a.addFlags(flags)
+	c := new(verifying)
+	c.define(a, cmd, c.verify)
+	c.evalFlags()
+	c.flags.StringVar(&c.spec.Judge, "judge", "", "a judge to try on the solutions and sample answers, as a `SPEC`; without one its checks are left out")
+	c.flags.BoolVar(&c.quick, "quick", false, "leave out the mutants, and the other regime of default grants")
+	c.flags.BoolVar(&c.strict, "strict", false, "fail on a warning too")
+	c.flags.BoolVarP(&c.verbose, "verbose", "v", false, "list every mutant, and not only the blind spots")
+	c.flags.BoolVar(&c.json, "json", false, "print each case as a line of JSON")
+	c.worldFlags()
 	return cmd
 }
 
-func (c *verifyCommand) run(ctx context.Context, paths []string) error {
-	if err := c.load(c.config, paths, eval.AllSuites); err != nil {
-		return err
-	}
-	judge, err := (&models{app: c.app}).judge(choice{c.judge, "--judge"})
+func (c *verifying) verify(ctx context.Context, paths []string) error {
+	c.spec.Paths = paths
+	plan, judge, err := run.PlanEvals(c.Machine, c.spec)
 	if err != nil {
 		return err
 	}
-	b, err := c.blueprintFor(c.evalSet)
-	if err != nil {
+	defer plan.Close()
+	if err := plan.Start(ctx); err != nil {
 		return err
 	}
-	r, _, stop, err := c.runner(ctx, c.evalSet, b, 0)
-	if err != nil {
-		return err
-	}
-	defer stop()
-
 	var tally verify.Tally
-	err = verify.Run(ctx, r, c.evals, verify.Options{Judge: judge, Quick: c.quick}, func(cases []verify.Case) error {
-		tally.Add(cases)
-		if !c.json {
-			_, err := fmt.Fprint(c.stdout, verify.Describe(cases, c.style, c.verbose))
-			return err
+	err = verify.Run(ctx, plan.Runner, plan.Evals, verify.Options{Judge: judge, Quick: c.quick}, func(cases []verify.Case) error {
+		if tally.Add(cases); c.json {
+			return printLines(c.app, cases)
 		}
-		for _, found := range cases {
-			if err := c.printJSON(found); err != nil {
-				return err
-			}
-		}
-		return nil
+		return c.printf("%s", verify.Describe(cases, c.style, c.verbose))
 	})
 	if err != nil {
 		return err
@@ -88,9 +68,8 @@ func (c *verifyCommand) run(ctx context.Context, paths []string) error {
 		c.exit = exitUnmeasured
 	}
 	if c.json {
-		c.progress.Say("%s", tally.String())
+		c.Say("%s", tally.String())
 		return nil
 	}
-	_, err = fmt.Fprintf(c.stdout, "\n%s\n", tally.String())
-	return err
+	return c.printf("\n%s\n", tally.String())
 }

@@ -3,17 +3,15 @@ package remote
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/riverqueue/river"
 	"github.com/riverqueue/river/riverdriver/riverpgxv5"
-)
 
-// ErrCap is returned by Collect when it left trials out for lack of money.
-var ErrCap = errors.New("the cost cap was reached")
+	"pgtrial/internal/run"
+)
 
 // mostLosses keeps a trial that kills its worker from killing them all.
 const mostLosses = 3
@@ -42,7 +40,7 @@ type progress struct {
 }
 
 // Collect has the trials run, in order, and returns when each has ended, the cap is reached or ctx ends.
-// The error may be an Objection.
+// The error may be an Objection, or run.ErrCostCap.
 func (c *Coordinator) Collect(ctx context.Context, keys []Key, to Collector) (err error) {
 	l := &collection{Coordinator: c, Collector: to, keys: keys, pending: map[Key]*progress{}, reaped: map[Key]string{}}
 	if l.river, err = river.NewClient(riverpgxv5.New(c.pool), &river.Config{Schema: schema, Logger: silent}); err != nil {
@@ -84,7 +82,7 @@ func (l *collection) step(ctx context.Context, beaten bool) (done bool, err erro
 		_ = l.attend(ctx) // to tell of what has happened since the last beat; nothing can stop the run now
 		return true, nil
 	case capped:
-		return false, final{ErrCap}
+		return false, final{run.ErrCostCap}
 	case l.unposted:
 		err = l.post(ctx)
 		l.unposted = err != nil

@@ -1,8 +1,7 @@
-package cli
+package remote
 
 import (
 	"bytes"
-	"encoding/json"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -13,10 +12,12 @@ import (
 
 	"pgtrial/evals"
 	"pgtrial/internal/agent/model"
+	"pgtrial/internal/base/usage"
 	"pgtrial/internal/eval"
 	"pgtrial/internal/eval/page"
 	"pgtrial/internal/record"
 	"pgtrial/internal/run"
+	"pgtrial/internal/run/machine"
 	"pgtrial/internal/run/remote/bundle"
 	"pgtrial/internal/run/store"
 	"pgtrial/internal/supabase/project"
@@ -27,7 +28,7 @@ import (
 // order is a run as it goes through a queue. Anyone who can write there can forge one, so it has
 // no field for a key, a server, a program or a place on the worker's disk.
 type order struct {
-	Meta   *store.Meta  // as planned, with no world and no secret
+	Meta   *record.Meta // as planned, with no world and no secret
 	Files  bundle.Files // those that the evals and projects are read from
 	Places []eval.Place // nil for the built-in evals
 
@@ -35,10 +36,11 @@ type order struct {
 	Grants    world.Grants
 	TokenHook *bool
 	Prices    model.Prices
+	Limits    eval.Limits
 
-	Experiments      []orderedExperiment
-	Judge, JudgeFrom string
-	Pages            map[string]page.Version // the live ones, by URL
+	Experiments []orderedExperiment
+	Judge       machine.Setting
+	Pages       map[string]page.Version // the live ones, by URL
 }
 
 type orderedProject struct {
@@ -63,90 +65,89 @@ type outcome struct {
 
 func guarded(x *eval.Experiment) bool { return x.Own() || len(x.Servers)+len(x.Hosts) > 0 }
 
-// order packs the run. r has fetched its live pages.
-func (c *runCommand) order(planned *store.Meta, b blueprint, r *run.Runner) (o *order, err error) {
-	judge := c.judgeChoice()
-	o = &order{Files: bundle.Files{}, Grants: b.grants, TokenHook: c.config.TokenHook, Prices: c.config.Prices, Judge: judge.value, JudgeFrom: judge.from, Pages: r.LivePages()}
-	bare := *planned
-	bare.Settings.Flags = nil
-	if o.Meta, err = store.Cleaned(c.secrets, &bare); err != nil {
+// pack makes the order for a plan whose live pages have been fetched.
+func pack(p *run.RunPlan, planned record.Meta) (o *order, err error) {
+	config := p.Machine.Config
+	o = &order{
+		Files: bundle.Files{}, Grants: p.Database.Grants, TokenHook: config.TokenHook, Prices: config.Prices,
+		Limits: config.Limits, Judge: p.Judge, Pages: p.Runner.LivePages(),
+	}
+	planned.Settings.Flags = nil
+	if o.Meta, err = store.Cleaned(p.Machine.Secrets, &planned); err != nil {
 		return nil, err
 	}
-	for i := 0; i < len(c.evals) && len(c.paths) > 0; i++ {
-		place, err := eval.PlaceOf(c.evals[i])
+	for i := 0; i < len(p.Evals) && len(p.Spec.Paths) > 0; i++ {
+		place, err := eval.PlaceOf(p.Evals[i])
 		if o.Places = append(o.Places, place); err != nil {
 			return nil, err
 		}
 	}
-	if p := b.project; p != nil {
-		if o.Project = (&orderedProject{Name: p.Name, Hash: p.Hash()}); !eval.IsBuiltIn(p) {
-			abs, err := filepath.Abs(p.Name)
+	if used := p.Database.Project; used != nil {
+		if o.Project = (&orderedProject{Name: used.Name, Hash: used.Hash()}); !eval.IsBuiltIn(used) {
+			abs, err := filepath.Abs(used.Name)
 			if o.Project.Path = path.Join(".", abs); err != nil {
 				return nil, err
 			}
 		}
 	}
-	for i, given := range c.given {
-		x := orderedExperiment{Guarded: guarded(given), Name: o.Meta.Experiments[i].Name, Effort: given.Effort, System: given.System, Page: c.experiments[i].Page, Judge: given.Judge}
+	for i, given := range p.Chosen {
+		x := orderedExperiment{
+			Guarded: guarded(given), Name: o.Meta.Experiments[i].Name,
+			Effort: given.Effort, System: given.System, Page: p.Experiments[i].Page, Judge: given.Judge,
+		}
 		if !x.Guarded {
 			x.Agent, x.Model = given.Agent, given.Model
 		}
-		for _, s := range c.experiments[i].Skills {
+		for _, s := range p.Experiments[i].Skills {
 			kept := &bundle.Recorder{From: s.Files, Files: bundle.Files{}}
-			if _, err := workspace.Load(kept, int64(c.config.Limits.SuiteBytes)); err != nil {
+			if _, err := workspace.Load(kept, int64(config.Limits.SuiteBytes)); err != nil {
 				return nil, err
 			}
 			x.Skills = append(x.Skills, kept.Files)
 		}
 		o.Experiments = append(o.Experiments, x)
 	}
-	// To read the files as a worker will is the way to find all that it needs.
-	if _, _, err := o.read(&bundle.Recorder{From: os.DirFS("/"), Files: o.Files}); err != nil {
-		return nil, mistakef("--queue: the evals cannot be sent: %w", err)
+	// Reading the files as a worker will, through a recorder, finds all that the worker needs.
+	if _, err := o.read(&bundle.Recorder{From: os.DirFS("/"), Files: o.Files}); err != nil {
+		return nil, usage.Errorf("--queue: the evals cannot be sent: %w", err)
 	}
 	return o, nil
 }
 
-// read makes the evals and the project from root, and sees that they are those that were planned.
-func (o *order) read(root fs.FS) (s evalSet, b blueprint, err error) {
-	config := eval.Config{TokenHook: o.TokenHook}
-	if err := json.Unmarshal(o.Meta.Settings.Limits, &config.Limits); err != nil {
-		return s, b, err
+// read loads the evals and the project from root, and sees that they are those that were planned.
+func (o *order) read(root fs.FS) (in run.Inputs, err error) {
+	config := eval.Config{Limits: o.Limits, TokenHook: o.TokenHook}
+	in.Judge, in.Folders, in.Database.Grants = o.Judge, o.folders(), o.Grants
+	planned, ids := map[string]record.Eval{}, []string{}
+	for _, e := range o.Meta.Evals {
+		planned[e.ID], ids = e, append(ids, e.ID)
 	}
-	if s.evals, err = eval.Reload(root, o.Places, config.Limits); err == nil && o.Places == nil {
-		var ids []string
-		for _, e := range o.Meta.Evals {
-			ids = append(ids, e.ID)
-		}
-		s.evals, err = eval.BuiltIn(nil, ids, config.Limits)
+	if in.Evals, err = eval.Reload(root, o.Places, config.Limits); err == nil && o.Places == nil {
+		in.Evals, err = eval.BuiltIn(nil, ids, config.Limits)
 	}
 	if err != nil {
-		return s, b, err
+		return in, err
 	}
-	s.paths, b.grants = o.Meta.Settings.Paths, o.Grants
-	if !slices.Contains([]world.Grants{"", world.OpenGrants, world.ClosedGrants}, b.grants) {
-		return s, b, fmt.Errorf("grants are open or closed, not %q", b.grants)
+	if !slices.Contains([]world.Grants{"", world.OpenGrants, world.ClosedGrants}, o.Grants) {
+		return in, fmt.Errorf("grants are open or closed, not %q", o.Grants)
 	}
-	if b.project, err = o.Project.read(root); err != nil {
-		return s, b, err
+	used, err := o.Project.read(root)
+	if in.Database.Project = used; err != nil {
+		return in, err
 	}
-	if applyTokenHook(config, b.project); b.project != nil && b.project.Hash() != o.Project.Hash {
-		return s, b, fmt.Errorf("the project %s is not what it was when the run was planned", o.Project.Name)
+	if config.ApplyTokenHook(used); used != nil && used.Hash() != o.Project.Hash {
+		return in, fmt.Errorf("the project %s is not what it was when the run was planned", o.Project.Name)
 	}
-	planned := map[string]store.Eval{}
-	for _, e := range o.Meta.Evals {
-		planned[e.ID] = e
-	}
-	for _, e := range s.evals {
-		applyTokenHook(config, e.Project)
-		if was := planned[e.ID]; was.Hash != e.Hash() || was.Start != run.StartHash(e) || b.project == nil && e.InRunsProject() {
-			return s, b, fmt.Errorf("the eval %s is not what it was when the run was planned", e.ID)
+	for _, e := range in.Evals {
+		config.ApplyTokenHook(e.Project)
+		if was := planned[e.ID]; was.Hash != e.Hash() || was.Start != run.StartHash(e) || used == nil && e.InRunsProject() {
+			return in, fmt.Errorf("the eval %s is not what it was when the run was planned", e.ID)
 		}
 	}
-	return s, b, nil
+	return in, nil
 }
 
-// folders are where the evals lie on the coordinator's disk.
+// folders are where the evals lie on the coordinator's disk. A worker from the same image has them there too.
 func (o *order) folders() (dirs []string) {
 	for _, p := range o.Places {
 		dir := "/" + p.Path
@@ -173,7 +174,7 @@ func (p *orderedProject) read(root fs.FS) (*project.Project, error) {
 	return nil, fmt.Errorf("there is no built-in project %s", p.Name)
 }
 
-// holder names a part of the order that has the secret in it, or is empty. To mask it would change the eval.
+// holder names a part of the order that has the secret in it, or is empty. Masking the secret would change the eval.
 func (o *order) holder(secret string) string {
 	const shortest = 9 // a shorter password is also an ordinary word
 	if len(secret) < shortest {

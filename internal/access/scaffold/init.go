@@ -1,0 +1,208 @@
+package scaffold
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+
+	"pgtrial/internal/access/audit"
+	"pgtrial/internal/agent"
+	"pgtrial/internal/base/textfile"
+	"pgtrial/internal/base/usage"
+	"pgtrial/internal/eval"
+	"pgtrial/internal/record"
+	"pgtrial/internal/report"
+	"pgtrial/internal/run"
+	"pgtrial/internal/run/machine"
+	"pgtrial/internal/supabase/localdev"
+	"pgtrial/internal/world"
+	"pgtrial/internal/world/sqltext"
+	"pgtrial/internal/world/workspace"
+)
+
+// The files that Init writes, besides pgtrial.yaml.
+const (
+	tasksFile = "evals/tasks.yaml"
+	matrixDir = "evals/access"
+)
+
+// Setup is what Init did, and what the user can do next.
+type Setup struct {
+	Kept, Wrote []string
+	Checks      string // the access eval's file of checks; empty if there is no such eval
+	Score, Run  string // the commands that score that eval, and that run the tasks
+}
+
+// initializer is one call of Init.
+type initializer struct {
+	*machine.Machine
+	target   machine.Audit
+	hookless bool // the project names a token hook that it lacks
+}
+
+// Init writes pgtrial.yaml and a first suite in the current folder: all that is missing of them, or nothing.
+func Init(ctx context.Context, m *machine.Machine, flags machine.AuditFlags) (s Setup, err error) {
+	if flags.Attach {
+		return s, usage.Errorf("init makes rows, so it cannot go with --attach; supabase db pull makes a project from a database")
+	}
+	c := &initializer{Machine: m}
+	if c.target, err = m.ReadAudit(flags); err != nil {
+		return s, err
+	}
+	name := c.target.Database.Project.Name
+	s.Score, s.Run = fmt.Sprintf("pgtrial score %s %s", matrixDir, report.ShellWord(filepath.Join(name, ".."))), "pgtrial run"
+
+	// The tasks and their rows are a pair, so neither is written without the other.
+	wantTasks, wantMatrix := !textfile.Exists(tasksFile, eval.SeedOf(tasksFile)), !textfile.Exists(matrixDir)
+	if abs, _ := filepath.Abs(name); wantMatrix && filepath.Base(abs) != localdev.Folder {
+		m.Say("note: %s was not written, since score needs the project's folder to be named %s.", matrixDir, localdev.Folder)
+		wantMatrix = false
+	}
+	var files []File
+	if wantTasks || wantMatrix {
+		if files, err = c.derive(ctx, wantTasks, wantMatrix, s.Score); err != nil {
+			return s, err
+		}
+	}
+	if !textfile.Exists(eval.ConfigFile) {
+		files = slices.Insert(files, 0, File{Path: eval.ConfigFile, Text: c.config()})
+	} else {
+		if !slices.Contains(m.Config.Evals, tasksFile) {
+			s.Run += " " + tasksFile
+		}
+		if c.target.Dir != m.Config.Project && (flags.Project != "" || m.Env("PGTRIAL_PROJECT") == "") {
+			s.Run += " --project " + report.ShellWord(c.target.Dir)
+		}
+	}
+
+	for _, path := range []string{eval.ConfigFile, tasksFile, eval.SeedOf(tasksFile), matrixDir} {
+		if textfile.Exists(path) {
+			s.Kept = append(s.Kept, path)
+		}
+	}
+	if err := Write(ctx, files); err != nil {
+		return s, cmp.Or(ctx.Err(), usage.Mark(err))
+	}
+	for _, file := range files {
+		s.Wrote = append(s.Wrote, file.Path)
+	}
+	if textfile.Exists(matrixDir) {
+		s.Checks = filepath.Join(matrixDir, eval.ChecksFile)
+	}
+	return s, nil
+}
+
+func (c *initializer) config() string {
+	config := Config(c.target.Dir, tasksFile)
+	if grants := c.target.Database.Grants; grants != "" {
+		config += fmt.Sprintf("\n# The default grants of new tables.\ngrants: %s\n", grants)
+	}
+	if c.hookless {
+		config += fmt.Sprintf("\ntoken_hook: false %s\n", NoHookReason)
+	}
+	return config
+}
+
+// startAgain starts another world of the project, from the cache, and prints nothing.
+func (c *initializer) startAgain(ctx context.Context, writable bool, seed *sqltext.File) (*world.World, error) {
+	db := c.target.Database.WithSeed(seed)
+	o, err := c.Options(ctx, db, db.Project.Config.MajorVersion)
+	if err != nil {
+		return nil, err
+	}
+	o.Writable, o.Fresh, o.Progress = writable, false, nil
+	return world.Start(ctx, o)
+}
+
+// derive measures the project, and makes the tasks and the access eval from what it finds.
+func (c *initializer) derive(ctx context.Context, wantTasks, wantMatrix bool, score string) (files []File, err error) {
+	w, err := c.StartAudit(ctx, c.target)
+	if err != nil {
+		return nil, err
+	}
+	defer w.Close()
+	ground, notes, err := audit.Lay(ctx, w, c.target.Options)
+	if err != nil {
+		return nil, err
+	}
+	defer ground.Close()
+	c.Note(notes...)
+	if c.hookless = c.target.Options.Config.Auth.TokenHook != nil && ground.Config.Auth.TokenHook == nil; c.hookless {
+		c.target.Database.Project.Config = ground.Config
+	}
+	basis := Basis{Config: ground.Config, SignUp: ground.SignUp, Markers: ground.Markers, NoTokenHook: c.hookless}
+	if c.target.Rows == nil { // users who came from those rows are not there when the project is scored
+		basis.Seeded = ground.Distinct(ctx)
+	}
+	tasks, seed := Derive(ctx, ground)
+	if ground.Err() != nil {
+		return nil, ground.Err()
+	}
+
+	if wantTasks {
+		if c.target.Rows != nil {
+			seed = fmt.Sprintf("-- From %s.\n%s\n;\n\n%s", filepath.Base(c.target.Rows.Shown), c.target.Rows.Text, seed)
+		}
+		seedFile := &sqltext.File{Shown: eval.SeedOf(tasksFile), Path: filepath.Base(eval.SeedOf(tasksFile)), Text: seed}
+		if tasks, err = c.prove(ctx, tasks, seedFile); err != nil {
+			return nil, err
+		}
+		files = []File{{Path: tasksFile, Text: Tasks(tasks, seedFile.Path)}, {Path: seedFile.Shown, Text: seed}}
+	}
+	if !wantMatrix {
+		return files, nil
+	}
+	fresh, err := c.startAgain(ctx, true, nil)
+	if err != nil {
+		return nil, err
+	}
+	defer fresh.Close()
+	checks, err := Matrix(ctx, fresh, basis)
+	if noUsers, ok := errors.AsType[*NoUsersError](err); ok {
+		c.Say("note: %s was not written, since %s.", matrixDir, noUsers)
+		return files, nil
+	}
+	return append(files,
+		File{Path: filepath.Join(matrixDir, eval.PromptFile), Text: fmt.Sprintf(MatrixPrompt, score)},
+		File{Path: filepath.Join(matrixDir, eval.ChecksFile), Text: checks}), err
+}
+
+// prove keeps the tasks whose own solutions pass, on the project with the seed.
+func (c *initializer) prove(ctx context.Context, tasks []*Task, seed *sqltext.File) (proved []*Task, err error) {
+	w, err := c.startAgain(ctx, false, seed)
+	if err != nil {
+		return nil, err
+	}
+	defer w.Close()
+	load := func(tasks ...*Task) ([]*eval.Eval, error) {
+		return eval.LoadFS(workspace.Files{"tasks.yaml": workspace.NewFile(Tasks(tasks, ""))}, "evals", c.Config.Limits)
+	}
+	evals, err := load(tasks...)
+	if err != nil {
+		return nil, err
+	}
+	r, err := run.New(ctx, w, evals, c.Config.Limits)
+	if err != nil {
+		return nil, err
+	}
+	reference := &run.Experiment{Name: "reference", Scripted: true, Agent: agent.Reference{}}
+	for i, task := range tasks {
+		t, _ := r.Trial(ctx, run.Planned{Eval: evals[i], Experiment: reference})
+		if t.Status == record.Unmeasured && task.Unstate() {
+			again, err := load(task)
+			if err != nil {
+				return nil, err
+			}
+			t, _ = r.Trial(ctx, run.Planned{Eval: again[0], Experiment: reference})
+		}
+		if t.Status == record.Pass {
+			proved = append(proved, task)
+		} else if ctx.Err() == nil {
+			c.Say("note: The task %s was left out, since its own solution does not pass: %.300s", task.ID, t.Detail)
+		}
+	}
+	return proved, ctx.Err()
+}

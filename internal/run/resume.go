@@ -1,0 +1,125 @@
+package run
+
+import (
+	"slices"
+	"strconv"
+
+	"pgtrial/internal/base/usage"
+	"pgtrial/internal/eval"
+	"pgtrial/internal/eval/page"
+	"pgtrial/internal/record"
+	"pgtrial/internal/report"
+	"pgtrial/internal/run/store"
+)
+
+// takeUp locks the run that the spec resumes, if there is one, and completes the spec from it.
+func (p *RunPlan) takeUp() error {
+	s, runs := &p.Spec, store.Reader(p.Machine.Say)
+	if s.Resume == "" {
+		return nil
+	} else if s.Given["out"] {
+		return usage.Errorf("--resume adds to the run's own folder, so it cannot go with --out")
+	}
+	dir, err := runs.Find(s.Resume)
+	if err == nil {
+		p.folder, p.Resumed, err = store.Resume(dir, p.Machine.Secrets)
+	}
+	if err != nil {
+		return usage.Errorf("--resume: %w", err)
+	}
+	runs.Notices(p.Resumed)
+	meta := p.Resumed.Meta
+	if words := UntrustedFlags(meta, s.Given); words != "" {
+		return usage.Errorf("--resume: a run's files cannot name a program to start or a server to call, "+
+			"since they may come from anyone. If you trust what %s had, give it again:%s", dir, words)
+	}
+	if meta.Rescored != nil {
+		s.Rescore = meta.Rescored.Run
+	}
+	return p.repeat(meta, meta.Settings.Flags)
+}
+
+// repeat takes from a stored run its evals, unless the user gave paths, and those of its flags.
+func (p *RunPlan) repeat(meta *record.Meta, flags map[string][]string) error {
+	if p.Spec.Stored = true; len(p.Spec.Paths) == 0 {
+		p.Spec.Paths = meta.Settings.Paths
+	}
+	if err := p.Spec.adopt(flags); err != nil {
+		return err
+	}
+	return p.Machine.Configure(p.Spec.Flags)
+}
+
+// UntrustedFlags returns, as words for a shell, those of a run's flags that name a program to start or a server to
+// call, and are not among given. A stored run may come from anyone, so only the user can give those.
+func UntrustedFlags(meta *record.Meta, given map[string]bool) (words string) {
+	add := func(name string, untrusted func(value string) bool) {
+		if values := meta.Settings.Flags[name]; !given[name] && slices.ContainsFunc(values, untrusted) {
+			for _, value := range values {
+				words += " --" + name + " " + report.ShellWord(value)
+			}
+		}
+	}
+	add("agent", func(spec string) bool { return (&eval.Experiment{Agent: spec}).Own() })
+	add("postgres", func(setting string) bool {
+		_, notAVersion := strconv.Atoi(setting)
+		return setting != "" && notAVersion != nil
+	})
+	return words
+}
+
+// dropFinished keeps the trials that are missing or unmeasured, as their next attempts.
+func (p *RunPlan) dropFinished() {
+	done := byKey(p.Resumed.Trials)
+	// An agent's name can be its command or its URL, and is stored without any secret in that.
+	names := map[*Experiment]string{}
+	for i, x := range p.Experiments {
+		names[x] = p.Resumed.Meta.Experiments[i].Name
+	}
+	var missing, again []Planned
+	for _, planned := range p.Trials {
+		if t := done[record.Key{Eval: planned.Eval.ID, Experiment: names[planned.Experiment], Repeat: planned.Repeat}]; t == nil {
+			missing = append(missing, planned)
+		} else if t.Status == record.Unmeasured {
+			planned.Earlier = t.Attempt
+			again = append(again, planned)
+		}
+	}
+	// The missing come first, so that a trial that stays unmeasured does not use up the cost cap each time.
+	p.Trials = slices.Concat(missing, again)
+	p.Machine.Say("Resuming %s: %d trials are done, %d are missing and %d are unmeasured.",
+		p.Resumed.Dir, len(done)-len(again), len(missing), len(again))
+	if p.Spec.MaxCostUSD > 0 && len(p.Trials) > 0 {
+		p.Machine.Say("This command stops after spending $%g; --max-cost gives another cap.", p.Spec.MaxCostUSD)
+	}
+}
+
+func byKey(trials []*record.Trial) map[record.Key]*record.Trial {
+	keyed := map[record.Key]*record.Trial{}
+	for _, t := range trials {
+		keyed[t.Key()] = t
+	}
+	return keyed
+}
+
+// CheckResume refuses to add trials that would be unlike those of the resumed run. now describes the new ones.
+func (p *RunPlan) CheckResume(now *record.Meta) error {
+	now, err := store.AsStored(p.folder, now)
+	if err != nil {
+		return err
+	}
+	var found []string
+	for _, t := range p.Resumed.Trials {
+		if t.Page != nil && t.Page.Version == page.Live && p.Runner != nil {
+			note := "the live page " + t.Page.URL + " has changed"
+			if hash, fetched := p.Runner.LiveHash(t.Page.URL); fetched && hash != t.Page.SHA256 && !slices.Contains(found, note) {
+				found = append(found, note)
+			}
+		}
+	}
+	if found = append(found, store.Differences(p.Resumed.Meta, now)...); len(found) == 0 {
+		return nil
+	}
+	return usage.Errorf("%s cannot be resumed, since its trials would not be alike:%s\nUndo that, or start a new run",
+		p.Resumed.Dir, store.Listed(found))
+}
