@@ -64,25 +64,51 @@ func (t *table) narrowTo(before *table) {
 
 // readRows fills in the tables' content. since is a snapshot's nextXID, or empty.
 func readRows(ctx context.Context, db Inspector, tables []*table, since string) error {
-	for some := range slices.Chunk(tables, tablesAtOnce) {
-		queries := each(some, func(_ int, t *table) string { return "(" + t.query(since) + ")" })
-		var contents []content
-		if err := db.Inspect(ctx, &contents, "select pg_catalog.array_to_json(array["+queries+"])"); err != nil {
-			return fmt.Errorf("reading the rows of %s: %w", each(some, func(_ int, t *table) string { return t.Name }), err)
-		}
-		for i, t := range some {
-			t.content = contents[i]
+	// Planning a table's query takes longer than running it, and most of the platform's tables are empty.
+	hasRows, err := askEach[bool](ctx, db, tables, (*table).hasRows)
+	if err != nil {
+		return err
+	}
+	var filled []*table
+	for i, t := range tables {
+		none := digest{Values: make([]json.Number, len(t.Columns)), Anchored: make([]json.Number, len(t.Columns))}
+		t.content = content{All: none, Old: none, Rows: [][]*string{}}
+		if hasRows[i] {
+			filled = append(filled, t)
 		}
 	}
-	return nil
+	contents, err := askEach[content](ctx, db, filled, func(t *table) string { return t.query(since) })
+	for i, found := range contents {
+		filled[i].content = found
+	}
+	return err
+}
+
+// askEach returns the one value of each table's query, in the order of tables.
+func askEach[T any](ctx context.Context, db Inspector, tables []*table, query func(*table) string) (all []T, _ error) {
+	for some := range slices.Chunk(tables, tablesAtOnce) {
+		queries := each(some, func(_ int, t *table) string { return "(" + query(t) + ")" })
+		var found []T
+		if err := db.Inspect(ctx, &found, "select pg_catalog.array_to_json(array["+queries+"])"); err != nil {
+			return nil, fmt.Errorf("reading the rows of %s: %w", each(some, func(_ int, t *table) string { return t.Name }), err)
+		}
+		all = append(all, found...)
+	}
+	return all, nil
+}
+
+// hasRows returns a query for whether t has any row.
+func (t *table) hasRows() string {
+	query := "select false"
+	for _, source := range t.Sources {
+		query += " or exists (select from only " + source + ")"
+	}
+	return query
 }
 
 // query returns SQL for t's content. It prints values with concat, since a cast to text or JSON could run a function of the
 // project's.
 func (t *table) query(since string) string {
-	if len(t.Sources) == 0 {
-		return `select '{"rows": []}'::json`
-	}
 	cells := each(t.Columns, func(_ int, name string) string {
 		return fmt.Sprintf(`case when pg_catalog.num_nulls(%[1]s) = 0 then pg_catalog.concat(%[1]s) collate "C" end`, pgx.Identifier{name}.Sanitize())
 	})
