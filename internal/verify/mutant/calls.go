@@ -2,13 +2,14 @@ package mutant
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"slices"
 	"strings"
 
 	"pgtrial/internal/base/quote"
+	"pgtrial/internal/base/value"
 )
 
 const (
@@ -61,8 +62,14 @@ func (o *oracle) arguments(u *User, f *function, p parameter, used []*table) (ar
 			}
 		}
 		if len(rows) > 0 && (strings.HasPrefix(p.Type.Name, "json") || p.Type.Category == "C") {
-			whole, _ := json.Marshal(rows[0].values) // only strings
-			named = append(named, string(whole))
+			// The function may take a row that exists, a new one, or a list of new ones.
+			fresh := maps.Clone(rows[0].values)
+			for _, c := range t.Columns {
+				if c.Automatic {
+					delete(fresh, c.Name)
+				}
+			}
+			named = append(named, value.Text(rows[0].values), value.Text(fresh), value.Text([]any{fresh}))
 		}
 	}
 	for _, each := range o.Users {
@@ -79,8 +86,8 @@ func (o *oracle) arguments(u *User, f *function, p parameter, used []*table) (ar
 	if p.Type.Category == "S" {
 		stated = distinct(4, stated, constants(body, ""))
 	}
-	for _, value := range distinct(maxChoices, distinct(6, named), stated, p.Type.examples(), distinct(4, users), keys) {
-		literal := quote.SQL(value)
+	for _, text := range distinct(maxChoices, distinct(6, named), stated, p.Type.examples(), distinct(4, users), keys, named) {
+		literal := quote.SQL(text)
 		if p.Type.Array {
 			literal = "array[" + literal + "]"
 		} else if p.Type.Category == "C" {

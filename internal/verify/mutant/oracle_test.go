@@ -123,6 +123,7 @@ func TestFind(t *testing.T) {
 		"emptied:colours":                          "every row of colours is gone",
 		"using-true:posts:reads":                   "a visitor can read a row of posts with another published",
 		"signed-in:card_detail":                    "a signed-in stranger can use card_detail()",
+		"revoked:add_posts:execute":                "a visitor can no longer use add_posts()",
 		"rls-off:impossible":                       "no row could be made for impossible",
 	} {
 		if says[name] != want {

@@ -68,3 +68,8 @@ create policy reads on posts for select using (published);
 create function card_detail(wanted text, card uuid) returns text language sql stable security definer set search_path = '' as $$
   select title from private.cards where wanted = 'full title' and id = card and owner_id = auth.uid()
 $$;
+
+-- It takes only a list of rows.
+create function add_posts(items jsonb) returns void language sql security definer set search_path = '' as $$
+  insert into public.posts (title) select title from jsonb_populate_recordset(null::public.posts, items)
+$$;
