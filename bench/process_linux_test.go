@@ -46,7 +46,7 @@ func (p process) run(b *testing.B, during func(pid int)) (cpu time.Duration) {
 // memory is the most that a process, and it with its descendants, have been seen to hold.
 type memory struct{ ownKB, allKB int }
 
-// sample returns what process.run takes. With no pause it takes a core.
+// sample returns a function for process.run to call, which measures memory and then pauses. With no pause it uses a whole core.
 func (m *memory) sample(pause time.Duration) func(pid int) {
 	return func(pid int) {
 		own, all := treeKB(pid)
@@ -62,7 +62,7 @@ func (m *memory) report(b *testing.B) {
 
 var proportionalSize = regexp.MustCompile(`(?m)^Pss:\s+(\d+) kB`)
 
-// treeKB counts a shared page once.
+// treeKB returns the memory of a process, and of it with its descendants. A shared page counts once.
 func treeKB(pid int) (own, all int) {
 	raw, _ := os.ReadFile(fmt.Sprintf("/proc/%d/smaps_rollup", pid))
 	if match := proportionalSize.FindSubmatch(raw); match != nil {

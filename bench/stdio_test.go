@@ -45,7 +45,7 @@ func BenchmarkStdio(b *testing.B) {
 	b.ReportMetric(b.Elapsed().Seconds()*1000/float64(b.N*calls), "ms/call")
 }
 
-// BenchmarkBareTransaction is what Stdio cannot be faster than: its query as its user, in one
+// BenchmarkBareTransaction gives a lower bound for BenchmarkStdio: the same query as the same user, in one
 // round trip to PostgreSQL, with no guard.
 func BenchmarkBareTransaction(b *testing.B) {
 	w := worldtest.Start(b, worldtest.Acme(b))

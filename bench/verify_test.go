@@ -9,7 +9,7 @@ import (
 )
 
 // BenchmarkVerify times the whole process on the strict habit tracker, from a warm cache. Its time
-// covers the solutions, the baselines and the other regime of grants too, so the rates are floors.
+// covers the solutions, the baselines and the run with the other default grants too, so the rates are lower bounds.
 func BenchmarkVerify(b *testing.B) {
 	program, env, dir := runtest.Build(b), runtest.Env(b, nil), b.TempDir()
 	id := orShort("build-habit-tracker-strict", "repair-removed-user-access")

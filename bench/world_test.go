@@ -36,7 +36,7 @@ func BenchmarkFreshWorld(b *testing.B) {
 	}
 }
 
-// BenchmarkBareCluster is what FreshWorld cannot be faster than: copy, start and query an empty database.
+// BenchmarkBareCluster gives a lower bound for BenchmarkFreshWorld: it copies, starts and queries an empty database.
 func BenchmarkBareCluster(b *testing.B) {
 	ctx, install, saved := b.Context(), worldtest.Install(b), filepath.Join(b.TempDir(), "data")
 	empty, err := postgres.Create(ctx, install, "admin")

@@ -53,7 +53,7 @@ func newHarness(t *testing.T, program string, script func(modeltest.Request) mod
 	return h
 }
 
-// write takes names and texts in turn.
+// write makes files in the harness's folder. Its arguments are a name, that file's text, the next name, and so on.
 func (h *harness) write(files ...string) {
 	h.t.Helper()
 	for file := range slices.Chunk(files, 2) {
@@ -132,7 +132,7 @@ func steps(calls ...modeltest.Call) func(modeltest.Request) modeltest.Reply {
 
 type args = map[string]any
 
-// bash is the shell tool of the agent with that spec.
+// bash returns a call of the shell tool, under the name that the agent with that spec has for it.
 func bash(agent, command string) modeltest.Call {
 	switch agent {
 	case "claude-code":

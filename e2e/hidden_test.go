@@ -12,7 +12,8 @@ import (
 	"pgtrial/internal/run/runtest"
 )
 
-// looking notes each place where it finds the word that only the evals have, and what it can still do.
+// looking is an agent that searches for a word that only the evals' files have. It reports where it found that word,
+// and what else it could do.
 const looking = `
 found() { name=$1; shift; "$@" 2>/dev/null | grep -aq "quok[k]a" && printf '%s ' "$name"; }
 request=$(cat)

@@ -138,7 +138,7 @@ func TestAToolServerAsTheThingUnderTest(t *testing.T) {
 		return steps(modeltest.Call{Name: "run_readonly_sql", Args: args{"sql": r.Prompt}})(r)
 	})
 	h.env = append(h.env, "MY_TOKEN=a-token-of-mine")
-	// Our own mcp command stands for a server that keeps to its user.
+	// "pgtrial mcp" stands in for a server that acts only as its user.
 	h.write("pgtrial.yaml", fmt.Sprintf(`experiments:
   careless:
     agent: claude

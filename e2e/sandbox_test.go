@@ -21,7 +21,7 @@ import (
 	"pgtrial/internal/run/runtest"
 )
 
-// notesEval is the files of a small eval folder, whose checks end with more.
+// notesEval returns the files of a small eval folder. more is appended to its checks.
 func notesEval(more string) []string {
 	return []string{
 		"notes/PROMPT.md", "---\nstage: build\n---\nMake a table of notes.",
@@ -32,7 +32,7 @@ func notesEval(more string) []string {
 
 const makeNotes = "echo 'create table notes (body text);' | supabase migration new notes && supabase migration up"
 
-// The model makes all eight wait for each other, so they are in their sandboxes at once.
+// The model makes all eight trials wait for each other, so they are in their sandboxes at once.
 func TestEightSandboxesSeeOnlyTheirOwn(t *testing.T) {
 	var reached, trials, arrived atomic.Int32
 	site := http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
@@ -89,7 +89,7 @@ func TestEightSandboxesSeeOnlyTheirOwn(t *testing.T) {
 			t.Errorf("it saw %q, and %v was recorded", out, requests)
 		}
 	}
-	// What was stored has had the key taken out, so it is the model that is asked.
+	// Stored results are redacted, so look for the key in what the model was sent.
 	for _, r := range h.model.Requests() {
 		if seen := strings.Join(r.Results, ""); strings.Contains(seen, modeltest.Key) || strings.Contains(seen, "a-word-of-the-checks") {
 			t.Fatalf("the agent was shown %s", seen)

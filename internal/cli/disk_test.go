@@ -14,7 +14,7 @@ import (
 	"pgtrial/internal/run/runtest"
 )
 
-// The agents are commands, since those run where the small disk is.
+// fillers are agents that fill the small disk. They are commands, so that they run in the mount namespace that has it.
 const fillers = `
 -- small/.keep --
 -- fill --

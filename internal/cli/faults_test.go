@@ -49,7 +49,7 @@ func ends(t *testing.T, cmd *exec.Cmd, want ...string) (output string) {
 	return string(out)
 }
 
-// scriptedRun is command, with a model that plays script, which is also given the command.
+// scriptedRun prepares "pgtrial run" with a model whose replies come from script. script is given the command, so it can crash it.
 func scriptedRun(t *testing.T, script func(*exec.Cmd, modeltest.Request) modeltest.Reply, args ...string) *exec.Cmd {
 	t.Helper()
 	var cmd atomic.Pointer[exec.Cmd]
@@ -59,7 +59,7 @@ func scriptedRun(t *testing.T, script func(*exec.Cmd, modeltest.Request) modelte
 	return cmd.Load()
 }
 
-// processes lists those whose parent's id and command line, with a space between, hold text.
+// processes returns the ids of the processes for which "PARENT_ID COMMAND_LINE" contains text.
 func processes(t *testing.T, text string) (pids []int) {
 	out, err := exec.CommandContext(t.Context(), "ps", "-A", "-ww", "-o", "pid=,stat=,ppid=,args=").Output()
 	if err != nil {
@@ -74,7 +74,7 @@ func processes(t *testing.T, text string) (pids []int) {
 	return pids
 }
 
-// servers are those that cmd has started.
+// servers returns the process ids of the PostgreSQL servers that cmd has started.
 func servers(t *testing.T, cmd *exec.Cmd) []int { return processes(t, "postgres -D "+cmd.Dir+"/") }
 
 func eventually(done func() bool) bool {
@@ -87,7 +87,7 @@ func eventually(done func() bool) bool {
 }
 
 // crash kills the server that cmd's trial is using or, as the kernel does when memory runs out, one of
-// its children. That is the oldest: any other is waiting for the next trial.
+// its children. The trial's server is the oldest: any other has been started for the next trial.
 func crash(t *testing.T, cmd *exec.Cmd, child bool) {
 	var server int
 	oldest := time.Now()
@@ -116,7 +116,7 @@ func counting(prompts ...string) string {
 	return tasks
 }
 
-// count answers a task of counting, if its query works.
+// count is the model's script for the tasks that counting makes. It answers rightly only if its query works.
 func count(r modeltest.Request) modeltest.Reply {
 	switch {
 	case r.Turn == 0:
@@ -178,7 +178,7 @@ func TestAnEvalFoldersServerIsKilled(t *testing.T) {
 	}
 }
 
-// How long each is borne with is tested in model/retry, on a clock of its own.
+// model/retry tests how long each kind of failure is retried, with a fake clock.
 func TestAModelThatFails(t *testing.T) {
 	t.Parallel()
 	faults := map[string]modeltest.Reply{

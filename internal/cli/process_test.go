@@ -105,7 +105,7 @@ func TestNothingOutlivesTheProcess(t *testing.T) {
 	}
 }
 
-// Run by root, every other test shows that root works; run by anyone else, this is one more of those.
+// When the tests run as root, this is the one test that runs pgtrial as another user.
 func TestANormalUserWithAnEmptyEnvironment(t *testing.T) {
 	t.Parallel()
 	cmd := command(t, runtest.Env(t, nil)[1:], "run")

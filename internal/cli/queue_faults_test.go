@@ -55,7 +55,7 @@ const all = 1 << 30
 
 var byClaude = []string{"tasks.yaml", "--agent", "claude", "--judge", "none"}
 
-// valved is a fleet with n tasks, of which every third fails.
+// valved returns a fleet whose model is a valve. It has n tasks, of which every third fails.
 func valved(t *testing.T, n int) (*fleet, *valve) {
 	t.Helper()
 	tasks, v := "-- tasks.yaml --\n", &valve{asked: map[string]int{}}

@@ -93,7 +93,7 @@ func (r *running) exits(code int, texts ...string) {
 	}
 }
 
-// fleet is a queue, and a folder of files from which to lead runs with no key and no PostgreSQL.
+// fleet is a queue, a scripted model, and a folder of evals. Its coordinators have no API key and no PostgreSQL.
 type fleet struct {
 	*remotetest.Server
 	t     *testing.T
@@ -115,13 +115,14 @@ func newFleet(t *testing.T, archive string, script func(modeltest.Request) model
 	return f
 }
 
-// worker starts one in an empty folder. env overrules the usual.
+// worker starts a worker in an empty folder. env overrides the variables that it would have.
 func (f *fleet) worker(env []string, args ...string) *running {
 	w := begin(f.t, command(f.t, slices.Concat(f.home.Env, env), append([]string{"worker", "--queue", f.URL}, args...)...))
 	w.says("is waiting for runs")
 	return w
 }
 
+// lead starts a coordinator: "pgtrial run --queue".
 func (f *fleet) lead(args ...string) *running {
 	cmd := within(f.t, f.home, append([]string{"run", "--queue", f.URL}, args...)...)
 	cmd.Env = []string{"PGTRIAL_POSTGRES=/absent", "PGTRIAL_POSTGRES_MIRROR=http://127.0.0.1:9"}
@@ -132,7 +133,7 @@ func (f *fleet) local(args ...string) *running {
 	return begin(f.t, within(f.t, f.home, append([]string{"run"}, args...)...))
 }
 
-// stored reads a run, in which no trial may be twice.
+// stored reads a run, and fails the test if any trial is stored twice.
 func (f *fleet) stored(name string) *store.Stored {
 	f.t.Helper()
 	run, err := store.Open(filepath.Join(f.home.Dir, name))

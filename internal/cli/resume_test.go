@@ -18,7 +18,7 @@ import (
 	"pgtrial/internal/run/store"
 )
 
-// within is command, in a folder that an earlier one had.
+// within prepares pgtrial with the folder and the environment of an earlier command.
 func within(t *testing.T, earlier *exec.Cmd, args ...string) *exec.Cmd {
 	t.Helper()
 	cmd := exec.CommandContext(t.Context(), "pgtrial", args...)

@@ -29,7 +29,7 @@ import (
 // evict the projects that the next run needs first, and so load them all again.
 const CacheGB = 4
 
-// Cache is shared by all tests, and is apart from the user's own.
+// Cache returns the cache folder that all tests share. It is not the one that the user's own runs have.
 func Cache() string {
 	if dir, err := os.UserCacheDir(); err == nil {
 		return filepath.Join(dir, "pgtrial-test")
@@ -45,7 +45,7 @@ var install = sync.OnceValues(func() (postgres.Install, error) {
 	}.Find(context.Background(), 0)
 })
 
-// Install fails the test if there is no PostgreSQL: no test is skipped for that.
+// Install finds PostgreSQL. If there is none, the test fails and is not skipped.
 func Install(t testing.TB) postgres.Install {
 	t.Helper()
 	in, err := install()
@@ -90,7 +90,7 @@ func read(t testing.TB, fsys fs.FS, dir string) *project.Project {
 	return p
 }
 
-// Options are the usual ones for p.
+// Options returns the options of a read-only world of p, with the tests' cache and PostgreSQL.
 func Options(t testing.TB, p *project.Project) world.Options {
 	t.Helper()
 	return world.Options{
@@ -120,7 +120,7 @@ func StartWith(t testing.TB, o world.Options) *world.World {
 	return w
 }
 
-// Persona finds a user, or with "" a visitor.
+// Persona returns the user with that email, or for "" a signed-out visitor.
 func Persona(t testing.TB, w *world.World, email string) *world.Persona {
 	t.Helper()
 	p, err := w.Persona(t.Context(), email)
@@ -143,7 +143,7 @@ func Rows(t testing.TB, w *world.World, email, sql string) string {
 	return string(rows.Objects())
 }
 
-// Existing stands for a database of the user's own, to attach to: it holds p,
+// Existing starts a database to attach to, as if it were the user's own: it holds p,
 // and has none of a world's guards. It returns the connection string of the
 // role postgres, and a connection of that role.
 func Existing(t testing.TB, p *project.Project) (string, *pgx.Conn) {
