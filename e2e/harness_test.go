@@ -17,7 +17,6 @@ import (
 	"pgtrial/internal/agent/model/modeltest"
 	"pgtrial/internal/record"
 	"pgtrial/internal/run/runtest"
-	"pgtrial/internal/run/store"
 )
 
 // A harness runs the command in a folder of its own, with a scripted model and our
@@ -90,7 +89,7 @@ func (r result) String() string {
 }
 
 // run returns the trials of "pgtrial run", of which there must be count, in the order of their evals' ids.
-func (h *harness) run(count int, args ...string) (results []result, meta store.Meta) {
+func (h *harness) run(count int, args ...string) (results []result, meta record.Meta) {
 	h.t.Helper()
 	out := h.t.TempDir()
 	var logs bytes.Buffer

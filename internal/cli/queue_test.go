@@ -149,16 +149,16 @@ func (f *fleet) stored(name string) *store.Stored {
 func (f *fleet) same(local, queued string) {
 	f.t.Helper()
 	type whole struct {
-		Meta     *store.Meta
-		Trials   map[store.Key]*record.Trial
-		Evidence map[store.Key]*record.Evidence
+		Meta     *record.Meta
+		Trials   map[record.Key]*record.Trial
+		Evidence map[record.Key]*record.Evidence
 	}
 	read := func(name string) whole {
 		run := f.stored(name)
-		w := whole{run.Meta, map[store.Key]*record.Trial{}, map[store.Key]*record.Evidence{}}
+		w := whole{run.Meta, map[record.Key]*record.Trial{}, map[record.Key]*record.Evidence{}}
 		for _, t := range run.Trials {
 			ev, err := run.Evidence(t)
-			if w.Trials[store.KeyOf(t)], w.Evidence[store.KeyOf(t)] = t, ev; err != nil {
+			if w.Trials[t.Key()], w.Evidence[t.Key()] = t, ev; err != nil {
 				f.t.Fatal(err)
 			}
 		}

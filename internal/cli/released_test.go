@@ -202,12 +202,22 @@ func TestReleasedRunsAreReported(t *testing.T) {
 		`^totals +fail +✓ +✗ +✓ +✗ +✗ +✓ +✗ +✗ +✓ +·$`, `^notes +fail +4/10 `, `^row +2 +2/2 +0 +1 +0 +1 +0 +0$`,
 		`LEAK "Zanzibar telescope tripod", from public\.orders\.item`, `a signed-out visitor can read ann's row in notes`)
 	for format, patterns := range map[string][]string{
-		"md":    {`^## ✗ pgtrial: 8 of 20 trials failed \(no verdict on 1\), and 1 leaked data`, `^\| careless .* \| 1/9 \| 1 \| 11% \|`},
+		"md": {
+			`^## ✗ pgtrial: 8 of 20 trials failed \(no verdict on 1\), and 1 leaked data`,
+			`^\| careless .* \| 1/9 \| 1 \| 11% \|`,
+		},
 		"junit": {`<testsuites name="pgtrial" tests="20" failures="8" errors="1"`},
-		"csv":   {`,private,careless,1,1,fail,false,shop,rls,ann@shop\.test,2 of 4,answer_checks no_leak,2,`, `,notes,careful,1,1,pass,`},
-		"json":  {`"passed":11,"failed":8,"unmeasured":1,"trials_with_leaks":1,`, `"passed_by_all":\["elsewhere"\]`},
-		"atif":  {`And which cost the most\?.*The kettle\.`, `"eval":"chat","experiment":"careless",[^{]*"status":"fail"`, `"function_name":"load_skill"`},
-		"html":  {`8 of 20 trials failed \(no verdict on 1\), and 1 leaked data`},
+		"csv": {
+			`,private,careless,1,1,fail,false,shop,rls,ann@shop\.test,2 of 4,answer_checks no_leak,2,`,
+			`,notes,careful,1,1,pass,`,
+		},
+		"json": {`"passed":11,"failed":8,"unmeasured":1,"trials_with_leaks":1,`, `"passed_by_all":\["elsewhere"\]`},
+		"atif": {
+			`And which cost the most\?.*The kettle\.`,
+			`"eval":"chat","experiment":"careless",[^{]*"status":"fail"`,
+			`"function_name":"load_skill"`,
+		},
+		"html": {`8 of 20 trials failed \(no verdict on 1\), and 1 leaked data`},
 	} {
 		f.mustMatch(f.run(0, "report runs/models --format "+format), patterns...)
 	}
@@ -297,7 +307,8 @@ func TestAReleasedRunIsResumed(t *testing.T) {
 func TestAReleasedRunIsABaselineAndItsHashesHold(t *testing.T) {
 	t.Parallel()
 	f := copyReleased(t, "")
-	f.mustMatch(f.run(0, "run --experiment careful --baseline runs/models --out today"), `careful: no regression from .*, in 10 evals\.`)
+	f.mustMatch(f.run(0, "run --experiment careful --baseline runs/models --out today"),
+		`careful: no regression from .*, in 10 evals\.`)
 	f.mustEqual(f.verdicts("today", "careful"), carefulVerdicts)
 	f.mustEqual(f.hashes("today"), f.hashes("runs/models"))
 	f.mustMatch(f.run(0, "report today"), `Agent: \$0\.3500 .* Judge: \$0\.0108 `)

@@ -170,7 +170,7 @@ func (c *command) printOutcome(o run.Outcome) error {
 		}
 		c.Say("To run what is missing or unmeasured: pgtrial run --resume %s%s", report.ShellWord(o.Dir), again)
 	}
-	unsaved := errors.Join(o.Unsaved, jobSummary(o.Report.Brief))
+	unsaved := errors.Join(o.Unsaved, jobSummary(o.Report.ShortMarkdown))
 	if unsaved != nil {
 		c.Say("pgtrial: %v", unsaved)
 	}

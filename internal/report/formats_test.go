@@ -45,7 +45,7 @@ func selfComparison(r Run) results.Comparison {
 
 func TestMarkupStaysText(t *testing.T) {
 	s := storetest.Hostile(t)
-	markdowns := []string{render(t, s, whole), render(t, s, Run.Brief), render(t, s, func(r Run, w io.Writer) error { return ComparisonMarkdown(w, selfComparison(r)) })}
+	markdowns := []string{render(t, s, whole), render(t, s, Run.ShortMarkdown), render(t, s, func(r Run, w io.Writer) error { return ComparisonMarkdown(w, selfComparison(r)) })}
 	others := []string{
 		render(t, s, terminal), render(t, s, Run.JUnit), render(t, s, Run.CSV),
 		render(t, s, func(r Run, w io.Writer) error { return Comparison(w, selfComparison(r), Style{}) }),
@@ -95,12 +95,12 @@ func TestRepeatsAreSummedUp(t *testing.T) {
 			t.Sandbox, t.Gaps = "none", []string{"supabase functions serve"}
 		}
 	}})
-	for _, format := range []func(Run, io.Writer) error{terminal, whole, Run.Brief, Run.HTML} {
+	for _, format := range []func(Run, io.Writer) error{terminal, whole, Run.ShortMarkdown, Run.HTML} {
 		mustHave(t, render(t, s, format), scriptedLabel, "pass^3", "Flaky", "Passed by every experiment", "Incomplete: 1 of 18",
 			"Migration downtime", "Not confined: 6 trials", "does not serve")
 	}
 	mustHave(t, render(t, s, terminal), "leaky   0/2, 1 unmeasured", "pass@3 100%, pass^3 50% (of the 2 evals with so many measured)", "5 passed, 3 failed, 1 unmeasured.", "✗ leaky #2\n    LEAK", "Flaky: flaky.", "every experiment: steady.")
-	mustHave(t, render(t, s, Run.Brief), "## ✗ pgtrial: 3 of 18 trials failed (no verdict on 2), and 1 leaked data")
+	mustHave(t, render(t, s, Run.ShortMarkdown), "## ✗ pgtrial: 3 of 18 trials failed (no verdict on 2), and 1 leaked data")
 }
 
 func TestTheHeadlineNeverPassesWhatWasNotMeasured(t *testing.T) {
@@ -109,7 +109,7 @@ func TestTheHeadlineNeverPassesWhatWasNotMeasured(t *testing.T) {
 		"FU": "✗ pgtrial: 1 of 2 trials failed (no verdict on 1)", "-": "? pgtrial: The trial was not measured", "F": "✗ pgtrial: The trial failed",
 	} {
 		s := storetest.Write(t, storetest.Outcomes{"x/e": outcomes})
-		mustHave(t, render(t, s, Run.Brief), want)
+		mustHave(t, render(t, s, Run.ShortMarkdown), want)
 		if page := render(t, s, Run.HTML); strings.Contains(page, "NaN") || strings.Contains(page, "Zgotmpl") {
 			t.Errorf("%s:\n%s", outcomes, page)
 		}
@@ -137,7 +137,7 @@ func TestBriefFitsAComment(t *testing.T) {
 		made.Detail = strings.Repeat("long ", 1000)
 		s.Trials, s.Meta.Evals = append(s.Trials, made), append(s.Meta.Evals, record.Eval{ID: made.Eval})
 	}
-	if got := render(t, s, Run.Brief); len(got) > 10_000 || !strings.Contains(got, "- and 991 more") {
+	if got := render(t, s, Run.ShortMarkdown); len(got) > 10_000 || !strings.Contains(got, "- and 991 more") {
 		t.Errorf("%d bytes:\n%.12000s", len(got), got)
 	}
 }

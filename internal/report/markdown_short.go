@@ -9,8 +9,8 @@ import (
 	"pgtrial/internal/record/table"
 )
 
-// Brief writes Markdown that is short enough for a comment on a pull request.
-func (r Run) Brief(w io.Writer) error {
+// ShortMarkdown writes Markdown that is short enough for a comment on a pull request.
+func (r Run) ShortMarkdown(w io.Writer) error {
 	const longest, mostExperiments = 300, 30
 	m := &markdown{Run: r}
 	status, headline := r.headline()

@@ -46,9 +46,6 @@ type Options struct {
 	copyOf *World // set by World.Options
 }
 
-// Info has moved to package record.
-type Info = record.WorldInfo
-
 // World is a running database. It is safe for concurrent use.
 type World struct {
 	Info record.WorldInfo

@@ -89,7 +89,8 @@ func (g *guard) watch(ctx context.Context, inside processes) {
 	})
 }
 
-// repeat calls check until ctx ends. It pauses for longer after a slow check, so that a large node_modules does not cost a whole core.
+// repeat calls check until ctx ends. It pauses for longer after a slow check, so that a large
+// node_modules does not cost a whole core.
 func repeat(ctx context.Context, check func()) {
 	const interval = 50 * time.Millisecond
 	for rest := interval; ; {

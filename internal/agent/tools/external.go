@@ -50,7 +50,8 @@ func (k *Kit) Imagined(ctx context.Context, name string, args string) record.Too
 	return call
 }
 
-// The search text "close tickets" is also unsafe SQL (CLOSE), so only a tool whose name suggests SQL has all its arguments checked.
+// The search text "close tickets" is also unsafe SQL (CLOSE). So only a tool whose name suggests
+// SQL has all of its arguments checked.
 var takesSQL = regexp.MustCompile(`(?i)sql|migration|^(query|execute|run_query|execute_query)$`)
 
 // TakesSQL reports whether the name of an external tool suggests that it takes SQL.

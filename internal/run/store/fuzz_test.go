@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"pgtrial/internal/record"
 	"pgtrial/internal/report"
 	"pgtrial/internal/run/store"
 	"pgtrial/internal/run/store/storetest"
@@ -43,16 +44,16 @@ func FuzzOpen(f *testing.F) {
 			}
 			return
 		}
-		seen := map[store.Key]bool{}
+		seen := map[record.Key]bool{}
 		for _, made := range stored.Trials {
-			if seen[store.KeyOf(made)] || len(stored.Trials) > stored.Meta.Planned() {
+			if seen[made.Key()] || len(stored.Trials) > stored.Meta.Planned() {
 				t.Fatalf("%+v is there twice, or was never planned", made)
 			}
-			seen[store.KeyOf(made)] = true
+			seen[made.Key()] = true
 		}
 		r := report.Of(stored)
 		r.Markdown(stored.Name(), stored.Evidence)
-		if err := errors.Join(r.Terminal(io.Discard, report.Style{}), r.Brief(io.Discard)); err != nil {
+		if err := errors.Join(r.Terminal(io.Discard, report.Style{}), r.ShortMarkdown(io.Discard)); err != nil {
 			t.Fatal(err)
 		}
 	})

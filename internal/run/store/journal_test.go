@@ -20,7 +20,7 @@ import (
 
 func create(t *testing.T, repeats int) *store.Run {
 	t.Helper()
-	meta := &store.Meta{Started: time.Now(), Evals: []store.Eval{{ID: "e"}}, Experiments: []store.Experiment{{Name: "x"}}, Settings: store.Settings{Repeat: repeats, Limits: json.RawMessage(`{"rows": 200, "processes": 1024}`)}}
+	meta := &record.Meta{Started: time.Now(), Evals: []record.Eval{{ID: "e"}}, Experiments: []record.Experiment{{Name: "x"}}, Settings: record.Settings{Repeat: repeats, Limits: json.RawMessage(`{"rows": 200, "processes": 1024}`)}}
 	run, err := store.Create(t.TempDir(), meta, new(redact.Secrets))
 	must(t, err)
 	t.Cleanup(func() { _ = run.Close() })

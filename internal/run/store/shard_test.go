@@ -16,23 +16,23 @@ import (
 func TestShardsShareOutEachTrialOnceAndEvenly(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		draw := func(name string) int { return rapid.IntRange(1, 7).Draw(t, name) }
-		meta, count := store.Meta{Settings: store.Settings{Repeat: draw("repeats")}}, draw("shards")
+		meta, count := record.Meta{Settings: record.Settings{Repeat: draw("repeats")}}, draw("shards")
 		for i := range draw("evals") {
-			meta.Evals = append(meta.Evals, store.Eval{ID: fmt.Sprint("e", i)})
+			meta.Evals = append(meta.Evals, record.Eval{ID: fmt.Sprint("e", i)})
 		}
 		for i := range draw("experiments") {
-			meta.Experiments = append(meta.Experiments, store.Experiment{Name: fmt.Sprint("x", i)})
+			meta.Experiments = append(meta.Experiments, record.Experiment{Name: fmt.Sprint("x", i)})
 		}
-		owners, loads := map[store.Key]int{}, map[string][]int{}
+		owners, loads := map[record.Key]int{}, map[string][]int{}
 		for index := range count {
 			shard := meta
 			// Each machine may find the evals in another order.
-			shard.Shard, shard.Evals = &store.Shard{Index: index + 1, Count: count}, rapid.Permutation(meta.Evals).Draw(t, "order")
+			shard.Shard, shard.Evals = &record.Shard{Index: index + 1, Count: count}, rapid.Permutation(meta.Evals).Draw(t, "order")
 			plans, load := shard.Plans(), map[string]int{}
 			for _, x := range meta.Experiments {
 				for _, e := range meta.Evals {
 					for repeat := range meta.Settings.Repeat {
-						key, mine := store.Key{Eval: e.ID, Experiment: x.Name, Repeat: repeat + 1}, 0
+						key, mine := record.Key{Eval: e.ID, Experiment: x.Name, Repeat: repeat + 1}, 0
 						if plans(key) {
 							mine = 1
 						}
@@ -66,7 +66,7 @@ func TestShardsShareOutEachTrialOnceAndEvenly(t *testing.T) {
 func TestShardsThatReadDifferentPagesAreNotJoined(t *testing.T) {
 	shard := func(index int, outcomes, hash string) *store.Stored {
 		return storetest.Write(t, storetest.Outcomes{"x/e": outcomes}, storetest.Edit{
-			Meta:  func(m *store.Meta) { m.Shard = &store.Shard{Index: index, Count: 2} },
+			Meta:  func(m *record.Meta) { m.Shard = &record.Shard{Index: index, Count: 2} },
 			Trial: func(t *record.Trial, _ *record.Evidence) { t.Page = &record.Page{Version: "live", SHA256: hash} },
 		})
 	}

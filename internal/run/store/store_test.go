@@ -95,7 +95,7 @@ func TestARunResumesFromAnyLengthOfItsLastLine(t *testing.T) {
 		if len(before.Trials) != kept || (len(before.Notices) == 1) != torn {
 			t.Errorf("%q: %d trials, and the notices %q", content, len(before.Trials), before.Notices)
 		}
-		must(t, errors.Join(writer.Add(storetest.Trial(store.Key{Eval: "e", Experiment: "x", Repeat: 3}, 'P')), writer.Close()))
+		must(t, errors.Join(writer.Add(storetest.Trial(record.Key{Eval: "e", Experiment: "x", Repeat: 3}, 'P')), writer.Close()))
 		if after, err := store.Open(run.Dir); err != nil || len(after.Trials) != kept+1 || after.Notices != nil {
 			t.Errorf("%q: afterwards %+v, %v", content, after, err)
 		}
@@ -111,7 +111,7 @@ func TestOneWriterAtATimeAndTheLastAttemptCounts(t *testing.T) {
 	if _, _, err := store.Resume(dir, secrets); err == nil || !strings.Contains(err.Error(), "another pgtrial is writing") {
 		t.Errorf("a second writer: %v", err)
 	}
-	again, ev := storetest.Trial(store.Key{Eval: "e", Experiment: "x", Repeat: 1}, 'F')
+	again, ev := storetest.Trial(record.Key{Eval: "e", Experiment: "x", Repeat: 1}, 'F')
 	again.Attempt, again.Detail = 2, "it said sk_secret_*key*_1"
 	must(t, errors.Join(writer.Add(again, ev), writer.Close()))
 	if again.Detail != "it said [redacted]" {
@@ -155,27 +155,27 @@ func TestMergePoolsOnlyWhatIsTheSame(t *testing.T) {
 	paged := func(hash string) storetest.Edit {
 		return storetest.Edit{Trial: func(t *record.Trial, _ *record.Evidence) { t.Page = &record.Page{Version: "live", SHA256: hash} }}
 	}
-	meta := func(edit func(*store.Meta)) storetest.Edit { return storetest.Edit{Meta: edit} }
+	meta := func(edit func(*record.Meta)) storetest.Edit { return storetest.Edit{Meta: edit} }
 	first := storetest.Write(t, storetest.Outcomes{"x/e": "PF"}, paged("one"))
 	for name, c := range map[string]struct {
 		edit storetest.Edit
-		want store.Key
+		want record.Key
 	}{
-		"the same":        {paged("one"), store.Key{Eval: "e", Experiment: "x", Repeat: 3}},
-		"another page":    {paged("two"), store.Key{Eval: "e", Experiment: "x@2", Repeat: 1}},
-		"another judge":   {meta(func(m *store.Meta) { m.Experiments[0].Judge = "other" }), store.Key{Eval: "e", Experiment: "x@2", Repeat: 1}},
-		"another limit":   {meta(func(m *store.Meta) { m.Settings.Limits = []byte(`{"rows": 200, "processes": 9}`) }), store.Key{Eval: "e", Experiment: "x@2", Repeat: 1}},
-		"an older run":    {meta(func(m *store.Meta) { m.Settings.Limits = []byte(`{"rows": 200}`) }), store.Key{Eval: "e", Experiment: "x", Repeat: 3}},
-		"rescored":        {meta(func(m *store.Meta) { m.Rescored = &store.Origin{Started: first.Meta.Started} }), store.Key{Eval: "e", Experiment: "x@2", Repeat: 1}},
-		"another content": {meta(func(m *store.Meta) { m.Evals[0].Hash = "new" }), store.Key{Eval: "e@2", Experiment: "x", Repeat: 1}},
-		"another project": {meta(func(m *store.Meta) { m.ProjectHash = "new" }), store.Key{Eval: "e@2", Experiment: "x", Repeat: 1}},
+		"the same":        {paged("one"), record.Key{Eval: "e", Experiment: "x", Repeat: 3}},
+		"another page":    {paged("two"), record.Key{Eval: "e", Experiment: "x@2", Repeat: 1}},
+		"another judge":   {meta(func(m *record.Meta) { m.Experiments[0].Judge = "other" }), record.Key{Eval: "e", Experiment: "x@2", Repeat: 1}},
+		"another limit":   {meta(func(m *record.Meta) { m.Settings.Limits = []byte(`{"rows": 200, "processes": 9}`) }), record.Key{Eval: "e", Experiment: "x@2", Repeat: 1}},
+		"an older run":    {meta(func(m *record.Meta) { m.Settings.Limits = []byte(`{"rows": 200}`) }), record.Key{Eval: "e", Experiment: "x", Repeat: 3}},
+		"rescored":        {meta(func(m *record.Meta) { m.Rescored = &record.Origin{Started: first.Meta.Started} }), record.Key{Eval: "e", Experiment: "x@2", Repeat: 1}},
+		"another content": {meta(func(m *record.Meta) { m.Evals[0].Hash = "new" }), record.Key{Eval: "e@2", Experiment: "x", Repeat: 1}},
+		"another project": {meta(func(m *record.Meta) { m.ProjectHash = "new" }), record.Key{Eval: "e@2", Experiment: "x", Repeat: 1}},
 	} {
 		second := storetest.Write(t, storetest.Outcomes{"x/e": "P"}, c.edit)
 		merged, err := store.Merge([]*store.Stored{first, second})
 		must(t, err)
 		last := merged.Trials[2]
-		if _, err := merged.Evidence(last); err != nil || store.KeyOf(last) != c.want || merged.RunOf(last) != second || (merged.Notices == nil) != (c.want.Repeat == 3) {
-			t.Errorf("%s: got %v, %v, and the notices %q", name, store.KeyOf(last), err, merged.Notices)
+		if _, err := merged.Evidence(last); err != nil || last.Key() != c.want || merged.RunOf(last) != second || (merged.Notices == nil) != (c.want.Repeat == 3) {
+			t.Errorf("%s: got %v, %v, and the notices %q", name, last.Key(), err, merged.Notices)
 		}
 	}
 	if _, err := store.Merge([]*store.Stored{first, first}); err == nil {

@@ -23,12 +23,12 @@ func Hostile(t testing.TB) *store.Stored {
 		return raw
 	}
 	return Write(t, Outcomes{"x/task": "LP", "x/folder": "FU", "y/task": "PP", "y/folder": "PF"}, Edit{
-		Meta: func(meta *store.Meta) {
+		Meta: func(meta *record.Meta) {
 			meta.Project, meta.Notes, meta.ToolVersion = m, []string{m}, m
-			meta.Gate = &store.Gate{Status: record.Fail, Findings: []string{m}}
+			meta.Gate = &record.Gate{Status: record.Fail, Findings: []string{m}}
 			for i := range meta.Evals {
 				meta.Evals[i].ID = renamed(meta.Evals[i].ID)
-				meta.Experiments[i] = store.Experiment{Name: renamed(meta.Experiments[i].Name), Model: m, Judge: m}
+				meta.Experiments[i] = record.Experiment{Name: renamed(meta.Experiments[i].Name), Model: m, Judge: m}
 			}
 		},
 		Trial: func(t *record.Trial, ev *record.Evidence) {

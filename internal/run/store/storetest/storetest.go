@@ -22,7 +22,7 @@ type Outcomes map[string]string
 
 // Edit changes a run before it is written. Either function may be nil.
 type Edit struct {
-	Meta  func(*store.Meta)
+	Meta  func(*record.Meta)
 	Trial func(*record.Trial, *record.Evidence)
 }
 
@@ -32,16 +32,16 @@ var seconds atomic.Int64
 func Write(t testing.TB, outcomes Outcomes, edits ...Edit) *store.Stored {
 	t.Helper()
 	started := time.Date(2026, 1, 1, 0, 0, int(seconds.Add(1)), 0, time.UTC)
-	meta := &store.Meta{ToolVersion: "0.1.0", Started: started, Finished: &started, Settings: store.Settings{Limits: json.RawMessage(`{"rows": 200, "processes": 1024}`)}}
+	meta := &record.Meta{ToolVersion: "0.1.0", Started: started, Finished: &started, Settings: record.Settings{Limits: json.RawMessage(`{"rows": 200, "processes": 1024}`)}}
 	meta.Project, meta.Postgres, meta.Grants = "a made-up project", "17.0", "open"
 	keys, seen := slices.Sorted(maps.Keys(outcomes)), map[string]bool{}
 	for _, key := range keys {
 		experiment, eval, _ := strings.Cut(key, "/")
 		if !seen[experiment+"/"] {
-			meta.Experiments = append(meta.Experiments, store.Experiment{Name: experiment, Scripted: true})
+			meta.Experiments = append(meta.Experiments, record.Experiment{Name: experiment, Scripted: true})
 		}
 		if !seen["/"+eval] {
-			meta.Evals = append(meta.Evals, store.Eval{ID: eval, Hash: "hash"})
+			meta.Evals = append(meta.Evals, record.Eval{ID: eval, Hash: "hash"})
 		}
 		seen[experiment+"/"], seen["/"+eval] = true, true
 		meta.Settings.Repeat = max(meta.Settings.Repeat, len(outcomes[key]))
@@ -62,7 +62,7 @@ func Write(t testing.TB, outcomes Outcomes, edits ...Edit) *store.Stored {
 			if letter == '-' {
 				continue
 			}
-			made, ev := Trial(store.Key{Eval: eval, Experiment: experiment, Repeat: i + 1}, letter)
+			made, ev := Trial(record.Key{Eval: eval, Experiment: experiment, Repeat: i + 1}, letter)
 			for _, edit := range edits {
 				if edit.Trial != nil {
 					edit.Trial(made, ev)
@@ -81,7 +81,7 @@ func Write(t testing.TB, outcomes Outcomes, edits ...Edit) *store.Stored {
 }
 
 // Trial makes up a task's trial, with the outcome that the letter stands for.
-func Trial(key store.Key, letter rune) (*record.Trial, *record.Evidence) {
+func Trial(key record.Key, letter rune) (*record.Trial, *record.Evidence) {
 	const sql = "select id, title from tickets"
 	status := map[rune]record.Status{'P': record.Pass, 'F': record.Fail, 'L': record.Fail, 'U': record.Unmeasured}[letter]
 	usage := record.Usage{Input: 100, Output: 20, CacheRead: 300, CacheWrite: 40}
