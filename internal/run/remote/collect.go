@@ -13,7 +13,7 @@ import (
 	"pgtrial/internal/run"
 )
 
-// mostLosses keeps a trial that kills its worker from killing them all.
+// mostLosses is how often a trial is handed out, so that one that crashes its worker does not crash them all.
 const mostLosses = 3
 
 // Collector is told of each trial: Started once, and then Finished or Lost once. An error from
@@ -51,20 +51,20 @@ func (c *Coordinator) Collect(ctx context.Context, keys []Key, to Collector) (er
 	}
 	c.unposted = true
 	if err = c.until(ctx, l.step); ctx.Err() != nil {
-		last, cancel := outliving(ctx)
+		last, cancel := withGrace(ctx)
 		defer cancel()
 		for more := true; more; {
-			more, _ = l.fetch(last) // these are paid for
+			more, _ = l.fetch(last) // these results are already paid for
 		}
 	}
 	return err
 }
 
-// step goes from jobs to results, the way that a trial does, so that none is missed between them.
+// step reads the jobs before the results. A trial moves in that order too, so none is missed in between.
 func (l *collection) step(ctx context.Context, beaten bool) (done bool, err error) {
 	capped := false
 	if beaten {
-		if capped, err = l.survey(ctx); err != nil {
+		if capped, err = l.reap(ctx); err != nil {
 			return false, err
 		}
 	}
@@ -72,14 +72,14 @@ func (l *collection) step(ctx context.Context, beaten bool) (done bool, err erro
 		return false, err
 	}
 	for k, why := range l.reaped {
-		if err := l.mourn(k, why); err != nil {
+		if err := l.retry(k, why); err != nil {
 			return false, final{err}
 		}
 		delete(l.reaped, k)
 	}
 	switch {
 	case len(l.pending) == 0:
-		_ = l.attend(ctx) // to tell of what has happened since the last beat; nothing can stop the run now
+		_ = l.watchWorkers(ctx) // only for its messages: the run is complete, whatever it finds
 		return true, nil
 	case capped:
 		return false, final{run.ErrCostCap}
@@ -90,13 +90,13 @@ func (l *collection) step(ctx context.Context, beaten bool) (done bool, err erro
 	return false, err
 }
 
-// survey clears away the jobs that are over. capped is true once the money is spent and no trial is under way.
-func (l *collection) survey(ctx context.Context) (capped bool, err error) {
+// reap clears away the jobs that are over. capped is true once the money is spent and no trial is under way.
+func (l *collection) reap(ctx context.Context) (capped bool, err error) {
 	var (
 		k              Key
 		state, failure string
 	)
-	rows, _ := l.pool.Query(ctx, statements["reap"], l.args(pgx.NamedArgs{"rescue": l.trusts()}))
+	rows, _ := l.pool.Query(ctx, statements["reap"], l.args(pgx.NamedArgs{"rescue": l.silenceCounts()}))
 	if _, err := pgx.ForEachRow(rows, []any{&k, &state, &failure}, func() error {
 		if l.pending[k] != nil {
 			l.reaped[k] = map[string]string{"running": "its worker fell silent", "discarded": cmp.Or(failure, "its job failed")}[state]
@@ -152,8 +152,8 @@ func (l *collection) fetch(ctx context.Context) (more bool, err error) {
 	return len(results) == most && err == nil, err
 }
 
-// mourn deals with a trial whose job is gone: unless its result has come, it needs another.
-func (l *collection) mourn(k Key, why string) error {
+// retry deals with a trial whose job is gone. Unless its result has come, it gets another job, or is given up as lost.
+func (l *collection) retry(k Key, why string) error {
 	p := l.pending[k]
 	if p == nil {
 		return nil

@@ -23,27 +23,27 @@ type Run struct {
 // Coordinator leads one run. It is not safe for concurrent use.
 type Coordinator struct {
 	*Queue
-	run     Run
-	sitting string
+	run Run
+	id  string // new for each command; the tables call it a sitting
 
 	announced bool
 	unposted  bool // some trial may have neither a job nor a result
-	// The last beat; since when the queue has answered without a break; when a worker was last there.
+	// The last heartbeat; since when the queue has answered without a break; when a worker was last there.
 	beaten, inTouch, attended time.Time
 
-	seats    map[string]string // what was last said of each
+	reported map[string]string // by session, what the user was last told of its worker
 	accepted bool              // some worker has found no fault in the run
-	waiting  string            // what was last said of why there is no worker
+	waiting  string            // what the user was last told of why there is no worker
 }
 
 // Lead returns a coordinator for run. The caller calls its Leave.
 func (q *Queue) Lead(run Run) *Coordinator {
 	now := time.Now()
-	return &Coordinator{Queue: q, run: run, sitting: NewID(), inTouch: now, attended: now, seats: map[string]string{}}
+	return &Coordinator{Queue: q, run: run, id: NewID(), inTouch: now, attended: now, reported: map[string]string{}}
 }
 
 func (c *Coordinator) args(more pgx.NamedArgs) pgx.NamedArgs {
-	more["run"], more["sitting"], more["lease"] = c.run.ID, c.sitting, lease
+	more["run"], more["sitting"], more["lease"] = c.run.ID, c.id, lease
 	return more
 }
 
@@ -60,16 +60,16 @@ func (c *Coordinator) Terms(ctx context.Context) ([]byte, error) {
 }
 
 // until repeats step until it is done, through any outage, and keeps the run alive meanwhile.
-// step is told whether a beat has just been made.
+// step is told whether a heartbeat has just been sent.
 func (c *Coordinator) until(ctx context.Context, step func(ctx context.Context, beaten bool) (done bool, err error)) error {
-	// A queue that hangs is given no longer than one that refuses.
-	limit, failing := min(patient, max(lease, c.run.Patience)), time.Duration(0)
+	// A queue that hangs gets no more time than one that refuses connections.
+	limit, failing := min(exchangeTimeout, max(lease, c.run.Patience)), time.Duration(0)
 	for done := false; ; {
 		began := time.Now()
 		err := c.try(ctx, limit, func(ctx context.Context) (err error) {
-			due := time.Since(c.beaten) >= beat
+			due := time.Since(c.beaten) >= heartbeat
 			if due {
-				err = c.beat(ctx)
+				err = c.sendHeartbeat(ctx)
 			}
 			if err == nil {
 				done, err = step(ctx, due)
@@ -84,9 +84,9 @@ func (c *Coordinator) until(ctx context.Context, step func(ctx context.Context, 
 		pause := 20 * time.Millisecond
 		if err == nil {
 			failing = 0
-		} else { // even if the beat got through, as it can on a full disk
-			c.beaten, c.inTouch, c.unposted, pause = time.Time{}, time.Now(), true, beat/4
-			failing += min(time.Since(began), limit) + pause // any more, and this process was held up
+		} else { // even if the heartbeat got through, as it can on a full disk
+			c.beaten, c.inTouch, c.unposted, pause = time.Time{}, time.Now(), true, heartbeat/4
+			failing += min(time.Since(began), limit) + pause // any time beyond limit means that this process was suspended
 			c.attended = c.attended.Add(time.Since(began) + pause)
 		}
 		switch {
@@ -98,13 +98,14 @@ func (c *Coordinator) until(ctx context.Context, step func(ctx context.Context, 
 	}
 }
 
-// beat says that the coordinator lives, and looks at who else does.
-func (c *Coordinator) beat(ctx context.Context) (err error) {
-	// The queue may have stalled for the workers too. Or this process was held up, and they left for want of it.
+// sendHeartbeat renews the coordinator's lease, and looks at the workers'.
+func (c *Coordinator) sendHeartbeat(ctx context.Context) (err error) {
+	// After a long gap, the workers' silence proves nothing: the queue may have stalled for them too,
+	// or this process was suspended and they gave up on it.
 	if !c.beaten.IsZero() && time.Since(c.beaten) > lease/2 {
 		c.inTouch, c.attended = time.Now(), time.Now()
 	}
-	leader := c.sitting
+	leader := c.id
 	if c.announced {
 		err = c.pool.QueryRow(ctx, statements["lead"], c.args(pgx.NamedArgs{})).Scan(&leader)
 	}
@@ -114,27 +115,27 @@ func (c *Coordinator) beat(ctx context.Context) (err error) {
 	}
 	if err != nil {
 		return err
-	} else if leader != c.sitting {
+	} else if leader != c.id {
 		return final{errors.New("another pgtrial has resumed a copy of this run, and has taken over its workers")}
 	}
 	c.beaten = time.Now()
-	return c.attend(ctx)
+	return c.watchWorkers(ctx)
 }
 
-// attend tells of the workers that have come and gone, and ends a run that none will serve.
-func (c *Coordinator) attend(ctx context.Context) error {
+// watchWorkers tells the user which workers have come and gone, and ends a run that none will serve.
+func (c *Coordinator) watchWorkers(ctx context.Context) error {
 	var (
 		id, worker, state, reason, objection string
 		ours, alive, here, elsewhere         bool
 	)
-	rows, _ := c.pool.Query(ctx, statements["seats"], c.args(pgx.NamedArgs{}))
+	rows, _ := c.pool.Query(ctx, statements["sessions"], c.args(pgx.NamedArgs{}))
 	_, err := pgx.ForEachRow(rows, []any{&id, &worker, &state, &reason, &ours, &alive}, func() error {
 		active, stuck := state == preparing || state == serving, state == serving && reason != ""
 		here, elsewhere = here || ours && active && alive && !stuck, elsewhere || !ours
 		news := ""
 		switch {
 		case !ours:
-		case active && !alive && c.trusts():
+		case active && !alive && c.silenceCounts():
 			news = "is silent, so its trials go to the others."
 		case stuck && alive:
 			news, c.accepted = "has a result that the queue refuses: "+reason, true
@@ -147,8 +148,8 @@ func (c *Coordinator) attend(ctx context.Context) error {
 		case !active:
 			news = "cannot serve this run: " + reason
 		}
-		if news != "" && c.seats[id] != news {
-			c.seats[id] = news
+		if news != "" && c.reported[id] != news {
+			c.reported[id] = news
 			c.say("The worker %s %s", worker, news)
 		}
 		return nil
@@ -165,7 +166,7 @@ func (c *Coordinator) attend(ctx context.Context) error {
 		c.attended, waiting = time.Now(), "The workers are busy with earlier trials, and this run waits its turn."
 	case waited > c.run.Patience:
 		return final{fmt.Errorf("no worker has served the run for %s", c.run.Patience)}
-	case waited > 2*beat:
+	case waited > 2*heartbeat:
 		waiting = fmt.Sprintf("No worker is serving this run. Waiting up to %s for a pgtrial worker on the queue at %s.", c.run.Patience, c.Where)
 	}
 	if waiting != c.waiting && waiting != "" {
@@ -175,14 +176,14 @@ func (c *Coordinator) attend(ctx context.Context) error {
 	return nil
 }
 
-// trusts is false for a while after an outage, when a worker's silence says nothing about the worker.
-func (c *Coordinator) trusts() bool { return time.Since(c.inTouch) >= lease }
+// silenceCounts is false for a while after an outage, when a worker's silence says nothing about the worker.
+func (c *Coordinator) silenceCounts() bool { return time.Since(c.inTouch) >= lease }
 
 // Leave takes the run out of the queue, and workers drop its trials. With keep, they finish those
 // under way and start no more, and the results wait for a later command.
 func (c *Coordinator) Leave(ctx context.Context, keep bool) {
 	const kept = 7 * 24 * time.Hour
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), parting)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), grace)
 	defer cancel()
 	var err error
 	if keep {

@@ -1,5 +1,5 @@
 // Package remote spreads a run's trials over workers, through River in a PostgreSQL database.
-// It carries bytes, and knows nothing of evals.
+// Executor and Work turn a plan into an order and back. Below them, Queue and Coordinator carry only bytes.
 //
 // River hands each job to one worker. A job is tried once: if it ends with no result, or its worker
 // falls silent, the coordinator deletes it and posts another. So a worker that was only slow cannot
@@ -23,19 +23,20 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/riverqueue/river/riverdriver/riverpgxv5"
 	"github.com/riverqueue/river/rivermigrate"
+
+	"pgtrial/internal/base/wording"
 )
 
 const (
 	schema = "pgtrial_queue"
 
-	beat  = time.Second      // how often a worker and a coordinator say that they live
-	lease = 10 * time.Second // after how long a silent one is taken for dead
-	// patient bounds one exchange with the database, which can carry a whole order or many results.
-	patient = 5 * time.Minute
-	parting = 5 * time.Second // for last words, after an interruption
+	heartbeat       = time.Second      // how often a worker and a coordinator report that they are alive
+	lease           = 10 * time.Second // after how long without a heartbeat one is taken for dead
+	exchangeTimeout = 5 * time.Minute  // one exchange with the database can carry a whole order, or many results
+	grace           = 5 * time.Second  // how long an interrupted process may go on using the queue
 )
 
-// What a worker is doing with a run. The statements have these words too.
+// The states of a worker's session. statements.sql uses the same words.
 const (
 	preparing = "preparing"
 	serving   = "serving"
@@ -59,7 +60,7 @@ var (
 		return named
 	}()
 
-	// River would log each try of an outage, which Queue tells of once.
+	// River would log every retry during an outage. Queue reports the outage once.
 	silent = slog.New(slog.DiscardHandler)
 )
 
@@ -95,7 +96,7 @@ type Queue struct {
 	down bool
 }
 
-// New reads a URL, and connects to nothing. say is for news, and a Worker calls it from several goroutines.
+// New reads a URL, and connects to nothing. say prints a line for the user, and must be safe for concurrent use.
 func New(url string, say func(format string, args ...any)) (*Queue, error) {
 	config, err := pgxpool.ParseConfig(url)
 	if err != nil {
@@ -134,7 +135,7 @@ func (q *Queue) Open(ctx context.Context) (err error) {
 
 // migrate needs the right to create things only the first time.
 func (q *Queue) migrate(ctx context.Context) error {
-	// The lock is for those that start together. Each statement after it must see what the last holder did.
+	// The lock orders processes that start together. Read committed lets each see what the last one made.
 	return pgx.BeginTxFunc(ctx, q.pool, pgx.TxOptions{IsoLevel: pgx.ReadCommitted}, func(tx pgx.Tx) error {
 		if _, err := tx.Exec(ctx, "select pg_advisory_xact_lock(hashtext($1))", schema); err != nil {
 			return err
@@ -160,7 +161,7 @@ func (q *Queue) migrate(ctx context.Context) error {
 
 // Close ends the connections. It does not wait long for one that River still has on a dead network.
 func (q *Queue) Close() {
-	closed, done := context.WithTimeout(context.Background(), parting)
+	closed, done := context.WithTimeout(context.Background(), grace)
 	go func() {
 		q.pool.Close()
 		done()
@@ -168,7 +169,7 @@ func (q *Queue) Close() {
 	<-closed.Done()
 }
 
-// try makes one exchange with the database, and tells of the start and the end of an outage.
+// try makes one exchange with the database, and tells the user when an outage starts and when it ends.
 func (q *Queue) try(ctx context.Context, limit time.Duration, exchange func(context.Context) error) error {
 	timed, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
@@ -183,7 +184,7 @@ func (q *Queue) try(ctx context.Context, limit time.Duration, exchange func(cont
 	}
 	if q.down = down; down {
 		q.pool.Reset() // after a restart, its other connections are dead too
-		q.say("The queue at %s is failing, and will be tried again: %s", q.Where, strings.Join(strings.Fields(err.Error()), " "))
+		q.say("The queue at %s is failing, and will be tried again: %s", q.Where, wording.OneLine(err.Error()))
 	} else {
 		q.say("The queue is back.")
 	}
@@ -196,7 +197,7 @@ type final struct{ error }
 // persist tries until the exchange works or finds no row, or ctx ends.
 func (q *Queue) persist(ctx context.Context, exchange func(context.Context) error) error {
 	for {
-		if err := q.try(ctx, patient, exchange); err == nil || errors.Is(err, pgx.ErrNoRows) || !sleep(ctx, beat/4) {
+		if err := q.try(ctx, exchangeTimeout, exchange); err == nil || errors.Is(err, pgx.ErrNoRows) || !sleep(ctx, heartbeat/4) {
 			return err
 		}
 	}
@@ -211,10 +212,10 @@ func sleep(ctx context.Context, d time.Duration) bool {
 	return ctx.Err() == nil
 }
 
-// outliving returns a context that ends a little after ctx does.
-func outliving(ctx context.Context) (context.Context, context.CancelFunc) {
+// withGrace returns a context that ends a little after ctx does.
+func withGrace(ctx context.Context) (context.Context, context.CancelFunc) {
 	longer, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	forget := context.AfterFunc(ctx, func() { time.AfterFunc(parting, cancel) })
+	forget := context.AfterFunc(ctx, func() { time.AfterFunc(grace, cancel) })
 	return longer, func() {
 		forget()
 		cancel()

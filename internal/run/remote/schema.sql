@@ -2,16 +2,16 @@
 
 create table pgtrial_queue.runs (
   id text primary key,            -- also the name of its queue in River
-  sitting text not null,          -- new for each command that leads it
+  sitting text not null,          -- the coordinator's id, which is new when the run is resumed
   version text not null,
-  cap_usd float8 not null,        -- for this sitting; 0 for none
+  cap_usd float8 not null,        -- for this coordinator; 0 for none
   work_order bytea not null,
   terms bytea,                    -- what all its workers must have alike; null until one is ready
   created_at timestamptz not null default now(),
   seen_at timestamptz not null default now()
 );
 
--- A seat is one stay of a worker with a run.
+-- A row for each session: one worker's time with one coordinator of a run.
 create table pgtrial_queue.seats (
   id text primary key,
   run text not null references pgtrial_queue.runs on delete cascade,

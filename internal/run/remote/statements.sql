@@ -11,8 +11,8 @@ update pgtrial_queue.runs set seen_at = case when sitting = @sitting then now() 
 where id = @run
 returning sitting
 
--- name: seats
--- Those of this sitting, and those of workers that are busy elsewhere and may come.
+-- name: sessions
+-- Those of this coordinator, and those of workers that are busy elsewhere and may come.
 select id, worker, state, reason, sitting = @sitting, seen_at > now() - @lease::interval
 from pgtrial_queue.seats s
 where sitting = @sitting
@@ -68,8 +68,8 @@ where seen_at > now() - @lease::interval
 order by created_at
 limit 1
 
--- name: sit
--- Says how the seat stands, and returns how its run does.
+-- name: heartbeat
+-- Stores a worker's state. Returns whether its coordinator still leads the run, whether it is alive, and what others have spent.
 with run as (
   select * from pgtrial_queue.runs where id = @run for key share
 ), seat as (

@@ -42,23 +42,23 @@ type Ready struct {
 
 // Serve works until ctx ends, and then hands back the trials that are under way.
 func (q *Queue) Serve(ctx context.Context, w Worker) {
-	for sleep(ctx, beat/4) {
-		s := &seat{Queue: q, worker: w, id: NewID(), state: preparing, holding: map[int64]string{}}
+	for sleep(ctx, heartbeat/4) {
+		s := &session{Queue: q, worker: w, id: NewID(), state: preparing, holding: map[int64]string{}}
 		if q.persist(ctx, func(ctx context.Context) error {
-			return q.pool.QueryRow(ctx, statements["next"], s.args(pgx.NamedArgs{})).Scan(&s.run, &s.sitting, &s.version, &s.cap)
+			return q.pool.QueryRow(ctx, statements["next"], s.args(pgx.NamedArgs{})).Scan(&s.run, &s.coordinator, &s.version, &s.cap)
 		}) == nil {
-			s.stay(ctx)
+			s.serve(ctx)
 		}
 	}
 }
 
-// stay serves one run, or says why it cannot.
-func (s *seat) stay(ctx context.Context) {
+// serve works on one run, or says why it cannot.
+func (s *session) serve(ctx context.Context) {
 	s.work, s.abandon = context.WithCancel(ctx)
 	defer s.abandon()
 	s.intake, s.drain = context.WithCancel(s.work)
 	defer s.drain()
-	last, cancel := outliving(s.work)
+	last, cancel := withGrace(s.work)
 	defer cancel()
 	if s.cap > 0 {
 		s.budget = &model.Budget{CapUSD: s.cap}
@@ -67,8 +67,8 @@ func (s *seat) stay(ctx context.Context) {
 	beating, stopBeating := context.WithCancel(last)
 	defer stopBeating()
 	go func() {
-		for alive := true; alive; alive = sleep(beating, beat) {
-			_ = s.sync(last) // one that was cut off could land after the last
+		for alive := true; alive; alive = sleep(beating, heartbeat) {
+			_ = s.sync(last) // not beating: a cancelled sync could still land, after the final one
 		}
 	}()
 
@@ -77,7 +77,7 @@ func (s *seat) stay(ctx context.Context) {
 	if err == nil {
 		defer ready.Close()
 		s.become(serving, "")
-		_ = s.sync(last) // a short run could be over before the next beat
+		_ = s.sync(last) // a short run could be over before the next heartbeat
 		s.say("Serving the run %.8s.", s.run)
 		if err := s.take(last, ready); err != nil && s.work.Err() == nil {
 			s.say("Taking its trials failed, and will be tried again: %v", err)
@@ -92,12 +92,12 @@ func (s *seat) stay(ctx context.Context) {
 	}
 	stopBeating()
 	s.become(state, reason)
-	for s.sync(last) != nil && sleep(last, beat/4) {
+	for s.sync(last) != nil && sleep(last, heartbeat/4) {
 		continue // or it would be offered this run again, and what it spent would not count
 	}
 }
 
-func (s *seat) prepare() (*Ready, error) {
+func (s *session) prepare() (*Ready, error) {
 	if s.version != s.worker.Version {
 		return nil, fmt.Errorf("the run is of pgtrial %s, and this worker is %s", s.version, s.worker.Version)
 	}
@@ -108,7 +108,7 @@ func (s *seat) prepare() (*Ready, error) {
 		return terms, err
 	}}
 	if err := s.persist(s.work, func(ctx context.Context) error {
-		return s.pool.QueryRow(ctx, "select work_order from pgtrial_queue.runs where sitting = $1", s.sitting).Scan(&offer.Order)
+		return s.pool.QueryRow(ctx, "select work_order from pgtrial_queue.runs where sitting = $1", s.coordinator).Scan(&offer.Order)
 	}); err != nil {
 		return nil, err
 	}
@@ -116,15 +116,15 @@ func (s *seat) prepare() (*Ready, error) {
 }
 
 // take runs jobs until the intake ends, and waits for those under way for as long as ctx lasts.
-func (s *seat) take(ctx context.Context, ready *Ready) error {
+func (s *session) take(ctx context.Context, ready *Ready) error {
 	workers := river.NewWorkers()
 	river.AddWorker(workers, river.WorkFunc(func(_ context.Context, job *river.Job[Key]) error { return s.do(ctx, ready, job) }))
 	client, err := river.NewClient(riverpgxv5.New(s.pool), &river.Config{
 		ID: s.id, Schema: schema, Logger: silent, Workers: workers, Queues: map[string]river.QueueConfig{s.run: {MaxWorkers: s.worker.Slots}},
 		JobTimeout: -1, // a trial has limits of its own
-		// River's leader would rescue a job only after the longest time that any can take. The coordinator goes by beats.
+		// River's leader would rescue a job only after the longest time that one can take. The coordinator uses heartbeats.
 		LeaderElectionDisabled: true,
-		// With nothing to listen to, there is nothing to miss while the queue restarts.
+		// Polling misses nothing while the queue restarts, as LISTEN would.
 		PollOnly: true, FetchPollInterval: 100 * time.Millisecond, FetchCooldown: 2 * time.Millisecond,
 	})
 	if err == nil {
@@ -139,8 +139,8 @@ func (s *seat) take(ctx context.Context, ready *Ready) error {
 
 var errHandedBack = river.JobCancel(errors.New("handed back"))
 
-// do runs one job. ctx outlives the seat's work, so that a trial that has ended is delivered.
-func (s *seat) do(ctx context.Context, ready *Ready, job *river.Job[Key]) error {
+// do runs one job. ctx outlives the session's work, so that a trial that has ended is delivered.
+func (s *session) do(ctx context.Context, ready *Ready, job *river.Job[Key]) error {
 	defer s.hold(job.ID)()
 	if !s.admit(ctx) {
 		return errHandedBack
