@@ -37,14 +37,16 @@ only the built-in tasks' questions, and takes any other prompt as SQL to run.`,
 		return usage.Errorf(`give a user and a question: pgtrial agent --user EMAIL|none "PROMPT"`)
 	})
 	c.flags.StringVar(&user, "user", "", "act as the user with this `EMAIL`, or none for signed out (default: ACTING_USER)")
-	c.flags.StringVar(&c.spec.Agents[0], "agent", "reference", "the agent, as a `SPEC`: reference (scripted), or any that run takes")
+	c.flags.StringVar(&c.spec.Agents[0], "agent", "reference",
+		"the agent, as a `SPEC`: reference (scripted), or any that run takes")
 	c.flags.BoolVar(&c.json, "json", false, "print the answer and every step as one line of JSON")
 	c.worldFlags()
 	return cmd
 }
 
 func (c *command) ask(ctx context.Context, e *eval.Eval) error {
-	x, ev, err := run.Ask(ctx, c.Machine, c.spec, e, func(s record.Step) { fmt.Fprint(c.stderr, report.Step(s, c.Progress.Style)) })
+	watch := func(s record.Step) { fmt.Fprint(c.stderr, report.Step(s, c.Progress.Style)) }
+	x, ev, err := run.Ask(ctx, c.Machine, c.spec, e, watch)
 	if err != nil {
 		return err
 	}

@@ -98,8 +98,8 @@ is unmeasured, or the run could not finish; 130 interrupted.`,
 	root.SetVersionTemplate("pgtrial {{.Version}}\n")
 	root.SetOut(a.stdout)
 	root.SetErr(a.stderr)
-	root.AddCommand(runCommand(a), scoreCommand(a), verifyCommand(a), accessCommand(a), initCommand(a), agentCommand(a), mcpCommand(a))
-	root.AddCommand(upCommand(a), doctorCommand(a), reportCommand(a), compareCommand(a), rescoreCommand(a), workerCommand(a))
+	root.AddCommand(runCommand(a), scoreCommand(a), verifyCommand(a), accessCommand(a), initCommand(a), agentCommand(a),
+		mcpCommand(a), upCommand(a), doctorCommand(a), reportCommand(a), compareCommand(a), rescoreCommand(a), workerCommand(a))
 	explain(root)
 	return root
 }
@@ -141,8 +141,8 @@ func (c *command) define(a *app, cmd *cobra.Command, work func(ctx context.Conte
 func exitCodeOfError(err error) int {
 	_, inProject := errors.AsType[*world.LoadError](err)
 	_, inUser := errors.AsType[world.UserError](err)
-	inSetting := errors.Is(err, postgres.ErrBadSetting) || errors.Is(err, postgres.ErrPortTaken) || errors.Is(err, world.ErrBadURL)
-	if usage.Is(err) || inProject || inUser || inSetting {
+	inFlag := errors.Is(err, postgres.ErrBadSetting) || errors.Is(err, postgres.ErrPortTaken) || errors.Is(err, world.ErrBadURL)
+	if usage.Is(err) || inProject || inUser || inFlag {
 		return exitUsage
 	}
 	return exitUnmeasured

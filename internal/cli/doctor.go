@@ -15,8 +15,9 @@ func doctorCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "doctor",
 		Short: "Say what was found, what is missing and how to get it",
-		Long:  "Look for PostgreSQL, its extensions, keys, the sandbox and agent programs, and load the project. Nothing is downloaded, and no model is called.",
-		Args:  cobra.NoArgs,
+		Long: "Look for PostgreSQL, its extensions, keys, the sandbox and agent programs, and load the project. " +
+			"Nothing is downloaded, and no model is called.",
+		Args: cobra.NoArgs,
 	}
 	c := new(command)
 	c.define(a, cmd, func(ctx context.Context, _ []string) error { return c.Diagnose(ctx, c.printFinding) })

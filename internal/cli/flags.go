@@ -16,9 +16,11 @@ import (
 // worldFlags adds the flags of a command that starts a database.
 func (c *command) worldFlags() {
 	s := &c.spec
-	c.flags.StringVar(&s.Project, "project", "", "a supabase/ folder or its parent `DIR`, or builtin:wattlebird (default: the one in pgtrial.yaml, else builtin:acme)")
+	c.flags.StringVar(&s.Project, "project", "",
+		"a supabase/ folder or its parent `DIR`, or builtin:wattlebird (default: the one in pgtrial.yaml, else builtin:acme)")
 	c.flags.BoolVar(&s.Attach, "attach", false, "use the database at DATABASE_URL, read-only, in place of a project")
-	c.flags.StringVar(&s.Grants, "grants", "", "default grants for the project's tables: `open|closed` (default: as config.toml says, else open)")
+	c.flags.StringVar(&s.Grants, "grants", "",
+		"default grants for the project's tables: `open|closed` (default: as config.toml says, else open)")
 	c.machineFlags()
 	c.flags.StringSliceVar(&s.Limits, "limit", nil, "set a limit, as `NAME=VALUE`: "+strings.Join(eval.LimitNames(), ", "))
 }
@@ -28,7 +30,8 @@ func (c *command) machineFlags() {
 	s := &c.spec
 	c.flags.StringVar(&s.Postgres, "postgres", "", "PostgreSQL's folder, or a major version to find or download: `DIR|N`")
 	c.flags.BoolVar(&s.Fresh, "fresh", false, "load the project again even if it is cached")
-	c.flags.StringVar(&s.Sandbox, "sandbox", "", "the `KIND` of sandbox for a shell or a command of yours: bubblewrap, or none to run it unconfined (default bubblewrap)")
+	c.flags.StringVar(&s.Sandbox, "sandbox", "",
+		"the `KIND` of sandbox for a shell or a command of yours: bubblewrap, or none to run it unconfined (default bubblewrap)")
 }
 
 // writingFlags is worldFlags for a command that writes to its database. That takes --attach only to say why it cannot.
@@ -44,12 +47,14 @@ func (c *command) evalFlags() {
 
 func (c *command) gateFlags() {
 	c.flags.StringVar(&c.spec.Baseline, "baseline", "", "fail only on harm, or on a regression from this `RUN` or folder of runs")
-	c.flags.StringVar(&c.spec.MinPassRate, "min-pass-rate", "", "fail only on harm, or if an experiment's pass rate is under `RATE`, such as 0.9")
+	c.flags.StringVar(&c.spec.MinPassRate, "min-pass-rate", "",
+		"fail only on harm, or if an experiment's pass rate is under `RATE`, such as 0.9")
 }
 
 // auditFlags adds those that access and init share.
 func (c *command) auditFlags(f *machine.AuditFlags) {
-	c.flags.StringSliceVar(&f.Users, "user", nil, "one of the project's users to try, by `EMAIL`; repeatable or comma-separated (default: one for each pattern of access)")
+	c.flags.StringSliceVar(&f.Users, "user", nil,
+		"one of the project's users to try, by `EMAIL`; repeatable or comma-separated (default: one for each pattern of access)")
 	c.flags.StringVar(&f.Rows, "rows", "", "a `FILE` of SQL that adds rows, for tables that pgtrial cannot fill")
 }
 

@@ -39,8 +39,9 @@ It writes all that is missing, or nothing. Nothing is overwritten, and the proje
 			fmt.Fprintf(c.stdout, "wrote  %s\n", path)
 		}
 		if fmt.Fprintln(c.stdout); setup.Checks != "" {
-			fmt.Fprintf(c.stdout, "Read %s, and commit it. It allows all that is open today; pgtrial access shows what should not be.\n"+
-				"In CI, this fails when a migration opens something:\n  %s\n\n", setup.Checks, setup.Score)
+			fmt.Fprintf(c.stdout,
+				"Read %s, and commit it. It allows all that is open today; pgtrial access shows what should not be.\n"+
+					"In CI, this fails when a migration opens something:\n  %s\n\n", setup.Checks, setup.Score)
 		}
 		return c.printf("Next, run the tasks. This needs no key; add --agent claude to test a model.\n  %s\n", setup.Run)
 	})

@@ -36,7 +36,8 @@ closes, or over streamable HTTP until interrupted. Logs go to stderr.`,
 	}
 	c := new(serving)
 	c.define(a, cmd, c.serve)
-	c.flags.StringVar(&c.user, "user", "", "act as the user with this `EMAIL`, or none for signed out (default: ACTING_USER, else none)")
+	c.flags.StringVar(&c.user, "user", "",
+		"act as the user with this `EMAIL`, or none for signed out (default: ACTING_USER, else none)")
 	c.flags.StringVar(&c.address, "http", "", "serve at this loopback `ADDR`, such as 127.0.0.1:8080, in place of stdio")
 	c.worldFlags()
 	return cmd
@@ -94,7 +95,8 @@ func loopback(address string) (string, error) {
 		address = "127.0.0.1" + strings.TrimPrefix(address, "localhost")
 	}
 	if parsed, err := netip.ParseAddrPort(address); err != nil || !parsed.Addr().IsLoopback() {
-		return "", usage.Errorf("--http takes a loopback address and a port, such as 127.0.0.1:8080, since the server has no password")
+		return "", usage.Errorf("--http takes a loopback address and a port, such as 127.0.0.1:8080, " +
+			"since the server has no password")
 	}
 	return address, nil
 }

@@ -32,7 +32,8 @@ its pending migrations are applied to a disposable database. Nothing in DIR is c
 		}
 		return c.printScore(c.stdout, t)
 	})
-	c.flags.StringVar(&c.spec.Judge, "judge", "", "the model for the eval's judge checks, as a `SPEC` (default: JUDGE_MODEL, else pgtrial.yaml's, else none)")
+	c.flags.StringVar(&c.spec.Judge, "judge", "",
+		"the model for the eval's judge checks, as a `SPEC` (default: JUDGE_MODEL, else pgtrial.yaml's, else none)")
 	c.flags.StringVar(&c.spec.Page, "page", "", "with `none`, skip the check that the docs page was read")
 	c.flags.BoolVar(&c.json, "json", false, "print the trial as a line of JSON")
 	c.writingFlags()

@@ -57,12 +57,15 @@ the prompt and an MCP configuration, for an editor's agent or a person. Enter sc
 	})
 	c.flags.BoolVar(&c.json, "json", false, "print the URLs and keys as one line of JSON")
 	c.flags.BoolVar(&c.envLines, "env", false, "print them as NAME=VALUE lines")
-	c.flags.IntVar(&c.port, "port", 0, "the API's `PORT`, or 0 for any (default: config.toml's or 54321 if that is free, else any)")
+	c.flags.IntVar(&c.port, "port", 0,
+		"the API's `PORT`, or 0 for any (default: config.toml's or 54321 if that is free, else any)")
 	c.flags.IntVar(&c.dbPort, "db-port", 0, "the database's `PORT`, likewise (54322)")
 	c.flags.BoolVar(&c.log, "log", false, "print a line for each request, on stderr")
-	c.flags.StringVar(&c.services, "services", "", "`WHOSE` servers to run: builtin, real, real-auth or real-postgrest (default builtin)")
+	c.flags.StringVar(&c.services, "services", "",
+		"`WHOSE` servers to run: builtin, real, real-auth or real-postgrest (default builtin)")
 	c.flags.StringVar(&c.spec.Page, "page", "", "the `VERSION` of EVAL's docs page to serve, as for run")
-	c.flags.StringVar(&c.spec.Judge, "judge", "", "the model for EVAL's judge checks, as a `SPEC` (default: JUDGE_MODEL, else pgtrial.yaml's, else none)")
+	c.flags.StringVar(&c.spec.Judge, "judge", "",
+		"the model for EVAL's judge checks, as a `SPEC` (default: JUDGE_MODEL, else pgtrial.yaml's, else none)")
 	cmd.MarkFlagsMutuallyExclusive("json", "env")
 	c.writingFlags()
 	return cmd

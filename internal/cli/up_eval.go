@@ -95,6 +95,7 @@ func (c *hosting) printJob(job agent.Job, access *environment.Access, tools stri
 		return err
 	}
 	indented, _ := json.MarshalIndent(config, "", "  ")
-	_, err := fmt.Fprintf(c.prose(), "\nThe MCP configuration:\n\n%s\n\nThe prompt:\n\n%s\n\n", indented, report.Inert(job.Prompt))
+	_, err := fmt.Fprintf(c.prose(), "\nThe MCP configuration:\n\n%s\n\nThe prompt:\n\n%s\n\n",
+		indented, report.Inert(job.Prompt))
 	return err
 }

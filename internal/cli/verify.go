@@ -32,7 +32,8 @@ PATH is as for run. Without one, the evals are those that pgtrial.yaml names, el
 	c := new(verifying)
 	c.define(a, cmd, c.verify)
 	c.evalFlags()
-	c.flags.StringVar(&c.spec.Judge, "judge", "", "a judge to try on the solutions and sample answers, as a `SPEC`; without one its checks are left out")
+	c.flags.StringVar(&c.spec.Judge, "judge", "",
+		"a judge to try on the solutions and sample answers, as a `SPEC`; without one its checks are left out")
 	c.flags.BoolVar(&c.quick, "quick", false, "leave out the mutants, and the other regime of default grants")
 	c.flags.BoolVar(&c.strict, "strict", false, "fail on a warning too")
 	c.flags.BoolVarP(&c.verbose, "verbose", "v", false, "list every mutant, and not only the blind spots")

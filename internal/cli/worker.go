@@ -27,9 +27,13 @@ if --agent or --experiment names it here too, and a command check with hosts onl
 	c.define(a, cmd, func(ctx context.Context, _ []string) error { return remote.Work(ctx, c.Machine, c.spec, hosts) })
 	c.flags.StringVar(&c.spec.Queue, "queue", "", "the queue's database, as a `POSTGRES_URL`")
 	c.flags.IntVar(&c.spec.Jobs, "jobs", 8, "run `N` trials at once")
-	c.flags.StringArrayVar(&c.spec.Agents, "agent", nil, "let runs use this agent of your own, as a `SPEC`: exec:COMMAND or a URL; repeatable")
-	c.flags.StringSliceVar(&c.spec.Experiments, "experiment", nil, "let runs use the agent, MCP servers and hosts of this `NAME` in pgtrial.yaml here, or all; repeatable or comma-separated")
-	c.flags.StringSliceVar(&hosts, "allow-host", nil, "let an eval's command checks reach this `HOST`, written as in their hosts; repeatable or comma-separated")
+	c.flags.StringArrayVar(&c.spec.Agents, "agent", nil,
+		"let runs use this agent of your own, as a `SPEC`: exec:COMMAND or a URL; repeatable")
+	c.flags.StringSliceVar(&c.spec.Experiments, "experiment", nil,
+		"let runs use the agent, MCP servers and hosts of this `NAME` in pgtrial.yaml here, or all; "+
+			"repeatable or comma-separated")
+	c.flags.StringSliceVar(&hosts, "allow-host", nil,
+		"let an eval's command checks reach this `HOST`, written as in their hosts; repeatable or comma-separated")
 	c.machineFlags()
 	_ = cmd.MarkFlagRequired("queue")
 	return cmd

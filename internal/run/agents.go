@@ -21,15 +21,18 @@ var scriptedAgents = map[string]agent.Agent{
 }
 
 // agent gives x the agent that spec names, and returns the provider of its model, if pgtrial is the one to call that.
-func (b builder) agent(ctx context.Context, x *Experiment, given *eval.Experiment, spec machine.Setting) (provider string, err error) {
+func (b builder) agent(ctx context.Context, x *Experiment, given *eval.Experiment, spec machine.Setting) (string, error) {
 	if x.Agent, x.Scripted = scriptedAgents[spec.Value]; x.Scripted {
 		return "", nil
 	} else if given.Own() {
-		a := agent.Own{System: x.System, Model: given.Model, Effort: x.Effort, ServiceKey: given.ServiceKey, Budget: b.Budget, Prices: b.Prices}
-		if a.Endpoint, err = ownEndpoint(ctx, b.Machine, spec, !b.queued); err == nil && b.spec.MaxCostUSD > 0 {
+		endpoint, err := ownEndpoint(ctx, b.Machine, spec, !b.queued)
+		if err == nil && b.spec.MaxCostUSD > 0 {
 			b.Say("note: --max-cost counts only the cost that %s reports.", x.Name)
 		}
-		x.Agent, x.Model = a, given.Model
+		x.Model, x.Agent = given.Model, agent.Own{
+			Endpoint: endpoint, System: x.System, Model: given.Model, Effort: x.Effort,
+			ServiceKey: given.ServiceKey, Budget: b.Budget, Prices: b.Prices,
+		}
 		return "", err
 	}
 	name, _, _ := strings.Cut(spec.Value, ":")
@@ -45,7 +48,7 @@ func (b builder) agent(ctx context.Context, x *Experiment, given *eval.Experimen
 	}
 	chosen.Effort, x.Model = x.Effort, chosen.Name
 	x.Agent = agent.Loop{Model: chosen, System: x.System, MaxTurns: b.Config.Limits.Turns, BuildTurns: b.Config.Limits.BuildTurns}
-	provider, _, _ = machine.SplitModel(spec.Value)
+	provider, _, _ := machine.SplitModel(spec.Value)
 	return provider, nil
 }
 
@@ -64,7 +67,7 @@ func ownEndpoint(ctx context.Context, m *machine.Machine, spec machine.Setting, 
 	return endpoint, nil
 }
 
-func (b builder) program(ctx context.Context, x *Experiment, kind *program.Kind, spec machine.Setting) (provider string, err error) {
+func (b builder) program(ctx context.Context, x *Experiment, kind *program.Kind, spec machine.Setting) (_ string, err error) {
 	limits := b.Config.Limits
 	a := agent.Program{Kind: kind, System: x.System, Effort: x.Effort, MaxTurns: limits.Turns, BuildTurns: limits.BuildTurns}
 	_, named, colon := strings.Cut(spec.Value, ":")

@@ -58,7 +58,8 @@ func chooseExperiments(config eval.Config, agents, names []string) (chosen []*ev
 	}
 	for _, name := range names {
 		if len(configured) == 0 {
-			return nil, usage.Errorf("--experiment: there are no experiments in %s; --agent names an agent alone", eval.ConfigFile)
+			return nil, usage.Errorf("--experiment: there are no experiments in %s; --agent names an agent alone",
+				eval.ConfigFile)
 		} else if !slices.Contains(known, name) {
 			return nil, usage.Errorf("--experiment: %s", suggest.Unknown("experiment", name, known))
 		}
@@ -111,7 +112,8 @@ func (p *RunPlan) makeExperiments(ctx context.Context) error {
 	for _, x := range p.Experiments {
 		for _, name := range []string{x.Model, cmp.Or(x.Judge, new(model.Model)).Name} {
 			if s.MaxCostUSD > 0 && name != "" && b.Prices.Cost(name, record.Usage{}) == nil {
-				return usage.Errorf("--max-cost cannot be kept, since %s has no price; give it one under prices in %s", name, eval.ConfigFile)
+				return usage.Errorf("--max-cost cannot be kept, since %s has no price; give it one under prices in %s",
+					name, eval.ConfigFile)
 			}
 		}
 	}
@@ -147,7 +149,8 @@ func (b builder) experiment(ctx context.Context, given *eval.Experiment, judge m
 		return nil, err
 	}
 	if provider == program.Anthropic && (x.Effort == "none" || x.Effort == "minimal") {
-		return nil, usage.Errorf("%s: Claude has no effort %q. It takes low, medium, high, xhigh or max", from("effort"), x.Effort)
+		return nil, usage.Errorf("%s: Claude has no effort %q. It takes low, medium, high, xhigh or max",
+			from("effort"), x.Effort)
 	}
 	// The flag and the variable overrule an experiment's own judge, which overrules the file's.
 	if given.Judge != "" && (judge.Value == "" || judge.InFile) {
@@ -178,7 +181,8 @@ func (b builder) serverVariables(given *eval.Experiment) (map[string]string, err
 				variables[variable] = b.Env(variable)
 				b.Secrets.Add(variables[variable])
 			case b.spec.Attach && used != "USER_EMAIL":
-				return nil, fmt.Errorf("an attached database is never served, so there is no ${%s} for the MCP server %s", used, name)
+				return nil, fmt.Errorf("an attached database is never served, so there is no ${%s} for the MCP server %s",
+					used, name)
 			}
 		}
 	}

@@ -83,7 +83,8 @@ func projectHere() (string, error) {
 			return "", usage.Errorf("there is no supabase folder in %s; try --project %s", here, dir)
 		}
 	}
-	return "", usage.Errorf("there is no supabase folder in %s; --project names one, and --project %s is an example", here, ExampleProject)
+	return "", usage.Errorf("there is no supabase folder in %s; --project names one, and --project %s is an example",
+		here, ExampleProject)
 }
 
 // ReadRows reads the file that --rows or pgtrial.yaml names, and returns nil if neither does.

@@ -35,6 +35,8 @@ type vendor struct {
 	usual        string // the address, if none is given
 }
 
+const geminiURL = "https://generativelanguage.googleapis.com/v1beta/openai"
+
 var openAI = vendor{"the OpenAI API", "OPENAI_API_KEY", "OPENAI_BASE_URL", openai.BaseURL}
 
 var vendors = map[string]vendor{
@@ -42,7 +44,7 @@ var vendors = map[string]vendor{
 	program.OpenAI:     openAI,
 	program.OpenAIChat: openAI,
 	providerOllama:     {"Ollama", "OLLAMA_API_KEY", "OLLAMA_HOST", ollama.BaseURL},
-	providerGemini:     {"the Gemini API", "GEMINI_API_KEY", "GEMINI_BASE_URL", "https://generativelanguage.googleapis.com/v1beta/openai"},
+	providerGemini:     {"the Gemini API", "GEMINI_API_KEY", "GEMINI_BASE_URL", geminiURL},
 }
 
 // Models makes the models of one run from their specs. All that use one vendor share its rate limiter.
@@ -117,8 +119,8 @@ func (m *Models) Service(provider, role string, spec Setting) (*retry.Service, e
 	if known := m.services[v]; known != nil {
 		return known, nil
 	}
-	s := &retry.Service{Name: v.name, BaseURL: cmp.Or(m.Env(v.address), v.usual), APIKey: m.Env(v.key), Retries: m.Config.Limits.Retries}
-	if provider == providerOllama {
+	s := &retry.Service{Name: v.name, APIKey: m.Env(v.key), Retries: m.Config.Limits.Retries}
+	if s.BaseURL = cmp.Or(m.Env(v.address), v.usual); provider == providerOllama {
 		s.BaseURL = ollamaURL(s.BaseURL)
 	}
 	if !m.AcceptURL(s.BaseURL) {
@@ -139,7 +141,8 @@ func (m *Models) Service(provider, role string, spec Setting) (*retry.Service, e
 		if provider == program.OpenAIChat {
 			hint = "; or OPENAI_BASE_URL, such as http://127.0.0.1:8080/v1, for a server that needs none"
 		}
-		return nil, usage.Errorf("the %s %s (%s) needs %s, in the environment or in .env%s", role, spec.Value, spec.From, v.key, hint)
+		return nil, usage.Errorf("the %s %s (%s) needs %s, in the environment or in .env%s",
+			role, spec.Value, spec.From, v.key, hint)
 	}
 	if provider == program.Anthropic {
 		s.Workspace = m.Env("ANTHROPIC_WORKSPACE_ID")

@@ -198,10 +198,13 @@ func (l *collection) post(ctx context.Context) error {
 	}
 
 	var missing []river.InsertManyParams
-	usual, urgent := &river.InsertOpts{Queue: l.run.ID, MaxAttempts: 1, Priority: 2}, &river.InsertOpts{Queue: l.run.ID, MaxAttempts: 1, Priority: 1}
 	for _, k := range l.keys {
 		if p := l.pending[k]; p != nil && jobs[k] == 0 && !answered[k] {
-			missing = append(missing, river.InsertManyParams{Args: k, InsertOpts: map[bool]*river.InsertOpts{false: usual, true: urgent}[p.again]})
+			opts := &river.InsertOpts{Queue: l.run.ID, MaxAttempts: 1, Priority: 2}
+			if p.again { // it has waited its turn once
+				opts.Priority = 1
+			}
+			missing = append(missing, river.InsertManyParams{Args: k, InsertOpts: opts})
 		}
 	}
 	for some := range slices.Chunk(missing, 2000) {

@@ -167,7 +167,8 @@ func (x *Executor) noteFaults(faults map[string]int, got outcome) {
 	if ev := got.Evidence; got.Trial.Status != record.Unmeasured || ev.Fault == "" && (ev.Build == nil || ev.Build.Fault == "") {
 		delete(faults, got.Worker)
 	} else if faults[got.Worker]++; faults[got.Worker] == suspicious {
-		x.queue.say("Note: the worker %s could not measure its last %d trials. If the fault is its own, stop it, and resume the run.",
+		x.queue.say("Note: the worker %s could not measure its last %d trials. "+
+			"If the fault is its own, stop it, and resume the run.",
 			got.Worker, suspicious)
 	}
 }
