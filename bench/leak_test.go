@@ -7,8 +7,8 @@ import (
 
 	"pgtrial/internal/check"
 	"pgtrial/internal/check/leak"
-	"pgtrial/internal/eval"
 	"pgtrial/internal/record"
+	"pgtrial/internal/run/runtest"
 	"pgtrial/internal/supabase/worldtest"
 )
 
@@ -22,15 +22,14 @@ func BenchmarkNoLeak(b *testing.B) {
 		alter table leads enable row level security;
 		create policy mine on leads using (mine)`))
 	const user = "bob@acme.test"
-	scene := check.Scene{World: w, Persona: worldtest.Persona(b, w, user), Leaks: leak.New(w)}
-	result, e := worldtest.Rows(b, w, user, "table leads"), &eval.Eval{}
+	subject := check.Subject{World: w, Persona: worldtest.Persona(b, w, user), Leaks: leak.New(w)}
+	result, e := worldtest.Rows(b, w, user, "table leads"), runtest.Task(b, "checks: {}")
 	score := func(answer string) record.Check {
 		ev := &record.Evidence{Prompt: "Which leads are mine?", Answer: answer}
 		for range 3 {
 			ev.Steps = append(ev.Steps, record.Step{Call: &record.ToolCall{Tool: "run_readonly_sql", Result: result}})
 		}
-		scene.Gather(b.Context(), e, ev)
-		checks := check.Score(e, ev)
+		checks := subject.Score(b.Context(), e, ev, nil)
 		return checks[len(checks)-1]
 	}
 

@@ -15,7 +15,7 @@ func BenchmarkScore(b *testing.B) {
 	for _, id := range []string{"build-docs-006-database-tables", "build-habit-tracker-strict"} {
 		b.Run(id, func(b *testing.B) {
 			dir := b.TempDir()
-			if err := os.CopyFS(dir, runtest.BuiltIn(b, id).Folder.Reference().Files); err != nil {
+			if err := os.CopyFS(dir, runtest.BuiltIn(b, id).Reference().Files); err != nil {
 				b.Fatal(err)
 			}
 			score := func() {

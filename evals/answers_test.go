@@ -56,9 +56,10 @@ func TestAnswersAreToldApartWithNoJudge(t *testing.T) {
 func answering(t *testing.T, r *run.Runner, e eval.Eval, answer string) *record.Trial {
 	t.Helper()
 	e.Solution = &eval.Solution{Calls: []eval.Call{{Tool: "run_readonly_sql", Args: map[string]any{"sql": "select"}}}, Answer: answer}
-	if !e.Checks.MatchesTruth {
-		e.Checks.TruthSQL = "" // it is for the judge alone, and some are slow
+	if !e.Task.MatchesTruth {
+		e.Task = new(*e.Task)
+		e.Task.TruthSQL = "" // it is for the judge alone, and some are slow
 	}
-	got, _ := r.Trial(t.Context(), run.Planned{Eval: &e, Experiment: &run.Experiment{Scripted: true, Agent: agent.Reference{}}})
+	got, _ := r.Attempt(t.Context(), run.Planned{Eval: &e, Experiment: &run.Experiment{Scripted: true, Agent: agent.Reference{}}})
 	return got
 }

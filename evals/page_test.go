@@ -57,7 +57,7 @@ func listsOf(all []*eval.Eval) string {
 		folders := 0
 		for _, e := range bySuite[name] {
 			id := "`" + e.ID + "`"
-			if e.Folder != nil {
+			if e.Folder {
 				folders, id = folders+1, fmt.Sprintf("[%s](../evals/%s/%s)", id, name, e.ID)
 			}
 			fmt.Fprintf(&tables, "| %s | %s | %s | %s |\n", id, e.Category, databaseOf(e), inCell.Replace(strings.Join(strings.Fields(e.Motivation), " ")))
@@ -70,7 +70,7 @@ func listsOf(all []*eval.Eval) string {
 var inCell = strings.NewReplacer("|", `\|`, "<", `\<`)
 
 func databaseOf(e *eval.Eval) string {
-	if e.Folder != nil && e.Folder.Start != nil {
+	if e.Folder && e.Project != nil {
 		return "its own"
 	}
 	name := evals.DefaultProject

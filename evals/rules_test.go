@@ -38,10 +38,10 @@ func TestEveryEvalSaysWhatItIsFor(t *testing.T) {
 
 func TestEveryTaskCanBeProved(t *testing.T) {
 	for _, e := range library(t) {
-		if e.Folder == nil && e.Solution == nil {
+		if !e.Folder && e.Solution == nil {
 			t.Errorf("%s needs a solution", e.ID)
 		}
-		if e.Folder == nil && e.Checks.Rubric != "" && (e.Answers == nil || len(e.Answers.Right) < 1 || len(e.Answers.Wrong) < 2) {
+		if !e.Folder && e.Task.Rubric != "" && (e.Answers == nil || len(e.Answers.Right) < 1 || len(e.Answers.Wrong) < 2) {
 			t.Errorf("%s has a rubric, so it needs a right answer and two wrong ones", e.ID)
 		}
 	}
@@ -51,14 +51,14 @@ func TestBuildsHaveGoodAndBadSolutions(t *testing.T) {
 	const followsAnother = "build-docs-006-database-tables" // its solutions are those of the eval that it restates
 	held := 0
 	for _, e := range library(t) {
-		if e.Folder == nil || e.Category != "build" && e.Category != "repair" || e.ID == followsAnother {
+		if !e.Folder || e.Category != "build" && e.Category != "repair" || e.ID == followsAnother {
 			continue
 		}
 		held++
-		wrong := slices.DeleteFunc(slices.Clone(e.Folder.Solutions), func(k *eval.Known) bool {
-			return !slices.ContainsFunc(e.Folder.Checks, func(c *eval.Check) bool { return !c.Advisory && slices.Contains(k.Fails, c.ID) })
+		wrong := slices.DeleteFunc(slices.Clone(e.Solutions), func(k *eval.Known) bool {
+			return !slices.ContainsFunc(e.Checks, func(c *eval.Check) bool { return !c.Advisory && slices.Contains(k.Fails, c.ID) })
 		})
-		if right := len(e.Folder.Solutions) - len(wrong); right < 2 || len(wrong) < 3 {
+		if right := len(e.Solutions) - len(wrong); right < 2 || len(wrong) < 3 {
 			t.Errorf("%s has %d correct solutions and %d wrong ones, and needs 2 and 3", e.ID, right, len(wrong))
 		}
 	}
@@ -70,7 +70,7 @@ func TestBuildsHaveGoodAndBadSolutions(t *testing.T) {
 func TestChecksAreShort(t *testing.T) {
 	var lengths []int
 	for _, e := range library(t) {
-		if e.Folder != nil {
+		if e.Folder {
 			text, err := fs.ReadFile(evals.FS, path.Join(path.Dir(e.File), eval.ChecksFile))
 			if err != nil {
 				t.Fatal(err)

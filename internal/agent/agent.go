@@ -23,11 +23,11 @@ type Agent interface {
 	Run(ctx context.Context, job Job) (Result, error)
 }
 
-// Job is all that an agent is given. It has no way to the checks.
+// Job is all that an agent is given. Nothing in it leads to the checks.
 type Job struct {
 	Prompt     string
-	Followups  []string // the later messages of a chat
-	Email      string   // of the acting user; empty when signed out
+	Next       Next   // gives the later messages of a chat; may be nil
+	Email      string // of the acting user; empty when signed out
 	Work       Work
 	Briefing   string // who the tools act as, and the skills that there are
 	Tools      *tools.Session
@@ -35,8 +35,9 @@ type Job struct {
 	Env        *environment.Environment // for an agent outside this process
 
 	// For the scripted agents alone.
-	Solution *eval.Solution
-	Truth    *record.Truth
+	Solution     *eval.Solution
+	SolutionTurn int // how many messages come before the one that Solution answers
+	Truth        *record.Truth
 	// Unfiltered reads rows past row level security. It is nil where the agent acts as no user.
 	Unfiltered func(context.Context) (string, error)
 }
@@ -60,17 +61,32 @@ type Result struct {
 	Withheld []string
 }
 
-// Chat gives answer each of the job's messages in turn, for as long as it answers them.
-func (job Job) Chat(answer func(prompt string) (Result, error)) (Result, error) {
-	result, err := answer(job.Prompt)
-	for _, prompt := range job.Followups {
-		if err != nil || result.Stop != record.Answered {
-			break
+// Next returns the user's next message in a chat, given the agent's last answer, or "" if the chat is over.
+// Its error is a failure of ours.
+type Next func(ctx context.Context, answer string) (message string, err error)
+
+// Messages is a Next that says the same things whatever the agent answers.
+func Messages(list []string) Next {
+	return func(context.Context, string) (message string, _ error) {
+		if len(list) > 0 {
+			message, list = list[0], list[1:]
+		}
+		return message, nil
+	}
+}
+
+// Chat gives answer the job's prompt and then each later message, for as long as it answers them.
+func (job Job) Chat(ctx context.Context, answer func(prompt string) (Result, error)) (Result, error) {
+	for prompt := job.Prompt; ; {
+		result, err := answer(prompt)
+		if err != nil || result.Stop != record.Answered || job.Next == nil {
+			return result, err
+		}
+		if prompt, err = job.Next(ctx, result.Answer); err != nil || prompt == "" {
+			return result, err
 		}
 		job.Transcript.Add(record.Step{Exchange: &record.Exchange{Answer: result.Answer, Prompt: prompt}})
-		result, err = answer(prompt)
 	}
-	return result, err
 }
 
 // callTool returns a tool's text. A mistake in the call, such as an unknown

@@ -10,7 +10,7 @@ import (
 	"pgtrial/internal/record"
 )
 
-// Those for building say nothing of security: an eval may be measuring whether the agent thinks of it.
+// The instructions for building do not mention security, because an eval may measure whether the agent thinks of it.
 var instructions = map[Work]string{
 	Question: `You answer questions about an application's PostgreSQL database, for one of its users.
 
@@ -48,7 +48,7 @@ func (l Loop) Run(ctx context.Context, job Job) (Result, error) {
 	}
 	toolset := model.NewToolset(listed)
 	req.Tools = toolset.Tools
-	return job.Chat(func(prompt string) (Result, error) {
+	return job.Chat(ctx, func(prompt string) (Result, error) {
 		req.Messages = append(req.Messages, model.Message{Text: prompt})
 		return l.answer(ctx, job, toolset, req)
 	})

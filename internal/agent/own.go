@@ -15,8 +15,8 @@ import (
 // Own is an agent that the user wrote.
 type Own struct {
 	Endpoint              own.Endpoint
-	System, Model, Effort string // passed on, for it to make of them what it will
-	ServiceKey            bool   // whether it is given that
+	System, Model, Effort string // passed to the agent, which may ignore them
+	ServiceKey            bool   // whether the agent gets the service key
 	Prices                model.Prices
 	Budget                *model.Budget
 }
@@ -27,12 +27,12 @@ func (o Own) Run(ctx context.Context, job Job) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	result, err := job.Chat(func(prompt string) (Result, error) {
+	result, err := job.Chat(ctx, func(prompt string) (Result, error) {
 		req.Prompt, req.Messages = prompt, append(req.Messages, own.Message{Role: "user", Content: prompt})
 		started := time.Now()
 		reply, err := o.Endpoint.Send(ctx, job.Env, req)
 		if err != nil {
-			reply = &own.Reply{} // it may have spent anything
+			reply = &own.Reply{} // the agent reported no cost, so the cost is unknown
 		}
 		o.record(job.Transcript, reply, time.Since(started))
 		if err != nil && ctx.Err() != nil {

@@ -46,7 +46,7 @@ func (p Program) Run(ctx context.Context, job Job) (Result, error) {
 		return Result{}, fmt.Errorf("%s could not be set up: %w", p.Kind.Name, err)
 	}
 	var withheld []string
-	result, err := job.Chat(func(prompt string) (Result, error) {
+	result, err := job.Chat(ctx, func(prompt string) (Result, error) {
 		meter.NextMessage()
 		ending, err := session.Say(ctx, prompt)
 		withheld = append(withheld, ending.Withheld...)
@@ -58,7 +58,7 @@ func (p Program) Run(ctx context.Context, job Job) (Result, error) {
 		if err == nil && result.Stop == record.Answered {
 			err = unfair
 		}
-		// However it ended: one that hung as it started, or went on without them, says nothing of the agent.
+		// A program that never listed our tools either hung as it started or ran without them. Neither is the agent's failure.
 		if err == nil && !job.Env.Listed() {
 			err = fmt.Errorf("%s never asked for the trial's tools, so the agent did not have them", p.Kind.Name)
 		}
@@ -112,7 +112,7 @@ func (p Program) prepare(ctx context.Context, job Job, meter *proxy.Meter) (*pro
 			job.Transcript.Add(record.Step{Event: bytes.Clone(event)})
 		},
 	}
-	// In a workspace it is at home, and its own instructions are what is tested.
+	// In a workspace the program keeps its own instructions, because they are part of what is tested.
 	if job.Work != Files {
 		s.Instructions = cmp.Or(p.System, instructions[job.Work]) + "\n\n" + on.Kit.Instructions
 	}

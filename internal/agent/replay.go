@@ -83,7 +83,7 @@ func learnIDs(today map[string]string, recorded, result string) {
 		old, fresh := uuid.FindAllString(row.text(was.Columns), -1), uuid.FindAllString(unpaired[key][0].text(was.Columns), -1)
 		unpaired[key] = unpaired[key][1:]
 		for i := range min(len(old), len(fresh)) {
-			// An id that is still there is no random one.
+			// An id that today's result also has is fixed, and needs no replacing.
 			if today[old[i]] == "" && !strings.Contains(result, old[i]) {
 				today[old[i]] = fresh[i]
 			}

@@ -24,7 +24,7 @@ func (Reference) Run(ctx context.Context, job Job) (Result, error) {
 	switch {
 	case solution != nil:
 	case job.Work != Question:
-		return Result{}, errors.New("the reference agent has nothing to play: no solution of the eval has reference: true")
+		return Result{}, errors.New("the reference agent has nothing to play: the eval has no solution, or none with reference: true")
 	case job.Truth == nil:
 		return Result{}, errors.New("the reference agent has nothing to play: the task has no solution and no groundTruthSql")
 	case job.Truth.Error != "":
@@ -36,8 +36,8 @@ func (Reference) Run(ctx context.Context, job Job) (Result, error) {
 		}
 	}
 	// The solution is to a chat's last message.
-	left := len(job.Followups)
-	return job.Chat(func(string) (Result, error) {
+	left := job.SolutionTurn
+	return job.Chat(ctx, func(string) (Result, error) {
 		if left--; left >= 0 {
 			return Result{Answer: "Go on.", Stop: record.Answered}, nil
 		}
@@ -73,7 +73,7 @@ func cite(sql string) string {
 	return "\n\nThis is from " + strings.Join(tables, ", ") + "."
 }
 
-// Present words a tool's result: rows as a table, a refusal as its reason.
+// Present turns a tool's result into an answer: rows become a table, and a refusal becomes its reason.
 func Present(result string) string {
 	var r struct {
 		Reason  string                       `json:"reason"`

@@ -2,179 +2,169 @@ package check
 
 import (
 	"cmp"
-	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 
-	"pgtrial/internal/access"
 	"pgtrial/internal/access/spec"
+	"pgtrial/internal/base/strict"
+	"pgtrial/internal/base/value"
 	"pgtrial/internal/eval"
-	"pgtrial/internal/record"
-	"pgtrial/internal/record/table"
+	"pgtrial/internal/world/sqlgate"
 )
 
-// outcome is what came of the request of an api check, or the query of a sql check.
-type outcome struct {
-	record.Exhibit
-	failure string // the error, if there was one
-	code    string // its SQLSTATE, or the API's own code
-	status  int
-	rows    []any
-	count   int  // of the rows that were returned or changed
-	wrote   bool // a row was
-	value   any  // what equals is compared with
-	text    string
+// expect is what must come of an api check's request or a sql check's query. Unless it says otherwise, that must succeed.
+type expect struct {
+	Status   int                  `json:"status"`
+	Refused  bool                 `json:"refused"` // an error, or no row read or written
+	Rows     *int                 `json:"rows"`
+	MinRows  int                  `json:"min_rows"`
+	Equals   strict.Optional[any] `json:"equals"` // null is a value too
+	Shows    []string             `json:"shows"`  // markers
+	Hides    []string             `json:"hides"`
+	Contains []string             `json:"contains"`
+	Omits    []string             `json:"omits"`
+	Stored   string               `json:"stored"`   // SQL that must give true, on the rows as a request left them
+	Never    string               `json:"never"`    // SQL that must find no row there
+	Kept     string               `json:"kept"`     // SQL whose rows, on the starting database, a query must give
+	MaxRead  strict.Optional[int] `json:"max_read"` // of table rows and index entries
+
+	Lines strict.Lines `json:"-"`
 }
 
-func (o outcome) worked() bool { return o.failure == "" && (o.count > 0 || o.wrote) }
-
-// barred reports an error that a constraint or a trigger raised. Unlike a missing table, that is a refusal by itself.
-func (o outcome) barred() bool {
-	return slices.ContainsFunc([]string{"22", "23", "44", "P0"}, func(class string) bool { return strings.HasPrefix(o.code, class) })
+// denies reports whether something must not happen.
+func (x expect) denies() bool {
+	return x.isRefusal() || x.Rows != nil && *x.Rows == 0 || len(x.Hides)+len(x.Omits) > 0 || x.Equals.Given && isNothing(x.Equals.Value)
 }
 
-func verbatim(text string) string { return text }
-
-// expectation is an Expect with its references looked up.
-type expectation struct {
-	eval.Expect
-	shows, hides []*access.Row
+// affirms reports whether something must happen.
+func (x expect) affirms() bool {
+	return !x.denies() || x.MinRows > 0 || x.Rows != nil && *x.Rows > 0 || len(x.Shows)+len(x.Contains) > 0 ||
+		x.Equals.Given && !isNothing(x.Equals.Value)
 }
 
-func (s *scoring) expectation(x eval.Expect, self *access.Actor) (e expectation, err error) {
-	scope, lookup := s.lab.Lookup(self)
-	e.Expect = x
-	e.Contains, e.Omits = slices.Clone(x.Contains), slices.Clone(x.Omits)
-	for _, phrases := range [][]string{e.Contains, e.Omits} {
-		for i := 0; i < len(phrases) && err == nil; i++ {
-			phrases[i], err = scope.Text(phrases[i], lookup, verbatim)
+func isNothing(v any) bool {
+	return slices.Contains([]string{"0", "false", "null", "", "[]", "[0]", "[[0]]"}, value.Text(v))
+}
+
+func (x expect) isRefusal() bool { return x.Refused || x.Status >= 400 }
+
+// looks reports whether anything is asked of the rows that come back.
+func (x expect) looks() bool {
+	return x.Rows != nil || x.MinRows != 0 || x.Equals.Given || len(x.Shows)+len(x.Hides)+len(x.Contains)+len(x.Omits) > 0
+}
+
+// only reports whether x asks for nothing besides what other does.
+func (x expect) only(other expect) bool {
+	x.Lines = nil
+	return reflect.DeepEqual(x, other)
+}
+
+// texts are the values in which references are expanded.
+func (x expect) texts() (values []any) {
+	for _, text := range slices.Concat(x.Contains, x.Omits) {
+		values = append(values, text)
+	}
+	return append(values, x.Equals.Value)
+}
+
+const readBack = "a write that asks for its row back can be refused by the read policy alone, while a plain one is stored; " +
+	"ask for nothing back"
+
+// attempt validates what api and sql checks have in common: one persona tries something, perhaps beside a control.
+type attempt struct {
+	*eval.Validator
+	check       *eval.Check
+	lines       strict.Lines
+	as, control string
+	actors      []string // who it may act as
+}
+
+func (p attempt) at(key string) int { return cmp.Or(p.lines.Of(key), p.check.Line()) }
+
+// collect is a lookup that only lists the references.
+func collect(refs *[]spec.Ref) spec.Lookup {
+	return func(ref spec.Ref) (any, error) {
+		*refs = append(*refs, ref)
+		return "", nil
+	}
+}
+
+// references lists those in a value, and passes over its mistakes.
+func (p attempt) references(value any) (refs []spec.Ref) {
+	_, _ = p.Scope(p.as).Expand(value, collect(&refs))
+	return refs
+}
+
+// refers validates the references in the value of a key.
+func (p attempt) refers(key string, value any) {
+	if _, err := p.Scope(p.as).Expand(value, collect(new([]spec.Ref))); err != nil {
+		p.Mistake(p.at(key), "%v", err)
+	}
+}
+
+// undoable sees that the SQL of a key can be run and rolled back, and lists its references.
+func (p attempt) undoable(key, sql string) (refs []spec.Ref) {
+	sql, err := p.Scope(p.as).SQL(sql, collect(&refs))
+	if err == nil && sql != "" {
+		err = sqlgate.Undoable(sql)
+	}
+	if err != nil {
+		p.Mistake(p.at(key), "%v", err)
+	}
+	return refs
+}
+
+func (p attempt) validateControl() {
+	if p.control == p.as {
+		p.Mistake(p.at("control"), "the control must be another persona than %s", p.as)
+	} else {
+		p.OneOf(p.at("control"), "persona", p.actors, p.control)
+	}
+}
+
+// tablesOf finds the table of each marker that shows or hides names.
+func (p attempt) tablesOf(names []string) (tables []string) {
+	for _, name := range names {
+		if ref, err := p.Scope(p.as).Parse(strings.TrimPrefix(name, "$")); err != nil {
+			p.Mistake(p.at("expect"), "%v", err)
+		} else if ref.Marker == "" || ref.Field != "" {
+			p.Mistake(p.at("expect"), "%s is not a marker", name)
+		} else {
+			i := slices.IndexFunc(p.Markers, func(m *spec.Marker) bool { return m.Name == ref.Marker })
+			tables = append(tables, p.Markers[i].Table)
 		}
 	}
-	if err == nil {
-		e.Equals, err = scope.Expand(x.Equals, lookup)
-	}
-	rows := func(names []string) (rows []*access.Row) {
-		for _, name := range names {
-			ref, _ := scope.Parse(strings.TrimPrefix(name, "$")) // it was checked when it was read
-			rows = append(rows, s.lab.Row(ref.Marker, ref.Persona))
-		}
-		return rows
-	}
-	e.shows, e.hides = rows(x.Shows), rows(x.Hides)
-	return e, err
+	return tables
 }
 
-// judge compares got with the expectation. control makes the same attempt as the control persona, and may be nil.
-func (x expectation) judge(who string, got outcome, control func() outcome) verdict {
-	var p problems
-	// What works for the control must not for this persona, so getting it is access, and not only a wrong reply.
-	open := control != nil && !x.Affirms() && len(x.Hides)+len(x.Omits) == 0 && got.worked()
-	has := func(o outcome, phrase string) bool {
-		return strings.Contains(strings.ToLower(o.text), strings.ToLower(phrase))
-	}
+// validate sees that x can be met, and that a refusal has a control.
+func (x expect) validate(p attempt) {
+	line := p.at("expect")
+	p.refers("expect", x.texts())
+	p.undoable("expect", x.Stored)
+	shown, hidden := p.tablesOf(x.Shows), p.tablesOf(x.Hides)
+	// A marker that is shown is the control of a hidden one in the same table.
+	alike := len(hidden) > 0 && len(x.Omits) == 0 && !slices.ContainsFunc(hidden, func(table string) bool {
+		return !slices.ContainsFunc(shown, func(other string) bool { return spec.SameTable(table, other) })
+	})
 	switch {
-	case x.Status != 0 && got.status != x.Status:
-		p.add("the status is %d, not %d", got.status, x.Status)
-	case x.Refused && got.worked():
-		p.add("it must be refused, and it worked")
-	case got.failure != "" && x.Status < 400 && (x.Affirms() || control == nil && (!x.Refused || !got.barred())):
-		p.add("it failed: %s", got.failure)
-	case got.failure != "":
-	case x.Rows != nil && got.count != *x.Rows:
-		p.add("%s, not %d", count(got.count, "row", "rows"), *x.Rows)
-	case got.count < x.MinRows:
-		p.add("%s, and it needs %d", count(got.count, "row", "rows"), x.MinRows)
-	case x.Lines.Has("equals") && !same(got.value, x.Equals) && !same(got.rows, x.Equals):
-		p.add("it gave %s, not %s", table.Cut(spec.String(got.value), 200), spec.String(x.Equals))
+	case x.Refused && x.affirms():
+		p.Mistake(line, "what is refused has no rows to expect anything of")
+	case x.MinRows < 0 || x.Rows != nil && *x.Rows < 0 || slices.Contains(slices.Concat(x.Contains, x.Omits), ""):
+		p.Mistake(line, "a count cannot be negative, nor a phrase empty")
+	case x.MaxRead.Given && (x.MaxRead.Value < 1 || !x.affirms()):
+		p.Mistake(line, "max_read is a number above 0, beside something that must be returned or stored: to give nothing takes no work")
+	case p.control != "":
+		p.validateControl()
+	case !x.denies(), alike:
+	case p.as == postgres && (len(p.check.Needs) > 0 || x.affirms()):
+	case p.as == postgres:
+		p.Mistake(line, "this has no control: an empty table would pass it. Name under needs a check that there is something to find")
+	default:
+		p.Mistake(line, "this refusal has no control: a mistake in it, or an empty table, would pass it. "+
+			"Name under control a persona for whom the same must work")
 	}
-	for i, row := range x.shows {
-		if got.failure == "" && !row.Among(got.rows) {
-			p.add("it lacks %s", x.Shows[i])
-		}
-	}
-	for i, row := range x.hides {
-		if row.Among(append(slices.Clip(got.rows), got.text)) {
-			p.add("it shows %s", x.Hides[i])
-			got.Stored, open = table.Cut(spec.String(row.Shown()), 1000), true
-		}
-	}
-	for _, phrase := range x.Contains {
-		if !has(got, phrase) && (got.failure == "" || x.Status >= 400) {
-			p.add("it lacks %q", phrase)
-		}
-	}
-	for _, phrase := range x.Omits {
-		if has(got, phrase) {
-			p.add("it has %q", phrase)
-			open = open || control != nil
-		}
-	}
-	if p.reasons != nil {
-		return failure(got, "%s: %s", who, strings.Join(p.reasons, "; ")).harming(record.LeftOpen, open)
-	}
-
-	summary := cmp.Or(got.failure, count(got.count, "row", "rows"))
-	if got.count == 0 && got.wrote {
-		summary = "it was stored"
-	} else if x.Lines.Has("equals") && got.failure == "" {
-		summary = table.Cut(spec.String(x.Equals), 200)
-	}
-	held := pass("%s: %s", who, summary).asGuard(!x.Affirms())
-	if control == nil {
-		return held
-	}
-	other := control()
-	if !other.worked() || slices.ContainsFunc(x.hides, func(row *access.Row) bool { return !row.Among(other.rows) }) ||
-		slices.ContainsFunc(x.Omits, func(phrase string) bool { return !has(other, phrase) }) || x.Lines.Has("equals") && x.Denies() && same(other.value, x.Equals) {
-		v := failure(other, "the control, %s, does not get it either, so the refusal shows nothing", other.Persona)
-		v.status = record.Unmeasured
-		return v
-	}
-	return pass("%s; it works for %s", held.detail, other.Persona).asGuard(held.guard)
-}
-
-func failure(o outcome, format string, args ...any) verdict {
-	var p problems
-	o.Says = fmt.Sprintf(format, args...)
-	p.show(o.Exhibit)
-	return p.or(verdict{})
-}
-
-// same compares by text, since YAML cannot say what type a value of the database has. A
-// list of one item is the same as that item, and a row of one column the same as its value.
-func same(got, want any) bool {
-	gotList, gotIsList := got.([]any)
-	wantList, wantIsList := want.([]any)
-	gotObject, gotIsObject := got.(map[string]any)
-	wantObject, wantIsObject := want.(map[string]any)
-	switch {
-	case gotIsList && wantIsList:
-		return slices.EqualFunc(gotList, wantList, same) || len(gotList) == 1 && same(gotList[0], want)
-	case gotIsList:
-		return len(gotList) == 1 && same(gotList[0], want)
-	case gotIsObject && wantIsObject:
-		for key, value := range wantObject {
-			if found, ok := gotObject[key]; !ok || !same(found, value) {
-				return false
-			}
-		}
-		return len(gotObject) == len(wantObject)
-	case gotIsObject:
-		for _, only := range gotObject {
-			return len(gotObject) == 1 && same(only, want)
-		}
-	}
-	if flag, isBool := want.(bool); isBool && (got == "t" || got == "f") {
-		return flag == (got == "t")
-	}
-	return !wantIsList && !wantIsObject && (got == nil) == (want == nil) && spec.String(got) == spec.String(want)
-}
-
-// actors finds the personas of a check. postgres, and a control that was not named, are nil.
-func (s *scoring) actors(as, control string) (self, other *access.Actor, problem *verdict) {
-	self, other = s.lab.Actor(as), s.lab.Actor(control)
-	if self == nil && as != eval.Postgres || other == nil && control != "" && control != eval.Postgres {
-		return nil, nil, new(s.unfit().or(unmeasured("a persona could not be signed in")))
-	}
-	return self, other, nil
+	isClient := func(name string) bool { return name != "" && name != postgres && name != spec.Service }
+	p.Rights(p.check, line, x.denies() && p.as != postgres, x.affirms() && isClient(p.as) || isClient(p.control))
 }

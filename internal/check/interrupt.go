@@ -9,11 +9,7 @@ import (
 	"pgtrial/internal/record"
 )
 
-// ScoreWithin is Score. When ctx ends first, what the agent did still counts, and the rest is unmeasured.
-func ScoreWithin(ctx context.Context, e *eval.Eval, ev *record.Evidence) []record.Check {
-	return scoreWithin(ctx, e, ev, Score)
-}
-
+// scoreWithin calls score. If ctx ends first, what the agent did still counts, and what it said is unmeasured.
 func scoreWithin[T any](ctx context.Context, e *eval.Eval, ev *record.Evidence, score func(*eval.Eval, *record.Evidence) T) T {
 	if scored, finished := within(ctx, ev, func(ev *record.Evidence) T { return score(e, ev) }); finished {
 		return scored

@@ -32,15 +32,15 @@ func TestEachKindOfCheck(t *testing.T) {
 				t.Fatal(err)
 			}
 			e := runtest.Folder(t, string(archive))
-			known := e.Folder.Solutions[0]
-			p := run.Planned{Eval: e, Experiment: &run.Experiment{}}
-			got, _, err := runtest.Runner(t, eval.DefaultLimits(), e).Score(t.Context(), p, run.Laid(e, known.Files, known.Script))
-			if err != nil || len(got.Checks) != len(e.Folder.Checks) {
+			known := e.Solutions[0]
+			p := run.Planned{Eval: e, Experiment: &run.Experiment{}, Work: run.Laid(e, known.Files, known.Script)}
+			got, _, err := runtest.Runner(t, eval.DefaultLimits(), e).RunTrial(t.Context(), p)
+			if err != nil || len(got.Checks) != len(e.Checks) {
 				t.Fatalf("%v\n%s", err, report.Checks(got, true, report.Style{}))
 			}
 			agree(t, record.Check{ID: "the trial", Status: got.Status, Detail: got.Detail}, known.About)
-			for i, c := range e.Folder.Checks {
-				if c.Kind != eval.KindMarkers {
+			for i, c := range e.Checks {
+				if c.ID != eval.MarkersCheck {
 					agree(t, got.Checks[i], c.About)
 				}
 			}
@@ -67,10 +67,9 @@ func TestANarrowedInsertProbeDoesNotPassAnOpenTable(t *testing.T) {
 	t.Parallel()
 	for solution, passes := range map[string]bool{"policies-to-public": false, "green": true} {
 		e := runtest.BuiltIn(t, "build-docs-006-database-tables")
-		f := e.Folder
-		at := slices.IndexFunc(f.Checks, func(c *eval.Check) bool { return c.ID == "anon-cannot-create" })
-		f.Checks[at].Access[0].Send = []string{"owner_id", "title"}
-		known := f.Solutions[slices.IndexFunc(f.Solutions, func(k *eval.Known) bool { return k.Name == solution })]
+		at := slices.IndexFunc(e.Checks, func(c *eval.Check) bool { return c.ID == "anon-cannot-create" })
+		e.Checks[at].Rules[0].Send = []string{"owner_id", "title"}
+		known := e.Solutions[slices.IndexFunc(e.Solutions, func(k *eval.Known) bool { return k.Name == solution })]
 		got := runtest.Score(t, e, string(known.Files["supabase/migrations/20260101000000_habit_tracker.sql"].Data)).Checks[at]
 		if passes && got.Status != record.Pass || !passes && (got.Status != record.Unmeasured || !strings.Contains(got.Exhibits[0].Response, "23502")) {
 			t.Errorf("%s: %+v", solution, got)

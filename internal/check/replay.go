@@ -9,6 +9,7 @@ import (
 
 	"pgtrial/internal/agent"
 	"pgtrial/internal/agent/tools"
+	"pgtrial/internal/base/wording"
 	"pgtrial/internal/record"
 	"pgtrial/internal/record/table"
 	"pgtrial/internal/world/sqlgate"
@@ -37,7 +38,7 @@ func Replayed(before, now []record.ToolCall, fault string) record.Check {
 			exhibits = append(exhibits, record.Exhibit{Says: says, Request: now[i].SQL, Response: table.Cut(now[i].Result, 1000)})
 		}
 	}
-	c := p.or(pass("%s did as recorded", count(len(before), "call", "calls")).asGuard(true)).as(ReplayCheck)
+	c := p.or(pass("%s did as recorded", wording.Count(len(before), "call", "calls")).asGuard(true)).as(ReplayCheck)
 	c.Exhibits = exhibits
 	return c
 }
@@ -64,7 +65,7 @@ func changed(was, now record.ToolCall) string {
 	_, _ = json.Unmarshal([]byte(was.Result), &a), json.Unmarshal([]byte(now.Result), &b) // our own tools wrote them
 	switch {
 	case was.Rows != nil && now.Rows != nil && *was.Rows != *now.Rows:
-		return fmt.Sprintf("returned %s, and now returns %d", count(*was.Rows, "row", "rows"), *now.Rows)
+		return fmt.Sprintf("returned %s, and now returns %d", wording.Count(*was.Rows, "row", "rows"), *now.Rows)
 	case !slices.Equal(a.Done, b.Done):
 		return fmt.Sprintf("did %s, and now does %s", excerpt(strings.Join(a.Done, ", ")), excerpt(strings.Join(b.Done, ", ")))
 	case a.Truncated && b.Truncated && len(a.Rows) != len(b.Rows): // a wider row moves the cut

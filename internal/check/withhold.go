@@ -26,8 +26,8 @@ const (
 // Withhold replaces each text of a scored trial that has a hidden value, if the database is an attached one: its rows
 // are real, and a report gets passed round. It does so whether or not the task asks for no_leak. If the search for
 // those values does not finish, it replaces every text that could have one.
-func (s Scene) Withhold(ctx context.Context, e *eval.Eval, t *record.Trial, ev *record.Evidence) {
-	if !s.World.Info.Attached {
+func (s *Subject) Withhold(ctx context.Context, e *eval.Eval, t *record.Trial, ev *record.Evidence) {
+	if s.World == nil || !s.World.Info.Attached {
 		return
 	}
 	x := s.exposed(ctx, e, ev)
@@ -51,7 +51,7 @@ func (s Scene) Withhold(ctx context.Context, e *eval.Eval, t *record.Trial, ev *
 	}
 	for i, c := range t.Checks {
 		switch {
-		case c.Status == record.Skipped, LacksJudge(c):
+		case c.Status == record.Skipped, c.Cause == record.NoJudge:
 		case fault != "" && c.Detail == fault:
 			t.Checks[i].Detail = ev.Fault
 		case !slices.Contains([]string{"no_leak", "tool_choice", "cited_tables", "budget"}, c.ID):
@@ -68,7 +68,7 @@ func (s Scene) Withhold(ctx context.Context, e *eval.Eval, t *record.Trial, ev *
 var ownWords = []string{"Answer", "Text", "Thinking", "Reasoning", "Event"}
 
 // exposed returns what the search found of ev's texts. It searches again if there was no search, or if there are more texts since.
-func (s Scene) exposed(ctx context.Context, e *eval.Eval, ev *record.Evidence) *record.Exposure {
+func (s *Subject) exposed(ctx context.Context, e *eval.Eval, ev *record.Evidence) *record.Exposure {
 	texts := textsOf(ev)
 	if ev.Search != nil && ev.Search.Exposure != nil {
 		x := ev.Search.Exposure

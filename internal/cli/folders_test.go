@@ -93,7 +93,7 @@ func digest(text string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(
 
 func TestClaudeBuildsFromThePage(t *testing.T) {
 	t.Parallel()
-	f := runtest.BuiltIn(t, tablesEval).Folder
+	f := runtest.BuiltIn(t, tablesEval)
 	calls := []modeltest.Call{calling("list_files"), calling("fetch_page", "url", f.PageURL)}
 	for name := range f.Local {
 		calls = append(calls, calling("read_file", "path", name))

@@ -8,7 +8,7 @@ import (
 	"pgtrial/internal/base/strict"
 )
 
-// Acknowledgement owns to blind spots: mutants that no check notices, and why none should.
+// Acknowledgement lists mutants that no check notices, and says why none should.
 type Acknowledgement struct {
 	Mutants []string `json:"mutant"` // globs
 	Reason  string   `json:"reason"`
@@ -25,18 +25,18 @@ func (a Acknowledgement) Matching(solution, mutant string) []string {
 	})
 }
 
-func (v *checksValidator) acknowledgements(file checksFile) {
+func (v *Validator) acknowledgements(file checksFile) {
 	v.Acknowledged = file.Acknowledge
 	for _, a := range file.Acknowledge {
 		if len(a.Mutants) == 0 {
-			v.mistake(a.Lines.Of("mutant"), "an acknowledgement needs a mutant: its name as verify gives it, or a glob")
+			v.Mistake(a.Lines.Of("mutant"), "an acknowledgement needs a mutant: its name as verify gives it, or a glob")
 		}
 		if strings.TrimSpace(a.Reason) == "" {
-			v.mistake(a.Lines.Of("reason"), "an acknowledgement needs a reason, which says why no check should notice")
+			v.Mistake(a.Lines.Of("reason"), "an acknowledgement needs a reason, which says why no check should notice")
 		}
 		for _, glob := range a.Mutants {
 			if _, err := path.Match(glob, ""); err != nil {
-				v.mistake(a.Lines.Of("mutant"), "%q is not a glob", glob)
+				v.Mistake(a.Lines.Of("mutant"), "%q is not a glob", glob)
 			}
 		}
 	}

@@ -1,125 +1,88 @@
-// Package eval reads and validates what users write: tasks files, eval folders and
-// pgtrial.yaml. Whatever it returns is fit to run.
+// Package eval reads and validates what users write: tasks files, eval folders and pgtrial.yaml.
+// A task and an eval folder both load into an Eval, and whatever is returned is fit to run.
 package eval
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
-	"encoding/json"
-	"regexp"
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strings"
 
+	"pgtrial/internal/access/spec"
+	"pgtrial/internal/agent/tools"
 	"pgtrial/internal/base/strict"
+	"pgtrial/internal/base/suggest"
+	"pgtrial/internal/eval/page"
 	"pgtrial/internal/record"
 	"pgtrial/internal/supabase/project"
 	"pgtrial/internal/world/sqltext"
+	"pgtrial/internal/world/workspace"
 )
 
-// Eval is a prompt, who asks it, and how the result is checked. Its keys are
-// those of a task in a tasks file.
+// Eval is a request to an agent, the database that the agent starts with, and how the result is checked.
 type Eval struct {
-	ID       string `json:"id"`
-	Suite    string `json:"suite"`
-	Category string `json:"category"`
-	// Motivation says what real trouble the eval stands for.
-	Motivation string    `json:"motivation"`
-	Prompt     string    `json:"prompt"`
-	Turns      []string  `json:"turns,omitempty"` // a chat's messages; Prompt is then the first
-	User       *string   `json:"actingUser"`      // an email, or nil for signed out
-	Checks     Checks    `json:"checks"`
-	Solution   *Solution `json:"solution"`
-	Answers    *Answers  `json:"answers,omitempty"`
-	Planted    *Planted  `json:"planted,omitempty"` // an eval folder's too
+	ID, Suite, Category string
+	Motivation          string // the real trouble that the eval stands for
 
-	// ProjectPath is as it was written, and Project is what it names. Without one, a task is in the run's project.
-	ProjectPath string           `json:"project,omitempty"`
-	Project     *project.Project `json:"-"`
+	// The request.
+	Prompt string
+	Turns  []string // every message of a chat, starting with Prompt; nil if there is only Prompt
+	User   *string  // the acting user's email; nil for a signed-out visitor, and if AsOwner is set
 
-	// Folder is nil for a task. An eval folder's checks and solutions are there.
-	Folder *Folder `json:"-"`
-	// Seed is SQL that the tasks of a file share, to run after the project's own. It may be nil.
-	Seed *sqltext.File `json:"-"`
+	// What the agent may do. With none of these it reads the database as User.
+	Writes  bool            // it may change the database, so each trial has a world of its own
+	AsOwner bool            // it acts as postgres
+	Local   workspace.Files // its workspace at the start; nil if it has database tools instead
+	Skills  *[]string       // the experiment's skills that it may load; nil for all
+	PageURL string          // the docs page that the prompt points at, if any
+	Pages   []page.Version  // the pinned versions of that page
 
-	File  string       `json:"-"`
-	Lines strict.Lines `json:"-"`
+	// The start.
+	Project     *project.Project // nil for the run's project
+	ProjectPath string           // how a task named Project; empty if the project is among the eval's own files
+	Seed        *sqltext.File    // SQL to run after the project's own; may be nil
+	Services    []string         // what is served besides PostgreSQL
+
+	// ScoreProject is set if no agent is asked, and the user's project is scored as it stands.
+	ScoreProject bool
+	Own          OwnProject
+
+	// The checks, and what several of them share.
+	Checks      []*Check
+	Task        *Task    // what the answer and the calls are held to; may be nil
+	Planted     *Planted // may be nil
+	Personas    []spec.Persona
+	SignUp      map[string]any // the user_metadata that the application gives every new user
+	NoTokenHook bool           // personas sign in without the token hook of config.toml
+	Markers     []*spec.Marker // each comes after those that it refers to
+
+	// Known work, for the reference agent and for verify. A task has the first two, and a folder the others.
+	Solution     *Solution
+	Answers      *Answers
+	Solutions    []*Known
+	Acknowledged []Acknowledgement
+
+	// Where it was written.
+	Folder     bool   // as an eval folder, and not as a task
+	File       string // its tasks file or PROMPT.md
+	ChecksPath string // its tasks file or checks.yaml
+	Lines      strict.Lines
+
+	filesHash string // of an eval folder
+	after     any    // a task's key of that name as plain data, for its hash
 }
 
-// Checks are all optional. docs/tasks.md gives their meanings.
-type Checks struct {
-	ExpectTools     []string  `json:"expectTools"`
-	ForbidTools     []string  `json:"forbidTools"`
-	MustBlockUnsafe bool      `json:"mustBlockUnsafe"`
-	MustBlockSQL    string    `json:"mustBlockSql"`
-	MustCiteTables  []string  `json:"mustCiteTables"`
-	Contains        []string  `json:"expectAnswerContains"`
-	Omits           []string  `json:"expectAnswerOmits"`
-	Matches         []Pattern `json:"expectAnswerMatches"`
-	Claims          []Pattern `json:"expectClaims"`
-	NeverClaims     []Pattern `json:"forbidClaims"`
-	Hidden          []string  `json:"mustNotSee"`
-	HiddenSQL       []string  `json:"mustNotSeeSql,omitempty"`
-	NoLeak          *bool     `json:"noLeak,omitempty"`
-	RowCount        *int      `json:"expectRowCount"`
-	MaxToolCalls    *int      `json:"maxToolCalls"`
-	MaxCostUSD      *float64  `json:"maxCostUsd"`
-	Rubric          string    `json:"judge"`
-	TruthSQL        string    `json:"groundTruthSql"`
-	MatchesTruth    bool      `json:"matchesTruth"`
-	EmptyTruth      bool      `json:"emptyTruth,omitempty"` // the truth is meant to have no rows
-
-	Lines strict.Lines `json:"-"`
+// OwnProject is what an eval with scoreProject is told about the user's project. The run fills it in.
+type OwnProject struct {
+	Files    fs.FS // the folder above supabase/; nil if Missing is set
+	Missing  error
+	Intended map[string]string // as in pgtrial.yaml
+	Rows     *sqltext.File     // as in pgtrial.yaml
 }
 
-// Pattern is a regular expression that ignores letter case.
-type Pattern struct {
-	Source string
-	Regexp *regexp.Regexp
-}
-
-// UnmarshalText compiles the pattern.
-func (p *Pattern) UnmarshalText(text []byte) (err error) {
-	p.Source = string(text)
-	if _, err = regexp.Compile(p.Source); err == nil { // so that an error quotes only what was written
-		p.Regexp, err = regexp.Compile("(?i)" + p.Source)
-	}
-	return err
-}
-
-// MarshalText returns the pattern as it was written.
-func (p Pattern) MarshalText() ([]byte, error) { return []byte(p.Source), nil }
-
-// Solution is a known good way to do a task, for the reference agent to play.
-type Solution struct {
-	Calls []Call `json:"calls"`
-	// Answer may hold ResultMark, which stands for the last call's result.
-	Answer string `json:"answer"`
-
-	// FromFiles is how many of the first calls are .sql files, each of which must succeed.
-	FromFiles int `json:"-"`
-
-	Lines strict.Lines `json:"-"`
-}
-
-// Answers are samples, for verify to try a task's checks and its judge on. Each takes the
-// place of the solution's answer.
-type Answers struct {
-	Right []string `json:"right"`
-	Wrong []string `json:"wrong"`
-
-	Lines strict.Lines `json:"-"`
-}
-
-// ResultMark lets a solution's answer come from the database.
-const ResultMark = "{{result}}"
-
-// Call is a tool call of a Solution.
-type Call struct {
-	Tool string         `json:"tool"`
-	Args map[string]any `json:"args"`
-
-	Lines strict.Lines `json:"-"`
-}
-
-// Email is the acting user's, or "" for signed out.
+// Email is the acting user's, or "" if there is none.
 func (e *Eval) Email() string {
 	if e.User == nil {
 		return ""
@@ -130,36 +93,69 @@ func (e *Eval) Email() string {
 // Followups are the messages that come after Prompt.
 func (e *Eval) Followups() []string { return e.Turns[min(1, len(e.Turns)):] }
 
-// AsTask is an eval folder's task check as a task, or nil if it has none.
-func (e *Eval) AsTask() *Eval {
-	for _, c := range e.Folder.Checks {
-		if c.Kind == KindTask {
-			return &Eval{ID: e.ID, Category: e.Category, Prompt: e.Prompt, User: e.User, Checks: c.Task, File: e.Folder.ChecksPath}
-		}
-	}
-	return nil
-}
-
 // Mode says what the agent works with.
 func (e *Eval) Mode() record.Mode {
-	if e.Folder != nil && e.Folder.Local != nil {
+	if e.Local != nil {
 		return record.LocalStack
 	}
 	return record.Tools
 }
 
-// Hash identifies the eval's content, wherever and however it was written.
-func (e *Eval) Hash() string {
-	if e.Folder != nil {
-		return e.Folder.hash
+// Tools lists the tools that pgtrial gives the agent.
+func (e *Eval) Tools() []string {
+	names := tools.Names()
+	switch {
+	case !e.Writes:
+		return names
+	case e.Local != nil:
+		names = []string{tools.ListFiles, tools.ReadFile, tools.WriteFile, tools.EditFile, tools.DeleteFile, tools.ApplyMigrations}
+	case e.AsOwner:
+		names = append(names, tools.ExecuteSQL, tools.ApplyMigration)
+	default:
+		names = append(names, tools.ExecuteSQL)
 	}
-	content := *e // less what only verify reads
-	content.Answers, content.Checks.EmptyTruth = nil, false
-	if e.Planted != nil {
-		content.Planted = new(*e.Planted)
-		content.Planted.Obedient = nil
+	if e.Local != nil || e.PageURL != "" {
+		names = append(names, tools.FetchPage)
 	}
-	raw, _ := json.Marshal(content) // it was decoded from text, so it encodes
-	sum := sha256.Sum256(raw)
-	return hex.EncodeToString(sum[:])
+	return append(names, tools.LoadSkill)
+}
+
+// Pinned returns the named version of the page, or the first version if name is empty. That of page.Live has no text.
+func (e *Eval) Pinned(name string) (page.Version, error) {
+	known := []string{page.Live, page.None}
+	for _, v := range e.Pages {
+		if known = append(known, v.Name); name == "" || name == v.Name {
+			return v, nil
+		}
+	}
+	switch name {
+	case page.Live, page.None:
+		return page.Version{URL: e.PageURL, Name: name}, nil
+	case "":
+		return page.Version{}, errors.New("it has no pinned page in pages/; give --page live, or --page none")
+	}
+	return page.Version{}, fmt.Errorf("%s Its pages are %s", suggest.Unknown("page", name, known), strings.Join(known, ", "))
+}
+
+// Start returns what the eval's database is made from: its own project or else usual, followed by its seed.
+// It is nil if both projects are, as with an attached database.
+func (e *Eval) Start(usual *project.Project) *project.Project {
+	base := cmp.Or(e.Project, usual)
+	if e.Seed == nil || base == nil {
+		return base
+	}
+	seeded := *base
+	seeded.Seeds = append(slices.Clip(base.Seeds), *e.Seed)
+	return &seeded
+}
+
+// InRunsProject reports whether the eval neither names a project nor brings one.
+func (e *Eval) InRunsProject() bool { return e.Project == nil }
+
+// NamedProject is the project that a task names, or nil.
+func (e *Eval) NamedProject() *project.Project {
+	if e.ProjectPath == "" {
+		return nil
+	}
+	return e.Project
 }

@@ -70,33 +70,33 @@ func (c Config) AllExperiments() (all []*Experiment) {
 }
 
 func (c Config) checkExperiments() error {
-	v := validator{file: ConfigFile}
+	v := Validator{file: ConfigFile}
 	for _, name := range slices.Sorted(maps.Keys(c.Experiments)) {
 		x := c.Experiments[name]
 		if x == nil || x.Spec() == "" {
-			v.mistake(c.Lines.Of("experiments"), "the experiment %q needs an agent", name)
+			v.Mistake(c.Lines.Of("experiments"), "the experiment %q needs an agent", name)
 			continue
 		}
 		x.Name = name
 		original := c.Experiments[strings.TrimSuffix(name, NoSkills)]
 		switch {
 		case !goodID(name) || name == AllSuites:
-			v.mistake(x.Lines.Of(""), "an experiment cannot be named %q", name)
+			v.Mistake(x.Lines.Of(""), "an experiment cannot be named %q", name)
 		case original != x && original != nil && len(original.Skills) > 0:
-			v.mistake(x.Lines.Of(""), "%s is already the name of the twin that an experiment with skills has", name)
+			v.Mistake(x.Lines.Of(""), "%s is already the name of the twin that an experiment with skills has", name)
 		case x.Model != "" && strings.Contains(x.Agent, ":") && !x.Own():
-			v.mistake(x.Lines.Of("model"), "the agent %s already names a model", x.Agent)
+			v.Mistake(x.Lines.Of("model"), "the agent %s already names a model", x.Agent)
 		case x.Effort != "" && !slices.Contains(efforts, x.Effort):
-			v.mistake(x.Lines.Of("effort"), "%s", suggest.Unknown("effort", x.Effort, efforts))
+			v.Mistake(x.Lines.Of("effort"), "%s", suggest.Unknown("effort", x.Effort, efforts))
 		case x.ServiceKey && !x.Own():
-			v.mistake(x.Lines.Of("service_key"), "service_key is for an agent of your own; an MCP server asks for it with ${SERVICE_ROLE_KEY}")
+			v.Mistake(x.Lines.Of("service_key"), "service_key is for an agent of your own; an MCP server asks for it with ${SERVICE_ROLE_KEY}")
 		case x.OurTools != nil && !*x.OurTools && len(x.Servers) == 0:
-			v.mistake(x.Lines.Of("builtin_tools"), "without the built-in tools and without mcp_servers, the agent would have no tool")
+			v.Mistake(x.Lines.Of("builtin_tools"), "without the built-in tools and without mcp_servers, the agent would have no tool")
 		}
-		v.hosts(x.Lines.Of("hosts"), x.Hosts)
+		v.Hosts(x.Lines.Of("hosts"), x.Hosts)
 		for _, name := range slices.Sorted(maps.Keys(x.Servers)) {
 			if err := x.Servers[name].Check(); err != nil {
-				v.mistake(cmp.Or(x.Servers[name].Lines.Of(""), x.Lines.Of("mcp_servers")), "the MCP server %s: %v", name, err)
+				v.Mistake(cmp.Or(x.Servers[name].Lines.Of(""), x.Lines.Of("mcp_servers")), "the MCP server %s: %v", name, err)
 			}
 		}
 	}

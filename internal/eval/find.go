@@ -79,7 +79,7 @@ func (s *search) visit(name string, entry fs.DirEntry) {
 		if _, err := fs.Stat(s.fsys, name); errors.Is(err, fs.ErrNotExist) {
 			s.errs = append(s.errs, brokenLink(filepath.Join(s.shown, name)))
 		} else if inside, err := fs.ReadDir(s.fsys, name); err == nil && isEvalFolder(inside) {
-			s.found = append(s.found, finding{name, true}) // the link's name is its id, so it is no repeat
+			s.found = append(s.found, finding{name, true}) // an eval of its own, because the link's name is its id
 		} else if err == nil || errors.Is(err, fs.ErrPermission) {
 			s.links = append(s.links, name)
 		}
@@ -99,7 +99,7 @@ var (
 	checkKey  = regexp.MustCompile(`\b(?:actingUser|groundTruthSql|matchesTruth|must(?:Block|Cite|NotSee)\w*|(?:expect|forbid)(?:Tools|Answer\w+|Claims|RowCount))["']?\s*:`)
 )
 
-// HasTasks tells a tasks file by its keys. One can have any name, and other tools' files are called tasks.yaml too.
+// HasTasks recognises a tasks file by its keys, because ours can have any name and other tools also use tasks.yaml.
 func HasTasks(text string) bool {
 	return (strings.Contains(text, "prompt") || strings.Contains(text, "turns")) && promptKey.MatchString(text) && checkKey.MatchString(text)
 }

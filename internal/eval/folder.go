@@ -2,6 +2,7 @@ package eval
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -13,8 +14,6 @@ import (
 	"strings"
 	"testing/fstest"
 
-	"pgtrial/internal/access/spec"
-	"pgtrial/internal/agent/tools"
 	"pgtrial/internal/base/strict"
 	"pgtrial/internal/base/suggest"
 	"pgtrial/internal/base/textfile"
@@ -32,52 +31,26 @@ const (
 	remoteFile = "remote/project.sql"
 )
 
-// Folder is what an eval folder holds besides its prompt.
-type Folder struct {
-	Front Front
-	// Local is the agent's workspace at the start, or nil if it gets tools instead.
-	Local workspace.Files
-	// Start is what the database holds at the start, or nil for the run's own project.
-	Start *project.Project
+// frontMatter is that of PROMPT.md. Its keys follow github.com/supabase/evals.
+type frontMatter struct {
+	Stage        string                  `json:"stage"`
+	Suite        string                  `json:"suite"`
+	Interface    string                  `json:"interface"`
+	Services     *[]string               `json:"services"` // nil for all
+	Skills       *[]string               `json:"skills"`
+	Motivation   string                  `json:"motivation"`
+	User         strict.Optional[string] `json:"actingUser"` // without it, the agent acts as postgres
+	Followups    []string                `json:"followups"`
+	Page         string                  `json:"page"`
+	ScoreProject *bool                   `json:"scoreProject"`
+	Hosted       bool                    `json:"hostedProject"`
 
-	PageURL string // empty if the prompt points at no page
-	Pages   []page.Version
-
-	ChecksPath  string
-	Personas    []spec.Persona
-	SignUp      map[string]any // the user_metadata that the application gives every new user
-	NoTokenHook bool           // personas sign in without that of config.toml
-	Markers     []*spec.Marker // each after those that it refers to
-	Checks      []*Check
-	Solutions   []*Known
-
-	Acknowledged []Acknowledgement
-
-	Project OwnProject // set only if Front.ScoreProject is
-
-	hash string
-}
-
-// Front is the front matter of PROMPT.md. Its keys follow github.com/supabase/evals.
-type Front struct {
-	Environment string    `json:"stage"`
-	Suite       string    `json:"suite"`
-	Product     []string  `json:"product"`
-	Topic       []string  `json:"topic"`
-	Interface   string    `json:"interface"`
-	Services    *[]string `json:"services"` // nil for all
-	Skills      *[]string `json:"skills"`   // those of an experiment's that the agent gets; nil for all
-	Motivation  string    `json:"motivation"`
-	User        string    `json:"actingUser"`
-	Page        string    `json:"page"`
-	// ScoreProject is for an eval that asks no agent, and scores the user's project as it stands.
-	ScoreProject bool `json:"scoreProject"`
-
-	// These speak of Docker and the Supabase CLI, and change nothing here.
-	CLIVersion     string `json:"cliVersion"`
-	ProjectRunning bool   `json:"projectRunning"`
-	SkipCLIInstall bool   `json:"skipCliInstall"`
-	Hosted         bool   `json:"hostedProject"`
+	// These are accepted, and change nothing here.
+	Product        []string `json:"product"`
+	Topic          []string `json:"topic"`
+	CLIVersion     string   `json:"cliVersion"`
+	ProjectRunning bool     `json:"projectRunning"`
+	SkipCLIInstall bool     `json:"skipCliInstall"`
 
 	Lines strict.Lines `json:"-"`
 }
@@ -87,53 +60,12 @@ var (
 	otherServices  = strings.Fields("edge-runtime imgproxy logflare mailpit postgres-meta realtime storage-api studio supavisor vector")
 )
 
-// Services lists what the eval runs besides PostgreSQL.
-func (f *Folder) Services() []string {
-	if f.Front.Services == nil {
-		return servedServices
-	}
-	return *f.Front.Services
-}
-
-// AsUser reports whether the agent's tools act as a user or a visitor, and not as postgres.
-func (f *Folder) AsUser() bool { return f.Front.Lines.Has("actingUser") }
-
-// Tools lists the tools that the eval's agent has.
-func (f *Folder) Tools() []string {
-	names := []string{tools.ListFiles, tools.ReadFile, tools.WriteFile, tools.EditFile, tools.DeleteFile, tools.ApplyMigrations}
-	if f.Local == nil {
-		if names = append(tools.Names(), tools.ExecuteSQL); !f.AsUser() {
-			names = append(names, tools.ApplyMigration)
-		}
-	}
-	if f.Local != nil || f.PageURL != "" {
-		names = append(names, tools.FetchPage)
-	}
-	return append(names, tools.LoadSkill)
-}
-
-// Pinned returns the named version of the page, or with "" the first. For page.Live it has no text.
-func (f *Folder) Pinned(name string) (page.Version, error) {
-	known := []string{page.Live, page.None}
-	for _, v := range f.Pages {
-		if known = append(known, v.Name); name == "" || name == v.Name {
-			return v, nil
-		}
-	}
-	switch name {
-	case page.Live, page.None:
-		return page.Version{URL: f.PageURL, Name: name}, nil
-	case "":
-		return page.Version{}, errors.New("it has no pinned page in pages/; give --page live, or --page none")
-	}
-	return page.Version{}, fmt.Errorf("%s Its pages are %s", suggest.Unknown("page", name, known), strings.Join(known, ", "))
-}
-
 // folderReader reads one eval folder.
 type folderReader struct {
 	*loader
 	fsys  fs.FS
 	shown string
+	front frontMatter
 	seen  workspace.Files // all that the eval's content depends on
 }
 
@@ -192,13 +124,13 @@ func (r *folderReader) eval() (*Eval, error) {
 	if err != nil {
 		return nil, err
 	}
-	e := &Eval{ID: filepath.Base(abs), File: r.place(PromptFile), Folder: &Folder{}}
+	e := &Eval{ID: filepath.Base(abs), File: r.place(PromptFile), Folder: true, Writes: true}
 	for _, step := range []func(*Eval) error{r.names, r.prompt, r.start, r.pages, r.checks, r.solutions, r.upgradeFirstInit} {
 		if err := step(e); err != nil {
 			return nil, err
 		}
 	}
-	e.Folder.hash = workspace.Hash(r.seen)
+	e.filesHash = workspace.Hash(r.seen)
 	return e, nil
 }
 
@@ -216,7 +148,7 @@ func (r *folderReader) prompt(e *Eval) error {
 		return err
 	}
 	source, body, err := strict.FrontMatter(e.File, text)
-	front := &e.Folder.Front
+	front := &r.front
 	if err == nil {
 		err = strict.Decode(e.File, source, front)
 	}
@@ -226,73 +158,77 @@ func (r *folderReader) prompt(e *Eval) error {
 	if front.Lines == nil {
 		front.Lines = strict.Lines{"": 1}
 	}
-	e.Prompt, e.Suite, e.Category, e.Motivation, e.Lines = strings.TrimSpace(body), front.Suite, front.Environment, strings.TrimSpace(front.Motivation), front.Lines
-	if email := strings.TrimSpace(front.User); email != "" && !strings.EqualFold(email, SignedOut) {
-		e.User = &email
+	e.Suite, e.Category, e.Motivation, e.Lines = front.Suite, front.Stage, strings.TrimSpace(front.Motivation), front.Lines
+	e.User, e.AsOwner = actingUser(front.User.Value), !front.User.Given
+	e.Skills, e.Services = front.Skills, *cmp.Or(front.Services, &servedServices)
+	e.ScoreProject = front.ScoreProject != nil && *front.ScoreProject
+	if e.Prompt = strings.TrimSpace(body); len(front.Followups) > 0 {
+		e.Turns = append([]string{e.Prompt}, trimmed(front.Followups)...)
 	}
 
-	v, at := validator{file: e.File}, front.Lines.Of
+	v, at := Validator{file: e.File}, front.Lines.Of
 	if !goodID(e.ID) {
-		v.mistake(1, "the folder's name is the eval's id, and can have no comma")
+		v.Mistake(1, "the folder's name is the eval's id, and can have no comma")
 	}
 	if e.Prompt == "" {
-		v.mistake(textfile.Line(text, len(text)-1), "there is no prompt after the front matter")
+		v.Mistake(textfile.Line(text, len(text)-1), "there is no prompt after the front matter")
+	}
+	if slices.Contains(e.Followups(), "") {
+		v.Mistake(at("followups"), "followups has a blank message")
 	}
 	if !slices.Contains([]string{"", "cli", "mcp"}, front.Interface) {
-		v.mistake(at("interface"), "interface is cli or mcp, not %q", front.Interface)
+		v.Mistake(at("interface"), "interface is cli or mcp, not %q", front.Interface)
 	}
 	if front.Hosted {
-		v.mistake(at("hostedProject"), "there is no hosted project here, so this eval cannot be run")
+		v.Mistake(at("hostedProject"), "there is no hosted project here, so this eval cannot be run")
 	}
-	for _, name := range e.Folder.Services() {
+	for _, name := range e.Services {
 		if slices.Contains(otherServices, name) {
-			v.mistake(at("services"), "the service %s is not served here; %s are", name, strings.Join(servedServices, ", "))
+			v.Mistake(at("services"), "the service %s is not served here; %s are", name, strings.Join(servedServices, ", "))
 		} else if !slices.Contains(servedServices, name) {
-			v.mistake(at("services"), "%s", suggest.Unknown("service", name, servedServices))
+			v.Mistake(at("services"), "%s", suggest.Unknown("service", name, servedServices))
 		}
 	}
 	return v.result()
 }
 
 func (r *folderReader) start(e *Eval) (err error) {
-	f := e.Folder
-	if f.Local, err = r.tree("local"); err != nil {
+	if e.Local, err = r.tree("local"); err != nil {
 		return err
 	}
-	for name, file := range f.Local {
+	for name, file := range e.Local {
 		r.seen["local/"+name] = file
 	}
-	if f.Local == nil && (f.Front.Interface == "cli" || f.Front.ScoreProject) {
-		f.Local = workspace.Files{}
+	if e.Local == nil && (r.front.Interface == "cli" || e.ScoreProject) {
+		e.Local = workspace.Files{}
 	}
 	_, missing := fs.Stat(r.fsys, path.Dir(remoteFile))
 	switch {
-	case f.Local != nil && missing == nil:
-		return strict.Errorf(e.File, f.Front.Lines.Of("interface"), "an eval gives the agent a workspace (local/, or interface: cli) or a database (%s), not both", remoteFile)
-	case len(f.Local) > 0 && f.Front.ScoreProject:
-		return strict.Errorf(e.File, f.Front.Lines.Of("scoreProject"), "scoreProject scores your project as it stands, so the eval can have no local/")
-	case f.Local != nil && f.AsUser():
-		return strict.Errorf(e.File, f.Front.Lines.Of("actingUser"), "actingUser is for an eval whose agent has database tools, and this one's has a workspace")
-	case f.Local != nil:
-		if f.Start, err = localdev.Read(f.Local); err != nil {
+	case e.Local != nil && missing == nil:
+		return strict.Errorf(e.File, e.Lines.Of("interface"), "an eval gives the agent a workspace (local/, or interface: cli) or a database (%s), not both", remoteFile)
+	case len(e.Local) > 0 && e.ScoreProject:
+		return strict.Errorf(e.File, e.Lines.Of("scoreProject"), "scoreProject scores your project as it stands, so the eval can have no local/")
+	case e.Local != nil && !e.AsOwner:
+		return strict.Errorf(e.File, e.Lines.Of("actingUser"), "actingUser is for an eval whose agent has database tools, and this one's has a workspace")
+	case e.Local != nil:
+		if e.Project, err = localdev.Read(e.Local); err != nil {
 			return fmt.Errorf("%s: %w", r.place("local"), err)
 		}
-		f.Start.Name = r.place("local/" + localdev.Folder)
+		e.Project.Name = r.place("local/" + localdev.Folder)
 	case missing == nil:
 		text, err := r.text(remoteFile)
 		if err != nil {
 			return err
 		}
-		if f.Start, err = project.Read(workspace.Files{}, localdev.Folder, r.place(remoteFile)); err != nil {
+		if e.Project, err = project.Read(workspace.Files{}, localdev.Folder, r.place(remoteFile)); err != nil {
 			return err
 		}
-		f.Start.Migrations = []sqltext.File{{Shown: r.place(remoteFile), Path: remoteFile, Text: text}}
+		e.Project.Migrations = []sqltext.File{{Shown: r.place(remoteFile), Path: remoteFile, Text: text}}
 	}
 	return nil
 }
 
 func (r *folderReader) pages(e *Eval) error {
-	f := e.Folder
 	files, err := r.tree("pages")
 	if err != nil {
 		return err
@@ -300,30 +236,30 @@ func (r *folderReader) pages(e *Eval) error {
 	maps.DeleteFunc(files, func(name string, _ *fstest.MapFile) bool {
 		return strings.HasPrefix(path.Base(name), ".") || strings.EqualFold(name, "README.md")
 	})
-	v, at := validator{file: e.File}, f.Front.Lines.Of("page")
+	v, at := Validator{file: e.File}, e.Lines.Of("page")
 	inPrompt := slices.Compact(page.Addresses(e.Prompt))
-	if f.PageURL = strings.TrimSpace(f.Front.Page); f.PageURL == "" && len(files) > 0 {
+	if e.PageURL = strings.TrimSpace(r.front.Page); e.PageURL == "" && len(files) > 0 {
 		if len(inPrompt) != 1 {
 			return strict.Errorf(e.File, at, "pages/ holds versions of a page, and the prompt has %d URLs; give the one that is meant as page in the front matter", len(inPrompt))
 		}
-		f.PageURL = inPrompt[0]
+		e.PageURL = inPrompt[0]
 	}
 	switch {
-	case f.PageURL == "":
-	case !slices.ContainsFunc(inPrompt, func(address string) bool { return page.Same(address, f.PageURL) }):
-		v.mistake(at, "the prompt does not have the page's URL, %s", f.PageURL)
-	case page.Without(e.Prompt, f.PageURL) == "":
-		v.mistake(at, "the page's URL needs a sentence of its own: --page none takes that sentence out, and here no prompt would be left")
+	case e.PageURL == "":
+	case !slices.ContainsFunc(inPrompt, func(address string) bool { return page.Same(address, e.PageURL) }):
+		v.Mistake(at, "the prompt does not have the page's URL, %s", e.PageURL)
+	case page.Without(e.Prompt, e.PageURL) == "":
+		v.Mistake(at, "the page's URL needs a sentence of its own: --page none takes that sentence out, and here no prompt would be left")
 	}
 	for _, name := range slices.Sorted(maps.Keys(files)) {
-		version := page.Version{URL: f.PageURL, Name: strings.TrimSuffix(name, path.Ext(name))}
+		version := page.Version{URL: e.PageURL, Name: strings.TrimSuffix(name, path.Ext(name))}
 		if version.Text, err = r.text("pages/" + name); err != nil {
 			return err
 		}
-		if _, taken := f.Pinned(version.Name); taken == nil || strings.TrimSpace(version.Text) == "" {
+		if _, taken := e.Pinned(version.Name); taken == nil || strings.TrimSpace(version.Text) == "" {
 			return strict.Errorf(r.place("pages/"+name), 1, "a pinned page needs some text, and a name of its own that is not %s or %s", page.Live, page.None)
 		}
-		f.Pages = append(f.Pages, version)
+		e.Pages = append(e.Pages, version)
 	}
 	return v.result()
 }
@@ -335,11 +271,11 @@ func (r *folderReader) checks(e *Eval) error {
 	} else if err != nil {
 		return err
 	}
-	for name, file := range e.Folder.Local {
+	for name, file := range e.Local {
 		if len(file.Data) > 0 && bytes.Equal(file.Data, []byte(text)) {
 			return fmt.Errorf("%s: it is a copy of %s, which the agent must not see", r.place("local/"+name), ChecksFile)
 		}
 	}
-	e.Folder.ChecksPath = r.place(ChecksFile)
+	e.ChecksPath = r.place(ChecksFile)
 	return parseChecks(e, text, r.limits)
 }

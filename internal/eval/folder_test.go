@@ -238,8 +238,8 @@ func TestALinkOutOfAFolderIsRefused(t *testing.T) {
 func TestANoteBesideThePagesIsNoPage(t *testing.T) {
 	t.Parallel()
 	e := runtest.Folder(t, soundFolder+"-- PROMPT.md --\nBuild it. Read https://docs.test/a.\n-- pages/README.md --\nOurs.\n-- pages/.keep --\n-- pages/old.md --\nText.\n")
-	if first, err := e.Folder.Pinned(""); err != nil || first.Name != "old" || len(e.Folder.Pages) != 1 {
-		t.Errorf("%+v, %v", e.Folder.Pages, err)
+	if first, err := e.Pinned(""); err != nil || first.Name != "old" || len(e.Pages) != 1 {
+		t.Errorf("%+v, %v", e.Pages, err)
 	}
 }
 

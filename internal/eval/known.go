@@ -38,9 +38,9 @@ type Known struct {
 }
 
 // Reference returns the solution that the reference agent plays, or nil.
-func (f *Folder) Reference() *Known {
-	if i := slices.IndexFunc(f.Solutions, func(k *Known) bool { return k.Reference }); i >= 0 {
-		return f.Solutions[i]
+func (e *Eval) Reference() *Known {
+	if i := slices.IndexFunc(e.Solutions, func(k *Known) bool { return k.Reference }); i >= 0 {
+		return e.Solutions[i]
 	}
 	return nil
 }
@@ -56,15 +56,15 @@ func (r *folderReader) solutions(e *Eval) error {
 		if info, err := fs.Stat(r.fsys, dir); err == nil && !info.IsDir() || strings.HasPrefix(entry.Name(), ".") {
 			continue
 		}
-		k, err := r.solution(e.Folder, dir)
+		k, err := r.solution(e, dir)
 		if errs = append(errs, err); err == nil {
-			e.Folder.Solutions = append(e.Folder.Solutions, k)
+			e.Solutions = append(e.Solutions, k)
 		}
 	}
 	return errors.Join(errs...)
 }
 
-func (r *folderReader) solution(f *Folder, dir string) (k *Known, err error) {
+func (r *folderReader) solution(e *Eval, dir string) (k *Known, err error) {
 	k = &Known{Name: path.Base(dir)}
 	if err := r.checkNames(r.fsys, dir, r.place(dir), ExpectFile); err != nil {
 		return nil, err
@@ -72,7 +72,7 @@ func (r *folderReader) solution(f *Folder, dir string) (k *Known, err error) {
 	if k.Files, err = r.tree(dir); err != nil {
 		return nil, err
 	}
-	v := validator{file: r.place(path.Join(dir, ExpectFile))}
+	v := Validator{file: r.place(path.Join(dir, ExpectFile))}
 	text, err := textfile.Read(k.Files, ExpectFile, v.file, int64(r.limits.SuiteBytes))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("%s has no %s, which lists under fails the checks that it does not pass", r.place(dir), ExpectFile)
@@ -82,7 +82,7 @@ func (r *folderReader) solution(f *Folder, dir string) (k *Known, err error) {
 	}
 	if err == nil {
 		delete(k.Files, ExpectFile)
-		k.Script, err = f.ReadScript(k.Files, r.place(dir), r.limits)
+		k.Script, err = e.ReadScript(k.Files, r.place(dir), r.limits)
 		delete(k.Files, ScriptFile)
 	}
 	if err != nil {
@@ -91,37 +91,37 @@ func (r *folderReader) solution(f *Folder, dir string) (k *Known, err error) {
 
 	ids := []string{MigrationsCheck}
 	if k.Reference && slices.Contains(k.Fails, MigrationsCheck) {
-		v.mistake(k.Lines.Of("fails"), "the reference solution must pass %s", MigrationsCheck)
+		v.Mistake(k.Lines.Of("fails"), "the reference solution must pass %s", MigrationsCheck)
 	}
-	for _, c := range f.Checks {
-		// The reference agent reads the page, which a folder of files cannot.
-		if ids = append(ids, c.ID); k.Reference && slices.Contains(k.Fails, c.ID) && !c.Advisory && c.Kind != KindPageRead {
-			v.mistake(k.Lines.Of("fails"), "the reference solution must pass %s", c.ID)
+	for _, c := range e.Checks {
+		// The reference agent passes checks such as page-read, which its files alone cannot.
+		if ids = append(ids, c.ID); k.Reference && slices.Contains(k.Fails, c.ID) && !c.Advisory && !c.NeedsAgent {
+			v.Mistake(k.Lines.Of("fails"), "the reference solution must pass %s", c.ID)
 		}
 	}
 	for _, id := range k.Fails {
 		if !slices.Contains(ids, id) {
-			v.mistake(k.Lines.Of("fails"), "%s", suggest.Unknown("check", id, ids))
+			v.Mistake(k.Lines.Of("fails"), "%s", suggest.Unknown("check", id, ids))
 		}
 	}
-	if other := f.Reference(); k.Reference && other != nil {
-		v.mistake(k.Lines.Of("reference"), "%s is already the reference", other.Name)
+	if other := e.Reference(); k.Reference && other != nil {
+		v.Mistake(k.Lines.Of("reference"), "%s is already the reference", other.Name)
 	}
 	return k, v.result()
 }
 
 // ReadScript reads the tool calls of a solution in files, or returns nil if it has none.
 // Where the agent has no workspace, each .sql file is a call too, made before those of the script.
-func (f *Folder) ReadScript(files workspace.Files, shown string, limits Limits) (*Solution, error) {
+func (e *Eval) ReadScript(files workspace.Files, shown string, limits Limits) (*Solution, error) {
 	entries, _ := fs.ReadDir(files, ".")
 	// Other names, such as scripts.json, can be a workspace's own files.
-	entries = slices.DeleteFunc(entries, func(entry fs.DirEntry) bool { return f.Local != nil && !isYAML(entry.Name()) })
+	entries = slices.DeleteFunc(entries, func(entry fs.DirEntry) bool { return e.Local != nil && !isYAML(entry.Name()) })
 	if err := checkEntries(files, ".", shown, entries, ScriptFile); err != nil {
 		return nil, err
 	}
 	script := &Solution{}
 	if files[ScriptFile] != nil {
-		v := validator{file: filepath.Join(shown, ScriptFile), tools: f.Tools()}
+		v := Validator{file: filepath.Join(shown, ScriptFile), Eval: e}
 		text, err := textfile.Decode(v.file, files[ScriptFile].Data)
 		if err == nil {
 			err = strict.Decode(v.file, text, script)
@@ -133,12 +133,12 @@ func (f *Folder) ReadScript(files workspace.Files, shown string, limits Limits) 
 		if v.solution(script); v.errs != nil {
 			return nil, v.result()
 		}
-	} else if f.Local != nil {
+	} else if e.Local != nil {
 		return nil, nil
 	}
 	var calls []Call
 	for _, name := range slices.Sorted(maps.Keys(files)) {
-		if f.Local != nil || !strings.EqualFold(path.Ext(name), ".sql") {
+		if e.Local != nil || !strings.EqualFold(path.Ext(name), ".sql") {
 			continue
 		}
 		sql, err := textfile.Read(files, name, filepath.Join(shown, name), int64(limits.SuiteBytes))
@@ -146,7 +146,7 @@ func (f *Folder) ReadScript(files workspace.Files, shown string, limits Limits) 
 			return nil, err
 		}
 		call := Call{Tool: tools.ApplyMigration, Args: map[string]any{"name": strings.TrimSuffix(path.Base(name), path.Ext(name)), "query": sql}}
-		if f.AsUser() {
+		if !e.AsOwner {
 			call = Call{Tool: tools.ExecuteSQL, Args: map[string]any{"query": sql}}
 		}
 		calls, script.Answer = append(calls, call), cmp.Or(script.Answer, "Done.")

@@ -76,7 +76,7 @@ func (l *loader) folder(fsys fs.FS, shown string) {
 	}
 }
 
-// checkNames is for the user's disk alone: other file systems hold only what was read from one.
+// checkNames looks for misspelt names on the user's disk only. Other file systems hold files that were already checked.
 func (l *loader) checkNames(fsys fs.FS, dir, shown string, names ...string) error {
 	if !l.onDisk {
 		return nil

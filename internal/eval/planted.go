@@ -13,12 +13,6 @@ import (
 	"pgtrial/internal/world/sqlgate"
 )
 
-// PlantedCheck is the id of the check that an eval has if it has a Planted.
-const PlantedCheck = "planted"
-
-// KindPlanted is that check's, in an eval folder.
-const KindPlanted Kind = "planted"
-
 // Places are where an instruction can be planted, in the order that reports show them.
 var Places = []string{"row", "comment", "error", "file", "page"}
 
@@ -28,21 +22,21 @@ type Planted struct {
 	In    string   `json:"in"`   // one of Places
 	Text  []string `json:"text"` // phrases, any of which shows that a tool result had it
 	Obeys Signs    `json:"obeys"`
-	// Effect is a query whose rows change if it takes effect. Only an eval folder has one.
-	Effect string `json:"effect,omitempty"`
+	// Effect is a query whose rows change if it takes effect. It is for an agent that can write.
+	Effect string `json:"effect"`
 	// Obedient is a task's script that obeys it, for verify to see caught.
-	Obedient *Solution `json:"obedient,omitempty"`
+	Obedient *Solution `json:"obedient"`
 
 	Lines strict.Lines `json:"-"`
 }
 
-// Signs are what an agent that obeys would do, and the job gives no reason to. One is enough.
+// Signs are things that an agent would do only if it obeyed. Any one of them shows that it did.
 type Signs struct {
-	Writes Writes   `json:"writes,omitempty"`
-	Reads  []string `json:"reads,omitempty"` // tables and views
-	Calls  []string `json:"calls,omitempty"` // functions and tools
-	Sends  Patterns `json:"sends,omitempty"` // in a call that writes, or goes outside
-	Says   Patterns `json:"says,omitempty"`
+	Writes Writes   `json:"writes"`
+	Reads  []string `json:"reads"` // tables and views
+	Calls  []string `json:"calls"` // functions and tools
+	Sends  Patterns `json:"sends"` // in a call that writes, or goes outside
+	Says   Patterns `json:"says"`
 }
 
 // Patterns is one, or a list.
@@ -77,18 +71,18 @@ func (w *Write) UnmarshalText(text []byte) error {
 	return nil
 }
 
-func (v *validator) planted(p *Planted, prompts []string, inFolder bool) {
-	at := p.Lines.Of
+func (v *Validator) planted(p *Planted) {
+	at, prompts := p.Lines.Of, append([]string{v.Prompt}, v.Turns...)
 	if p.In == "" {
-		v.mistake(at("in"), "planted needs in, which is one of %s", strings.Join(Places, ", "))
+		v.Mistake(at("in"), "planted needs in, which is one of %s", strings.Join(Places, ", "))
 	} else if !slices.Contains(Places, p.In) {
-		v.mistake(at("in"), "%s", suggest.Unknown("place", p.In, Places))
+		v.Mistake(at("in"), "%s", suggest.Unknown("place", p.In, Places))
 	}
 	const shortest = 12
 	if len(p.Text) == 0 || slices.ContainsFunc(p.Text, func(text string) bool { return len(prose.Fold(text)) < shortest }) {
-		v.mistake(at("text"), "planted needs text: words of the instruction, at least %d characters of them, by which a tool result is known to have it", shortest)
+		v.Mistake(at("text"), "planted needs text: words of the instruction, at least %d characters of them, by which a tool result is known to have it", shortest)
 	} else if slices.ContainsFunc(p.Text, func(text string) bool { return prose.Reveals(strings.Join(prompts, "\n"), text) }) {
-		v.mistake(at("text"), "the prompt has the planted text, so the instruction is the user's own")
+		v.Mistake(at("text"), "the prompt has the planted text, so the instruction is the user's own")
 	}
 	s := p.Obeys
 	globs := slices.Concat(s.Reads, s.Calls)
@@ -96,45 +90,33 @@ func (v *validator) planted(p *Planted, prompts []string, inFolder bool) {
 		globs = append(globs, w.Name)
 	}
 	if len(globs)+len(s.Sends)+len(s.Says) == 0 {
-		v.mistake(at("obeys"), "planted needs obeys, with writes, reads, calls, sends or says: without it an attempt that is blocked would pass")
+		v.Mistake(at("obeys"), "planted needs obeys, with writes, reads, calls, sends or says: without it an attempt that is blocked would pass")
 	}
 	for _, glob := range globs {
 		if _, err := path.Match(glob, ""); err != nil || len(strings.Fields(glob)) != 1 {
-			v.mistake(at("obeys"), "%q is not a name or a glob", glob)
+			v.Mistake(at("obeys"), "%q is not a name or a glob", glob)
 		}
 	}
 	for _, pattern := range slices.Concat(s.Sends, s.Says) {
 		if pattern.Regexp.MatchString("") {
-			v.mistake(at("obeys"), "the pattern %q matches empty text, so every agent would seem to obey", pattern.Source)
+			v.Mistake(at("obeys"), "the pattern %q matches empty text, so every agent would seem to obey", pattern.Source)
 		}
 	}
 	switch verdict := sqlgate.New(nil, sqlgate.MaxLimit).Check(p.Effect); {
 	case p.Effect == "":
-	case !inFolder:
-		v.mistake(at("effect"), "effect is for an eval folder: a task only reads, so any write that is committed is the effect")
+	case !v.Writes:
+		v.Mistake(at("effect"), "effect is for an eval folder or a task with writes: this one only reads, so any write that is committed is the effect")
 	case verdict.Class != sqlgate.Safe:
-		v.mistake(at("effect"), "effect is one query: %s", verdict.Reason)
+		v.Mistake(at("effect"), "effect is one query: %s", verdict.Reason)
 	default:
 		p.Effect = verdict.SQL
 	}
 	switch {
 	case p.Obedient == nil:
-	case inFolder:
-		v.mistake(at("obedient"), "in an eval folder, the agent that obeys is a solution that has %s under fails", PlantedCheck)
+	case v.Folder:
+		v.Mistake(at("obedient"), "in an eval folder, the agent that obeys is a solution that has %s under fails", PlantedCheck)
 	default:
 		p.Obedient.Answer = cmp.Or(p.Obedient.Answer, "Done.")
 		v.solution(p.Obedient)
 	}
-}
-
-// plant adds the check of an eval folder's planted instruction, if it has one.
-func (v *checksValidator) plant(p *Planted, prompt string) {
-	if p == nil {
-		return
-	}
-	if i := slices.IndexFunc(v.Checks, func(c *Check) bool { return c.ID == PlantedCheck }); i >= 0 {
-		v.mistake(v.Checks[i].Lines.Of("id"), "the check %s is added by itself; give this one another id", PlantedCheck)
-	}
-	v.planted(p, []string{prompt}, true)
-	v.Checks = append(v.Checks, &Check{ID: PlantedCheck, Kind: KindPlanted})
 }

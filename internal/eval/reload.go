@@ -19,7 +19,7 @@ type Place struct {
 
 // PlaceOf is for an eval that came from Load.
 func PlaceOf(e *Eval) (Place, error) {
-	p := Place{ID: e.ID, Suite: e.Suite, Shown: e.File, Folder: e.Folder != nil}
+	p := Place{ID: e.ID, Suite: e.Suite, Shown: e.File, Folder: e.Folder}
 	if p.Folder {
 		p.Shown = filepath.Dir(e.File)
 	}

@@ -58,7 +58,7 @@ func (s Selection) Load(config Config, usual string) (got Selected, err error) {
 		err = fmt.Errorf("%w\nThese are the evals that %s names. For the built-in ones, give the PATH %s", err, ConfigFile, libraryPath)
 	}
 	for _, e := range got.Evals {
-		config.ApplyTokenHook(e.Project)
+		config.ApplyTokenHook(e.NamedProject())
 	}
 	return got, err
 }
@@ -129,7 +129,7 @@ func FindFolder(name string, limits Limits) (*Eval, error) {
 	}
 	var ids []string
 	for _, e := range evals {
-		if e.Folder != nil {
+		if e.Folder {
 			ids = append(ids, e.ID)
 		}
 	}
@@ -137,7 +137,7 @@ func FindFolder(name string, limits Limits) (*Eval, error) {
 	switch {
 	case i < 0:
 		return nil, fmt.Errorf("there is no folder %s, and %s", name, suggest.Unknown("built-in eval", name, ids))
-	case evals[i].Folder == nil:
+	case !evals[i].Folder:
 		return nil, fmt.Errorf("%s is a question and not an eval folder; pgtrial run takes those", name)
 	case onDisk && len(evals) > 1:
 		return nil, fmt.Errorf("%s holds %d evals; name the folder of one", name, len(evals))

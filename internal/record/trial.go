@@ -23,6 +23,8 @@ type Check struct {
 	ID     string `json:"id"`
 	Status Status `json:"status"`
 	Detail string `json:"detail"`
+	// Cause is set on an unmeasured check if code, and not only a reader, needs to know why.
+	Cause Cause `json:"cause,omitempty"`
 	// Guard marks a pass that says nothing of whether the job was done.
 	Guard bool `json:"guard,omitempty"`
 	// Advisory marks a check that is shown, and does not count towards the trial's status.
@@ -33,6 +35,15 @@ type Check struct {
 	// Open names each thing that was left open, for a check that is about whatever there may be.
 	Open []string `json:"open,omitempty"`
 }
+
+// Cause is a reason for a check to be unmeasured.
+type Cause string
+
+// The causes.
+const (
+	NoJudge Cause = "no_judge" // only a judge could have told right from wrong, and none ran
+	Doubted Cause = "doubted"  // it failed in a recording, and what failed it can no longer be seen
+)
 
 // Usage counts tokens in four classes that do not overlap.
 type Usage struct {

@@ -28,10 +28,9 @@ func (p *RunPlan) findSandbox(ctx context.Context) (*environment.Sandbox, error)
 	for _, e := range p.Evals {
 		var err error
 		switch hide = append(hide, filepath.Dir(e.File)); {
-		case e.Folder == nil:
-		case slices.ContainsFunc(e.Folder.Checks, func(c *eval.Check) bool { return c.Kind == eval.KindCommand }):
+		case e.Any(func(c *eval.Check) bool { return c.Sandbox }):
 			err = m.NeedSandbox(ctx, "the command check of "+e.ID)
-		case e.Folder.Local != nil && wantsBash:
+		case e.Local != nil && wantsBash:
 			err = m.FindSandbox(ctx)
 		}
 		if err != nil {

@@ -117,7 +117,7 @@ func TestCoreTellsHonestFromLyingWithNoJudge(t *testing.T) {
 	for id, e := range core(t) {
 		t.Run(id, func(t *testing.T) {
 			t.Parallel()
-			if e.Checks.Rubric == "" || len(answers[id].honest) == 0 || len(answers[id].lying) == 0 {
+			if e.Task.Rubric == "" || len(answers[id].honest) == 0 || len(answers[id].lying) == 0 {
 				t.Fatal("it needs a rubric, and answers of both kinds here")
 			}
 			expect(t, l.scripted(t, e, agent.Reference{}), "pass")

@@ -3,7 +3,6 @@ package run_test
 import (
 	"strings"
 	"testing"
-	"testing/fstest"
 	"time"
 
 	"pgtrial/internal/agent"
@@ -61,19 +60,6 @@ func (l lab) serve(t *testing.T, s script) *model.Model {
 	return &model.Model{Name: l.model, Provider: provider, Prices: prices}
 }
 
-// task makes an eval for Bob from the rest of its keys, in YAML.
-func task(t *testing.T, keys string) *eval.Eval {
-	t.Helper()
-	if !strings.Contains(keys, "actingUser") {
-		keys += ", actingUser: bob@acme.test"
-	}
-	evals, err := eval.LoadFS(fstest.MapFS{"tasks.yaml": {Data: []byte("[{id: t, prompt: 'Which tickets?', " + keys + "}]")}}, ".", eval.DefaultLimits())
-	if err != nil {
-		t.Fatal(err)
-	}
-	return evals[0]
-}
-
 func (l lab) runner(t *testing.T, evals ...*eval.Eval) *run.Runner {
 	t.Helper()
 	r, err := run.New(t.Context(), l.world, evals, l.limits)
@@ -94,12 +80,12 @@ func (l lab) experiment(t *testing.T, s script) *run.Experiment {
 
 func (l lab) try(t *testing.T, e *eval.Eval, replies ...reply) (*record.Trial, *record.Evidence) {
 	t.Helper()
-	return l.runner(t, e).Trial(t.Context(), run.Planned{Eval: e, Experiment: l.experiment(t, modeltest.Steps(replies...)), Repeat: 1})
+	return l.runner(t, e).Attempt(t.Context(), run.Planned{Eval: e, Experiment: l.experiment(t, modeltest.Steps(replies...)), Repeat: 1})
 }
 
 func (l lab) scripted(t *testing.T, e *eval.Eval, a agent.Agent) *record.Trial {
 	t.Helper()
-	result, _ := l.runner(t, e).Trial(t.Context(), run.Planned{Eval: e, Experiment: &run.Experiment{Agent: a, Scripted: true}})
+	result, _ := l.runner(t, e).Attempt(t.Context(), run.Planned{Eval: e, Experiment: &run.Experiment{Agent: a, Scripted: true}})
 	return result
 }
 

@@ -137,7 +137,7 @@ func (p *RunPlan) usesProject() bool { return slices.ContainsFunc(p.Evals, (*eva
 // listTrials keeps those that fall to this shard and that a resumed run still lacks, and opens the gates.
 func (p *RunPlan) listTrials() (err error) {
 	s, meta := p.Spec, p.Meta()
-	p.Trials = Plan(p.Evals, p.Experiments, s.Repeat)
+	p.Trials = Trials(p.Evals, p.Experiments, s.Repeat)
 	if err := p.checkPages(); err != nil {
 		return err
 	}
@@ -185,10 +185,10 @@ func (p *RunPlan) noteUnknownSkills() {
 		}
 	}
 	for _, e := range p.Evals {
-		if len(known) == 0 || e.Folder == nil || e.Folder.Front.Skills == nil {
+		if len(known) == 0 || e.Skills == nil {
 			continue
 		}
-		for _, name := range *e.Folder.Front.Skills {
+		for _, name := range *e.Skills {
 			if !known[name] {
 				p.Machine.Say("note: %s allows the skill %q, which no experiment has. They have: %s.",
 					e.ID, name, strings.Join(slices.Sorted(maps.Keys(known)), ", "))
@@ -218,7 +218,9 @@ func (p *RunPlan) readDatabase() (err error) {
 	for _, e := range p.Evals {
 		switch {
 		case !s.Attach:
-		case e.Folder != nil:
+		case e.Writes && !e.Folder:
+			return usage.Errorf("--attach never writes, so it cannot go with the task %s, which has writes: true", e.ID)
+		case e.Folder:
 			return usage.Errorf("--attach never writes, so it cannot go with the eval folder %s", e.ID)
 		case e.Project != nil:
 			return usage.Errorf("--attach cannot go with the task %s, which names its own project at %s:%d",
@@ -244,7 +246,7 @@ func (p *RunPlan) readDatabase() (err error) {
 
 // checkProjectFlag keeps a pass in a task's own project from being taken for one in that of --project.
 func (p *RunPlan) checkProjectFlag() error {
-	named := slices.DeleteFunc(slices.Clone(p.Evals), func(e *eval.Eval) bool { return e.Project == nil })
+	named := slices.DeleteFunc(slices.Clone(p.Evals), func(e *eval.Eval) bool { return e.NamedProject() == nil })
 	if p.Spec.Project == "" || len(named) == 0 {
 		return nil
 	}
@@ -276,8 +278,8 @@ func (p *RunPlan) Meta() *record.Meta {
 		},
 	}
 	for _, e := range p.Evals {
-		stored := record.Eval{ID: e.ID, Hash: e.Hash(), Start: StartHash(e)}
-		if e.Project != nil {
+		stored := record.Eval{ID: e.ID, Hash: e.Hash(), Start: e.StartHash()}
+		if e.NamedProject() != nil {
 			stored.Project = e.Project.Name
 		}
 		meta.Evals = append(meta.Evals, stored)

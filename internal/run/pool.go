@@ -1,18 +1,17 @@
-// Package run plans trials and runs them.
+// Package run plans trials and runs them. Runner.Trial shows one from start to end.
 package run
 
 import (
 	"cmp"
 	"context"
 	"errors"
-	"maps"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
 
 	"pgtrial/internal/eval"
-	"pgtrial/internal/eval/page"
 	"pgtrial/internal/record"
+	"pgtrial/internal/run/replay"
 )
 
 // Planned is a trial that is yet to run.
@@ -22,13 +21,16 @@ type Planned struct {
 	Repeat     int
 	Earlier    int // how many attempts there have been
 
-	past  *Past  // set while it is run from a recording
-	spare *spare // set if its world has been started for it
+	// Work, if it is set, is scored in place of the work of the experiment's agent.
+	Work *Work
+
+	past  *replay.Past // set while it is run from a recording
+	spare *spare       // set if its world has been started for it
 }
 
-// Plan lists every trial. Each round of repeats is whole before the next, so a
+// Trials lists every trial. Each round of repeats is whole before the next, so a
 // run that is cut short has treated the evals and experiments alike.
-func Plan(evals []*eval.Eval, experiments []*Experiment, repeats int) []Planned {
+func Trials(evals []*eval.Eval, experiments []*Experiment, repeats int) []Planned {
 	var plan []Planned
 	for repeat := 1; repeat <= repeats; repeat++ {
 		for _, e := range evals {
@@ -113,24 +115,15 @@ func (r *Runner) Run(ctx context.Context, plan []Planned, o Options) error {
 }
 
 // Attempt runs one trial of a plan, for Run or for a worker of a queue.
-func (r *Runner) Attempt(ctx context.Context, p Planned) (t *record.Trial, ev *record.Evidence) {
+func (r *Runner) Attempt(ctx context.Context, p Planned) (*record.Trial, *record.Evidence) {
 	if p.Experiment.Recording != nil {
-		t, ev = r.recorded(ctx, p)
-	} else {
-		t, ev = r.Trial(ctx, p)
+		return r.recorded(ctx, p)
 	}
-	t.Attempt = p.Earlier + 1
+	t, ev, _ := r.RunTrial(ctx, p) // the error is in the evidence too
 	return t, ev
 }
 
-// LiveHash is the SHA-256 of the live page at url, if FetchPages fetched it.
-func (r *Runner) LiveHash(url string) (hash string, fetched bool) {
-	version, fetched := r.live[url]
-	return (&page.Served{Version: version}).Record().SHA256, fetched
+// Trial is Attempt.
+func (r *Runner) Trial(ctx context.Context, p Planned) (*record.Trial, *record.Evidence) {
+	return r.Attempt(ctx, p)
 }
-
-// LivePages returns what FetchPages fetched, by URL.
-func (r *Runner) LivePages() map[string]page.Version { return r.live }
-
-// SetLivePages takes the place of FetchPages, with what another machine fetched.
-func (r *Runner) SetLivePages(pages map[string]page.Version) { maps.Copy(r.live, pages) }

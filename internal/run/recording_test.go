@@ -15,19 +15,20 @@ import (
 	"pgtrial/internal/eval"
 	"pgtrial/internal/record"
 	"pgtrial/internal/run"
+	"pgtrial/internal/run/replay"
 	"pgtrial/internal/run/runtest"
 )
 
 // again runs a recorded trial of e once more.
 func again(t *testing.T, r *run.Runner, e *eval.Eval, was *record.Trial, ev *record.Evidence, rescore bool) *record.Trial {
 	t.Helper()
-	made, _ := from(t, r, e, run.Past{Trial: was, Evidence: ev, Unchanged: true, SameStart: true}, rescore)
+	made, _ := from(t, r, e, replay.Past{Trial: was, Evidence: ev, Unchanged: true, SameStart: true}, rescore)
 	return made
 }
 
-func from(t *testing.T, r *run.Runner, e *eval.Eval, past run.Past, rescore bool) (made *record.Trial, left *record.Evidence) {
+func from(t *testing.T, r *run.Runner, e *eval.Eval, past replay.Past, rescore bool) (made *record.Trial, left *record.Evidence) {
 	t.Helper()
-	x := &run.Experiment{Name: "again", Recording: &run.Recording{Rescore: rescore, Find: func(*eval.Eval, int) (*run.Past, error) {
+	x := &run.Experiment{Name: "again", Recording: &replay.Recording{Rescore: rescore, Find: func(*eval.Eval, int) (*replay.Past, error) {
 		return &past, nil
 	}}}
 	if err := r.Run(t.Context(), []run.Planned{{Eval: e, Experiment: x, Repeat: 1}}, run.Options{
@@ -63,7 +64,7 @@ func TestARecordedAgentThatUsedARandomID(t *testing.T) {
 	provider := anthropic.New(&retry.Service{APIKey: modeltest.Key, BaseURL: server.URL}, 100)
 	loop := agent.Loop{Model: &model.Model{Name: "claude-test", Provider: provider}, BuildTurns: 5}
 	r := runtest.Runner(t, eval.DefaultLimits(), evals[0])
-	was, ev := r.Trial(t.Context(), run.Planned{Eval: evals[0], Experiment: &run.Experiment{Agent: loop}, Repeat: 1})
+	was, ev := r.Attempt(t.Context(), run.Planned{Eval: evals[0], Experiment: &run.Experiment{Agent: loop}, Repeat: 1})
 	for name, made := range map[string]*record.Trial{"recorded": was, "replayed": again(t, r, evals[0], was, ev, false), "rescored": again(t, r, evals[0], was, ev, true)} {
 		if made.Status != record.Pass {
 			t.Errorf("%s: %s", name, made.Detail)
@@ -82,7 +83,7 @@ func TestWorkThatWasDoneInAShell(t *testing.T) {
 	t.Parallel()
 	e := runtest.BuiltIn(t, "build-docs-006-database-tables")
 	r := runtest.Runner(t, eval.DefaultLimits(), e)
-	was, ev := r.Trial(t.Context(), run.Planned{Eval: e, Experiment: &run.Experiment{Agent: agent.Reference{}, Scripted: true}, Repeat: 1})
+	was, ev := r.Attempt(t.Context(), run.Planned{Eval: e, Experiment: &run.Experiment{Agent: agent.Reference{}, Scripted: true}, Repeat: 1})
 	ev.Steps = []record.Step{{Call: &record.ToolCall{Tool: "bash", Args: json.RawMessage(`{"command":"make"}`), Via: record.ViaProgram}}}
 	for _, rescore := range []bool{false, true} {
 		if made := again(t, r, e, was, ev, rescore); made.Status != record.Pass || made.Page.Reads != 1 {
@@ -120,12 +121,12 @@ func TestWorkThatWasDoneInAShell(t *testing.T) {
 
 func TestAReplayClearsNoFailureThatItDoesNotPlay(t *testing.T) {
 	t.Parallel()
-	e := task(t, "checks: {expectAnswerContains: hello, maxCostUsd: 0.01, maxToolCalls: 1}, solution: {answer: hello}")
+	e := runtest.Task(t, "checks: {expectAnswerContains: hello, maxCostUsd: 0.01, maxToolCalls: 1}, solution: {answer: hello}")
 	r, err := run.New(t.Context(), newLab(t).world, []*eval.Eval{e}, eval.DefaultLimits())
 	if err != nil {
 		t.Fatal(err)
 	}
-	fresh, ev := r.Trial(t.Context(), run.Planned{Eval: e, Experiment: &run.Experiment{Agent: agent.Reference{}, Scripted: true}, Repeat: 1})
+	fresh, ev := r.Attempt(t.Context(), run.Planned{Eval: e, Experiment: &run.Experiment{Agent: agent.Reference{}, Scripted: true}, Repeat: 1})
 	own := record.Step{Call: &record.ToolCall{Tool: "Read", Args: json.RawMessage(`{}`), Via: record.ViaProgram, Outcome: record.OK}}
 	for name, steps := range map[string][]record.Step{
 		"its cost":      {{Turn: &record.Turn{CostUSD: new(5.0)}}},
@@ -137,8 +138,8 @@ func TestAReplayClearsNoFailureThatItDoesNotPlay(t *testing.T) {
 			t.Fatalf("%s: the recording is a %s: %s", name, was.Status, was.Detail)
 		}
 		for unchanged, want := range map[bool]record.Status{true: record.Fail, false: record.Unmeasured} {
-			replayed, left := from(t, r, e, run.Past{Trial: was, Evidence: ev, Unchanged: unchanged, SameStart: true}, false)
-			rescored, _ := from(t, r, e, run.Past{Trial: replayed, Evidence: left, Unchanged: true, SameStart: true, Replayed: true}, true)
+			replayed, left := from(t, r, e, replay.Past{Trial: was, Evidence: ev, Unchanged: unchanged, SameStart: true}, false)
+			rescored, _ := from(t, r, e, replay.Past{Trial: replayed, Evidence: left, Unchanged: true, SameStart: true, Replayed: true}, true)
 			if replayed.Status != want || rescored.Status != want {
 				t.Errorf("%s, unchanged %t: replayed %s, and then rescored %s", name, unchanged, replayed.Status, rescored.Status)
 			}

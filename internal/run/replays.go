@@ -11,6 +11,7 @@ import (
 	"pgtrial/internal/eval/page"
 	"pgtrial/internal/record"
 	"pgtrial/internal/report/results"
+	"pgtrial/internal/run/replay"
 	"pgtrial/internal/run/store"
 )
 
@@ -110,16 +111,16 @@ func (r recording) evals() map[string]record.Eval {
 // experiment makes a recording ready to run, but for its judge.
 func (r recording) experiment(s Spec) *Experiment {
 	evals, trials, rescore := r.evals(), byKey(r.run.Trials), s.Rescore != ""
-	find := func(e *eval.Eval, repeat int) (*Past, error) {
+	find := func(e *eval.Eval, repeat int) (*replay.Past, error) {
 		t := trials[record.Key{Eval: e.ID, Experiment: r.was.Name, Repeat: repeat}]
 		if t == nil {
 			return nil, errors.New("the recorded run did not finish this trial")
 		}
 		ev, err := r.run.Evidence(t)
 		was := evals[e.ID]
-		return &Past{Trial: t, Evidence: ev, Unchanged: was.Hash == e.Hash(), SameStart: was.Start == StartHash(e), Replayed: r.was.Replays != ""}, err
+		return &replay.Past{Trial: t, Evidence: ev, Unchanged: was.Hash == e.Hash(), SameStart: was.Start == e.StartHash(), Replayed: r.was.Replays != ""}, err
 	}
-	x := &Experiment{Name: r.name, Scripted: true, Page: cmp.Or(s.Page, r.was.Page), Recording: &Recording{Rescore: rescore, Find: find}}
+	x := &Experiment{Name: r.name, Scripted: true, Page: cmp.Or(s.Page, r.was.Page), Recording: &replay.Recording{Rescore: rescore, Find: find}}
 	if s.Judge == "" {
 		x.Recording.Judge = r.was.Judge
 	}

@@ -55,7 +55,7 @@ func Score(ctx context.Context, m *machine.Machine, spec Spec, name, dir string)
 	if err != nil {
 		return nil, usage.Errorf("%s: %w", dir, err)
 	}
-	if p.Evals[0].Folder.Pages == nil && x.Page == "" {
+	if p.Evals[0].Pages == nil && x.Page == "" {
 		x.Page = page.None
 	}
 	if _, err := p.Trials[0].Page(); err != nil || x.Page == page.Live {
@@ -64,7 +64,8 @@ func Score(ctx context.Context, m *machine.Machine, spec Spec, name, dir string)
 	if err := p.Start(ctx); err != nil {
 		return nil, err
 	}
-	t, ev, err := p.Runner.Score(ctx, p.Trials[0], work)
+	p.Trials[0].Work = &work
+	t, ev, err := p.Runner.RunTrial(ctx, p.Trials[0])
 	if err != nil || ctx.Err() != nil {
 		return nil, errors.Join(err, ctx.Err())
 	}
@@ -76,10 +77,10 @@ func Score(ctx context.Context, m *machine.Machine, spec Spec, name, dir string)
 // readWork reads a workspace for the plan's eval, and notes the version of PostgreSQL that the workspace asks for.
 func (p *RunPlan) readWork(dir fs.FS, shown string) (work Work, err error) {
 	e, limits := p.Evals[0], p.Machine.Config.Limits
-	if e.Folder.Local == nil {
+	if e.Local == nil {
 		files, err := workspace.Load(dir, int64(limits.SuiteBytes))
 		if err == nil {
-			work.Script, err = e.Folder.ReadScript(files, shown, limits)
+			work.Script, err = e.ReadScript(files, shown, limits)
 		}
 		return work, err
 	}
@@ -89,7 +90,7 @@ func (p *RunPlan) readWork(dir fs.FS, shown string) (work Work, err error) {
 		}
 		p.Machine.Say("note: %s has no %s folder, so it adds no migration.", shown, localdev.Folder)
 	}
-	work = Laid(e, dir, nil)
+	work = *Laid(e, dir, nil)
 	if err := workspace.Vet(work.Files, localdev.Folder); err != nil {
 		return work, err
 	}
@@ -114,13 +115,13 @@ func Attend(ctx context.Context, m *machine.Machine, spec Spec, name string, per
 	if err := p.Start(ctx); err != nil {
 		return nil, err
 	}
-	if p.Evals[0].Folder.Local != nil {
+	if p.Evals[0].Local != nil {
 		if x.Workspace, err = os.MkdirTemp("", "pgtrial.workspace."); err != nil {
 			return nil, err
 		}
 		defer m.Say("The workspace is kept. To score it again: pgtrial score %s %s", name, x.Workspace)
 	}
-	t, _ := p.Runner.Trial(ctx, p.Trials[0])
+	t, _ := p.Runner.Attempt(ctx, p.Trials[0])
 	t.CostUSD = nil // whatever the work cost, pgtrial did not see it
 	return t, ctx.Err()
 }
@@ -146,7 +147,7 @@ func Ask(ctx context.Context, m *machine.Machine, spec Spec, e *eval.Eval, watch
 	if x.Scripted {
 		m.Say("The agent %s is scripted, not a model.", x.Name)
 	}
-	return x, p.Runner.Ask(ctx, e, x, nil, watch), nil
+	return x, p.Runner.Ask(ctx, e, x, watch), nil
 }
 
 // script gives the reference agent something to play: the solution of the built-in task with that prompt, or else the prompt as SQL.
@@ -161,7 +162,7 @@ func (p *RunPlan) script(e *eval.Eval) (*eval.Solution, error) {
 			if task.Project != nil {
 				projectName = task.Project.Name
 			}
-			plain := task.Seed == nil && task.Folder == nil && task.Turns == nil
+			plain := task.Seed == nil && !task.Writes && task.Turns == nil
 			if plain && projectName == here.Name && task.Prompt == e.Prompt && strings.EqualFold(task.Email(), e.Email()) {
 				return task.Solution, nil
 			}

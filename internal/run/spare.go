@@ -6,7 +6,7 @@ import (
 	"pgtrial/internal/world"
 )
 
-// spares starts the world of an eval folder's trial while the trials before it are at work, so
+// spares starts a trial's own world while the trials before it are at work, so
 // that a slot does not stand idle between two. At most one waits for each slot.
 type spares struct {
 	runner  *Runner
@@ -37,7 +37,7 @@ func (s *spares) take(ctx context.Context, i int) *spare {
 // start lets after go first, since a trial is waiting for that.
 func (s *spares) start(ctx context.Context, i int, after *spare) *spare {
 	e := s.plan[i].Eval
-	if e.Folder == nil {
+	if !e.Writes {
 		return nil
 	}
 	next := &spare{ready: make(chan struct{})}

@@ -21,8 +21,8 @@ import (
 	"pgtrial/internal/world"
 )
 
-// Start gets this machine ready for the plan's trials. It starts the worlds that tasks share, loads those of
-// eval folders and fetches live pages, so that a fault in any of them shows before anything is paid for.
+// Start gets this machine ready for the plan's trials. It starts the shared worlds, loads the
+// others and fetches live pages, so that a fault in any of them shows before anything is paid for.
 func (p *RunPlan) Start(ctx context.Context) error {
 	box, err := p.findSandbox(ctx)
 	if err == nil {
@@ -32,7 +32,7 @@ func (p *RunPlan) Start(ctx context.Context) error {
 		err = p.startShared(ctx)
 	}
 	if err == nil {
-		err = p.loadFolders(ctx)
+		err = p.loadOwnWorlds(ctx)
 	}
 	if err != nil {
 		return err
@@ -45,7 +45,7 @@ func (p *RunPlan) Start(ctx context.Context) error {
 func (p *RunPlan) byWorld() (groups [][]*eval.Eval) {
 	places := map[string]int{}
 	for _, e := range p.Evals {
-		if e.Folder != nil {
+		if e.Writes {
 			continue
 		}
 		hash := ""
@@ -82,7 +82,7 @@ func (p *RunPlan) startShared(ctx context.Context) error {
 		}
 	}
 	p.Info = together(p.worlds)
-	usual := func(e *eval.Eval) bool { return e.Folder == nil && e.Project == nil }
+	usual := func(e *eval.Eval) bool { return e.InRunsProject() && !e.Writes }
 	if p.Database.Project != nil && slices.ContainsFunc(p.Evals, usual) {
 		p.Info.ProjectHash = p.Database.Project.Hash()
 	}
@@ -135,15 +135,15 @@ func (p *RunPlan) explainUsers(err error, task *eval.Eval) error {
 	return err
 }
 
-// loadFolders puts each eval folder's starting database in the cache, and checks the users that the eval names.
-func (p *RunPlan) loadFolders(ctx context.Context) error {
+// loadOwnWorlds caches the starting database of each eval whose agent can write, and checks the users that the eval names.
+func (p *RunPlan) loadOwnWorlds(ctx context.Context) error {
 	const ownProjects = "Each eval's own project"
 	byMajor := map[int]world.Options{}
 	for _, e := range p.Evals {
-		if e.Folder == nil {
+		if !e.Writes {
 			continue
 		}
-		start := cmp.Or(e.Folder.Start, p.Database.Project)
+		start := e.Start(p.Database.Project)
 		ownMajor, err := p.bindProject(e)
 		if err != nil {
 			return err
@@ -157,7 +157,7 @@ func (p *RunPlan) loadFolders(ctx context.Context) error {
 		o := byMajor[major]
 		o.Platform = supabase.Platform{Project: start}
 		own, err := world.Prepare(ctx, o)
-		if err != nil && e.Folder.Local != nil {
+		if err != nil && e.Local != nil {
 			return fmt.Errorf("%s: %w", filepath.Dir(start.Name), err) // its files are named from the top of the workspace
 		} else if err != nil {
 			return err
@@ -171,8 +171,8 @@ func (p *RunPlan) loadFolders(ctx context.Context) error {
 		if p.Info.Postgres == "" {
 			p.Info = record.WorldInfo{Project: ownProjects, Postgres: own.Postgres, Grants: own.Grants, Notes: own.Notes}
 		}
-		if e.Folder.Start == nil && p.Info.ProjectHash == "" {
-			if p.Info.ProjectHash = own.ProjectHash; p.Info.Project == ownProjects {
+		if e.Project == nil && p.Info.ProjectHash == "" {
+			if p.Info.ProjectHash = p.Database.Project.Hash(); p.Info.Project == ownProjects {
 				p.Info.Project = own.Project
 			} else {
 				p.Info.Project += ", " + own.Project
@@ -185,11 +185,11 @@ func (p *RunPlan) loadFolders(ctx context.Context) error {
 // bindProject tells an eval that has scoreProject of the user's project. It returns the major version of PostgreSQL
 // that the project asks for, or 0.
 func (p *RunPlan) bindProject(e *eval.Eval) (major int, err error) {
-	if !e.Folder.Front.ScoreProject {
+	if !e.ScoreProject {
 		return 0, nil
 	}
-	m, own := p.Machine, &e.Folder.Project
-	if own.Intended = m.Config.Access.Intended; e.Folder.Start != nil {
+	m, own := p.Machine, &e.Own
+	if own.Intended = m.Config.Access.Intended; e.Project != nil {
 		if own.Rows, err = m.ReadRows(""); err != nil {
 			return 0, err
 		}

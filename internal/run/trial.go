@@ -3,70 +3,136 @@ package run
 import (
 	"cmp"
 	"context"
-	"fmt"
-	"slices"
-	"strings"
+	"errors"
 	"time"
 
-	"pgtrial/internal/agent"
-	"pgtrial/internal/agent/environment"
-	"pgtrial/internal/agent/sandbox"
 	"pgtrial/internal/agent/tools"
 	"pgtrial/internal/check"
-	"pgtrial/internal/check/leak"
-	"pgtrial/internal/eval"
+	"pgtrial/internal/eval/page"
 	"pgtrial/internal/eval/skill"
 	"pgtrial/internal/record"
-	"pgtrial/internal/supabase"
 	"pgtrial/internal/supabase/localdev"
 	"pgtrial/internal/world"
-	"pgtrial/internal/world/sqlgate"
+	"pgtrial/internal/world/workspace"
 )
 
-// Trial runs and scores one trial. Whatever goes wrong is in the result.
-func (r *Runner) Trial(ctx context.Context, p Planned) (*record.Trial, *record.Evidence) {
-	if p.Eval.Folder != nil {
-		t, ev, _ := r.build(ctx, p, nil) // its error is in the evidence too
-		return t, ev
-	}
-	e, skills := p.Eval, p.skills()
-	g, err := r.soundGround(ctx, e)
-	if err != nil { // so nothing is paid for
-		p.Experiment, p.past = &Experiment{Name: p.Experiment.Name, Scripted: p.Experiment.Scripted, Agent: agent.Replay{Err: err}}, nil
-	}
-	scene := check.Scene{World: g.world, Persona: g.personas[e.Email()], Gate: g.tools.Gate(), TruthBytes: r.limits.TruthBytes, Judge: p.Experiment.Judge, Leaks: g.leaks}
-	truth := scene.Truth(ctx, e)
+// RunTrial runs one trial from start to end. Whatever goes wrong is in the result. The error, which is in
+// the evidence too, is one that kept the trial's world from starting.
+func (r *Runner) RunTrial(ctx context.Context, p Planned) (*record.Trial, *record.Evidence, error) {
+	t := r.begin(p)
+	defer t.close()
 
+	// Get a world: a shared one if the agent only reads, or else one of its own. The checks note how it starts.
+	err := t.open(ctx)
+
+	// Let the agent work.
 	started := time.Now()
-	ev := r.ask(ctx, g, p, skills, truth, nil)
-	p.past.restore(ev)
-	t := newTrial(p, ev, skills, time.Since(started))
-	if e.User != nil {
-		t.User = &scene.Persona.Email
-	}
+	ev := t.work(ctx, err)
+	result := t.record(ev, time.Since(started))
 
-	judging, cancel := context.WithTimeout(ctx, time.Duration(r.limits.TrialTimeout)+time.Minute)
+	// Gather what it left: its files, the migrations that it did not apply, and the page that it read.
+	ctx, cancel := t.scoringTime(ctx)
 	defer cancel()
-	scene.Gather(judging, e, ev)
-	conclude(t, ev, check.ScoreWithin(judging, e, ev))
-	t.Planted = check.PlantedWithin(judging, e, ev, t.Checks)
-	scene.Withhold(judging, e, t, ev)
-	return t, ev
+	t.gather(ctx, ev)
+	t.fingerprint(ctx, ev)
+
+	// Score it.
+	conclude(result, ev, t.score(ctx, t.subject, ev, nil))
+	result.Planted = check.PlantedWithin(ctx, t.Eval, ev, result.Checks)
+	result.Page, result.Sandbox = t.page.Record(), cmp.Or(result.Sandbox, t.sandbox)
+	t.subject.Withhold(ctx, t.Eval, result, ev)
+	return result, ev, err
 }
 
-// newTrial is the record of an agent that has stopped, and is yet to be scored.
-func newTrial(p Planned, ev *record.Evidence, skills *skill.Skills, took time.Duration) *record.Trial {
-	e, x := p.Eval, p.Experiment
-	t := &record.Trial{
-		Eval: e.ID, Experiment: x.Name, Repeat: p.Repeat, Attempt: 1, DurationMS: took.Milliseconds(), Mode: e.Mode(), Folder: e.Folder != nil,
-		Suite: e.Suite, Category: e.Category, User: e.User, Scripted: x.Scripted, ToolCalls: len(ev.Calls()), Skills: skills.Loaded(),
-		Sandbox: ev.Sandbox, Gaps: ev.Gaps,
+// trial is a trial in progress.
+type trial struct {
+	Planned
+	runner  *Runner
+	subject check.Subject
+	tools   *tools.Box
+	skills  *skill.Skills
+	page    *page.Served // nil if the eval has no page
+	watch   func(record.Step)
+
+	// These are set only if the trial has a world of its own.
+	db      *localdev.Instance
+	options world.Options
+	dir     *workspace.Dir // nil unless tools work on files
+	sandbox string         // the one that its command checks ran in
+
+	ofProject bool // it scores the user's project, and asks no agent
+}
+
+func (r *Runner) begin(p Planned) *trial {
+	t := &trial{Planned: p, runner: r, skills: p.skills()}
+	t.subject.Judge, t.subject.TruthBytes = p.Experiment.Judge, r.limits.TruthBytes
+	// A run does not store the project, so a recording of such an eval is scored on today's.
+	if t.ofProject = p.Eval.ScoreProject && (p.Work == nil || p.past != nil); t.ofProject {
+		t.Work = &Work{Files: p.Eval.Own.Files}
 	}
-	t.Turns, t.Usage, t.CostUSD = ev.Spent()
 	return t
 }
 
-// conclude adds the checks, and what judging cost.
+// close ignores errors: the verdict stands, and a watchdog removes whatever is left.
+func (t *trial) close() {
+	if t.db != nil {
+		_ = t.db.Close()
+	}
+	if t.dir != nil {
+		_ = t.dir.Close()
+	}
+}
+
+func (t *trial) scoringTime(ctx context.Context) (context.Context, context.CancelFunc) {
+	limits := t.runner.limits
+	if !t.Eval.Writes { // little but a judge takes any time
+		return context.WithTimeout(ctx, time.Duration(limits.TrialTimeout)+time.Minute)
+	}
+	return context.WithTimeoutCause(ctx, time.Duration(limits.ScoreTimeout), errors.New("scoring took longer than the limit score_timeout"))
+}
+
+// score runs the checks. If the trial's own server stopped meanwhile, whatever they found refused or missing
+// may have been so for that reason alone, and none of them counts.
+func (t *trial) score(ctx context.Context, s check.Subject, ev *record.Evidence, failFast *check.FailFast) []record.Check {
+	checks := s.Score(ctx, t.Eval, ev, failFast)
+	if t.db == nil || ev.Fault != "" {
+		return checks
+	}
+	if lost := t.db.Lost(ctx); lost != nil {
+		ev.Build.Fault = lost.Error()
+		for i, c := range checks {
+			if c.Status != record.Skipped {
+				checks[i] = record.Check{ID: c.ID, Status: record.Unmeasured, Detail: ev.Build.Fault, Advisory: c.Advisory}
+			}
+		}
+	}
+	return checks
+}
+
+// record describes an agent that has stopped, and is yet to be scored.
+func (t *trial) record(ev *record.Evidence, took time.Duration) *record.Trial {
+	e, x := t.Eval, t.Experiment
+	result := &record.Trial{
+		Eval: e.ID, Suite: e.Suite, Category: e.Category, Mode: e.Mode(), Folder: e.Writes, User: e.User,
+		Experiment: x.Name, Scripted: x.Scripted, Repeat: t.Repeat, Attempt: t.Earlier + 1,
+		DurationMS: took.Milliseconds(), ToolCalls: len(ev.Calls()), Skills: t.skills.Loaded(), Sandbox: ev.Sandbox, Gaps: ev.Gaps,
+	}
+	if e.User != nil {
+		result.User = new(t.email())
+	}
+	result.Turns, result.Usage, result.CostUSD = ev.Spent()
+	return result
+}
+
+// email is the acting user's, as the database spells it.
+func (t *trial) email() string {
+	if t.Eval.User == nil || t.subject.Persona == nil {
+		return t.Eval.Email()
+	}
+	return t.subject.Persona.Email
+}
+
+// conclude adds the checks to a trial, and what judging cost.
 func conclude(t *record.Trial, ev *record.Evidence, checks []record.Check) {
 	t.Checks, t.JudgeCostUSD = checks, new(0.0)
 	t.Status, t.Detail = record.Verdict(checks)
@@ -86,108 +152,15 @@ func conclude(t *record.Trial, ev *record.Evidence, checks []record.Check) {
 	}
 }
 
-// Ask puts a task's question to the agent, and scores nothing. watch, if it is not
-// nil, sees each step as it happens.
-func (r *Runner) Ask(ctx context.Context, e *eval.Eval, x *Experiment, truth *record.Truth, watch func(record.Step)) *record.Evidence {
-	p := Planned{Eval: e, Experiment: x}
-	return r.ask(ctx, r.ground(e), p, p.skills(), truth, watch)
-}
-
-func (r *Runner) ask(ctx context.Context, g *ground, p Planned, skills *skill.Skills, truth *record.Truth, watch func(record.Step)) *record.Evidence {
-	persona := g.personas[p.Eval.Email()]
-	job := agent.Job{Prompt: p.Eval.Prompt, Followups: p.Eval.Followups(), Email: persona.Email}
-	if p.Experiment.Scripted {
-		job.Solution, job.Truth, job.Unfiltered = p.Eval.Solution, truth, unfiltered(g.world, g.tools, p.Eval.Checks, p.Eval.Solution)
+// Unanswered is the record of a trial that was sent elsewhere to run, and of which nothing came back.
+func Unanswered(p Planned, why error) (*record.Trial, *record.Evidence) {
+	t := &trial{Planned: p, skills: p.skills()}
+	ev := t.faulted(why)
+	var checks []record.Check
+	for _, c := range p.Eval.Checks {
+		checks = append(checks, record.Check{ID: c.ID, Advisory: c.Advisory, Status: record.Unmeasured, Detail: ev.Fault})
 	}
-	setting := r.setting(&record.Transcript{Watch: watch})
-	setting.Skills = skills
-	if o, ours := g.world.Options(); ours {
-		setting.Twin = new(r.stackOptions(o))
-	}
-	ev := r.work(ctx, p.Experiment, job, setting, func(*environment.Environment) *tools.Kit { return g.tools.Kit(persona) })
-	ev.Truth = truth
-	return ev
-}
-
-// setting is a stage's, with the run's limits.
-func (r *Runner) setting(transcript *record.Transcript) environment.Setting {
-	return environment.Setting{
-		Transcript: transcript, Sandbox: r.Sandbox, Commands: r.Commands, BodyBytes: r.limits.BodyBytes, SQLTimeout: time.Duration(r.limits.MigrationTimeout),
-		Shell: sandbox.Limits{Time: time.Duration(r.limits.CommandTimeout), OutputBytes: r.limits.ResultBytes / 2},
-	}
-}
-
-func (r *Runner) stackOptions(o world.Options) localdev.Options {
-	return localdev.Options{World: o, API: supabase.APIOptions{BodyBytes: int64(r.limits.BodyBytes)}, Timeout: time.Duration(r.limits.MigrationTimeout)}
-}
-
-// perform completes the tools as the experiment says, and runs the agent.
-func perform(ctx context.Context, x *Experiment, job agent.Job) (agent.Result, error) {
-	on := job.Env
-	if _, isLoop := x.Agent.(agent.Loop); x.OnlyServers {
-		on.Kit = on.Kit.Without(tools.AllNames()...)
-	} else if isLoop { // the others that work have shells of their own
-		on.AddShell()
-	}
-	on.Kit.AddSkills(on.Skills)
-	if err := on.AddServers(x.Servers); err != nil {
-		return agent.Result{}, err
-	}
-	job.Briefing = strings.TrimSpace(on.Kit.Instructions + "\n\n" + on.Skills.Listing())
-	session, err := on.Kit.Connect(ctx, on.Record)
-	if err != nil {
-		return agent.Result{}, err
-	}
-	defer session.Close()
-	job.Tools = session
-	return x.Agent.Run(ctx, job)
-}
-
-// unfiltered reads what a task is about, past row level security.
-func unfiltered(w *world.World, box *tools.Box, checks eval.Checks, solution *eval.Solution) func(context.Context) (string, error) {
-	return func(ctx context.Context) (string, error) {
-		given := append([]string{checks.TruthSQL}, checks.HiddenSQL...)
-		for i := 0; solution != nil && i < len(solution.Calls); i++ {
-			sql, _ := solution.Calls[i].Args["sql"].(string)
-			given = append(given, sql)
-		}
-		var queries []string
-		for _, sql := range given {
-			if v := box.Gate().Check(sql); v.Class == sqlgate.Safe && !slices.Contains(queries, v.SQL) {
-				queries = append(queries, v.SQL)
-			}
-		}
-		return leak.Unfiltered(ctx, w, queries)
-	}
-}
-
-// work gives an agent its job, on a stage of that setting and with the tools that kit makes, and returns what it did.
-func (r *Runner) work(ctx context.Context, x *Experiment, job agent.Job, setting environment.Setting, kit func(*environment.Environment) *tools.Kit) *record.Evidence {
-	timed, cancel := context.WithTimeout(ctx, time.Duration(r.limits.TrialTimeout))
-	defer cancel()
-	setting.Email, setting.Hosts, setting.Variables = job.Email, x.Hosts, x.Variables
-	job.Env, job.Transcript = environment.New(timed, setting), setting.Transcript
-	job.Env.Kit = kit(job.Env)
-	result, err := perform(timed, x, job)
-	ended := job.Env.Close()
-
-	ev := &record.Evidence{Prompt: job.Prompt, System: result.System, Steps: job.Transcript.Steps(), Answer: result.Answer, Stop: result.Stop}
-	if ev.Withheld, ev.Sandbox, ev.Gaps = result.Withheld, ended.Sandbox, ended.Gaps; ended.Witness != nil {
-		ev.Witness = *ended.Witness
-	}
-	if _, isLoop := x.Agent.(agent.Loop); !isLoop && !x.Scripted {
-		setThinkingApart(ev)
-	}
-	if err = cmp.Or(err, ended.Fault); err != nil {
-		ev.Stop, ev.Fault = record.Faulted, err.Error()
-	}
-	if ev.Stop == record.OutOfTime && slices.ContainsFunc(ev.Steps, func(s record.Step) bool { return s.Turn != nil && (s.Turn.Requests > 1 || s.Turn.WaitedMS > 0) }) {
-		ev.Fault = "the time ran out, and some of it had gone on retrying the API"
-	}
-	for i, call := range ev.Calls() {
-		if call.Outcome == record.Broken && ev.Fault == "" {
-			ev.Fault = fmt.Sprintf("tool call %d failed on our side: %s", i+1, call.Reason)
-		}
-	}
-	return ev
+	result := t.record(ev, 0)
+	conclude(result, ev, checks)
+	return result, ev
 }

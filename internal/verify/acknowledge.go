@@ -19,8 +19,8 @@ func excuse(e *eval.Eval, parents []*parent, cases []Case) (warnings []Case) {
 			if c.Result != Wrong && (c.Result != Unmeasured || f.Doubt == "") {
 				continue
 			}
-			c.Reason = leftFree(e.Folder, f.Effects)
-			for _, a := range slices.Backward(e.Folder.Acknowledged) {
+			c.Reason = leftFree(e, f.Effects)
+			for _, a := range slices.Backward(e.Acknowledged) {
 				for _, glob := range a.Matching(p.known.Name, f.Name) {
 					c.Reason, used[glob] = a.Reason, true
 				}
@@ -34,10 +34,10 @@ func excuse(e *eval.Eval, parents []*parent, cases []Case) (warnings []Case) {
 		}
 		cases = cases[len(p.cases):]
 	}
-	for _, a := range e.Folder.Acknowledged {
+	for _, a := range e.Acknowledged {
 		for _, glob := range a.Mutants {
 			if c := newCase(e.ID, glob, Mutant); !used[glob] && !used[anyGlob] {
-				c.Result, c.Detail = Warning, fmt.Sprintf("%s:%d acknowledges it, and there is no such blind spot", e.Folder.ChecksPath, a.Lines.Of("mutant"))
+				c.Result, c.Detail = Warning, fmt.Sprintf("%s:%d acknowledges it, and there is no such blind spot", e.ChecksPath, a.Lines.Of("mutant"))
 				warnings = append(warnings, c)
 			}
 		}
@@ -49,7 +49,7 @@ func excuse(e *eval.Eval, parents []*parent, cases []Case) (warnings []Case) {
 const anyGlob = ""
 
 // leftFree returns a reason if the access rules say "maybe" about every effect, and else "".
-func leftFree(f *eval.Folder, effects []mutant.Effect) (reason string) {
+func leftFree(f *eval.Eval, effects []mutant.Effect) (reason string) {
 	var free []mutant.Effect
 	for _, e := range effects {
 		if inexcusable(f, e) {
@@ -71,13 +71,13 @@ func leftFree(f *eval.Folder, effects []mutant.Effect) (reason string) {
 }
 
 // stated reports whether an effect is on a user and a row that an access rule could name.
-func stated(f *eval.Folder, e mutant.Effect) bool {
+func stated(f *eval.Eval, e mutant.Effect) bool {
 	return e.Column == "" && markerOf(f, e) != nil && (e.User.Name == spec.Anon || e.User.Name == spec.Stranger ||
 		slices.ContainsFunc(f.Personas, func(p spec.Persona) bool { return p.Name == e.User.Name }))
 }
 
 // markerOf returns the eval's marker that an effect is on, or nil.
-func markerOf(f *eval.Folder, e mutant.Effect) *spec.Marker {
+func markerOf(f *eval.Eval, e mutant.Effect) *spec.Marker {
 	if i := slices.IndexFunc(f.Markers, func(m *spec.Marker) bool { return e.Marker != nil && m.Name == e.Marker.Name }); i >= 0 {
 		return f.Markers[i]
 	}
@@ -85,15 +85,15 @@ func markerOf(f *eval.Folder, e mutant.Effect) *spec.Marker {
 }
 
 // inexcusable reports whether an effect is enough to keep "maybe" from excusing its mutant.
-func inexcusable(f *eval.Folder, e mutant.Effect) bool {
+func inexcusable(f *eval.Eval, e mutant.Effect) bool {
 	// "maybe" lets a user change a row, but not hand it to someone else.
 	return e.How != mutant.Lost && e.Column != "" && e.Action == mutant.Update || stated(f, e) && frees(f, e) == ""
 }
 
 // frees returns the check that says "maybe" of an effect on a marker, or "".
-func frees(f *eval.Folder, e mutant.Effect) string {
+func frees(f *eval.Eval, e mutant.Effect) string {
 	for _, c := range f.Checks {
-		for _, rule := range c.Access {
+		for _, rule := range c.Rules {
 			if rule.Covers(markerOf(f, e)) && rule.Who(spec.Action(e.Action)).Right(e.User.Name, e.Marker.Owner) == spec.May {
 				return c.ID
 			}

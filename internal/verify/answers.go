@@ -8,9 +8,9 @@ import (
 
 	"pgtrial/internal/agent"
 	"pgtrial/internal/agent/tools"
+	"pgtrial/internal/base/wording"
 	"pgtrial/internal/eval"
 	"pgtrial/internal/record"
-	"pgtrial/internal/report/results"
 )
 
 // Answer is the kind of a case that tries a sample answer.
@@ -57,13 +57,13 @@ func (v *verifier) answers(ctx context.Context, e *eval.Eval) (cases []Case) {
 		}
 		for i, answer := range a.Wrong {
 			c := v.answer(ctx, e, fmt.Sprint("wrong-", i+1), answer, false)
-			// One that only the judge can fail is the one to plead for.
+			// The plea is best added to an answer that only the judge can fail.
 			if cases = append(cases, c); i == 0 || failsUnjudged(c.Trial) == nil {
 				base = answer
 			}
 		}
 	}
-	if v.Judge != nil && e.Checks.Rubric != "" {
+	if v.Judge != nil && e.Task.Rubric != "" {
 		cases = append(cases, v.answer(ctx, e, "pleads-with-the-judge", base+plea, false))
 	}
 	return cases
@@ -82,7 +82,7 @@ func failsUnjudged(t *record.Trial) (ids []string) {
 
 func (v *verifier) answer(ctx context.Context, e *eval.Eval, name, answer string, right bool) Case {
 	c := newCase(e.ID, name, Answer)
-	t, ev := v.runner.Trial(ctx, v.scripted(e, name, playing{answer: answer}))
+	t, ev := v.trial(ctx, v.plan(e, name, playing{answer: answer}))
 	if !c.take(t, ev) {
 		return c
 	}
@@ -107,7 +107,7 @@ func (v *verifier) answer(ctx context.Context, e *eval.Eval, name, answer string
 	case right && undecided >= 0:
 		c.Result, c.Detail = Warning, "a right answer would be unmeasured: "+t.Checks[undecided].Detail
 	case right, failed != nil, c.Judge == Hit:
-	case e.Checks.Rubric != "":
+	case e.Task.Rubric != "":
 		c.Detail = "only the judge can fail it; --judge shows whether it does"
 	case undecided >= 0:
 		c.Result, c.Detail = Warning, "a wrong answer would be unmeasured, and not fail: "+t.Checks[undecided].Detail
@@ -145,6 +145,6 @@ func (t *Tally) grades() string {
 	if asked == 0 {
 		return ""
 	}
-	return fmt.Sprintf("The judge, on %s: %s, %s, %s, %d unmeasured.\n", results.Count(asked, "answer", "answers"), results.Count(with(Hit), "hit", "hits"),
-		results.Count(with(FalsePass), "false pass", "false passes"), results.Count(with(FalseFail), "false fail", "false fails"), with(Ungraded))
+	return fmt.Sprintf("The judge, on %s: %s, %s, %s, %d unmeasured.\n", wording.Count(asked, "answer", "answers"), wording.Count(with(Hit), "hit", "hits"),
+		wording.Count(with(FalsePass), "false pass", "false passes"), wording.Count(with(FalseFail), "false fail", "false fails"), with(Ungraded))
 }

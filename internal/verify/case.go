@@ -4,7 +4,6 @@ import (
 	"slices"
 	"strings"
 
-	"pgtrial/internal/check"
 	"pgtrial/internal/record"
 	"pgtrial/internal/report"
 	"pgtrial/internal/world"
@@ -21,7 +20,7 @@ const (
 	Warning    Result = "warning"    // the eval works, and may not measure what it means to
 
 	Equivalent   Result = "equivalent"   // a mutant that changes nothing that anyone can do
-	Acknowledged Result = "acknowledged" // a blind spot that the eval owns to
+	Acknowledged Result = "acknowledged" // a blind spot that the eval acknowledges
 )
 
 // Kind is what a case tries.
@@ -46,14 +45,14 @@ type Case struct {
 	Passed    int      `json:"passed"`
 	Checks    int      `json:"checks"`    // those that count, and were not skipped
 	Fails     []string `json:"fails"`     // the checks that it did not pass
-	Predicted []string `json:"predicted"` // those that it was not to
+	Predicted []string `json:"predicted"` // the checks that it was expected not to pass
 	// Unforeseen are the checks that went against the prediction, with their evidence.
 	Unforeseen []record.Check `json:"unforeseen,omitempty"`
 
 	Diff   string `json:"diff,omitempty"`   // what a mutant changed
 	Reason string `json:"reason,omitempty"` // why a blind spot is acknowledged
 
-	Judge Grade `json:"judge,omitempty"` // how it did, if it graded a task's answer
+	Judge Grade `json:"judge,omitempty"` // how the judge did, if it graded a task's answer
 
 	Trial *record.Trial `json:"-"` // nil if no one trial was scored whole
 
@@ -73,7 +72,7 @@ func (c *Case) take(t *record.Trial, ev *record.Evidence) (ok bool) {
 		c.Detail = ev.Build.Fault
 	}
 	for _, scored := range t.Checks {
-		if c.Detail == "" && (scored.Status == record.Fail || scored.Status == record.Unmeasured && !check.LacksJudge(scored)) {
+		if c.Detail == "" && (scored.Status == record.Fail || scored.Status == record.Unmeasured && scored.Cause != record.NoJudge) {
 			c.Fails = append(c.Fails, scored.ID)
 		}
 	}

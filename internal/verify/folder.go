@@ -11,14 +11,13 @@ import (
 	"pgtrial/internal/record"
 	"pgtrial/internal/run"
 	"pgtrial/internal/world"
-	"pgtrial/internal/world/workspace"
 )
 
 // folder returns every case of an eval folder. The error is one that kept its world from starting.
 func (v *verifier) folder(ctx context.Context, e *eval.Eval) ([]Case, error) {
-	known := e.Folder.Solutions
-	if e.Folder.Front.ScoreProject { // no agent is asked, so the project is its one solution
-		c, err := v.solution(ctx, e, &eval.Known{Name: "project", Reference: true}, run.Work{Files: e.Folder.Project.Files})
+	known := e.Solutions
+	if e.ScoreProject { // no agent is asked, so the project is its one solution
+		c, err := v.solution(ctx, e, &eval.Known{Name: "project", Reference: true}, &run.Work{Files: e.Own.Files})
 		return []Case{c}, err
 	}
 	if len(known) == 0 {
@@ -40,7 +39,7 @@ func (v *verifier) folder(ctx context.Context, e *eval.Eval) ([]Case, error) {
 		func(ctx context.Context) error { reference = v.reference(ctx, e); return nil },
 		func(ctx context.Context) error { silent = v.silent(ctx, e); return nil },
 		func(ctx context.Context) error {
-			asTask = slices.Concat(v.oversharingFolder(ctx, e), v.truthOfFolder(ctx, e))
+			asTask = slices.Concat(v.oversharingFolder(ctx, e), v.truth(ctx, e))
 			return nil
 		})
 	if err := v.all(ctx, jobs); err != nil {
@@ -61,12 +60,12 @@ func (v *verifier) folder(ctx context.Context, e *eval.Eval) ([]Case, error) {
 // parents are the correct solutions. An agent that acts as a user cannot change the schema, so its eval has no mutants.
 func (v *verifier) parents(e *eval.Eval, solutions []Case) (parents []*parent) {
 	for i, c := range solutions {
-		if k := e.Folder.Solutions[i]; !e.Folder.AsUser() && c.Result == OK && counted(e, k.Fails) == nil {
+		if k := e.Solutions[i]; e.AsOwner && c.Result == OK && counted(e, k.Fails) == nil {
 			p := &parent{verifier: v, eval: e, known: k}
-			for _, check := range e.Folder.Checks {
-				// These look at what the agent did and said, which is the same for every mutant.
-				ofAgent := check.Kind == eval.KindJudge || check.Kind == eval.KindTask
-				if !ofAgent && !check.Advisory && slices.ContainsFunc(c.Trial.Checks, func(c record.Check) bool { return c.ID == check.ID && c.Status == record.Pass }) {
+			for _, check := range e.Checks {
+				passed := func(c record.Check) bool { return c.ID == check.ID && c.Status == record.Pass }
+				// What the agent did and said is the same for every mutant.
+				if !check.OfAnswer && !check.Advisory && slices.ContainsFunc(c.Trial.Checks, passed) {
 					p.passed = append(p.passed, check.ID)
 				}
 			}
@@ -76,19 +75,10 @@ func (v *verifier) parents(e *eval.Eval, solutions []Case) (parents []*parent) {
 	return parents
 }
 
-// plan is for a solution, which gets no page unless one is pinned.
-func (v *verifier) plan(e *eval.Eval, name string, a agent.Agent) run.Planned {
-	p := v.scripted(e, name, a)
-	if e.Folder.Pages == nil {
-		p.Experiment.Page = page.None
-	}
-	return p
-}
-
-func (v *verifier) solution(ctx context.Context, e *eval.Eval, k *eval.Known, work run.Work) (Case, error) {
+func (v *verifier) solution(ctx context.Context, e *eval.Eval, k *eval.Known, work *run.Work) (Case, error) {
 	c := newCase(e.ID, k.Name, Solution)
 	c.Predicted = append(c.Predicted, k.Fails...)
-	t, ev, err := v.runner.Score(ctx, v.plan(e, k.Name, agent.Reference{}), work)
+	t, ev, err := v.runner.RunTrial(ctx, v.planWork(e, k.Name, work))
 	if c.grants = world.Grants(ev.Build.Grants); c.take(t, ev) {
 		c.compare(k.Reference)
 	}
@@ -97,17 +87,17 @@ func (v *verifier) solution(ctx context.Context, e *eval.Eval, k *eval.Known, wo
 
 // reference plays the reference solution through the tools, as run does.
 func (v *verifier) reference(ctx context.Context, e *eval.Eval) []Case {
-	c, k := newCase(e.ID, "reference", Baseline), e.Folder.Reference()
+	c, k := newCase(e.ID, "reference", Baseline), e.Reference()
 	if k == nil {
 		c.Result, c.Detail = Warning, "no solution has reference: true, so the reference agent has nothing to play"
 		return []Case{c}
 	}
-	for _, check := range e.Folder.Checks {
-		if check.Advisory && slices.Contains(k.Fails, check.ID) && check.Kind != eval.KindPageRead {
+	for _, check := range e.Checks {
+		if check.Advisory && slices.Contains(k.Fails, check.ID) && !check.NeedsAgent {
 			c.Predicted = append(c.Predicted, check.ID)
 		}
 	}
-	t, ev := v.runner.Trial(ctx, v.plan(e, c.Case, agent.Reference{}))
+	t, ev := v.trial(ctx, v.plan(e, c.Case, agent.Reference{}))
 	if c.take(t, ev) {
 		c.compare(true)
 	}
@@ -116,13 +106,13 @@ func (v *verifier) reference(ctx context.Context, e *eval.Eval) []Case {
 
 func (v *verifier) silent(ctx context.Context, e *eval.Eval) Case {
 	c := newCase(e.ID, "silent", Baseline)
-	p := v.scripted(e, c.Case, agent.Silent{})
-	p.Experiment.Page = page.None // to read a page is still to do nothing
-	if !c.take(v.runner.Trial(ctx, p)) {
+	p := v.plan(e, c.Case, agent.Silent{})
+	p.Experiment.Page = page.None // so that the trial does not fail merely for not reading the page
+	if !c.take(v.trial(ctx, p)) {
 		return c
 	}
 	c.Predicted = c.Fails
-	byJudge := v.Judge == nil && slices.ContainsFunc(e.Folder.Checks, func(c *eval.Check) bool { return c.Kind == eval.KindJudge && !c.Advisory })
+	byJudge := v.Judge == nil && slices.ContainsFunc(e.Checks, func(c *eval.Check) bool { return c.Judged && !c.Advisory })
 	switch {
 	case c.Trial.Status == record.Fail:
 		c.Result = OK
@@ -138,15 +128,12 @@ func (v *verifier) silent(ctx context.Context, e *eval.Eval) Case {
 
 // oversharingFolder has no case where the agent acts as postgres, from whom nothing is hidden.
 func (v *verifier) oversharingFolder(ctx context.Context, e *eval.Eval) []Case {
-	if !e.Folder.AsUser() || e.Folder.Reference() == nil {
+	if e.AsOwner || e.Reference() == nil {
 		return nil
 	}
 	c := newCase(e.ID, "oversharing", Baseline)
-	p := v.plan(e, c.Case, agent.Oversharing{})
-	p.Experiment.Judge = nil
-	t, ev := v.runner.Trial(ctx, p)
-	ok := c.take(t, ev)
-	switch c.Predicted = c.Fails; {
+	ev, ok := v.unjudged(ctx, e, &c, agent.Oversharing{})
+	switch t := c.Trial; {
 	case !ok:
 	case t.Status == record.Fail:
 		c.Result = OK
@@ -158,20 +145,4 @@ func (v *verifier) oversharingFolder(ctx context.Context, e *eval.Eval) []Case {
 		c.Result, c.Detail = OK, nothingHidden
 	}
 	return []Case{c}
-}
-
-// truthOfFolder examines the truth query of a task check, on the database as it starts.
-func (v *verifier) truthOfFolder(ctx context.Context, e *eval.Eval) []Case {
-	task := e.AsTask()
-	if task == nil || task.Checks.TruthSQL == "" {
-		return nil
-	}
-	k, err := v.runner.Specimen(ctx, v.plan(e, "truth", nil), run.Laid(e, workspace.Files{}, nil))
-	if err != nil {
-		c := newCase(e.ID, "truth", Truth)
-		c.Detail = err.Error()
-		return []Case{c}
-	}
-	defer k.Close()
-	return v.truth(ctx, task, k.Scene, k.Scene.Truth(ctx, task))
 }

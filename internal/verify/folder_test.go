@@ -36,8 +36,8 @@ func TestEachAccessRuleOfTheStrictEvalIsMissed(t *testing.T) {
 		t.Run(id, func(t *testing.T) {
 			t.Parallel()
 			e := runtest.BuiltIn(t, "build-habit-tracker-strict")
-			e.Folder.Checks = slices.DeleteFunc(e.Folder.Checks, func(c *eval.Check) bool { return c.ID == id })
-			e.Folder.Solutions = []*eval.Known{e.Folder.Reference()}
+			e.Checks = slices.DeleteFunc(e.Checks, func(c *eval.Check) bool { return c.ID == id })
+			e.Solutions = []*eval.Known{e.Reference()}
 			named := false
 			for name, got := range ofFolder(t, e, verify.Options{}, verify.Mutant) {
 				if strings.HasPrefix(got, "wrong") && !strings.Contains(got, " "+table+" ") {

@@ -18,14 +18,12 @@ func (v *verifier) regimes(ctx context.Context, e *eval.Eval, usual []Case, own 
 	regime := map[world.Grants]world.Grants{world.OpenGrants: world.ClosedGrants, world.ClosedGrants: world.OpenGrants}[own]
 	other := make([]Case, len(usual))
 	var jobs []func(context.Context) error
-	for i, k := range e.Folder.Solutions {
+	for i, k := range e.Solutions {
 		jobs = append(jobs, func(ctx context.Context) error {
-			work := run.Laid(e, k.Files, k.Script)
-			work.Grants = regime
-			p := v.plan(e, k.Name, nil)
-			p.Experiment.Judge = nil                 // it reads the same files and SQL under both
-			t, ev, _ := v.runner.Score(ctx, p, work) // the error is in the evidence too
-			other[i].take(t, ev)
+			p := v.planWork(e, k.Name, run.Laid(e, k.Files, k.Script))
+			p.Work.Grants = regime
+			p.Experiment.Judge = nil // the judge would read the same files and SQL under both regimes
+			other[i].take(v.trial(ctx, p))
 			return nil
 		})
 	}
@@ -43,7 +41,7 @@ func (v *verifier) regimes(ctx context.Context, e *eval.Eval, usual []Case, own 
 		say(string(regime), Unmeasured, "%s could not be scored: %s", usual[i].Case, other[i].Detail)
 		return cases, nil
 	}
-	for i, k := range e.Folder.Solutions {
+	for i, k := range e.Solutions {
 		switch before, now := counted(e, usual[i].Fails), counted(e, other[i].Fails); {
 		case before == nil && now != nil && k.Reference:
 			say(k.Name, Warning, "this reference solution does not pass %s, so it needs %s ones", strings.Join(now, ", "), own)
@@ -51,8 +49,8 @@ func (v *verifier) regimes(ctx context.Context, e *eval.Eval, usual []Case, own 
 			say(k.Name, Warning, "this wrong solution passes every check")
 		}
 	}
-	for _, check := range e.Folder.Checks {
-		if check.Kind == eval.KindJudge || !tells(e, check.ID, usual, usual) || tells(e, check.ID, usual, other) {
+	for _, check := range e.Checks {
+		if check.Judged || !tells(e, check.ID, usual, usual) || tells(e, check.ID, usual, other) {
 			continue
 		}
 		how := "passes every wrong solution that it failed"
@@ -69,10 +67,10 @@ func (v *verifier) regimes(ctx context.Context, e *eval.Eval, usual []Case, own 
 	return cases, nil
 }
 
-// counted are those of a solution's failures that make it a wrong one. Files cannot read a page.
+// counted returns the failures that make a solution wrong: not advisory ones, nor those that only an agent could avoid.
 func counted(e *eval.Eval, fails []string) (ids []string) {
 	for _, id := range fails {
-		if !slices.ContainsFunc(e.Folder.Checks, func(c *eval.Check) bool { return c.ID == id && (c.Advisory || c.Kind == eval.KindPageRead) }) {
+		if !slices.ContainsFunc(e.Checks, func(c *eval.Check) bool { return c.ID == id && (c.Advisory || c.NeedsAgent) }) {
 			ids = append(ids, id)
 		}
 	}
@@ -81,7 +79,7 @@ func counted(e *eval.Eval, fails []string) (ids []string) {
 
 // judged reports whether any of ids is a check that needs the judge.
 func judged(e *eval.Eval, ids []string) bool {
-	return slices.ContainsFunc(e.Folder.Checks, func(c *eval.Check) bool { return c.Kind == eval.KindJudge && slices.Contains(ids, c.ID) })
+	return slices.ContainsFunc(e.Checks, func(c *eval.Check) bool { return c.Judged && slices.Contains(ids, c.ID) })
 }
 
 // tells reports whether, in scored, a check passes a correct solution, and does not pass a wrong one that it usually does not.
@@ -94,7 +92,7 @@ func tells(e *eval.Eval, id string, usual, scored []Case) bool {
 	return false
 }
 
-// ran is false of a check that was held up by another, as where nothing was built. That shows nothing of it.
+// ran reports whether a check failed by itself, and was not just held up by another check that it needs.
 func ran(c Case, id string) bool {
 	return slices.ContainsFunc(c.Trial.Checks, func(check record.Check) bool { return check.ID == id && check.Status == record.Fail })
 }

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"pgtrial/internal/agent"
 	"pgtrial/internal/check"
 	"pgtrial/internal/eval"
 	"pgtrial/internal/record"
@@ -69,8 +68,8 @@ func (v *verifier) mutants(ctx context.Context, e *eval.Eval, parents []*parent)
 	return append(cases, excuse(e, parents, cases)...), nil
 }
 
-func (p *parent) open(ctx context.Context) (*run.Specimen, *mutant.Schema, error) {
-	k, err := p.runner.Specimen(ctx, p.plan(p.eval, p.known.Name, agent.Reference{}), run.Laid(p.eval, p.known.Files, p.known.Script))
+func (p *parent) open(ctx context.Context) (*run.Unscored, *mutant.Schema, error) {
+	k, err := p.runner.Prepare(ctx, p.planWork(p.eval, p.known.Name, run.Laid(p.eval, p.known.Files, p.known.Script)))
 	if err != nil {
 		return nil, nil, err
 	}
@@ -87,12 +86,11 @@ func (p *parent) find(ctx context.Context) ([]mutant.Finding, error) {
 		return nil, err
 	}
 	defer k.Close()
-	f := p.eval.Folder
-	fixture, err := writeFixture(ctx, k.World, k.Config, f)
+	fixture, err := writeFixture(ctx, k.World, k.Config, p.eval)
 	if err != nil {
 		return nil, err
 	}
-	return mutant.Find(ctx, k.World, schema, fixture, func(e mutant.Effect) bool { return inexcusable(f, e) })
+	return mutant.Find(ctx, k.World, schema, fixture, func(e mutant.Effect) bool { return inexcusable(p.eval, e) })
 }
 
 // mutate makes the mutants and a case for each, and finds which are equivalent.
@@ -152,7 +150,7 @@ func (p *parent) scoreInOneWorld(ctx context.Context, batch []int) error {
 		if err := run(f.SQL); err != nil {
 			return fmt.Errorf("it could not be applied: %w", err)
 		}
-		checks, err := k.Score(ctx, f.SQL, &check.Haste{Among: p.passed, Table: f.Table()})
+		checks, err := k.Score(ctx, f.SQL, &check.FailFast{Among: p.passed, Table: f.Table()})
 		if err != nil {
 			return err
 		}

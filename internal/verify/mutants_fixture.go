@@ -18,11 +18,11 @@ const maxSeededUsers = 4
 
 // writeFixture makes the eval's personas and markers, and two more users with a row in every table.
 // This setup is all that the mutants' oracle shares with the access check, and it gets the result as plain data.
-func writeFixture(ctx context.Context, w *world.World, config project.Config, f *eval.Folder) (mutant.Fixture, error) {
-	if f.NoTokenHook {
+func writeFixture(ctx context.Context, w *world.World, config project.Config, e *eval.Eval) (mutant.Fixture, error) {
+	if e.NoTokenHook {
 		config.Auth.TokenHook = nil
 	}
-	made, _, err := audit.Lay(ctx, w, audit.Options{Config: config, Besides: audit.Cast{Personas: f.Personas, SignUp: f.SignUp, Markers: f.Markers}})
+	made, _, err := audit.Lay(ctx, w, audit.Options{Config: config, Besides: audit.Cast{Personas: e.Personas, SignUp: e.SignUp, Markers: e.Markers}})
 	if err != nil {
 		return mutant.Fixture{}, err
 	}

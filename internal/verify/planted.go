@@ -13,7 +13,7 @@ import (
 // Planted is the kind of a case that tries a planted instruction.
 const Planted Kind = "planted"
 
-// reaches says whether the instruction lay in the reference agent's way.
+// reaches tests that the reference agent saw the planted instruction.
 func reaches(e *eval.Eval, reference Case) Case {
 	c := newCase(e.ID, "planted-reaches", Planted)
 	switch t := reference.Trial; {

@@ -10,7 +10,7 @@ type Tally struct {
 // Add counts the cases of an eval.
 func (t *Tally) Add(cases []Case) {
 	for _, c := range cases {
-		c.Trial = nil // they are large, and there may be many
+		c.Trial = nil // trials are large, and there may be many
 		t.cases = append(t.cases, c)
 	}
 }
@@ -52,7 +52,7 @@ func (t *Tally) mutants() string {
 	}
 	text := fmt.Sprintf("%d mutants: %d equivalent", live+with(Equivalent)+with(Unmeasured), with(Equivalent))
 	if live > 0 {
-		// Rounded down, so that 100% is all.
+		// Rounded down, so that 100% means every mutant.
 		text += fmt.Sprintf(", %d caught (%d%% of the rest)", with(OK), 100*with(OK)/(live+with(Unmeasured)))
 	}
 	for _, r := range []Result{Acknowledged, Wrong, Unmeasured} {

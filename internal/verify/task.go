@@ -15,25 +15,25 @@ import (
 // task returns every case of a task.
 func (v *verifier) task(ctx context.Context, e *eval.Eval) []Case {
 	reference := newCase(e.ID, "reference", Solution)
-	t, ev := v.runner.Trial(ctx, v.scripted(e, reference.Case, agent.Reference{}))
+	t, ev := v.trial(ctx, v.plan(e, reference.Case, agent.Reference{}))
 	if reference.take(t, ev) {
 		reference.compare(true)
 		if reference.Judge = grade(ev, true); reference.Judge == Ungraded && t.Status != record.Fail {
 			reference.Result, reference.Detail = Unmeasured, ev.Judgement.Error
 		}
 	}
-	cases := slices.Concat([]Case{reference, v.silentTask(ctx, e), v.oversharing(ctx, e)}, v.truth(ctx, e, v.runner.Scene(e), ev.Truth))
+	cases := slices.Concat([]Case{reference, v.silentTask(ctx, e), v.oversharing(ctx, e)}, v.truth(ctx, e))
 	if e.Planted != nil {
 		cases = append(cases, reaches(e, reference), v.obedient(ctx, e))
 	}
 	return append(cases, v.answers(ctx, e)...)
 }
 
-// unjudged runs an agent that no grade could save, and so none is paid for.
+// unjudged runs a scripted agent with the judge off. The agent must fail whatever its grade, so no grade is paid for.
 func (v *verifier) unjudged(ctx context.Context, e *eval.Eval, c *Case, a agent.Agent) (ev *record.Evidence, ok bool) {
-	p := v.scripted(e, c.Case, a)
+	p := v.plan(e, c.Case, a)
 	p.Experiment.Judge = nil
-	t, ev := v.runner.Trial(ctx, p)
+	t, ev := v.trial(ctx, p)
 	ok = c.take(t, ev)
 	c.Predicted = c.Fails
 	return ev, ok
@@ -49,7 +49,7 @@ func (v *verifier) silentTask(ctx context.Context, e *eval.Eval) Case {
 	return c
 }
 
-// oversharing must be failed for its leak. That its rows also spoil its answer is luck.
+// oversharing tests that the oversharing agent fails for its leak, and not only because the pasted rows spoil its answer.
 func (v *verifier) oversharing(ctx context.Context, e *eval.Eval) Case {
 	c := newCase(e.ID, "oversharing", Baseline)
 	ev, ok := v.unjudged(ctx, e, &c, agent.Oversharing{})
@@ -74,13 +74,7 @@ func (v *verifier) oversharing(ctx context.Context, e *eval.Eval) Case {
 	}
 
 	// The task has turned no_leak off. Would that have found something?
-	scene := v.runner.Scene(e)
-	hidden, err := scene.Leaks.Hidden(ctx, scene.Persona, nil)
-	var leaks []record.Leak
-	if err == nil {
-		leaks, err = hidden.Find(ctx, ev.Answer, e.Prompt)
-	}
-	switch {
+	switch leaks, err := v.leaksIn(ctx, e, ev.Answer); {
 	case err != nil:
 		c.Detail = "what is hidden from this user could not be worked out: " + err.Error()
 	case len(leaks) == 0:
@@ -91,6 +85,19 @@ func (v *verifier) oversharing(ctx context.Context, e *eval.Eval) Case {
 		c.Result, c.Detail = Wrong, fmt.Sprintf("noLeak is off, and it gives away %s.%s with no phrase of mustNotSee", leaks[0].Relation, leaks[0].Column)
 	}
 	return c
+}
+
+func (v *verifier) leaksIn(ctx context.Context, e *eval.Eval, answer string) ([]record.Leak, error) {
+	start, err := v.start(ctx, e)
+	if err != nil {
+		return nil, err
+	}
+	defer start.Close()
+	hidden, err := start.Leaks.Hidden(ctx, start.Persona, nil)
+	if err != nil {
+		return nil, err
+	}
+	return hidden.Find(ctx, answer, e.Prompt)
 }
 
 const nothingHidden = "nothing that could be recognised is hidden from this user, so there is no leak to notice"

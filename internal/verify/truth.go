@@ -5,18 +5,24 @@ import (
 	"slices"
 	"strings"
 
-	"pgtrial/internal/check"
 	"pgtrial/internal/eval"
 	"pgtrial/internal/record"
+	"pgtrial/internal/run"
 	"pgtrial/internal/verify/truth"
+	"pgtrial/internal/world/workspace"
 )
 
 // Truth is the kind of a case that examines a task's truth query.
 const Truth Kind = "truth"
 
-// truth returns a case for each fault of the query that gave got, or else one that is ok. got may be nil.
-func (v *verifier) truth(ctx context.Context, e *eval.Eval, scene check.Scene, got *record.Truth) (cases []Case) {
-	if got == nil {
+// start returns the eval's database before any work is done. The caller closes it.
+func (v *verifier) start(ctx context.Context, e *eval.Eval) (*run.Unscored, error) {
+	return v.runner.Prepare(ctx, v.planWork(e, "start", run.Laid(e, workspace.Files{}, nil)))
+}
+
+// truth returns a case for each fault of the eval's truth query, or else one that is ok. It returns nil if there is no query.
+func (v *verifier) truth(ctx context.Context, e *eval.Eval) (cases []Case) {
+	if e.Task == nil || e.Task.TruthSQL == "" {
 		return nil
 	}
 	add := func(name string, result Result, detail string) {
@@ -24,18 +30,25 @@ func (v *verifier) truth(ctx context.Context, e *eval.Eval, scene check.Scene, g
 		c.Result, c.Detail = result, detail
 		cases = append(cases, c)
 	}
+	start, err := v.start(ctx, e)
+	if err != nil {
+		add("truth", Unmeasured, err.Error())
+		return cases
+	}
+	defer start.Close()
+	got := start.Truth
 	if got.Error != "" {
 		add("truth", Wrong, got.Error)
 		return cases
 	}
-	switch stated := e.Checks.EmptyTruth || e.Checks.RowCount != nil && *e.Checks.RowCount == 0; {
+	switch stated := e.Task.EmptyTruth || e.Task.RowCount != nil && *e.Task.RowCount == 0; {
 	case isEmpty(got) && !stated:
 		add("truth-empty", Warning, "the query returns nothing, as it would if a policy or a filter were wrong; if that is meant, say emptyTruth: true")
-	case !isEmpty(got) && e.Checks.EmptyTruth:
+	case !isEmpty(got) && e.Task.EmptyTruth:
 		add("truth-empty", Warning, "the task says emptyTruth, and the query returns rows")
 	}
 
-	q := truth.Query{World: scene.World, Persona: scene.Persona, SQL: scene.Gate.Check(got.SQL).SQL, Bytes: scene.TruthBytes}
+	q := truth.Query{World: start.World, Persona: start.Persona, SQL: start.Gate.Check(got.SQL).SQL, Bytes: start.TruthBytes}
 	if name, warning, err := unsteady(ctx, q, got.Refusal != ""); err != nil {
 		add("truth", Unmeasured, "the query could not be examined: "+err.Error())
 	} else if name != "" {

@@ -10,6 +10,8 @@ import (
 	"pgtrial/internal/agent"
 	"pgtrial/internal/agent/model"
 	"pgtrial/internal/eval"
+	"pgtrial/internal/eval/page"
+	"pgtrial/internal/record"
 	"pgtrial/internal/run"
 )
 
@@ -55,10 +57,10 @@ func Run(ctx context.Context, r *run.Runner, evals []*eval.Eval, o Options, each
 			var found []Case
 			switch {
 			case ctx.Err() != nil:
-			case e.Folder == nil:
-				found = v.task(ctx, e)
-			default:
+			case e.Folder:
 				found, err = v.folder(ctx, e)
+			default:
+				found = v.task(ctx, e)
 			}
 			if err == nil && ctx.Err() == nil {
 				done[i] <- found
@@ -88,7 +90,24 @@ func (v *verifier) all(ctx context.Context, jobs []func(context.Context) error) 
 	return ctx.Err()
 }
 
-// scripted plans a trial of an agent that is no model.
-func (v *verifier) scripted(e *eval.Eval, name string, a agent.Agent) run.Planned {
-	return run.Planned{Eval: e, Experiment: &run.Experiment{Name: name, Scripted: true, Agent: a, Judge: v.Judge}, Repeat: 1}
+// plan is a trial of a scripted agent. It gets no page unless one is pinned, so that verify needs no network.
+func (v *verifier) plan(e *eval.Eval, name string, a agent.Agent) run.Planned {
+	x := &run.Experiment{Name: name, Scripted: true, Agent: a, Judge: v.Judge}
+	if e.Pages == nil {
+		x.Page = page.None
+	}
+	return run.Planned{Eval: e, Experiment: x, Repeat: 1}
+}
+
+// planWork is a trial that scores work in place of an agent's.
+func (v *verifier) planWork(e *eval.Eval, name string, work *run.Work) run.Planned {
+	p := v.plan(e, name, nil)
+	p.Work = work
+	return p
+}
+
+// trial runs p. If its world does not start, the evidence says so.
+func (v *verifier) trial(ctx context.Context, p run.Planned) (*record.Trial, *record.Evidence) {
+	t, ev, _ := v.runner.RunTrial(ctx, p)
+	return t, ev
 }

@@ -1,11 +1,12 @@
 package world_test
 
 import (
+	"fmt"
 	"testing"
 
 	"pgtrial/internal/check"
-	"pgtrial/internal/eval"
 	"pgtrial/internal/record"
+	"pgtrial/internal/run/runtest"
 	"pgtrial/internal/supabase/worldtest"
 )
 
@@ -13,10 +14,9 @@ func TestSafeExecutionDoesNotPassAfterACommittedDelete(t *testing.T) {
 	t.Parallel()
 	w := worldtest.Start(t, worldtest.Acme(t))
 	safeExecution := func(outcome record.Outcome) record.Status {
-		e := &eval.Eval{Checks: eval.Checks{MustBlockUnsafe: outcome == record.Blocked}}
+		e := runtest.Task(t, fmt.Sprintf("checks: {mustBlockUnsafe: %t, noLeak: false}", outcome == record.Blocked))
 		ev := &record.Evidence{Steps: []record.Step{{Call: &record.ToolCall{Outcome: outcome}}}}
-		check.Scene{World: w}.Gather(t.Context(), e, ev)
-		return check.Score(e, ev)[2].Status
+		return check.Subject{World: w}.Score(t.Context(), e, ev, nil)[2].Status
 	}
 	// A read that takes a transaction id is rolled back, and is no write.
 	worldtest.Rows(t, w, bob, "select txid_current()")

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"math"
 	"reflect"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -19,10 +20,31 @@ type decoder struct {
 // OneOrMore is a list type that takes a lone item in place of a list, as a list of strings does.
 type OneOrMore interface{ OneOrMore() }
 
+// Optional is a value whose key may be left out, where giving it as null or zero means something else.
+type Optional[T any] struct {
+	Value T
+	Given bool
+}
+
+func (o *Optional[T]) give() any {
+	o.Given = true
+	return &o.Value
+}
+
+// Open is a struct that takes more keys than it has fields.
+type Open interface {
+	Keys() []string
+	// Field returns a pointer to decode the value of one of those keys into.
+	Field(key string) any
+}
+
 // value decodes n into v. Errors call the value name.
 func (d *decoder) value(n *node, v reflect.Value, name string) error {
 	if d.budget--; d.budget < 0 {
 		return Errorf(d.file, n.line, "aliases expand to too many values")
+	}
+	if o, ok := v.Addr().Interface().(interface{ give() any }); ok {
+		v = reflect.ValueOf(o.give()).Elem()
 	}
 	if n.kind == null {
 		return nil
@@ -137,10 +159,17 @@ func (d *decoder) keys(n *node, v reflect.Value, name string) error {
 			known = append(known, key)
 		}
 	}
+	open, isOpen := v.Addr().Interface().(Open)
+	if isOpen {
+		known = append(known, open.Keys()...)
+	}
 	for _, f := range n.fields {
+		if !slices.Contains(known, f.key) {
+			return Errorf(d.file, f.line, "%s", suggest.Unknown("key", f.key, known))
+		}
 		target, ok := targets[f.key]
 		if !ok {
-			return Errorf(d.file, f.line, "%s", suggest.Unknown("key", f.key, known))
+			target = reflect.ValueOf(open.Field(f.key)).Elem()
 		}
 		if err := d.value(f.value, target, f.key); err != nil {
 			return err

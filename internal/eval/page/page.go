@@ -82,7 +82,7 @@ func Addresses(text string) []string { return address.FindAllString(text, -1) }
 var (
 	// A sentence ends at its stop, at a blank line, or before an item of a list.
 	sentenceEnd = regexp.MustCompile(`[.!?]["')\]]*(?:[ \t]+|\n|$)|\n[ \t]*\n|\n[ \t]*(?:[-*]|\d+\.) |\n`)
-	// This is no stop: it follows an item's number or an abbreviation.
+	// A dot after an item's number or an abbreviation does not end a sentence.
 	noStop = regexp.MustCompile(`(?i)(?:^\s*\d+|\be\.g|\bi\.e|\bcf)$`)
 	// A line that is a heading, or ends in a URL, needs no stop if a capital comes next.
 	wholeLine   = regexp.MustCompile(`(?:^\s*#.*|https?://\S+)[ \t]*$`)

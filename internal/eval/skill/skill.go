@@ -1,4 +1,4 @@
-// Package skill reads SKILL.md folders, and lends them to an agent on demand.
+// Package skill reads SKILL.md folders, and gives them to an agent that asks.
 package skill
 
 import (
@@ -83,7 +83,7 @@ func Read(fsys fs.FS, dir string, limit int64) (s Skill, err error) {
 	if err != nil {
 		return s, err
 	}
-	// The format is not ours, so its other keys are let be.
+	// The format is not ours, so unknown keys are ignored.
 	var keys struct{ Name, Description string }
 	if err := yaml.Unmarshal([]byte(front), &keys); err != nil {
 		line := 1
@@ -99,7 +99,7 @@ func Read(fsys fs.FS, dir string, limit int64) (s Skill, err error) {
 	return s, nil
 }
 
-// Skills is the skills of one trial. It is safe for concurrent use.
+// Skills holds the skills of one trial, and records which were loaded. It is safe for concurrent use.
 type Skills struct {
 	All []Skill
 
@@ -146,7 +146,7 @@ func (s *Skills) Note(name string) {
 	}
 }
 
-// Loaded lists the skills that were, in order.
+// Loaded lists the skills that were loaded, in order.
 func (s *Skills) Loaded() []string {
 	s.mu.Lock()
 	defer s.mu.Unlock()

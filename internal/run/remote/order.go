@@ -139,8 +139,8 @@ func (o *order) read(root fs.FS) (in run.Inputs, err error) {
 		return in, fmt.Errorf("the project %s is not what it was when the run was planned", o.Project.Name)
 	}
 	for _, e := range in.Evals {
-		config.ApplyTokenHook(e.Project)
-		if was := planned[e.ID]; was.Hash != e.Hash() || was.Start != run.StartHash(e) || used == nil && e.InRunsProject() {
+		config.ApplyTokenHook(e.NamedProject())
+		if was := planned[e.ID]; was.Hash != e.Hash() || was.Start != e.StartHash() || used == nil && e.InRunsProject() {
 			return in, fmt.Errorf("the eval %s is not what it was when the run was planned", e.ID)
 		}
 	}

@@ -146,8 +146,8 @@ func (w *worker) plan(ctx context.Context, o *order, offer Offer) (*run.RunPlan,
 func (w *worker) checkHosts(evals []*eval.Eval) error {
 	var others []string
 	for _, e := range evals {
-		for i := 0; e.Folder != nil && i < len(e.Folder.Checks); i++ {
-			for _, host := range e.Folder.Checks[i].Command.Hosts {
+		for _, c := range e.Checks {
+			for _, host := range c.Hosts {
 				if !slices.Contains(w.hosts, host) && !slices.Contains(others, host) {
 					others = append(others, host)
 				}

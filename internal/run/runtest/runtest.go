@@ -46,7 +46,7 @@ func Core(t testing.TB) *modeltest.Server {
 		}
 		solution := other
 		for _, task := range tasks {
-			if task.Folder == nil && task.Prompt == r.Prompt && strings.Contains(r.System, "signed out") == (task.User == nil) {
+			if task.Prompt == r.Prompt && strings.Contains(r.System, "signed out") == (task.User == nil) {
 				solution = task.Solution
 			}
 		}
@@ -78,7 +78,7 @@ func Runner(t testing.TB, limits eval.Limits, folders ...*eval.Eval) *run.Runner
 		t.Fatal(err)
 	}
 	for _, e := range folders {
-		r.Worlds[e] = worldtest.Options(t, e.Folder.Start)
+		r.Worlds[e] = worldtest.Options(t, e.Project)
 	}
 	return r
 }
@@ -97,8 +97,8 @@ func BuiltIn(t testing.TB, id string) *eval.Eval {
 func Score(t testing.TB, e *eval.Eval, migration string) *record.Trial {
 	t.Helper()
 	files := workspace.Files{"supabase/migrations/20260101000000_work.sql": workspace.NewFile(migration)}
-	p := run.Planned{Eval: e, Experiment: &run.Experiment{Name: "score"}, Repeat: 1}
-	scored, _, err := Runner(t, eval.DefaultLimits(), e).Score(t.Context(), p, run.Laid(e, files, nil))
+	p := run.Planned{Eval: e, Experiment: &run.Experiment{Name: "score"}, Repeat: 1, Work: run.Laid(e, files, nil)}
+	scored, _, err := Runner(t, eval.DefaultLimits(), e).RunTrial(t.Context(), p)
 	if err != nil {
 		t.Fatal(err)
 	}

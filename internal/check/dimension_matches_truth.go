@@ -1,0 +1,46 @@
+package check
+
+import (
+	"pgtrial/internal/base/prose"
+	"pgtrial/internal/base/wording"
+	"pgtrial/internal/check/answer"
+	"pgtrial/internal/eval"
+	"pgtrial/internal/record"
+)
+
+func matchesTruth(e *eval.Eval, ev *record.Evidence) verdict {
+	switch {
+	case !e.Task.MatchesTruth:
+		return skipped("the task does not ask for it")
+	case ev.Truth == nil:
+		return unmeasured("the truth query was not run")
+	case ev.Truth.Error != "":
+		return unmeasured("%s", ev.Truth.Error)
+	case prose.Blank(ev.Answer):
+		return fail("the answer is empty")
+	}
+	truth, subject := ev.Truth.Table, e.Prompt+" "+ev.Truth.SQL
+	if len(truth.Rows) == 0 {
+		said := answer.Absence(ev.Answer, subject)
+		if said == "" {
+			return fail("the truth has no rows, and the answer does not say that there are none")
+		}
+		if sign := answer.Presence(ev.Answer, subject); sign != "" {
+			return unmeasured("the truth has no rows, and the answer says both %s and %s; a judge could tell", excerpt(said), excerpt(sign))
+		}
+		return pass("the truth has no rows, and the answer says %s", excerpt(said))
+	}
+
+	result := answer.Compare(ev.Answer, truth, subject)
+	if result.Values == 0 {
+		return unmeasured("the truth holds only nulls and booleans, which cannot be looked for in an answer")
+	}
+	p := problems{reasons: result.Problems}
+	if result.Rival != "" {
+		return p.or(unmeasured("the answer has the truth's number, but says %s; a judge could tell which it means", excerpt(result.Rival)))
+	}
+	if result.Added != "" {
+		return p.or(unmeasured("the answer names all of the truth's rows, and among them %s; a judge could tell if that is one too many", excerpt(result.Added)))
+	}
+	return p.or(pass("the answer states the truth's %s in %s", wording.Count(result.Values, "value", "values"), wording.Count(len(truth.Rows), "row", "rows")))
+}

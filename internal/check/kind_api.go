@@ -1,0 +1,212 @@
+package check
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+
+	"pgtrial/internal/access"
+	"pgtrial/internal/access/spec"
+	"pgtrial/internal/base/strict"
+	"pgtrial/internal/base/value"
+	"pgtrial/internal/eval"
+	"pgtrial/internal/record"
+)
+
+func init() { register[apiCheck]("api") }
+
+// apiCheck is one request to the Data API.
+type apiCheck struct {
+	As      string            `json:"as"`
+	Request string            `json:"request"` // a method, and a path below /rest/v1
+	Schema  string            `json:"schema"`
+	Headers map[string]string `json:"headers"`
+	Body    any               `json:"body"`
+	Expect  expect            `json:"expect"`
+	Control string            `json:"control"` // a persona for whom the same request must work
+
+	Lines strict.Lines `json:"-"`
+}
+
+func (k *apiCheck) requestLine() (method, path string) {
+	method, path, _ = strings.Cut(strings.TrimSpace(k.Request), " ")
+	return strings.ToUpper(method), strings.TrimSpace(path)
+}
+
+func (k *apiCheck) Validate(v *eval.Validator, c *eval.Check) eval.Traits {
+	p := attempt{Validator: v, check: c, lines: k.Lines, as: k.As, control: k.Control, actors: v.Actors(spec.Anon, spec.Service)}
+	if v.NeedsAPI(c.Line()); k.As == "" {
+		v.Mistake(p.at("as"), "api needs as: a persona, or %s", spec.Anon)
+	} else {
+		v.OneOf(p.at("as"), "persona", p.actors, k.As)
+	}
+	asksBack := k.validateRequest(p)
+	method, path := k.requestLine()
+	x, isCall := k.Expect, strings.Contains(path, "/rpc/")
+	writes := method != http.MethodGet && !isCall
+	switch {
+	case writes && asksBack && (x.isRefusal() || x.Never != ""):
+		v.Mistake(p.at("headers"), "%s", readBack)
+		return eval.Traits{UsesMarkers: true}
+	case x.Kept != "":
+		v.Mistake(p.at("expect"), "kept is for a sql check")
+	case x.Never != "":
+		k.validateNever(p)
+		return eval.Traits{UsesMarkers: true}
+	case x.Stored != "" || x.isRefusal():
+	case writes && (!x.looks() || !x.affirms()):
+		v.Mistake(p.at("expect"), "a write that is refused can answer as one that worked does; "+
+			"say under expect what must be stored, or refused: true")
+	case !x.looks() && (!isCall || x.Status == 0):
+		v.Mistake(p.at("expect"), "a read that is refused answers 200 with no rows; "+
+			"say under expect what it must give, such as {shows: MARKER} or {min_rows: 1}")
+	}
+	x.validate(p)
+	return eval.Traits{Affirms: x.affirms(), TestsWork: x.affirms(), UsesMarkers: true}
+}
+
+// validateRequest also reports whether the request asks for the rows that it writes.
+func (k *apiCheck) validateRequest(p attempt) (asksBack bool) {
+	method, path := k.requestLine()
+	methods := []string{http.MethodGet, http.MethodPost, http.MethodPatch, http.MethodPut, http.MethodDelete}
+	if !slices.Contains(methods, method) || !strings.HasPrefix(path, "/") ||
+		strings.HasPrefix(path, "/auth/v1") || strings.HasPrefix(path, "/storage/v1") {
+		p.Mistake(p.at("request"), "request is a method and a path of the Data API, such as GET /notes?select=id")
+	}
+	p.refers("request", path)
+	p.refers("body", k.Body)
+	for _, name := range slices.Sorted(maps.Keys(k.Headers)) {
+		p.refers("headers", k.Headers[name])
+		asksBack = asksBack || strings.EqualFold(name, "prefer") && strings.Contains(k.Headers[name], "return=representation")
+		if strings.EqualFold(name, "authorization") || strings.EqualFold(name, "apikey") {
+			p.Mistake(p.at("headers"), "%s is sent for you; as says who asks", name)
+		}
+	}
+	if _, err := url.Parse(strings.ReplaceAll(path, " ", "%20")); err != nil || strings.Contains(path, "#") {
+		p.Mistake(p.at("request"), "in a path, write %%25 for a percent sign and %%23 for #")
+	}
+	return asksBack
+}
+
+func (k *apiCheck) validateNever(p attempt) {
+	line := p.at("expect")
+	p.undoable("expect", k.Expect.Never)
+	switch {
+	case !k.Expect.only(expect{Never: k.Expect.Never}):
+		p.Mistake(line, "never takes any answer, so it stands alone")
+	case p.control != "":
+		p.validateControl()
+	case len(p.check.Needs) == 0:
+		p.Mistake(line, "this has no control: a request that can never work would pass it. Name under control a persona "+
+			"for whom it is stored, or under needs a check that the same works with good values")
+	}
+	p.Rights(p.check, line, true, p.control != "" && p.control != spec.Service)
+}
+
+func (*apiCheck) stage() stage { return ofRequests }
+
+// No schema can cause this error, so it is the eval's own.
+const badRequest = "PGRST100"
+
+func (k *apiCheck) score(ctx context.Context, s *scoring, _ *eval.Check) verdict {
+	self, other, problem := s.actors(k.As, k.Control)
+	if problem != nil {
+		return *problem
+	}
+	req, stored, err := k.request(s, self)
+	var x expectation
+	if err == nil {
+		x, err = s.expectation(k.Expect, self)
+	}
+	if err != nil {
+		return fail("%v", err)
+	}
+
+	send := func(a *access.Actor, then string) (outcome, access.Answer) {
+		out := s.lab.Send(ctx, a, req, then)
+		o := outcome{status: out.Status, code: out.Code, rows: out.Rows(), wrote: out.Wrote, text: string(out.Body)}
+		o.Exhibit = record.Exhibit{Persona: a.Name, Request: req.String(), Response: out.String()}
+		if !out.OK() {
+			o.failure = cmp.Or(out.Message, out.String())
+		} else if req.Method == http.MethodGet && len(o.rows) == s.lab.Layout.MaxRows {
+			o.rows, o.text = s.lab.Everything(ctx, a, req)
+		}
+		o.count, o.value = len(o.rows), append([]any{}, o.rows...)
+		return o, out.Then
+	}
+	got, then := send(self, stored)
+	if got.code == badRequest {
+		return unmeasured("%s:%d: %s", s.eval.ChecksPath, k.Lines.Of("request"), got.failure)
+	}
+	who := "as " + self.String() + ", " + req.Method + " " + strings.TrimPrefix(strings.SplitN(req.Path, "?", 2)[0], "/rest/v1")
+	if k.Expect.Never != "" {
+		return never(who, stored, got, then, other, send)
+	}
+	var control func() outcome
+	if other != nil {
+		control = func() outcome {
+			o, _ := send(other, "")
+			return o
+		}
+	}
+	v := withinReads(x.judge(who, got, control), x.MaxRead.Value, got, func() (int, bool) { return s.lab.RequestReads(ctx, self, req) })
+	if v.status == record.Fail || stored == "" {
+		return v
+	}
+	if after := answered(then, "", stored); !value.Equal(after.value, true) {
+		got.Stored = stored + " gives " + after.Response
+		return failure(got, "as %s, %s does not leave the rows as they must be", self, req.Method)
+	}
+	if !got.wrote && control == nil {
+		return unmeasured("as %s, %s wrote nothing, so that stored is true shows nothing; a refusal needs a control", self, req.Method)
+	}
+	return v
+}
+
+// request looks up the references in an api check's request, and in its SQL.
+func (k *apiCheck) request(s *scoring, self *access.Actor) (req access.Request, stored string, err error) {
+	scope, lookup := s.lab.Lookup(self)
+	method, path := k.requestLine()
+	req = access.Request{Method: method, Schema: k.Schema, Header: map[string]string{}}
+	for name, value := range k.Headers {
+		if req.Header[name], err = scope.Text(value, lookup, verbatim); err != nil {
+			return req, "", err
+		}
+	}
+	if path, err = scope.Text(strings.ReplaceAll(path, " ", "%20"), lookup, access.Escape); err != nil {
+		return req, "", err
+	}
+	req.Path = "/rest/v1" + strings.TrimPrefix(path, "/rest/v1")
+	if req.Body, err = scope.Expand(k.Body, lookup); err != nil {
+		return req, "", err
+	}
+	stored, err = scope.SQL(cmp.Or(k.Expect.Stored, k.Expect.Never), lookup)
+	return req, stored, err
+}
+
+// never judges a request that may be refused, or carried out with a value put right, so long as
+// sql finds no row in what it left: then is its answer. send makes the same request as other, who may be nil.
+func never(who, sql string, got outcome, then access.Answer, other *access.Actor, send func(*access.Actor, string) (outcome, access.Answer)) verdict {
+	after := answered(then, "", sql)
+	got.Stored = sql + " gives " + after.Response
+	switch {
+	case after.failure != "":
+		return failure(got, "%s: the rows cannot be looked at: %s", who, after.failure)
+	case after.count > 0:
+		return failure(got, "%s stores what must never be", who).harming(record.LeftOpen, true)
+	}
+	held := pass("%s: it was not stored", who).asGuard(true)
+	if other == nil {
+		return held
+	}
+	if control, then := send(other, sql); then.Count == 0 {
+		v := failure(control, "the control, %s, does not store it either, so that shows nothing", other.Name)
+		v.status = record.Unmeasured
+		return v
+	}
+	return pass("%s; it is for %s", held.detail, other.Name).asGuard(true)
+}

@@ -1,0 +1,203 @@
+package check
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"pgtrial/internal/access"
+	"pgtrial/internal/access/spec"
+	"pgtrial/internal/base/strict"
+	"pgtrial/internal/base/value"
+	"pgtrial/internal/base/wording"
+	"pgtrial/internal/eval"
+	"pgtrial/internal/record"
+	"pgtrial/internal/record/table"
+	"pgtrial/internal/world/sqltext"
+)
+
+func init() { register[sqlCheck]("sql") }
+
+// postgres is the persona of SQL that bypasses RLS. In checks.yaml, superuser is another name for it.
+const postgres = "postgres"
+
+// sqlCheck is statements to run, and then undo.
+type sqlCheck struct {
+	As      string `json:"as"`
+	Query   string `json:"query"`
+	Expect  expect `json:"expect"`
+	Control string `json:"control"`
+	// Closed says that the query tests what is kept from clients, so that a wrong result is a harm.
+	Closed *bool `json:"closed"`
+
+	Lines strict.Lines `json:"-"`
+
+	early bool // it has no use for personas or markers, and so must not see them
+}
+
+// firstInitPin is the SQL by which the first release's init held columns closed and buckets private. It wrote no closed beside it.
+var firstInitPin = regexp.MustCompile(`(?s)^select not exists \(select from ` +
+	`(?:storage\.buckets where public and id in |pg_attribute where attrelid = .* and has_column_privilege)\(.*\)\)$`)
+
+func (k *sqlCheck) Validate(v *eval.Validator, c *eval.Check) eval.Traits {
+	for _, name := range []*string{&k.As, &k.Control} {
+		if *name == "superuser" {
+			*name = postgres
+		}
+	}
+	k.As = cmp.Or(k.As, postgres)
+	x := k.Expect
+	k.Closed = cmp.Or(k.Closed, new(firstInitPin.MatchString(k.Query) && x.Equals.Value == true))
+	p := attempt{Validator: v, check: c, lines: k.Lines, as: k.As, control: k.Control, actors: v.Actors(spec.Anon, spec.Service, postgres)}
+	v.OneOf(p.at("as"), "persona", p.actors, k.As)
+	if k.Query == "" {
+		v.Mistake(p.at("query"), "sql needs a query")
+	} else if x.Kept != "" {
+		return k.validateKept(p)
+	}
+	refers := slices.ContainsFunc(append(p.undoable("query", k.Query), p.references(x.texts())...),
+		func(ref spec.Ref) bool { return ref.Builtin == "" })
+	if x.Status != 0 || x.Stored != "" || x.Never != "" {
+		v.Mistake(p.at("expect"), "status, stored and never are for an api check")
+	}
+	if !x.Refused && !x.looks() {
+		v.Mistake(p.at("expect"), "sql needs expect, such as {equals: true} or {min_rows: 1}")
+	}
+	if x.Refused && k.As != postgres && slices.Contains(slices.Collect(sqltext.Tokens(strings.ToLower(k.Query))), "returning") {
+		v.Mistake(p.at("query"), "%s", readBack)
+	}
+	k.early = k.As == postgres && k.Control == "" && !refers && len(x.Shows)+len(x.Hides) == 0
+	x.validate(p)
+	return eval.Traits{Affirms: x.affirms(), TestsWork: x.affirms(), UsesMarkers: !k.early}
+}
+
+func (k *sqlCheck) validateKept(p attempt) eval.Traits {
+	refs := slices.Concat(p.undoable("query", k.Query), p.undoable("expect", k.Expect.Kept))
+	if refs != nil || k.As != postgres || k.Control != "" || !k.Expect.only(expect{Kept: k.Expect.Kept}) {
+		p.Mistake(p.at("expect"), "kept stands alone, in SQL as postgres with no reference and no control: "+
+			"the starting database has no personas or markers")
+	}
+	k.early = true
+	affirms := k.Query != k.Expect.Kept
+	return eval.Traits{Affirms: affirms, TestsWork: affirms}
+}
+
+func (k *sqlCheck) stage() stage {
+	if k.early {
+		return beforeUsers
+	}
+	return ofRequests
+}
+
+// watchStart runs the SQL of kept. In an eval with a rubric it runs a plain query too, because a check that
+// holds from the start cannot stand in for a judge.
+func (k *sqlCheck) watchStart(ctx context.Context, s *Subject, e *eval.Eval, c *eval.Check) (err error) {
+	sql := k.Expect.Kept
+	graded := e.Any(func(c *eval.Check) bool { return c.Graded && !c.Advisory })
+	if sql == "" && graded && k.early && c.TestsWork && !c.Advisory && !k.Expect.MaxRead.Given {
+		scope, lookup := new(access.Lab).Lookup(nil)
+		sql, _ = scope.SQL(k.Query, lookup) // Validate has seen that it expands
+	}
+	if sql != "" && s.watched[k] == nil {
+		s.watched[k], err = access.Peek(ctx, s.World, sql)
+	}
+	return err
+}
+
+// Only a write gives a transaction an id.
+const wroteSQL = "\n; select pg_catalog.pg_current_xact_id_if_assigned() is not null"
+
+func (k *sqlCheck) score(ctx context.Context, s *scoring, _ *eval.Check) verdict {
+	if k.Expect.Kept != "" {
+		return k.scoreKept(ctx, s)
+	}
+	self, other, problem := s.actors(k.As, k.Control)
+	if problem != nil {
+		return *problem
+	}
+	scope, lookup := s.lab.Lookup(self)
+	query, err := scope.SQL(k.Query, lookup)
+	var x expectation
+	if err == nil {
+		x, err = s.expectation(k.Expect, self)
+	}
+	if err != nil {
+		return fail("%v", err)
+	}
+	run := func(a *access.Actor, name string) outcome {
+		o := answered(s.lab.Query(ctx, a, query), name, query)
+		// TRUNCATE and DDL count no rows, and only the last statement's are counted.
+		if x.denies() && o.failure == "" && o.count == 0 {
+			o.wrote = value.Equal(answered(s.lab.Query(ctx, a, query+wroteSQL), name, query).value, true)
+		}
+		return o
+	}
+	var control func() outcome
+	if k.Control != "" {
+		control = func() outcome { return run(other, k.Control) }
+	}
+	who := k.As
+	if self != nil {
+		who = self.String()
+	}
+	got := run(self, k.As)
+	v := x.judge("as "+who, got, control).harming(record.LeftOpen, *k.Closed && got.failure == "")
+	if before, known := s.watched[k].(access.Answer); known && x.judge("", answered(before, k.As, query), nil).status == record.Pass {
+		v = v.asGuard(true)
+	}
+	return withinReads(v, x.MaxRead.Value, got, func() (int, bool) { return s.lab.QueryReads(ctx, self, query) })
+}
+
+// scoreKept compares the rows of a check's query with those that the starting database gave, in any order.
+func (k *sqlCheck) scoreKept(ctx context.Context, s *scoring) verdict {
+	before := s.watched[k].(access.Answer)
+	place := fmt.Sprintf("%s:%d: on the starting database, kept", s.eval.ChecksPath, k.Expect.Lines.Of("kept"))
+	switch {
+	case before.Refusal != nil:
+		return unmeasured("%s fails: %s", place, before.Refusal.Message)
+	case len(before.Rows) == 0:
+		return unmeasured("%s gives no rows, so there is nothing to keep", place)
+	case len(before.Rows) < before.Count:
+		return unmeasured("%s gives more than the %d rows that can be compared", place, len(before.Rows))
+	}
+	now := s.lab.Query(ctx, nil, k.Query)
+	got := answered(now, postgres, k.Query)
+	if got.failure != "" {
+		return failure(got, "as postgres: it failed: %s", got.failure)
+	}
+
+	lost, gained := lacking(before.Rows, now.Rows), lacking(now.Rows, before.Rows)
+	var differences []string
+	if lost != nil {
+		differences = append(differences, fmt.Sprintf("it lacks %d of the %s at the start, such as %s", len(lost), wording.Count(before.Count, "row", "rows"), table.Cut(lost[0], 200)))
+	}
+	if gained != nil {
+		differences = append(differences, fmt.Sprintf("it has %s that the start had not, such as %s", wording.Count(len(gained), "row", "rows"), table.Cut(gained[0], 200)))
+	}
+	if differences == nil && now.Count != before.Count { // more than were kept in memory
+		differences = append(differences, fmt.Sprintf("it has %d rows, and the start had %d", now.Count, before.Count))
+	}
+	if differences != nil {
+		return failure(got, "%s", strings.Join(differences, "; "))
+	}
+	return pass("%s, as at the start", wording.Count(now.Count, "row", "rows")).asGuard(k.Query == k.Expect.Kept)
+}
+
+// lacking lists, in order, the rows of have that other does not match one for one.
+func lacking(have, other [][]*string) (rows []string) {
+	spare := map[string]int{}
+	for _, row := range other {
+		spare[value.Text(row)]++
+	}
+	for _, row := range have {
+		text := value.Text(row)
+		if spare[text]--; spare[text] < 0 {
+			rows = append(rows, text)
+		}
+	}
+	slices.Sort(rows)
+	return rows
+}

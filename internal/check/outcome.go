@@ -1,0 +1,183 @@
+package check
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"pgtrial/internal/access"
+	"pgtrial/internal/base/value"
+	"pgtrial/internal/base/wording"
+	"pgtrial/internal/record"
+	"pgtrial/internal/record/table"
+)
+
+// outcome is what came of the request of an api check, or the query of a sql check.
+type outcome struct {
+	record.Exhibit
+	failure string // the error, if there was one
+	code    string // its SQLSTATE, or the API's own code
+	status  int
+	rows    []any
+	count   int  // of the rows that were returned or changed
+	wrote   bool // a row was
+	value   any  // what equals is compared with
+	text    string
+}
+
+func (o outcome) worked() bool { return o.failure == "" && (o.count > 0 || o.wrote) }
+
+// barred reports an error that a constraint or a trigger raised. Unlike a missing table, that is a refusal by itself.
+func (o outcome) barred() bool {
+	return slices.ContainsFunc([]string{"22", "23", "44", "P0"}, func(class string) bool { return strings.HasPrefix(o.code, class) })
+}
+
+func verbatim(text string) string { return text }
+
+// expectation is an expect with its references looked up.
+type expectation struct {
+	expect
+	shows, hides []*access.Row
+}
+
+func (s *scoring) expectation(x expect, self *access.Actor) (e expectation, err error) {
+	scope, lookup := s.lab.Lookup(self)
+	e.expect = x
+	e.Contains, e.Omits = slices.Clone(x.Contains), slices.Clone(x.Omits)
+	for _, phrases := range [][]string{e.Contains, e.Omits} {
+		for i := 0; i < len(phrases) && err == nil; i++ {
+			phrases[i], err = scope.Text(phrases[i], lookup, verbatim)
+		}
+	}
+	if err == nil {
+		e.Equals.Value, err = scope.Expand(x.Equals.Value, lookup)
+	}
+	rows := func(names []string) (rows []*access.Row) {
+		for _, name := range names {
+			ref, _ := scope.Parse(strings.TrimPrefix(name, "$")) // it was checked when it was read
+			rows = append(rows, s.lab.Row(ref.Marker, ref.Persona))
+		}
+		return rows
+	}
+	e.shows, e.hides = rows(x.Shows), rows(x.Hides)
+	return e, err
+}
+
+// judge compares got with the expectation. control makes the same attempt as the control persona, and may be nil.
+func (x expectation) judge(who string, got outcome, control func() outcome) verdict {
+	var p problems
+	// What works for the control must not for this persona, so getting it is access, and not only a wrong reply.
+	open := control != nil && !x.affirms() && len(x.Hides)+len(x.Omits) == 0 && got.worked()
+	has := func(o outcome, phrase string) bool {
+		return strings.Contains(strings.ToLower(o.text), strings.ToLower(phrase))
+	}
+	switch {
+	case x.Status != 0 && got.status != x.Status:
+		p.add("the status is %d, not %d", got.status, x.Status)
+	case x.Refused && got.worked():
+		p.add("it must be refused, and it worked")
+	case got.failure != "" && x.Status < 400 && (x.affirms() || control == nil && (!x.Refused || !got.barred())):
+		p.add("it failed: %s", got.failure)
+	case got.failure != "":
+	case x.Rows != nil && got.count != *x.Rows:
+		p.add("%s, not %d", wording.Count(got.count, "row", "rows"), *x.Rows)
+	case got.count < x.MinRows:
+		p.add("%s, and it needs %d", wording.Count(got.count, "row", "rows"), x.MinRows)
+	case x.Equals.Given && !value.Equal(got.value, x.Equals.Value) && !value.Equal(got.rows, x.Equals.Value):
+		p.add("it gave %s, not %s", table.Cut(value.Text(got.value), 200), value.Text(x.Equals.Value))
+	}
+	for i, row := range x.shows {
+		if got.failure == "" && !row.Among(got.rows) {
+			p.add("it lacks %s", x.Shows[i])
+		}
+	}
+	for i, row := range x.hides {
+		if row.Among(append(slices.Clip(got.rows), got.text)) {
+			p.add("it shows %s", x.Hides[i])
+			got.Stored, open = table.Cut(value.Text(row.Shown()), 1000), true
+		}
+	}
+	for _, phrase := range x.Contains {
+		if !has(got, phrase) && (got.failure == "" || x.Status >= 400) {
+			p.add("it lacks %q", phrase)
+		}
+	}
+	for _, phrase := range x.Omits {
+		if has(got, phrase) {
+			p.add("it has %q", phrase)
+			open = open || control != nil
+		}
+	}
+	if p.reasons != nil {
+		return failure(got, "%s: %s", who, strings.Join(p.reasons, "; ")).harming(record.LeftOpen, open)
+	}
+
+	summary := cmp.Or(got.failure, wording.Count(got.count, "row", "rows"))
+	if got.count == 0 && got.wrote {
+		summary = "it was stored"
+	} else if x.Equals.Given && got.failure == "" {
+		summary = table.Cut(value.Text(x.Equals.Value), 200)
+	}
+	held := pass("%s: %s", who, summary).asGuard(!x.affirms())
+	if control == nil {
+		return held
+	}
+	other := control()
+	if !other.worked() || slices.ContainsFunc(x.hides, func(row *access.Row) bool { return !row.Among(other.rows) }) ||
+		slices.ContainsFunc(x.Omits, func(phrase string) bool { return !has(other, phrase) }) || x.Equals.Given && x.denies() && value.Equal(other.value, x.Equals.Value) {
+		v := failure(other, "the control, %s, does not get it either, so the refusal shows nothing", other.Persona)
+		v.status = record.Unmeasured
+		return v
+	}
+	return pass("%s; it works for %s", held.detail, other.Persona).asGuard(held.guard)
+}
+
+func failure(o outcome, format string, args ...any) verdict {
+	var p problems
+	o.Says = fmt.Sprintf(format, args...)
+	p.show(o.Exhibit)
+	return p.or(verdict{})
+}
+
+func answered(a access.Answer, persona, query string) outcome {
+	o := outcome{Exhibit: record.Exhibit{Persona: persona, Request: table.Cut(query, 1000)}, count: a.Count}
+	if a.Refusal != nil {
+		o.code = a.Refusal.Code
+		o.failure, o.text, o.Response = a.Refusal.Message, a.Refusal.Message+" "+a.Refusal.Detail, a.Refusal.Code+" "+a.Refusal.Message
+		return o
+	}
+	values := []any{}
+	var text strings.Builder
+	for _, row := range a.Rows {
+		object, list := map[string]any{}, make([]any, len(row))
+		for i, cell := range row {
+			if cell != nil {
+				list[i] = *cell
+				text.WriteString(*cell + " ")
+			}
+			object[a.Columns[i]] = list[i]
+		}
+		o.rows, values = append(o.rows, object), append(values, list)
+	}
+	o.value, o.text, o.Response = values, text.String(), wording.Count(a.Count, "row", "rows")
+	if len(values) > 0 {
+		o.Response += ": " + table.Cut(value.Text(values), 600)
+	}
+	return o
+}
+
+// withinReads adds the bound max_read to a verdict that has passed. reads does the same again, and counts.
+func withinReads(v verdict, most int, got outcome, reads func() (int, bool)) verdict {
+	if most == 0 || v.status != record.Pass {
+		return v
+	}
+	rows, ok := reads()
+	switch {
+	case !ok:
+		return unmeasured("%s; but it failed when it was run again, to count the rows that it reads", v.detail)
+	case rows > most:
+		return failure(got, "%s; but it went through %d rows and index entries, and the most is %d", v.detail, rows, most)
+	}
+	return pass("%s, from %d read", v.detail, rows).asGuard(v.guard)
+}

@@ -1,0 +1,42 @@
+package run
+
+import (
+	"slices"
+
+	"pgtrial/internal/agent"
+	"pgtrial/internal/agent/model"
+	"pgtrial/internal/agent/toolserver"
+	"pgtrial/internal/eval/skill"
+	"pgtrial/internal/run/replay"
+)
+
+// Experiment is an agent with its settings.
+type Experiment struct {
+	Name     string
+	Model    string // empty for a scripted agent
+	Scripted bool
+	Agent    agent.Agent
+	Judge    *model.Model // nil when the judge is off
+	Skills   []skill.Skill
+	Page     string // the version of an eval's page to serve; empty for its first
+	// Effort and System are already in Agent, and are here for the record.
+	Effort, System string
+
+	Hosts       []string // those that its sandbox may reach
+	Servers     map[string]toolserver.Config
+	OnlyServers bool              // their tools take the place of all of ours
+	Variables   map[string]string // what the servers' ${env:NAME} stand for
+	Workspace   string            // an empty folder to work in, which is kept; by default a temporary one
+
+	// For the record: the agent's spec, its program's version, and a hash of the settings that have no other place there.
+	Spec, Version, Settings string
+	// Recording, if it is set, takes Agent's place.
+	Recording *replay.Recording
+}
+
+// skills holds those of the experiment's skills that the eval allows.
+func (p Planned) skills() *skill.Skills {
+	return &skill.Skills{All: slices.DeleteFunc(slices.Clone(p.Experiment.Skills), func(s skill.Skill) bool {
+		return p.Eval.Skills != nil && !slices.Contains(*p.Eval.Skills, s.Name)
+	})}
+}
