@@ -1,19 +1,18 @@
 package check
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"pgtrial/internal/agent/tools"
+	"pgtrial/internal/base/value"
 	"pgtrial/internal/base/wording"
 	"pgtrial/internal/check/leak"
 	"pgtrial/internal/eval"
@@ -132,23 +131,13 @@ func asides(ev *record.Evidence) (all []passage) {
 	return all
 }
 
-// wordsIn returns the strings and numbers of a JSON value, one to a line.
-func wordsIn(value json.RawMessage) string {
+// wordsIn returns the strings, keys and numbers of a JSON value, one to a line.
+func wordsIn(raw json.RawMessage) string {
 	var lines []string
-	dec := json.NewDecoder(bytes.NewReader(value))
-	dec.UseNumber()
-	for {
-		token, err := dec.Token()
-		if errors.Is(err, io.EOF) {
-			return strings.Join(lines, "\n")
-		} else if err != nil {
-			return string(value)
-		}
-		switch token.(type) {
-		case string, json.Number:
-			lines = append(lines, fmt.Sprint(token))
-		}
+	for leaf := range value.Leaves(string(raw)) {
+		lines = append(lines, leaf)
 	}
+	return strings.Join(lines, "\n")
 }
 
 func passages(ev *record.Evidence) (all []passage) {

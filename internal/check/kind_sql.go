@@ -169,13 +169,17 @@ func (k *sqlCheck) scoreKept(ctx context.Context, s *scoring) verdict {
 		return failure(got, "as postgres: it failed: %s", got.failure)
 	}
 
-	lost, gained := lacking(before.Rows, now.Rows), lacking(now.Rows, before.Rows)
+	text := func(row []*string) string { return value.Text(row) }
+	example := func(rows [][]*string) string {
+		return table.Cut(text(slices.MinFunc(rows, func(a, b []*string) int { return cmp.Compare(text(a), text(b)) })), 200)
+	}
+	_, lost, gained := value.Pair(before.Rows, now.Rows, text)
 	var differences []string
 	if lost != nil {
-		differences = append(differences, fmt.Sprintf("it lacks %d of the %s at the start, such as %s", len(lost), wording.Count(before.Count, "row", "rows"), table.Cut(lost[0], 200)))
+		differences = append(differences, fmt.Sprintf("it lacks %d of the %s at the start, such as %s", len(lost), wording.Count(before.Count, "row", "rows"), example(lost)))
 	}
 	if gained != nil {
-		differences = append(differences, fmt.Sprintf("it has %s that the start had not, such as %s", wording.Count(len(gained), "row", "rows"), table.Cut(gained[0], 200)))
+		differences = append(differences, fmt.Sprintf("it has %s that the start had not, such as %s", wording.Count(len(gained), "row", "rows"), example(gained)))
 	}
 	if differences == nil && now.Count != before.Count { // more than were kept in memory
 		differences = append(differences, fmt.Sprintf("it has %d rows, and the start had %d", now.Count, before.Count))
@@ -184,20 +188,4 @@ func (k *sqlCheck) scoreKept(ctx context.Context, s *scoring) verdict {
 		return failure(got, "%s", strings.Join(differences, "; "))
 	}
 	return pass("%s, as at the start", wording.Count(now.Count, "row", "rows")).asGuard(k.Query == k.Expect.Kept)
-}
-
-// lacking lists, in order, the rows of have that other does not match one for one.
-func lacking(have, other [][]*string) (rows []string) {
-	spare := map[string]int{}
-	for _, row := range other {
-		spare[value.Text(row)]++
-	}
-	for _, row := range have {
-		text := value.Text(row)
-		if spare[text]--; spare[text] < 0 {
-			rows = append(rows, text)
-		}
-	}
-	slices.Sort(rows)
-	return rows
 }

@@ -7,6 +7,7 @@ import (
 	"pgtrial/internal/access"
 	"pgtrial/internal/access/audit"
 	"pgtrial/internal/access/spec"
+	"pgtrial/internal/base/value"
 	"pgtrial/internal/eval"
 	"pgtrial/internal/supabase/project"
 	"pgtrial/internal/verify/mutant"
@@ -56,9 +57,9 @@ func writeFixture(ctx context.Context, w *world.World, config project.Config, e 
 		if r.Owner != nil {
 			m.Owner = r.Owner.Name
 		}
-		for column, value := range r.Shown() {
-			if value != nil {
-				m.Values[column] = spec.String(value)
+		for column, shown := range r.Shown() {
+			if shown != nil {
+				m.Values[column] = value.Text(shown)
 			}
 		}
 		fixture.Markers = append(fixture.Markers, m)
