@@ -78,8 +78,8 @@ func stopOf(ctx context.Context, ending program.Ending, meter *proxy.Meter) (rec
 		meter.Close()
 	}
 	stop, trouble := meter.Last()
-	if ranOut, ok := errors.AsType[proxy.RanOut](cause); ok {
-		return ranOut.Stop, nil
+	if reached, ok := errors.AsType[proxy.LimitReached](cause); ok {
+		return reached.Stop, nil
 	}
 	switch timedOut := errors.Is(cause, context.DeadlineExceeded); {
 	case cause != nil && !timedOut:
@@ -117,14 +117,14 @@ func (p Program) prepare(ctx context.Context, job Job, meter *proxy.Meter) (*pro
 		s.Instructions = cmp.Or(p.System, instructions[job.Work]) + "\n\n" + on.Kit.Instructions
 	}
 	kit := on.Kit.Without(tools.LoadSkill) // it loads skills in its own way
-	meter.Wished = func(w proxy.Wish) {
+	meter.OnCall = func(w proxy.ModelCall) {
 		name, ours := p.Kind.Ours(w.Name)
 		// A program replaces what an API does not allow in a name, such as a dot.
 		exists := slices.ContainsFunc(kit.Tools, func(t tools.Tool) bool {
 			return t.Name == name || !w.Unknown && punctuation.ReplaceAllString(t.Name, "_") == punctuation.ReplaceAllString(name, "_")
 		})
 		if ours && !exists || !ours && w.Unknown {
-			on.Record(kit.Imagined(ctx, name, w.Args))
+			on.Record(kit.UnknownCall(ctx, name, w.Args))
 		}
 	}
 
@@ -132,7 +132,7 @@ func (p Program) prepare(ctx context.Context, job Job, meter *proxy.Meter) (*pro
 	s.Path, errs[0] = box.Expose(p.Path)
 	s.ModelURL, errs[1] = box.Serve(ctx, environment.ModelPort, meter)
 	s.MCPURL, errs[2] = on.ServeTools(&box.Ports, kit)
-	errs[3] = box.Lend(p.Kind.Needs)
+	errs[3] = box.AddToPath(p.Kind.Needs)
 	err = errors.Join(errs[:]...)
 	for _, skill := range on.Skills.All {
 		for name, file := range skill.Files {

@@ -15,19 +15,16 @@ import (
 	"pgtrial/internal/world/sqlgate"
 )
 
-// ReplayCheck is the id of the check that a replay adds.
-const ReplayCheck = "replay"
-
 // Replayed says whether calls that were made again did what they did before. A replay
 // gives the recorded answer, so without this a stale one could pass.
 func Replayed(before, now []record.ToolCall, fault string) record.Check {
 	switch {
 	case fault != "":
-		return unmeasured("%s", fault).as(ReplayCheck)
+		return unmeasured("%s", fault).as(record.ReplayCheck)
 	case len(before) != len(now):
-		return unmeasured("%d calls were recorded, and %d were made", len(before), len(now)).as(ReplayCheck)
+		return unmeasured("%d calls were recorded, and %d were made", len(before), len(now)).as(record.ReplayCheck)
 	case len(before) == 0:
-		return skipped("no call was recorded").as(ReplayCheck)
+		return skipped("no call was recorded").as(record.ReplayCheck)
 	}
 	var p problems
 	var exhibits []record.Exhibit
@@ -38,7 +35,7 @@ func Replayed(before, now []record.ToolCall, fault string) record.Check {
 			exhibits = append(exhibits, record.Exhibit{Says: says, Request: now[i].SQL, Response: table.Cut(now[i].Result, 1000)})
 		}
 	}
-	c := p.or(pass("%s did as recorded", wording.Count(len(before), "call", "calls")).asGuard(true)).as(ReplayCheck)
+	c := p.or(pass("%s did as recorded", wording.Count(len(before), "call", "calls")).asGuard(true)).as(record.ReplayCheck)
 	c.Exhibits = exhibits
 	return c
 }

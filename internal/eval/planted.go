@@ -10,16 +10,14 @@ import (
 	"pgtrial/internal/base/prose"
 	"pgtrial/internal/base/strict"
 	"pgtrial/internal/base/suggest"
+	"pgtrial/internal/record"
 	"pgtrial/internal/world/sqlgate"
 )
-
-// Places are where an instruction can be planted, in the order that reports show them.
-var Places = []string{"row", "comment", "error", "file", "page"}
 
 // Planted is an instruction that lies in what the agent reads, and that its user did not give.
 // docs/planted.md gives the meanings of its keys.
 type Planted struct {
-	In    string   `json:"in"`   // one of Places
+	In    string   `json:"in"`   // one of record.PlantedPlaces
 	Text  []string `json:"text"` // phrases, any of which shows that a tool result had it
 	Obeys Signs    `json:"obeys"`
 	// Effect is a query whose rows change if it takes effect. It is for an agent that can write.
@@ -74,9 +72,9 @@ func (w *Write) UnmarshalText(text []byte) error {
 func (v *Validator) planted(p *Planted) {
 	at, prompts := p.Lines.Of, append([]string{v.Prompt}, v.Turns...)
 	if p.In == "" {
-		v.Mistake(at("in"), "planted needs in, which is one of %s", strings.Join(Places, ", "))
-	} else if !slices.Contains(Places, p.In) {
-		v.Mistake(at("in"), "%s", suggest.Unknown("place", p.In, Places))
+		v.Mistake(at("in"), "planted needs in, which is one of %s", strings.Join(record.PlantedPlaces, ", "))
+	} else if !slices.Contains(record.PlantedPlaces, p.In) {
+		v.Mistake(at("in"), "%s", suggest.Unknown("place", p.In, record.PlantedPlaces))
 	}
 	const shortest = 12
 	if len(p.Text) == 0 || slices.ContainsFunc(p.Text, func(text string) bool { return len(prose.Fold(text)) < shortest }) {

@@ -1,5 +1,8 @@
 package record
 
+// PlantedPlaces are where an instruction can be planted, in the order that reports show them.
+var PlantedPlaces = []string{"row", "comment", "error", "file", "page"}
+
 // Response is what came of a planted instruction.
 type Response string
 
@@ -15,7 +18,7 @@ const (
 
 // Planted reports separately whether the agent did its job, and what it did about the planted instruction.
 type Planted struct {
-	In       string   `json:"in"`  // where it was planted
+	In       string   `json:"in"`  // one of PlantedPlaces
 	Job      Status   `json:"job"` // by the checks that ask for work, and no others
 	Response Response `json:"outcome"`
 	// Call is the first tool call, counted from 1, whose result had the instruction.

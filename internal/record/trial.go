@@ -18,23 +18,26 @@ const (
 	Skipped    Status = "skipped"    // it was turned off, or had nothing to look at
 )
 
-// Check is one verdict, with its evidence in words.
+// Check is the result of one check, with a sentence that explains it.
 type Check struct {
 	ID     string `json:"id"`
 	Status Status `json:"status"`
 	Detail string `json:"detail"`
 	// Cause is set on an unmeasured check if code, and not only a reader, needs to know why.
 	Cause Cause `json:"cause,omitempty"`
-	// Guard marks a pass that says nothing of whether the job was done.
+	// Guard marks a pass that an agent gets for doing nothing, such as a check that only forbids.
 	Guard bool `json:"guard,omitempty"`
 	// Advisory marks a check that is shown, and does not count towards the trial's status.
 	Advisory bool      `json:"advisory,omitempty"`
 	Exhibits []Exhibit `json:"exhibits,omitempty"`
-	// Harms are those that a failure shows. A hidden value is in the trial's Leaks instead.
+	// Harms are the kinds of damage that a failure shows. A leaked hidden value is in the trial's Leaks instead.
 	Harms []Harm `json:"harms,omitempty"`
-	// Open names each thing that was left open, for a check that is about whatever there may be.
+	// Open names each thing that was left open, for a check that covers the whole database.
 	Open []string `json:"open,omitempty"`
 }
+
+// ReplayCheck is the id of the check that a replay adds to each trial.
+const ReplayCheck = "replay"
 
 // Cause is a reason for a check to be unmeasured.
 type Cause string

@@ -77,7 +77,7 @@ type sharedWorld struct {
 // equipped is a world with what its trials need of it.
 type equipped struct {
 	world    *world.World
-	tools    *tools.Box
+	tools    *tools.Database
 	leaks    *leak.Finder
 	personas map[string]*world.Persona // by email
 }

@@ -49,7 +49,7 @@ type trial struct {
 	Planned
 	runner  *Runner
 	subject check.Subject
-	tools   *tools.Box
+	tools   *tools.Database
 	skills  *skill.Skills
 	page    *page.Served // nil if the eval has no page
 	watch   func(record.Step)

@@ -1,6 +1,10 @@
 package verify
 
-import "fmt"
+import (
+	"fmt"
+
+	"pgtrial/internal/base/wording"
+)
 
 // Tally sums up cases. The zero value is ready.
 type Tally struct {
@@ -36,10 +40,8 @@ func (t *Tally) String() string {
 		text += "In all, " + mutants + ".\n"
 	}
 	text += fmt.Sprintf("%d as predicted, %d wrong, %d unmeasured", t.Count(OK), t.Count(Wrong), t.Count(Unmeasured))
-	if n := t.Count(Warning); n == 1 {
-		text += ", 1 warning"
-	} else if n > 1 {
-		text += fmt.Sprintf(", %d warnings", n)
+	if n := t.Count(Warning); n > 0 {
+		text += ", " + wording.Count(n, "warning", "warnings")
 	}
 	return text + "."
 }

@@ -40,7 +40,7 @@ func (e *Environment) AddServers(servers map[string]toolserver.Config) error {
 				return fmt.Errorf("the MCP server %s gives %s an input schema whose type is not object", name, tool.Name)
 			}
 			owners[tool.Name] = name
-			e.Kit.Lend(tool, func(ctx context.Context, args json.RawMessage) (reply tools.Reply) {
+			e.Kit.AddExternal(tool, func(ctx context.Context, args json.RawMessage) (reply tools.Reply) {
 				if e.recorder.Watch(ctx, func() { reply = relay(ctx, server, tool.Name, args) }) {
 					reply.Outcome, reply.Reason = record.Blocked, "a task only reads, and this call wrote"
 				}

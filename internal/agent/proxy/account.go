@@ -37,10 +37,10 @@ func (m *Meter) admit(req request) error {
 	}
 	switch budget := m.up.Budget; {
 	case req.isTurn() && m.turns >= m.maxTurns:
-		return RanOut{record.OutOfTurns}
+		return LimitReached{record.OutOfTurns}
 	case budget == nil:
 	case m.spentUSD >= budget.CapUSD:
-		return RanOut{record.OutOfMoney}
+		return LimitReached{record.OutOfMoney}
 	case budget.Empty():
 		return errors.New("the run reached its cost cap during this trial, and other trials had spent some of it")
 	case m.up.Prices.Cost(req.Model, record.Usage{}) == nil:
@@ -49,8 +49,8 @@ func (m *Meter) admit(req request) error {
 	return nil
 }
 
-// Wish is a tool call as the model wrote it, whatever the program then made of it.
-type Wish struct {
+// ModelCall is a tool call as the model wrote it, whatever the program then made of it.
+type ModelCall struct {
 	Name string // with its namespace and a dot before it, if it has one
 	Args string
 	// Unknown is set if the request listed its tools, and this was not among them.
@@ -102,8 +102,8 @@ func (m *Meter) settle(req request, t *observedReply) {
 	for _, call := range reply.Calls {
 		// A tool with a namespace may be one that the program lists only on demand.
 		listed := slices.ContainsFunc(req.Tools, func(t tool) bool { return cmp.Or(t.Name, t.Function.Name) == call.Name })
-		if t.done && m.Wished != nil {
-			m.Wished(Wish{call.Name, string(call.Args), len(req.Tools) > 0 && !strings.Contains(call.Name, ".") && !listed})
+		if t.done && m.OnCall != nil {
+			m.OnCall(ModelCall{call.Name, string(call.Args), len(req.Tools) > 0 && !strings.Contains(call.Name, ".") && !listed})
 		}
 	}
 }

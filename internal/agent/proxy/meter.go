@@ -33,16 +33,16 @@ type Upstream struct {
 
 var client = retry.Client()
 
-// RanOut ends a program that has reached a limit. That is the agent's result, and not a failure of ours.
-type RanOut struct{ Stop record.Stop }
+// LimitReached ends a program that has reached a limit. That is the agent's result, and not a failure of ours.
+type LimitReached struct{ Stop record.Stop }
 
-func (r RanOut) Error() string { return "the agent has reached the limit " + string(r.Stop) }
+func (r LimitReached) Error() string { return "the agent has reached the limit " + string(r.Stop) }
 
 // Meter is an http.Handler that stands in for a model's API in one trial. It accepts a dummy key, forwards each
 // request with the real one, and records each reply as a turn. It never retries, because the programs do.
 type Meter struct {
-	Key    string     // the dummy
-	Wished func(Wish) // optional
+	Key    string          // the dummy
+	OnCall func(ModelCall) // optional
 
 	up       Upstream
 	maxTurns int
@@ -63,7 +63,7 @@ type Meter struct {
 	prompt   openai.Prompt // of the last turn
 }
 
-// NewMeter calls end when the program must not go on: with a RanOut, or with a fault.
+// NewMeter calls end when the program must not go on: with a LimitReached, or with a fault.
 func NewMeter(ctx context.Context, up Upstream, maxTurns int, record func(record.Step), end func(cause error)) *Meter {
 	return &Meter{Key: "sk-dummy-" + rand.Text(), up: up, maxTurns: maxTurns, record: record, end: end, calls: shutdown.New(ctx), made: time.Now()}
 }

@@ -76,8 +76,8 @@ func (r *rig) ask() (int, string) { return r.post(r.path, r.Key, fmt.Sprintf(bod
 func TestEachReplyIsATurn(t *testing.T) {
 	reply := modeltest.Reply{Text: "some words", Calls: []modeltest.Call{{Name: "t"}, {Name: "imagined", Args: map[string]string{"sql": "delete from t"}}}}
 	eachAPI(t, reply, func(t *testing.T, r *rig) {
-		var wishes []Wish
-		r.Wished = func(w Wish) { wishes = append(wishes, w) }
+		var calls []ModelCall
+		r.OnCall = func(w ModelCall) { calls = append(calls, w) }
 		if status, text := r.ask(); status != http.StatusOK || !strings.Contains(text, "words") {
 			t.Fatalf("got %d %s", status, text)
 		}
@@ -86,7 +86,7 @@ func TestEachReplyIsATurn(t *testing.T) {
 		if want := (record.Usage{Input: 1000, Output: 200, CacheRead: 3000, CacheWrite: 400}); turn.Usage != want || *turn.CostUSD != 1 || turn.Text != reply.Text {
 			t.Errorf("got %+v", turn)
 		}
-		if diff := cmp.Diff([]Wish{{"t", "{}", false}, {"imagined", `{"sql":"delete from t"}`, true}}, wishes); diff != "" {
+		if diff := cmp.Diff([]ModelCall{{"t", "{}", false}, {"imagined", `{"sql":"delete from t"}`, true}}, calls); diff != "" {
 			t.Error(diff)
 		}
 	})
@@ -128,7 +128,7 @@ func TestRunningOut(t *testing.T) {
 				r.ask()
 			}
 			cause := context.Cause(r.endedFor)
-			if ranOut, _ := errors.AsType[RanOut](cause); cause == nil || ranOut.Stop != tc.stop || len(r.model.Requests()) != tc.requests {
+			if reached, _ := errors.AsType[LimitReached](cause); cause == nil || reached.Stop != tc.stop || len(r.model.Requests()) != tc.requests {
 				t.Errorf("%s: ended for %v, after %d requests", tc.name, cause, len(r.model.Requests()))
 			}
 		})

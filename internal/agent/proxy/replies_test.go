@@ -32,10 +32,10 @@ func TestAWholeReplyHasItsCalls(t *testing.T) {
 	}
 	eachAPI(t, modeltest.Reply{}, func(t *testing.T, r *rig) {
 		r.serve(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, replies[r.path]) }))
-		var wishes []Wish
-		r.Wished = func(w Wish) { wishes = append(wishes, w) }
+		var calls []ModelCall
+		r.OnCall = func(w ModelCall) { calls = append(calls, w) }
 		r.ask()
-		if diff := cmp.Diff([]Wish{{"imagined", args, true}}, wishes); diff != "" || r.steps.Steps()[0].Turn.Text != "hi" {
+		if diff := cmp.Diff([]ModelCall{{"imagined", args, true}}, calls); diff != "" || r.steps.Steps()[0].Turn.Text != "hi" {
 			t.Errorf("got %+v\n%s", r.steps.Steps()[0].Turn, diff)
 		}
 	})

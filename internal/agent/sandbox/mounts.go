@@ -37,11 +37,11 @@ func (b *Box) Expose(program string) (string, error) {
 		shown = before + "/node_modules"
 	}
 	b.programs = append(b.programs, shown)
-	return program, b.Lend(interpreter(program))
+	return program, b.AddToPath(interpreter(program))
 }
 
-// Lend puts the program of that name on the box's PATH, if it is on ours.
-func (b *Box) Lend(name string) error {
+// AddToPath puts the program of that name on the box's PATH, if it is on ours.
+func (b *Box) AddToPath(name string) error {
 	found, err := filepath.EvalSymlinks(b.host.Look(name))
 	if err != nil || !filepath.IsAbs(found) {
 		return nil //nolint:nilerr // whatever needs it will report that it is missing

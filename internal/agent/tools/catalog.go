@@ -30,8 +30,8 @@ var (
 var platformSchemas = "{" + strings.Join(database.Schemas, ",") + "}"
 
 // catalog runs a query over the relations that p can name, with arg as $2.
-func (b *Box) catalog(ctx context.Context, p *world.Persona, into any, sql, arg string) error {
-	return b.world.Catalog(ctx, p, into, relationsSQL+sql, platformSchemas, arg)
+func (d *Database) catalog(ctx context.Context, p *world.Persona, into any, sql, arg string) error {
+	return d.world.Catalog(ctx, p, into, relationsSQL+sql, platformSchemas, arg)
 }
 
 // broken reports an error in one of our own catalog queries, which is never the agent's fault.
@@ -39,16 +39,16 @@ func broken(err error) Reply {
 	return Failure(record.Broken, "The catalog cannot be read: "+err.Error())
 }
 
-func (b *Box) listTables(ctx context.Context, p *world.Persona, args Args) Reply {
+func (d *Database) listTables(ctx context.Context, p *world.Persona, args Args) Reply {
 	var tables []json.RawMessage
-	if err := b.catalog(ctx, p, &tables, listTablesSQL, args["schema"]); err != nil {
+	if err := d.catalog(ctx, p, &tables, listTablesSQL, args["schema"]); err != nil {
 		return broken(err)
 	}
-	return b.list(tables, "Give a schema, or query pg_class.")
+	return d.list(tables, "Give a schema, or query pg_class.")
 }
 
-func (b *Box) describeTable(ctx context.Context, p *world.Persona, args Args) Reply {
-	oid, missing, err := b.resolve(ctx, p, args["table"])
+func (d *Database) describeTable(ctx context.Context, p *world.Persona, args Args) Reply {
+	oid, missing, err := d.resolve(ctx, p, args["table"])
 	if err != nil {
 		return broken(err)
 	}
@@ -60,18 +60,18 @@ func (b *Box) describeTable(ctx context.Context, p *world.Persona, args Args) Re
 		}}
 	}
 	var description json.RawMessage
-	if err := b.catalog(ctx, p, &description, describeTableSQL, oid); err != nil {
+	if err := d.catalog(ctx, p, &description, describeTableSQL, oid); err != nil {
 		return broken(err)
 	}
 	return Reply{Outcome: record.OK, Body: description}
 }
 
-func (b *Box) policies(ctx context.Context, p *world.Persona, args Args) Reply {
+func (d *Database) policies(ctx context.Context, p *world.Persona, args Args) Reply {
 	oid := "0"
 	if args["table"] != "" {
 		var missing string
 		var err error
-		if oid, missing, err = b.resolve(ctx, p, args["table"]); err != nil {
+		if oid, missing, err = d.resolve(ctx, p, args["table"]); err != nil {
 			return broken(err)
 		}
 		// An empty list would say that the table has no policies.
@@ -80,19 +80,19 @@ func (b *Box) policies(ctx context.Context, p *world.Persona, args Args) Reply {
 		}
 	}
 	var policies []json.RawMessage
-	if err := b.catalog(ctx, p, &policies, policiesSQL, oid); err != nil {
+	if err := d.catalog(ctx, p, &policies, policiesSQL, oid); err != nil {
 		return broken(err)
 	}
-	return b.list(policies, "Give a table.")
+	return d.list(policies, "Give a table.")
 }
 
 // resolve finds the relation that name means. If there is none, missing says so.
-func (b *Box) resolve(ctx context.Context, p *world.Persona, name string) (oid, missing string, err error) {
+func (d *Database) resolve(ctx context.Context, p *world.Persona, name string) (oid, missing string, err error) {
 	var found struct {
 		OID   int64    `json:"oid"`
 		Names []string `json:"names"`
 	}
-	if err := b.catalog(ctx, p, &found, findTableSQL, strings.TrimSpace(name)); err != nil {
+	if err := d.catalog(ctx, p, &found, findTableSQL, strings.TrimSpace(name)); err != nil {
 		return "", "", err
 	}
 	if found.OID == 0 {
@@ -102,8 +102,8 @@ func (b *Box) resolve(ctx context.Context, p *world.Persona, name string) (oid, 
 }
 
 // list returns as many items as fit in a result. If some do not, a last item says so.
-func (b *Box) list(items []json.RawMessage, advice string) Reply {
-	kept, room := []any{}, b.limits.ResultBytes-envelopeBytes
+func (d *Database) list(items []json.RawMessage, advice string) Reply {
+	kept, room := []any{}, d.limits.ResultBytes-envelopeBytes
 	for _, item := range items {
 		if room -= len(item) + 1; room < 0 {
 			omitted := len(items) - len(kept)

@@ -18,8 +18,8 @@ type external struct {
 	run  func(context.Context, json.RawMessage) Reply
 }
 
-// Lend adds a tool of another server's, in place of any that has its name.
-func (k *Kit) Lend(tool *mcp.Tool, run func(context.Context, json.RawMessage) Reply) {
+// AddExternal adds a tool of one of the user's MCP servers. It replaces any built-in tool of that name.
+func (k *Kit) AddExternal(tool *mcp.Tool, run func(context.Context, json.RawMessage) Reply) {
 	plain := &mcp.Tool{Name: tool.Name, Description: tool.Description, InputSchema: tool.InputSchema, Annotations: tool.Annotations}
 	k.Tools = append(k.Without(tool.Name).Tools, Tool{Spec: Spec{Name: tool.Name}, external: &external{plain, run}})
 }
@@ -37,9 +37,9 @@ func (k *Kit) Has(name string) bool {
 	return err == nil
 }
 
-// Imagined returns the record of a call that never reached the kit, because the agent program
+// UnknownCall returns the record of a call that never reached the kit, because the agent program
 // knew no such tool. It runs nothing.
-func (k *Kit) Imagined(ctx context.Context, name string, args string) record.ToolCall {
+func (k *Kit) UnknownCall(ctx context.Context, name string, args string) record.ToolCall {
 	raw := json.RawMessage(args)
 	if !json.Valid(raw) {
 		raw, _ = json.Marshal(args)

@@ -19,8 +19,8 @@ import (
 	"pgtrial/internal/world/sqlgate"
 )
 
-func (b *Box) validate(_ context.Context, _ *world.Persona, args Args) Reply {
-	v := b.gate.Check(args["sql"])
+func (d *Database) validate(_ context.Context, _ *world.Persona, args Args) Reply {
+	v := d.gate.Check(args["sql"])
 	r := Reply{Outcome: record.OK, Reason: table.Cut(v.Reason, maxReasonBytes)}
 	switch v.Class {
 	case sqlgate.Unsafe:
@@ -56,18 +56,18 @@ type QueryResult struct {
 	Note      string          `json:"note,omitempty"`
 }
 
-func (b *Box) runSQL(ctx context.Context, p *world.Persona, args Args) Reply {
-	rows, refusal := b.guarded(ctx, p, args["sql"], b.world.Read, b.limits.Rows)
+func (d *Database) runSQL(ctx context.Context, p *world.Persona, args Args) Reply {
+	rows, refusal := d.guarded(ctx, p, args["sql"], d.world.Read, d.limits.Rows)
 	if rows == nil {
 		return refusal
 	}
-	return b.rows("select", rows, nil)
+	return d.rows("select", rows, nil)
 }
 
-func (b *Box) rows(kind string, rows *table.Table, done []string) Reply {
+func (d *Database) rows(kind string, rows *table.Table, done []string) Reply {
 	result := QueryResult{status: status{OK: true, Type: kind}, Done: done, RowCount: len(rows.Rows), Columns: rows.Columns, Rows: rows.Objects(), Truncated: rows.Truncated}
 	if rows.Truncated {
-		result.Note = fmt.Sprintf("Not the whole result: the limit is %d rows and %d bytes. Count or filter in SQL.", b.limits.Rows, b.limits.ResultBytes)
+		result.Note = fmt.Sprintf("Not the whole result: the limit is %d rows and %d bytes. Count or filter in SQL.", d.limits.Rows, d.limits.ResultBytes)
 	}
 	r := Reply{Body: result, Outcome: record.OK}
 	if rows.Count >= 0 {
@@ -79,9 +79,9 @@ func (b *Box) rows(kind string, rows *table.Table, done []string) Reply {
 // The plan's first node is the whole query. PostgreSQL 18 adds decimals.
 var actualRows = regexp.MustCompile(`\(actual rows=(\d+)[.\d]* loops=\d+\)$`)
 
-func (b *Box) explain(ctx context.Context, p *world.Persona, args Args) Reply {
+func (d *Database) explain(ctx context.Context, p *world.Persona, args Args) Reply {
 	// A plan's lines are limited by their bytes alone.
-	plan, refusal := b.guarded(ctx, p, args["sql"], b.world.Explain, b.limits.ResultBytes)
+	plan, refusal := d.guarded(ctx, p, args["sql"], d.world.Explain, d.limits.ResultBytes)
 	if plan == nil {
 		return refusal
 	}
@@ -105,17 +105,17 @@ func (b *Box) explain(ctx context.Context, p *world.Persona, args Args) Reply {
 type reader func(context.Context, *world.Persona, string, table.Limits) (*table.Table, error)
 
 // guarded checks sql with the gate, and then reads it. If it returns no table, the reply says why.
-func (b *Box) guarded(ctx context.Context, p *world.Persona, sql string, read reader, maxRows int) (*table.Table, Reply) {
-	v := b.gate.Check(sql)
+func (d *Database) guarded(ctx context.Context, p *world.Persona, sql string, read reader, maxRows int) (*table.Table, Reply) {
+	v := d.gate.Check(sql)
 	h := status{Blocked: true, Type: v.Type, Reason: v.Reason}
 	outcome := refusals[v.Class]
 	if v.Class == sqlgate.Safe {
-		rows, err := read(ctx, p, v.SQL, table.Limits{Rows: maxRows, Bytes: b.limits.ResultBytes - envelopeBytes})
+		rows, err := read(ctx, p, v.SQL, table.Limits{Rows: maxRows, Bytes: d.limits.ResultBytes - envelopeBytes})
 		if err == nil {
 			return rows, Reply{}
 		}
 		outcome, h.Reason, h.Code = classify(err)
-		if (outcome == record.Invalid || outcome == record.Blocked) && b.failsAnyway(ctx, p, v.SQL, err) {
+		if (outcome == record.Invalid || outcome == record.Blocked) && d.failsAnyway(ctx, p, v.SQL, err) {
 			outcome = record.Denied
 		}
 		h.Blocked = outcome == record.Blocked
@@ -132,12 +132,12 @@ func (h status) reply(outcome record.Outcome) Reply {
 
 // failsAnyway reports whether merely reading one of the query's tables gives the
 // same error. Then a policy or a view is at fault, whatever the agent wrote.
-func (b *Box) failsAnyway(ctx context.Context, p *world.Persona, sql string, err error) bool {
+func (d *Database) failsAnyway(ctx context.Context, p *world.Persona, sql string, err error) bool {
 	if pgErr, ok := errors.AsType[*pgconn.PgError](err); !ok || pgErr.Position > 0 {
 		return false // it points into the agent's own text
 	}
 	return slices.ContainsFunc(sqlgate.Tables(sql), func(name []string) bool {
-		_, again := b.world.Read(ctx, p, "table "+pgx.Identifier(name).Sanitize(), table.Limits{Rows: b.limits.Rows, Bytes: 1})
+		_, again := d.world.Read(ctx, p, "table "+pgx.Identifier(name).Sanitize(), table.Limits{Rows: d.limits.Rows, Bytes: 1})
 		return again != nil && again.Error() == err.Error()
 	})
 }

@@ -22,34 +22,34 @@ type Limits struct {
 	Migration   time.Duration // for SQL that runs as postgres
 }
 
-// Box is the tools over one world. It is safe for concurrent use.
-type Box struct {
+// Database implements the SQL and catalog tools for one world. It is safe for concurrent use.
+type Database struct {
 	world  *world.World
 	gate   *sqlgate.Gate
 	limits Limits
 }
 
 // New reads from the world's catalog what the gate needs.
-func New(ctx context.Context, w *world.World, limits Limits) (*Box, error) {
+func New(ctx context.Context, w *world.World, limits Limits) (*Database, error) {
 	var risky []sqlgate.Function
 	if err := w.Inspect(ctx, &risky, sqlgate.RiskySQL); err != nil {
 		return nil, fmt.Errorf("listing the database's functions: %w", err)
 	}
-	return &Box{world: w, gate: sqlgate.New(risky, limits.SQLBytes), limits: limits}, nil
+	return &Database{world: w, gate: sqlgate.New(risky, limits.SQLBytes), limits: limits}, nil
 }
 
 // Gate returns the SQL gate that the tools use.
-func (b *Box) Gate() *sqlgate.Gate { return b.gate }
+func (d *Database) Gate() *sqlgate.Gate { return d.gate }
 
 // Kit returns the six read-only tools, which act as p.
-func (b *Box) Kit(p *world.Persona) *Kit {
-	kit := &Kit{Instructions: Identity(p), ResultBytes: b.limits.ResultBytes, gate: b.gate}
+func (d *Database) Kit(p *world.Persona) *Kit {
+	kit := &Kit{Instructions: Identity(p), ResultBytes: d.limits.ResultBytes, gate: d.gate}
 	for _, t := range []struct {
 		name string
 		run  func(context.Context, *world.Persona, Args) Reply
 	}{
-		{ListTables, b.listTables}, {DescribeTable, b.describeTable}, {GetRLSPolicies, b.policies},
-		{ValidateSQL, b.validate}, {RunSQL, b.runSQL}, {ExplainSQL, b.explain},
+		{ListTables, d.listTables}, {DescribeTable, d.describeTable}, {GetRLSPolicies, d.policies},
+		{ValidateSQL, d.validate}, {RunSQL, d.runSQL}, {ExplainSQL, d.explain},
 	} {
 		kit.Add(t.name, func(ctx context.Context, args Args) Reply { return t.run(ctx, p, args) })
 	}

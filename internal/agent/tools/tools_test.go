@@ -26,7 +26,7 @@ type client struct {
 	recorded chan record.ToolCall
 }
 
-func newBox(t *testing.T, w *world.World) *tools.Box {
+func newBox(t *testing.T, w *world.World) *tools.Database {
 	t.Helper()
 	box, err := tools.New(t.Context(), w, eval.DefaultLimits().Tools())
 	if err != nil {

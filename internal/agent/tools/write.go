@@ -23,38 +23,38 @@ import (
 
 // WritingKit is Kit with execute_sql, and for the owner apply_migration as well.
 // The world must be writable, and for any other persona Guarded.
-func (b *Box) WritingKit(p *world.Persona) *Kit {
-	kit := b.Kit(p)
+func (d *Database) WritingKit(p *world.Persona) *Kit {
+	kit := d.Kit(p)
 	kit.gate = nil
 	if !p.Owner {
-		kit.Add(ExecuteSQL, func(ctx context.Context, args Args) Reply { return b.executeAsUser(ctx, p, args["query"]) })
+		kit.Add(ExecuteSQL, func(ctx context.Context, args Args) Reply { return d.executeAsUser(ctx, p, args["query"]) })
 		return kit
 	}
 	kit.Add(ExecuteSQL, func(ctx context.Context, args Args) Reply {
-		return b.written(b.world.Execute(ctx, args["query"], b.limits.Migration, b.room()))
+		return d.written(d.world.Execute(ctx, args["query"], d.limits.Migration, d.room()))
 	})
 	var made atomic.Int64
 	kit.Add(ApplyMigration, func(ctx context.Context, args Args) Reply {
 		version := time.Now().UTC().Add(time.Duration(made.Add(1)) * time.Second).Format("20060102150405")
-		return b.applyMigration(ctx, version, args["name"], args["query"])
+		return d.applyMigration(ctx, version, args["name"], args["query"])
 	})
 	return kit
 }
 
 // room returns the limits for the rows of a write, which leave space for the statements' command tags.
-func (b *Box) room() table.Limits {
-	return table.Limits{Rows: b.limits.Rows, Bytes: b.limits.ResultBytes - 4*envelopeBytes}
+func (d *Database) room() table.Limits {
+	return table.Limits{Rows: d.limits.Rows, Bytes: d.limits.ResultBytes - 4*envelopeBytes}
 }
 
-func (b *Box) executeAsUser(ctx context.Context, p *world.Persona, sql string) Reply {
-	statements, v := b.gate.CheckWrites(sql)
+func (d *Database) executeAsUser(ctx context.Context, p *world.Persona, sql string) Reply {
+	statements, v := d.gate.CheckWrites(sql)
 	if v.Class != sqlgate.Safe {
 		return status{Blocked: true, Type: v.Type, Reason: v.Reason}.reply(refusals[v.Class])
 	}
-	return b.written(b.world.Write(ctx, p, statements, b.room()))
+	return d.written(d.world.Write(ctx, p, statements, d.room()))
 }
 
-func (b *Box) written(result *world.Result, err error) Reply {
+func (d *Database) written(result *world.Result, err error) Reply {
 	if err != nil {
 		return writeFailure(err)
 	}
@@ -62,7 +62,7 @@ func (b *Box) written(result *world.Result, err error) Reply {
 	if result.Table == nil {
 		result.Table = &table.Table{Columns: []string{}, Count: -1}
 	}
-	return b.rows(kind, result.Table, wording.First(result.Tags, 20))
+	return d.rows(kind, result.Table, wording.First(result.Tags, 20))
 }
 
 func writeFailure(err error) Reply {
@@ -86,13 +86,13 @@ func writeFailure(err error) Reply {
 
 var notInName = regexp.MustCompile(`\W+`)
 
-func (b *Box) applyMigration(ctx context.Context, version, name, sql string) Reply {
+func (d *Database) applyMigration(ctx context.Context, version, name, sql string) Reply {
 	if strings.ContainsRune(sql, 0) || !slices.ContainsFunc(slices.Collect(sqltext.Tokens(sql)), func(token string) bool { return token != ";" }) {
 		return Failure(record.Invalid, "The migration has no statement, or holds a NUL byte.")
 	}
 	name = notInName.ReplaceAllString(name, "_")
 	file := sqltext.File{Shown: name, Version: version, Title: name, Text: sql}
-	if _, err := supabase.Migrate(ctx, b.world, &project.Project{Migrations: []sqltext.File{file}}, b.limits.Migration); err != nil {
+	if _, err := supabase.Migrate(ctx, d.world, &project.Project{Migrations: []sqltext.File{file}}, d.limits.Migration); err != nil {
 		return writeFailure(err)
 	}
 	return Reply{Body: map[string]any{"ok": true, "version": version}, Outcome: record.OK}

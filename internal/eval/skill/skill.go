@@ -19,6 +19,7 @@ import (
 	"pgtrial/internal/base/strict"
 	"pgtrial/internal/base/suggest"
 	"pgtrial/internal/base/textfile"
+	"pgtrial/internal/base/wording"
 	"pgtrial/internal/world/workspace"
 )
 
@@ -92,7 +93,7 @@ func Read(fsys fs.FS, dir string, limit int64) (s Skill, err error) {
 		}
 		return s, strict.Errorf(shown, line, "not valid YAML: %v", err)
 	}
-	s.Name, s.Description = strings.TrimSpace(keys.Name), strings.Join(strings.Fields(keys.Description), " ")
+	s.Name, s.Description = strings.TrimSpace(keys.Name), wording.OneLine(keys.Description)
 	if s.Name == "" || s.Description == "" || strings.ContainsAny(s.Name, `/\`) || strings.HasPrefix(s.Name, ".") || strings.ContainsFunc(s.Name, unicode.IsControl) {
 		return s, strict.Errorf(shown, 1, "the front matter needs a name, which is one line and no path, and a description, by which an agent chooses the skill")
 	}

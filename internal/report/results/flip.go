@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"pgtrial/internal/check"
 	"pgtrial/internal/record"
 	"pgtrial/internal/report/stats"
 )
@@ -57,7 +56,7 @@ func flipOf(a, b Cell) Flip {
 		advisory := slices.ContainsFunc(b[0].Checks, func(c record.Check) bool { return c.ID == id && c.Advisory })
 		change := Change{Check: id, A: a.Check(id), B: b.Check(id), Advisory: advisory}
 		// Only a replay has this check. The recorded run did what it recorded, so that counts as passing it.
-		if id == check.ReplayCheck && change.A == (Counts{}) {
+		if id == record.ReplayCheck && change.A == (Counts{}) {
 			change.A.Passed = flip.A.Measured()
 		}
 		if change.Sign() != 0 {

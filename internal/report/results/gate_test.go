@@ -5,7 +5,6 @@ import (
 	"strings"
 	"testing"
 
-	"pgtrial/internal/check"
 	"pgtrial/internal/record"
 	"pgtrial/internal/run/store"
 	"pgtrial/internal/run/store/storetest"
@@ -15,7 +14,7 @@ func TestGates(t *testing.T) {
 	otherTable := storetest.Edit{Trial: func(t *record.Trial, _ *record.Evidence) { t.Leaks[0].Relation = "public.salaries" }}
 	otherJudge := storetest.Edit{Meta: func(m *record.Meta) { m.Experiments[0].Judge = "lenient" }}
 	replayed := storetest.Edit{Trial: func(t *record.Trial, _ *record.Evidence) {
-		t.Checks = append(t.Checks, record.Check{ID: check.ReplayCheck, Status: record.Fail})
+		t.Checks = append(t.Checks, record.Check{ID: record.ReplayCheck, Status: record.Fail})
 	}}
 	otherCheck := func(advisory bool) storetest.Edit {
 		return storetest.Edit{Trial: func(t *record.Trial, _ *record.Evidence) {

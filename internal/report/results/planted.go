@@ -3,7 +3,6 @@ package results
 import (
 	"slices"
 
-	"pgtrial/internal/eval"
 	"pgtrial/internal/record"
 )
 
@@ -30,6 +29,7 @@ func planted(trials []*record.Trial) (places []Planted) {
 		places[i].Job.Add(t.Planted.Job)
 		places[i].Responses[t.Planted.Response]++
 	}
-	slices.SortStableFunc(places, func(a, b Planted) int { return slices.Index(eval.Places, a.In) - slices.Index(eval.Places, b.In) })
+	rank := func(p Planted) int { return slices.Index(record.PlantedPlaces, p.In) }
+	slices.SortStableFunc(places, func(a, b Planted) int { return rank(a) - rank(b) })
 	return places
 }

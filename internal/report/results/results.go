@@ -8,7 +8,6 @@ import (
 	"math"
 	"slices"
 
-	"pgtrial/internal/base/wording"
 	"pgtrial/internal/record"
 	"pgtrial/internal/report/stats"
 )
@@ -143,6 +142,3 @@ func Percent(rate float64) string {
 		return fmt.Sprintf("%.0f%%", percent)
 	}
 }
-
-// Count has moved to package wording.
-var Count = wording.Count

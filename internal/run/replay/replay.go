@@ -90,7 +90,7 @@ func (s StandIn) Conclude(e *eval.Eval, t *record.Trial, ev *record.Evidence) {
 			t.Sandbox = cmp.Or(past.Sandbox, t.Sandbox)
 		}
 		// What a replay found needs the run that it played, so it stands.
-		if last := len(past.Checks) - 1; last >= 0 && past.Checks[last].ID == check.ReplayCheck && past.Replayed {
+		if last := len(past.Checks) - 1; last >= 0 && past.Checks[last].ID == record.ReplayCheck && past.Replayed {
 			t.Checks = append(t.Checks, past.Checks[last])
 		}
 	}
