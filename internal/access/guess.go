@@ -2,7 +2,8 @@ package access
 
 import (
 	"encoding/json"
-	"reflect"
+	"net/http"
+	"net/url"
 	"regexp"
 	"slices"
 	"strings"
@@ -10,42 +11,58 @@ import (
 
 	"pgtrial/internal/access/layout"
 	"pgtrial/internal/access/sample"
-	"pgtrial/internal/access/spec"
+	"pgtrial/internal/base/value"
 )
 
-// victims are the owners of markers other than a, or else nobody in particular.
-func (l *Lab) victims(a *Actor) (victims []*Actor) {
-	for _, row := range l.Rows {
-		if row.Owner != nil && row.Owner != a && !slices.Contains(victims, row.Owner) {
-			victims = append(victims, row.Owner)
-		}
-	}
-	if victims == nil {
-		return []*Actor{{}}
-	}
-	if l.Survey {
-		return victims[:1]
-	}
-	return victims
+// guesser chooses the values to send. It reads the project's code for hints and sends nothing, so a bad guess can miss
+// a hole but cannot invent one. This file has the guesses for functions, and for relations without marker rows.
+type guesser struct {
+	budget  Budget
+	schema  *layout.Layout
+	users   *Users
+	markers *Markers
 }
 
-// leftOut stands among guesses for giving no value.
+// victims returns the users whose rows a aims at.
+func (g *guesser) victims(a *Actor) []*Actor { return head(g.markers.victims(a), g.budget.Victims) }
+
+// calls returns requests that call f.
+func (g *guesser) calls(a *Actor, f *layout.Function) (requests []Request) {
+	rpc := Request{Method: http.MethodPost, Path: restRoot + "rpc/" + url.PathEscape(f.Name), Schema: f.Schema}
+	if len(f.Params) == 1 {
+		// A function of a row is a field or a relationship of that row's relation.
+		if r := g.schema.ByOID(f.Params[0].Type.Relation); r != nil && r.Exposed {
+			requests = append(requests, on(http.MethodGet, r, nil, "select="+quoted(f.Name)))
+			if g.schema.ByOID(f.Returns) != nil {
+				requests = append(requests, on(http.MethodGet, r, nil, "select="+quoted(f.Name)+"(*)"))
+			}
+		}
+	}
+	unnamed := slices.ContainsFunc(f.Params, func(p *layout.Column) bool { return p.Name == "" })
+	if unnamed && (len(f.Params) > 1 || f.Params[0].Type.Name != "json" && f.Params[0].Type.Name != "jsonb") {
+		return requests // the API cannot call it
+	}
+	for _, args := range g.arguments(a, nil, f.Params, g.schema.Reach(&f.Code)) {
+		if rpc.Body = args; unnamed {
+			rpc.Body = args[""]
+		}
+		requests = append(requests, rpc)
+	}
+	return requests
+}
+
+// leftOut is the guess that sends no value.
 type leftOut struct{}
 
-// guesses returns values for the parameters of a function, or the columns of r, that a
-// might send to reach another's rows. code is what will receive them.
-//
-// They hold ids, which can be learnt or counted to, and none of a marker's other secrets.
-func (l *Lab) guesses(a *Actor, r *layout.Relation, params []*layout.Column, code *layout.Code) (all []object) {
-	victims, most := l.victims(a), 60
-	if l.Survey {
-		most = 12
-	}
+// arguments returns values for a function's parameters, or for columns of r, by which a might reach another user's rows.
+// code is what receives them. They include ids, which an intruder can learn or count to, but no other token of a marker row.
+func (g *guesser) arguments(a *Actor, r *layout.Relation, params []*layout.Column, code *layout.Code) (all []object) {
+	victims := g.victims(a)
 	for _, victim := range victims {
-		g := guesser{Lab: l, self: a, victim: victim, relation: r, code: code}
+		t := aim{guesser: g, self: a, victim: victim, relation: r, code: code}
 		options, sizes := make([][]any, len(params)), make([]int, len(params))
 		for i, p := range params {
-			options[i] = g.options(p)
+			options[i] = t.options(p)
 			sizes[i] = len(options[i])
 		}
 		bare, n := object{}, 0
@@ -59,7 +76,7 @@ func (l *Lab) guesses(a *Actor, r *layout.Relation, params []*layout.Column, cod
 					bare[p.Name] = values[p.Name]
 				}
 			}
-			if all, n = append(all, values), n+1; n >= max(4, most/len(victims)) {
+			if all, n = append(all, values), n+1; n >= max(4, g.budget.Guesses/len(victims)) {
 				break
 			}
 		}
@@ -70,8 +87,9 @@ func (l *Lab) guesses(a *Actor, r *layout.Relation, params []*layout.Column, cod
 	return distinct(all)
 }
 
-type guesser struct {
-	*Lab
+// aim is one actor's guessing against one victim.
+type aim struct {
+	*guesser
 	self, victim *Actor
 	relation     *layout.Relation // nil for a function
 	code         *layout.Code
@@ -84,36 +102,33 @@ var (
 	ofEnd       = regexp.MustCompile(`^to|_to$|end|until|before|max`)
 )
 
-func (g guesser) options(p *layout.Column) []any {
+// options returns the values to try for one parameter or column, the likeliest first.
+func (g aim) options(p *layout.Column) []any {
 	name := paramPrefix.ReplaceAllString(strings.ToLower(p.Name), "")
-	telling := slices.Concat(g.byReference(p), g.byName(p, name))
-	var list []any
-	for _, value := range slices.Concat(telling, g.byType(p, name)) {
-		if !slices.ContainsFunc(list, func(v any) bool { return reflect.DeepEqual(v, value) }) {
-			list = append(list, value)
-		}
-	}
-	list = list[:min(len(list), 12)]
+	hinted := slices.Concat(g.byReference(p), g.byName(p, name))
+	list := head(distinct(slices.Concat(hinted, g.byType(p, name))), 12)
 	isKey := g.relation != nil && (slices.Contains(g.relation.Key, p.Name) && p.Default || p.Name == "id")
 	switch {
 	case p.Required() && g.relation != nil:
 		return list
 	case g.relation == nil && p.Required():
 		return append(list, nil)
-	case g.relation == nil || len(telling) > 0 && !isKey:
+	case g.relation == nil || len(hinted) > 0 && !isKey:
 		return slices.Insert(list, min(1, len(list)), any(leftOut{}))
 	}
 	return slices.Insert(list, 0, any(leftOut{}))
 }
 
-// rows are the markers to take values from: the victim's and nobody's, then the caller's.
-// Those of a table that the name or the code mentions come first.
-func (g guesser) rows(name string) []*Row {
+// rows returns the marker rows to take values from: the victim's and the ownerless ones, and then the actor's.
+// Rows of a table that the name or the code mentions come first.
+func (g aim) rows(name string) []*Row {
 	rank := func(row *Row) int {
 		rank, table := 4, strings.ToLower(row.Relation.Name)
-		if stem := strings.TrimSuffix(strings.TrimSuffix(name, "s"), "_id"); stem != "" && strings.HasSuffix(strings.TrimSuffix(table, "s"), stem) {
+		stem := strings.TrimSuffix(strings.TrimSuffix(name, "s"), "_id")
+		if stem != "" && strings.HasSuffix(strings.TrimSuffix(table, "s"), stem) {
 			rank = 0
-		} else if g.code.Mentions(table) || g.code.Mentions(row.home.Name) || g.relation != nil && slices.Contains(g.Layout.Lineage(g.relation), row.home) {
+		} else if g.code.Mentions(table) || g.code.Mentions(row.table.Name) ||
+			g.relation != nil && slices.Contains(g.schema.Lineage(g.relation), row.table) {
 			rank = 2
 		}
 		if row.Owner == g.self {
@@ -121,14 +136,14 @@ func (g guesser) rows(name string) []*Row {
 		}
 		return rank
 	}
-	rows := slices.DeleteFunc(slices.Clone(g.Rows), func(row *Row) bool {
-		return row.Owner != nil && row.Owner != g.victim && row.Owner != g.self || g.Survey && rank(row) >= 4
+	rows := slices.DeleteFunc(slices.Clone(g.markers.Rows), func(row *Row) bool {
+		return row.Owner != nil && row.Owner != g.victim && row.Owner != g.self || g.budget.RelatedOnly && rank(row) >= 4
 	})
 	slices.SortStableFunc(rows, func(a, b *Row) int { return rank(a) - rank(b) })
 	return rows
 }
 
-func (g guesser) users() (ids []any) {
+func (g aim) userIDs() (ids []any) {
 	for _, a := range []*Actor{g.victim, g.self} {
 		if a.ID != "" {
 			ids = append(ids, a.ID)
@@ -137,16 +152,17 @@ func (g guesser) users() (ids []any) {
 	return ids
 }
 
-func (g guesser) byReference(p *layout.Column) (list []any) {
+// byReference returns the values that a foreign key can refer to.
+func (g aim) byReference(p *layout.Column) (list []any) {
 	if g.relation == nil {
 		return nil
 	}
-	if g.Layout.HoldsUser(g.relation, p.Name) {
-		return g.users()
+	if g.schema.HoldsUser(g.relation, p.Name) {
+		return g.userIDs()
 	}
 	if key, to := g.relation.Reference(p.Name); key != nil {
 		for _, owner := range []*Actor{g.victim, nil, g.self} {
-			for _, row := range g.stored[key.Target] {
+			for _, row := range g.markers.byTable[key.Target] {
 				if row.Owner == owner {
 					list = append(list, row.stored[to])
 				}
@@ -156,49 +172,50 @@ func (g guesser) byReference(p *layout.Column) (list []any) {
 	return list
 }
 
-// byName takes what a marker has, or could have, in a column of the same name.
-func (g guesser) byName(p *layout.Column, name string) (list []any) {
+// byName returns what marker rows have, or could have, in a column of the same name.
+func (g aim) byName(p *layout.Column, name string) (list []any) {
 	for _, row := range g.rows(name) {
 		for _, c := range row.Relation.Columns {
-			if column := strings.ToLower(c.Name); column != name && name != strings.TrimSuffix(row.Relation.Name, "s")+"_"+column || c.Type.Category != p.Type.Category {
+			column := strings.ToLower(c.Name)
+			prefixed := strings.TrimSuffix(row.Relation.Name, "s") + "_" + column
+			if name != column && name != prefixed || c.Type.Category != p.Type.Category {
 				continue
 			}
 			_, sampled := row.samples[c.Name]
-			linked := slices.ContainsFunc(row.links, func(k link) bool { return k.column == c.Name })
 			switch _, sent := row.sent[c.Name]; {
-			case linked || slices.Contains(row.home.Key, c.Name):
+			case row.linked(c.Name) || slices.Contains(row.table.Key, c.Name):
 				list = append(list, row.shown[c.Name])
 			case sampled:
-				list = append(list, g.another(row, 0)[c.Name])
+				list = append(list, g.markers.like(row, 0)[c.Name])
 			case sent:
 				list = append(list, row.sent[c.Name])
 			}
 		}
 	}
-	return list[:min(len(list), 4)]
+	return head(list, 4)
 }
 
-// keys returns the markers' ids that are of a category of types.
-func (g guesser) keys(name string, categories ...string) (list []any) {
+// keys returns the primary keys of marker rows whose types are in one of pg_type's categories.
+func (g aim) keys(name string, categories ...string) (list []any) {
 	for _, row := range g.rows(name) {
-		if len(row.home.Key) == 1 && slices.Contains(categories, row.home.Column(row.home.Key[0]).Type.Category) {
-			list = append(list, row.stored[row.home.Key[0]])
+		if len(row.table.Key) == 1 && slices.Contains(categories, row.table.Column(row.table.Key[0]).Type.Category) {
+			list = append(list, row.stored[row.table.Key[0]])
 		}
 	}
 	return list
 }
 
-func (g guesser) byType(p *layout.Column, name string) (list []any) {
+func (g aim) byType(p *layout.Column, name string) (list []any) {
 	today := time.Now().UTC()
 	switch t := p.Type; {
 	case t.Element != nil:
 		elements := g.byType(t.Element, name)
-		return []any{elements[:min(len(elements), 8)], elements[:min(len(elements), 1)]}
+		return []any{head(elements, 8), head(elements, 1)}
 	case t.Name == "uuid" && ofUser.MatchString(name):
-		list = slices.Concat(g.users(), g.keys(name, "U"))
+		list = slices.Concat(g.userIDs(), g.keys(name, "U"))
 	case t.Name == "uuid":
 		keys := g.keys(name, "U")
-		list = slices.Concat(keys[:min(len(keys), 2)], g.users(), keys)
+		list = slices.Concat(head(keys, 2), g.userIDs(), keys)
 	case t.Category == "N":
 		counts := []any{json.Number("10000"), json.Number("1"), json.Number("0")}
 		if strings.Contains(name, "offset") || strings.Contains(name, "skip") || name == "page" {
@@ -218,12 +235,8 @@ func (g guesser) byType(p *layout.Column, name string) (list []any) {
 		return g.texts(p, name)
 	case t.Name == "json" || t.Name == "jsonb" || t.Category == "C":
 		for _, row := range g.rows(name) {
-			values := g.another(row, 0)
-			withKey := pick(row.shown, row.home.Key)
-			for column, value := range values {
-				withKey[column] = value
-			}
-			list = append(list, values, withKey, []any{values})
+			values := g.markers.like(row, 0)
+			list = append(list, values, merged(pick(row.shown, row.table.Key), values), []any{values})
 		}
 		list = append(list, object{})
 	}
@@ -233,32 +246,33 @@ func (g guesser) byType(p *layout.Column, name string) (list []any) {
 	return list
 }
 
-func (g guesser) texts(p *layout.Column, name string) (list []any) {
-	ids := g.users()
+func (g aim) texts(p *layout.Column, name string) (list []any) {
+	ids := g.userIDs()
 	if g.victim.Email != "" {
 		ids = append(ids, g.victim.Email)
 	}
 	for _, key := range g.keys(name, "U", "N", "S") {
-		ids = append(ids, spec.String(key))
+		ids = append(ids, value.Text(key))
 	}
 	if strings.Contains(name, "mail") && g.victim.Email != "" {
 		list = append(list, g.victim.Email)
 	} else if ofUser.MatchString(name) || strings.HasSuffix(name, "id") {
-		list = append(list, ids[:min(len(ids), 4)]...)
+		list = append(list, head(ids, 4)...)
 	}
 	for _, constant := range slices.Concat(g.code.Compared(p.Name), layout.Constants(strings.Join(p.Checks, " "))) {
 		list = append(list, constant)
 	}
-	// A search for nothing finds all.
+	// An empty search or a wildcard finds every row.
 	list = append(list, "", "%", sample.Word())
 	if g.code.Mentions("execute") { // it may take the name of a table
 		for _, row := range g.rows(name) {
-			list = append(list, row.home.Name)
+			list = append(list, row.table.Name)
 		}
 	}
 	for _, row := range g.rows(name) {
 		for _, c := range row.Relation.Columns {
-			if _, sampled := row.samples[c.Name]; c.Type.Category == "S" && !sampled && row.sent[c.Name] != nil && !strings.Contains(spec.String(row.Marker.Values[c.Name]), "$") {
+			_, sampled := row.samples[c.Name]
+			if c.Type.Category == "S" && !sampled && row.sent[c.Name] != nil && isConstant(row.Marker.Values[c.Name]) {
 				list = append(list, row.sent[c.Name])
 			}
 		}

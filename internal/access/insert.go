@@ -13,30 +13,30 @@ import (
 
 	"pgtrial/internal/access/layout"
 	"pgtrial/internal/access/sample"
-	"pgtrial/internal/access/spec"
+	"pgtrial/internal/base/value"
 )
 
-// draft is a row that is being made. The values that were not given are chosen, and
-// chosen again when the table objects: it may have any columns, checks and triggers.
+// draft is a row to insert. The values that are not given are chosen, and chosen again each time that the table refuses
+// them, so that any columns, checks and triggers can be satisfied.
 type draft struct {
 	relation *layout.Relation
 	owner    *Actor // whose claims are set; nil for none
 	given    object
-	wanted   []string // columns that must get a value, though the table would let them be
-	depth    int      // how many rows are waiting for this one
+	wanted   []string // columns that should get a value even if they are optional
+	depth    int      // how many child rows are waiting for this one
 
 	options map[string][]option // for each column that is not given
-	chosen  map[string]int
+	chosen  map[string]int      // an index into options
 }
 
-// option is a way to fill a column. With neither field set it is left out.
+// option is one way to fill a column. The zero value leaves the column out.
 type option struct {
 	sample int // its place in sample.For, from 1
 	value  func() (any, bool)
 }
 
-// made is a row that was written.
-type made struct {
+// insertion is a row that was written.
+type insertion struct {
 	sent    object
 	samples map[string]int // the columns that came from sample.For, and their places
 	tokens  []string
@@ -44,38 +44,38 @@ type made struct {
 	wrote   map[*layout.Relation][]object
 }
 
-// insert writes d past RLS. If it cannot, it returns the most telling refusal and what had been sent.
-func (l *Lab) insert(ctx context.Context, d *draft) (*made, *pgconn.PgError) {
-	l.offer(ctx, d)
+// insert writes d as postgres. If it cannot, it returns the error of the try that got furthest, and what that try sent.
+func (m *Markers) insert(ctx context.Context, d *draft) (*insertion, *pgconn.PgError) {
+	m.offer(ctx, d)
 	searches := map[string]func() ([]int, bool){}
-	var first *made
+	var first *insertion
 	var firstErr *pgconn.PgError
 	const mostTries = 120
 	for range mostTries {
-		m := d.fill()
-		pgErr := l.store(ctx, d, m, d.insertSQL(m.sent))
-		if key := d.conflict(pgErr, m.sent); key != nil { // a trigger has made the row, as it does a profile
-			// What other rows depend on may have to stay as it is.
-			free := maps.Clone(m.sent)
+		row := d.fill()
+		pgErr := m.commit(ctx, d, row, d.insertSQL(row.sent))
+		if key := d.conflict(pgErr, row.sent); key != nil { // a trigger made the row already, as it does a profile
+			// Update that row. If that fails, try again and leave the foreign keys that were not given as they are.
+			free := maps.Clone(row.sent)
 			maps.DeleteFunc(free, func(column string, _ any) bool {
 				_, given := d.given[column]
 				key, _ := d.relation.Reference(column)
 				return key != nil && !given
 			})
-			for _, values := range distinct([]object{m.sent, free}) {
-				if pgErr != nil && l.store(ctx, d, m, d.updateSQL(values, key)) == nil && m.shown != nil {
-					pgErr, m.sent = nil, values
-					maps.DeleteFunc(m.samples, func(column string, _ int) bool { return values[column] == nil })
+			for _, values := range distinct([]object{row.sent, free}) {
+				if pgErr != nil && m.commit(ctx, d, row, d.updateSQL(values, key)) == nil && row.shown != nil {
+					pgErr, row.sent = nil, values
+					maps.DeleteFunc(row.samples, func(column string, _ int) bool { return values[column] == nil })
 				}
 			}
 		}
-		if pgErr == nil || l.err != nil {
-			return m, nil
+		if pgErr == nil || m.db.err != nil {
+			return row, nil
 		}
-		suspects := d.suspects(pgErr, m.sent)
+		suspects := d.suspects(pgErr, row.sent)
 		signature := pgErr.Code + pgErr.ConstraintName + pgErr.ColumnName + strings.Join(suspects, ",")
 		if searches[signature] == nil {
-			first, firstErr = m, pgErr // each new kind of refusal comes from further on
+			first, firstErr = row, pgErr // a new kind of error means that the insert got further
 			var sizes []int
 			for _, name := range suspects {
 				sizes = append(sizes, len(d.options[name]))
@@ -97,8 +97,8 @@ func (l *Lab) insert(ctx context.Context, d *draft) (*made, *pgconn.PgError) {
 	return first, firstErr
 }
 
-// offer lists the options for each column.
-func (l *Lab) offer(ctx context.Context, d *draft) {
+// offer lists the options for each column of d.
+func (m *Markers) offer(ctx context.Context, d *draft) {
 	d.options, d.chosen = map[string][]option{}, map[string]int{}
 	parents := map[*layout.Constraint]object{}
 	guards := d.relation.Guards("r")
@@ -107,17 +107,17 @@ func (l *Lab) offer(ctx context.Context, d *draft) {
 			continue
 		}
 		var options []option
-		usual := option{value: func() (any, bool) { return l.usual(ctx, d.relation, c.Name) }}
+		usual := option{value: func() (any, bool) { return m.usual(ctx, d.relation, c.Name) }}
 		if key, to := d.relation.Reference(c.Name); key != nil {
 			options = append(options, option{value: func() (any, bool) {
 				if _, known := parents[key]; !known {
-					parents[key] = l.parent(ctx, d, key)
+					parents[key] = m.parent(ctx, d, key)
 				}
 				return parents[key][to], parents[key] != nil
 			}})
-			if l.Layout.HoldsUser(d.relation, c.Name) { // as where nobody may follow themselves
+			if m.schema.HoldsUser(d.relation, c.Name) { // another user, for a check that nobody follows themselves
 				options = append(options, option{value: func() (any, bool) {
-					other := l.parent(ctx, &draft{relation: d.relation, depth: d.depth}, key)
+					other := m.parent(ctx, &draft{relation: d.relation, depth: d.depth}, key)
 					return other[to], other != nil
 				}})
 			}
@@ -134,7 +134,7 @@ func (l *Lab) offer(ctx context.Context, d *draft) {
 			}
 		case c.Required():
 		case d.owner == nil && guards.Mentions(c.Name) && !slices.Contains(d.relation.Key, c.Name):
-			// Such as is_published: a shared row should be like those that are there.
+			// A policy reads this column, such as is_published. A shared row should be like the existing ones.
 			options = append([]option{usual, {}}, options...)
 		default:
 			options = append([]option{{}}, options...)
@@ -143,8 +143,9 @@ func (l *Lab) offer(ctx context.Context, d *draft) {
 	}
 }
 
-func (d *draft) fill() *made {
-	m := &made{sent: maps.Clone(d.given), samples: map[string]int{}}
+// fill returns the values for the options that are chosen.
+func (d *draft) fill() *insertion {
+	row := &insertion{sent: maps.Clone(d.given), samples: map[string]int{}}
 	for _, c := range d.relation.Columns {
 		if len(d.options[c.Name]) == 0 {
 			continue
@@ -152,19 +153,19 @@ func (d *draft) fill() *made {
 		switch o := d.options[c.Name][d.chosen[c.Name]]; {
 		case o.sample > 0:
 			v := sample.For(c)[o.sample-1]
-			if m.sent[c.Name], m.samples[c.Name] = v.JSON, o.sample-1; v.Token != "" {
-				m.tokens = append(m.tokens, v.Token)
+			if row.sent[c.Name], row.samples[c.Name] = v.JSON, o.sample-1; v.Token != "" {
+				row.tokens = append(row.tokens, v.Token)
 			}
 		case o.value != nil:
 			if value, ok := o.value(); ok {
-				m.sent[c.Name] = value
+				row.sent[c.Name] = value
 			}
 		}
 	}
-	return m
+	return row
 }
 
-// record is SQL for the values as one row named v, and the list of its columns.
+// record returns SQL for values as one row named v, and the list of its columns.
 func (d *draft) record(values object) (from, columns string) {
 	var names, typed []string
 	for _, c := range d.relation.Columns {
@@ -173,7 +174,8 @@ func (d *draft) record(values object) (from, columns string) {
 			names, typed = append(names, name), append(typed, name+" "+c.SQL)
 		}
 	}
-	return fmt.Sprintf("pg_catalog.jsonb_to_record(%s) as v (%s)", literal(spec.String(values)), strings.Join(typed, ", ")), strings.Join(names, ", ")
+	from = fmt.Sprintf("pg_catalog.jsonb_to_record(%s) as v (%s)", literal(value.Text(values)), strings.Join(typed, ", "))
+	return from, strings.Join(names, ", ")
 }
 
 const returning = " returning pg_catalog.to_jsonb(t.*)"
@@ -191,51 +193,48 @@ func (d *draft) updateSQL(values, key object) string {
 	return fmt.Sprintf("update %s t set (%s) = (select * from %s) where %s%s", d.relation.SQL(), columns, from, where(key, true), returning)
 }
 
-// store runs a statement as postgres with the owner's claims, and notes every row that it led to.
-func (l *Lab) store(ctx context.Context, d *draft, m *made, sql string) *pgconn.PgError {
-	conn, opening := l.db.PgConn(), "begin; "
+// commit runs a statement as postgres with the owner's claims, and records in row all that it and its triggers wrote.
+func (m *Markers) commit(ctx context.Context, d *draft, row *insertion, sql string) *pgconn.PgError {
+	conn, opening := m.db.session.PgConn(), "begin; "
 	if d.owner != nil {
-		opening += claimsOf(d.owner) + "; "
+		opening += d.owner.claimsSQL() + "; "
 	}
-	m.shown, m.wrote = nil, map[*layout.Relation][]object{}
-	err := query(ctx, conn, &m.shown, opening+sql)
+	row.shown, row.wrote = nil, map[*layout.Relation][]object{}
+	err := query(ctx, conn, &row.shown, opening+sql)
 	var tables []*layout.Relation
 	if err == nil {
 		err = query(ctx, conn, nil, "set constraints all immediate")
 	}
 	if err == nil {
-		tables, err = l.wrote(ctx, conn)
+		tables, err = m.db.writtenTables(ctx, conn, m.schema)
 	}
 	for i := 0; i < len(tables) && err == nil; i++ {
 		var rows []object
-		err = query(ctx, conn, &rows, "select "+newRowsSQL(tables[i]))
-		m.wrote[tables[i]] = rows
+		err = query(ctx, conn, &rows, newRowsSQL(tables[i]))
+		row.wrote[tables[i]] = rows
 	}
 	if err == nil {
 		err = query(ctx, conn, nil, "commit")
 	}
 	if err != nil {
-		l.fault(query(ctx, conn, nil, "rollback"))
-		return l.refusal(err)
+		m.db.must(ctx, nil, "rollback")
+		return m.db.refusal(err)
 	}
-	for table, rows := range m.wrote {
-		l.written[table] = append(l.written[table], rows...)
+	for table, rows := range row.wrote {
+		m.written[table] = append(m.written[table], rows...)
 	}
 	return nil
 }
 
-// broken returns the constraint or index that an error names, if it is of d's relation.
+// broken returns the constraint or index of d's relation that an error names, or nil.
 func (d *draft) broken(pgErr *pgconn.PgError) *layout.Constraint {
 	all := slices.Concat(d.relation.Constraints, d.relation.Indexes)
-	if i := slices.IndexFunc(all, func(k *layout.Constraint) bool { return k.Name == pgErr.ConstraintName }); i >= 0 {
-		return all[i]
-	}
-	return nil
+	return find(all, func(k *layout.Constraint) bool { return k.Name == pgErr.ConstraintName })
 }
 
-// conflict returns the key of a row that is in the way, if no choice of ours could avoid it.
+// conflict returns the key of an existing row that sent collides with, if no other choice of values could avoid it.
 func (d *draft) conflict(pgErr *pgconn.PgError, sent object) object {
-	if pgErr == nil || pgErr.Code != "23505" || d.broken(pgErr) == nil {
+	if pgErr == nil || pgErr.Code != uniqueViolation || d.broken(pgErr) == nil {
 		return nil
 	}
 	columns := d.broken(pgErr).Columns
@@ -248,19 +247,20 @@ func (d *draft) conflict(pgErr *pgconn.PgError, sent object) object {
 	return pick(sent, columns)
 }
 
-// suspects lists the columns whose values may be the cause of an error, and that are ours to choose.
+// suspects returns the columns that may have caused an error, of those whose values can be chosen.
 func (d *draft) suspects(pgErr *pgconn.PgError, sent object) (columns []string) {
 	named := d.relation.Named(&layout.Code{Source: pgErr.Message + " " + pgErr.Hint})
 	switch broken := d.broken(pgErr); {
-	case slices.ContainsFunc([]string{"42", "0A", "55", "57"}, func(class string) bool { return strings.HasPrefix(pgErr.Code, class) }):
+	case inClass(pgErr.Code, "42", "0A", "55", "57"): // no value causes these
 	case broken != nil:
 		columns = slices.Clone(broken.Columns)
-	case pgErr.Code == "23502" && d.relation.Column(pgErr.ColumnName) != nil:
+	case pgErr.Code == notNullViolation && d.relation.Column(pgErr.ColumnName) != nil:
 		columns = []string{pgErr.ColumnName}
 	default:
+		domain := pgErr.DataTypeName
 		for _, c := range d.relation.Columns {
 			_, present := sent[c.Name]
-			if inDomain := c.Domain == pgErr.DataTypeName; pgErr.DataTypeName != "" && inDomain || pgErr.DataTypeName == "" && (present || slices.Contains(named, c.Name)) {
+			if domain != "" && c.Domain == domain || domain == "" && (present || slices.Contains(named, c.Name)) {
 				columns = append(columns, c.Name)
 			}
 		}
@@ -268,23 +268,22 @@ func (d *draft) suspects(pgErr *pgconn.PgError, sent object) (columns []string) 
 	return slices.DeleteFunc(columns, func(name string) bool { return len(d.options[name]) == 0 })
 }
 
-// usual returns the value that a column most often has.
-func (l *Lab) usual(ctx context.Context, r *layout.Relation, column string) (value any, ok bool) {
+// usual returns the most common value of a column.
+func (m *Markers) usual(ctx context.Context, r *layout.Relation, column string) (val any, ok bool) {
 	if r.Table() {
-		l.fault(query(ctx, l.db.PgConn(), &value, l.overseeing(fmt.Sprintf(
-			"select v from (select to_jsonb(%s) as v from %s limit 1000) t where v is not null group by v order by count(*) desc, v desc limit 1",
-			pgx.Identifier{column}.Sanitize(), r.SQL()))))
+		m.db.must(ctx, &val, m.db.pastRLS(fmt.Sprintf(`select v from (select to_jsonb(%s) as v from %s limit 1000) t
+			where v is not null group by v order by count(*) desc, v desc limit 1`, pgx.Identifier{column}.Sanitize(), r.SQL())))
 	}
-	// A marker's own value, copied to another row, would look like a leak.
-	text := strings.ToLower(spec.String(value))
-	return value, value != nil && !slices.ContainsFunc(l.Rows, func(row *Row) bool { return row.tokenIn(text, func(string) bool { return false }) != "" })
+	// A marker row's token would look like a leak if it were copied to another row.
+	text := value.Text(val)
+	return val, val != nil && !slices.ContainsFunc(m.Rows, func(row *Row) bool { return row.occursIn(text) })
 }
 
-// parent finds or makes a row for a foreign key of d to refer to: the owner's, if there is an owner.
-func (l *Lab) parent(ctx context.Context, d *draft, key *layout.Constraint) object {
+// parent finds or inserts a row for a foreign key of d to refer to. If d has an owner, the row is the owner's.
+func (m *Markers) parent(ctx context.Context, d *draft, key *layout.Constraint) object {
 	target, owner := key.Target, d.owner
-	if target == l.Layout.Users() {
-		if owner = l.ownerOr(ctx, owner); owner == nil {
+	if target == m.schema.Users() {
+		if owner = m.users.orAuthor(ctx, owner); owner == nil {
 			return nil
 		}
 		return object{"id": owner.ID, "email": owner.Email}
@@ -295,43 +294,30 @@ func (l *Lab) parent(ctx context.Context, d *draft, key *layout.Constraint) obje
 			wanted[key.To[i]] = value
 		}
 	}
-	conditions := []string{where(wanted, true)}
+	condition := where(wanted, true)
 	if len(wanted) == 0 {
-		for _, row := range l.stored[target] {
+		for _, row := range m.byTable[target] {
 			if row.Owner == owner {
 				return row.stored
 			}
 		}
-		// A row of a table that belongs to people must be the owner's own.
-		if i := slices.IndexFunc(target.Columns, func(c *layout.Column) bool { return l.Layout.HoldsUser(target, c.Name) }); i >= 0 {
-			if owner = l.ownerOr(ctx, owner); owner == nil {
+		// In a table whose rows belong to users, the parent must be the owner's.
+		if c := find(target.Columns, func(c *layout.Column) bool { return m.schema.HoldsUser(target, c.Name) }); c != nil {
+			if owner = m.users.orAuthor(ctx, owner); owner == nil {
 				return nil
 			}
-			conditions = append(conditions, where(object{target.Columns[i].Name: owner.ID}, true))
+			condition = where(object{c.Name: owner.ID}, true)
 		}
 	}
 	var found object
-	l.fault(query(ctx, l.db.PgConn(), &found, l.overseeing(fmt.Sprintf("select to_jsonb(t.*) from %s t where %s limit 1", target.SQL(), strings.Join(conditions, " and ")))))
+	m.db.must(ctx, &found, m.db.pastRLS(fmt.Sprintf("select to_jsonb(t.*) from %s t where %s limit 1", target.SQL(), condition)))
 	const deepest = 5
-	if found != nil || d.depth == deepest || l.err != nil {
+	if found != nil || d.depth == deepest || m.db.err != nil {
 		return found
 	}
-	m, refusal := l.insert(ctx, &draft{relation: target, owner: owner, given: wanted, wanted: key.To, depth: d.depth + 1})
+	row, refusal := m.insert(ctx, &draft{relation: target, owner: owner, given: wanted, wanted: key.To, depth: d.depth + 1})
 	if refusal != nil {
 		return nil
 	}
-	return m.shown
-}
-
-// ownerOr returns owner, or else a user who tries nothing, and so can own anything.
-func (l *Lab) ownerOr(ctx context.Context, owner *Actor) *Actor {
-	if owner != nil {
-		return owner
-	}
-	if l.author == nil {
-		if author, obstacle := l.user(ctx, spec.Persona{Name: "an author"}); obstacle == nil {
-			l.author = author
-		}
-	}
-	return l.author
+	return row.shown
 }

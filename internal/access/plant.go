@@ -2,6 +2,7 @@ package access
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"math/rand/v2"
@@ -11,127 +12,170 @@ import (
 
 	"pgtrial/internal/access/layout"
 	"pgtrial/internal/access/spec"
+	"pgtrial/internal/base/value"
 	"pgtrial/internal/record"
 	"pgtrial/internal/record/table"
 )
 
-// Plant writes the markers' rows. Each marker must come after those that it refers to.
-// One that the project does not take is added to Unfit.
-func (l *Lab) Plant(ctx context.Context, markers []*spec.Marker) {
-	l.markers = markers
-	for _, m := range markers {
-		owners := []*Actor{nil}
-		if len(m.Owners) > 0 {
-			owners = owners[:0]
-			for _, name := range m.Owners {
-				if a := l.Actor(name); a != nil { // if not, that is already an obstacle
-					owners = append(owners, a)
-				}
+// plantAll writes a row for each marker and owner.
+func (m *Markers) plantAll(ctx context.Context, markers []*spec.Marker) (obstacles []Obstacle) {
+	m.specs = markers
+	for _, marker := range markers {
+		var owners []*Actor
+		for _, name := range marker.Owners {
+			if a := m.users.Actor(name); a != nil { // a missing user is an obstacle already
+				owners = append(owners, a)
 			}
 		}
+		if len(marker.Owners) == 0 {
+			owners = []*Actor{nil}
+		}
 		for _, owner := range owners {
-			obstacle := l.plant(ctx, m, owner)
-			for ; obstacle != nil && len(m.Spare) > 0 && owner == owners[0]; m.Spare = m.Spare[1:] {
-				delete(m.Values, m.Spare[0])
-				obstacle = l.plant(ctx, m, owner)
+			obstacle := m.plant(ctx, marker, owner)
+			for ; obstacle != nil && len(marker.Spare) > 0 && owner == owners[0]; marker.Spare = marker.Spare[1:] {
+				delete(marker.Values, marker.Spare[0])
+				obstacle = m.plant(ctx, marker, owner)
 			}
 			if obstacle != nil {
-				l.Unfit = append(l.Unfit, Obstacle{Marker: m, Follows: strings.HasSuffix(obstacle.Says, errUnmade.Error()), Exhibit: *obstacle})
+				obstacles = append(obstacles, *obstacle)
 				break
 			}
 		}
 	}
-	for _, row := range l.Rows {
-		l.live(ctx, row)
+	for _, row := range m.Rows {
+		m.fireHistoryTriggers(ctx, row)
 	}
-	l.befall(ctx)
-	// On Supabase a schedule would. One that cannot be refreshed holds nothing new.
-	for _, r := range l.Layout.Relations {
-		if r.Kind == "m" && r.Own {
-			_ = l.refusal(query(ctx, l.db.PgConn(), nil, "refresh materialized view "+r.SQL()))
-		}
-	}
-	for _, row := range l.settle(ctx) {
-		l.Unfit = append(l.Unfit, Obstacle{Marker: row.Marker, Exhibit: record.Exhibit{Says: row.about(nil) + " was written, and then removed by the project's own code"}})
-		l.Rows = slices.DeleteFunc(l.Rows, func(r *Row) bool { return r == row })
-		l.stored[row.home] = slices.DeleteFunc(l.stored[row.home], func(r *Row) bool { return r == row })
-	}
+	return obstacles
 }
 
-func (l *Lab) plant(ctx context.Context, m *spec.Marker, owner *Actor) *record.Exhibit {
-	r := l.Layout.Find(m.Table)
+// finish refreshes materialized views, as a schedule would, and drops the marker rows that the project's code removed.
+func (m *Markers) finish(ctx context.Context) (obstacles []Obstacle) {
+	for _, r := range m.schema.Relations {
+		if r.Kind == "m" && r.Own {
+			_ = m.db.try(ctx, nil, "refresh materialized view "+r.SQL()) // one that fails holds nothing new
+		}
+	}
+	for _, row := range m.reload(ctx) {
+		obstacles = append(obstacles, *row.refused("%s was written, and then removed by the project's own code", row.about(nil)))
+		m.Rows = slices.DeleteFunc(m.Rows, func(r *Row) bool { return r == row })
+		m.byTable[row.table] = slices.DeleteFunc(m.byTable[row.table], func(r *Row) bool { return r == row })
+	}
+	return obstacles
+}
+
+// reload reads the state of the markers' tables, and returns the marker rows that are gone.
+func (m *Markers) reload(ctx context.Context) (gone []*Row) {
+	for home, rows := range m.byTable {
+		var now tableState
+		if m.db.must(ctx, &now, m.db.pastRLS(tableStateSQL(home, rows))); m.db.err != nil {
+			return nil
+		}
+		m.counts[home] = now.Count
+		for i, row := range rows {
+			if now.Markers[i] == nil {
+				gone = append(gone, row)
+			} else {
+				row.refresh(now.Markers[i])
+			}
+		}
+	}
+	return gone
+}
+
+// refused returns the obstacle of a row that could not be written.
+func (r *Row) refused(format string, args ...any) *Obstacle {
+	return &Obstacle{Cause: RowRefused, Marker: r.Marker, Exhibit: record.Exhibit{Says: fmt.Sprintf(format, args...)}}
+}
+
+func (m *Markers) plant(ctx context.Context, marker *spec.Marker, owner *Actor) *Obstacle {
+	r := m.schema.Find(marker.Table)
+	row := &Row{Marker: marker, Owner: owner, Relation: r, index: len(m.Rows)}
 	if r == nil {
-		return &record.Exhibit{Says: "there is no table " + m.Table}
+		return row.refused("there is no table %s", marker.Table)
 	}
-	row := &Row{Marker: m, Owner: owner, Relation: r}
-	given, links, tokens, err := l.values(m, r, owner)
+	given, links, tokens, err := m.expand(row)
 	if err != nil {
-		return &record.Exhibit{Says: fmt.Sprintf("%s cannot be written: %v", row.about(nil), err)}
+		obstacle := row.refused("%s cannot be written: %v", row.about(nil), err)
+		if errors.Is(err, errMissingParent) {
+			obstacle.Cause = MissingParent
+		}
+		return obstacle
 	}
-	l.scatter(ctx, r)
-	d := &draft{relation: r, owner: owner, given: given, wanted: slices.Collect(maps.Keys(m.Values))}
-	written, refusal := l.insert(ctx, d)
+	m.advanceSequences(ctx, r)
+	wanted := slices.Collect(maps.Keys(marker.Values))
+	written, refusal := m.insert(ctx, &draft{relation: r, owner: owner, given: given, wanted: wanted})
+	withInsert := func(o *Obstacle, response string) *Obstacle {
+		o.Persona, o.Request, o.Response = "postgres", "insert into "+r.Short()+" "+value.Text(written.sent), response
+		return o
+	}
 	if refusal != nil {
-		return &record.Exhibit{
-			Says:    fmt.Sprintf("%s cannot be written, even past RLS: %s", row.about(nil), table.Cut(refusal.Message, 300)),
-			Persona: "postgres", Request: "insert into " + r.Short() + " " + spec.String(written.sent), Response: refusal.Code + " " + table.Cut(refusal.Message+" "+refusal.Detail, 600),
-		}
+		obstacle := row.refused("%s cannot be written, even past RLS: %s", row.about(nil), table.Cut(refusal.Message, 300))
+		return withInsert(obstacle, refusal.Code+" "+table.Cut(refusal.Message+" "+refusal.Detail, 600))
 	}
-	row.made, row.links = *written, links
-	if row.tokens = append(row.tokens, tokens...); !row.findHome() {
-		return &record.Exhibit{Says: row.about(nil) + " was accepted, and no table holds it", Persona: "postgres", Request: "insert into " + r.Short() + " " + spec.String(written.sent)}
+	row.insertion, row.links = *written, links
+	row.tokens = append(row.tokens, tokens...)
+	found := row.findStored()
+	other := find(m.byTable[row.table], func(o *Row) bool { return len(row.table.Key) > 0 && o.where() == row.where() })
+	// A trigger that drops the row may update another table's marker row, which findStored then takes for this one.
+	if !found || other != nil && r.Table() && row.table != r {
+		return withInsert(row.refused("%s was accepted, and no table holds it", row.about(nil)), "")
 	}
-	for _, other := range l.stored[row.home] {
-		if len(row.home.Key) > 0 && other.where() == row.where() {
-			return &record.Exhibit{Says: fmt.Sprintf("%s cannot hold both %s and %s: a unique constraint makes them one row", r.Short(), other.Marker.Name, m.Name), Stored: spec.String(row.stored)}
-		}
+	if other != nil {
+		obstacle := row.refused("%s cannot hold both %s and %s: a unique constraint makes them one row",
+			r.Short(), other.Marker.Name, marker.Name)
+		obstacle.Stored = value.Text(row.stored)
+		return obstacle
 	}
-	for _, c := range r.Columns {
-		text := spec.String(row.shown[c.Name])
-		linked := slices.ContainsFunc(row.links, func(k link) bool { return k.column == c.Name })
-		switch {
-		case linked:
-		case owner != nil && text == owner.ID:
-			row.links = append(row.links, link{column: c.Name, value: text, user: owner, implicit: true})
-		case slices.Contains(row.home.Key, c.Name) && l.unusual(row.home, c.Name, text):
-			row.tokens = append(row.tokens, text)
-		}
-	}
-	for i, k := range row.links { // a folder is someone's only as far as a policy makes it so
-		row.links[i].implicit = k.implicit || k.within && r.Schema == "storage"
-	}
-	// A trigger may have replaced what was sent.
-	stored := strings.ToLower(spec.String(row.stored))
-	row.tokens = slices.DeleteFunc(row.tokens, func(token string) bool { return !strings.Contains(stored, token) })
-	l.Rows, l.stored[row.home] = append(l.Rows, row), append(l.stored[row.home], row)
+	row.learnDefaults()
+	m.Rows, m.byTable[row.table] = append(m.Rows, row), append(m.byTable[row.table], row)
 	return nil
 }
 
-// leastScattered is the least id that scatter leads to.
-const leastScattered = 100_000_000
+// learnDefaults updates r's links and tokens from the values that defaults and triggers gave it.
+func (r *Row) learnDefaults() {
+	for _, c := range r.Relation.Columns {
+		switch text := value.Text(r.shown[c.Name]); {
+		case r.linked(c.Name):
+		case r.Owner != nil && text == r.Owner.ID:
+			r.links = append(r.links, link{column: c.Name, value: text, user: r.Owner, implicit: true})
+		case slices.Contains(r.table.Key, c.Name) && isGeneratedID(r.table, c.Name, text):
+			r.tokens = append(r.tokens, text)
+		}
+	}
+	for i, k := range r.links { // a folder belongs to a user only if a policy says so
+		r.links[i].implicit = k.implicit || k.within && r.Relation.Schema == "storage"
+	}
+	// A trigger may have replaced a value that was sent.
+	stored := strings.ToLower(value.Text(r.stored))
+	r.tokens = slices.DeleteFunc(r.tokens, func(token string) bool { return !strings.Contains(stored, token) })
+}
 
-// scatter moves r's sequences far on, so that a serial id is as easy to know again as a UUID.
-func (l *Lab) scatter(ctx context.Context, r *layout.Relation) {
+// leastSerial is the lowest id that a sequence gives after advanceSequences.
+const leastSerial = 100_000_000
+
+// advanceSequences moves r's sequences far ahead, so that a serial id is as recognizable as a UUID.
+func (m *Markers) advanceSequences(ctx context.Context, r *layout.Relation) {
+	const sql = "select pg_catalog.setval(%s, greatest(last_value, %d) + %d) from %s where last_value < 2000000000"
 	for _, c := range r.Columns {
 		if c.Sequence != "" {
-			// A project that keeps the right to itself only has plainer ids.
-			_ = l.refusal(query(ctx, l.db.PgConn(), nil, fmt.Sprintf("select pg_catalog.setval(%s, greatest(last_value, %d) + %d) from %s where last_value < 2000000000",
-				literal(c.Sequence), leastScattered+rand.N(8*leastScattered), 1000+rand.N(100_000), c.Sequence)))
+			floor, step := leastSerial+rand.N(8*leastSerial), 1000+rand.N(100_000)
+			// If the project refuses, its ids are only harder to recognize.
+			_ = m.db.try(ctx, nil, fmt.Sprintf(sql, literal(c.Sequence), floor, step, c.Sequence))
 		}
 	}
 }
 
-// unusual reports whether a key's value was made for this row, and is unlikely to occur by chance.
-func (l *Lab) unusual(home *layout.Relation, column, text string) bool {
-	c := home.Column(column)
-	if key, _ := home.Reference(column); key != nil || c == nil || !c.Default {
+// isGeneratedID reports whether a key's value came from the column's default, and is unlikely to occur by chance.
+func isGeneratedID(r *layout.Relation, column, text string) bool {
+	c := r.Column(column)
+	if key, _ := r.Reference(column); key != nil || c == nil || !c.Default {
 		return false
 	}
-	return c.Type.Name == "uuid" || c.Type.Category != "D" && len(text) >= len(fmt.Sprint(leastScattered)) && text == strings.ToLower(text)
+	return c.Type.Name == "uuid" || c.Type.Category != "D" && len(text) >= len(fmt.Sprint(leastSerial)) && text == strings.ToLower(text)
 }
 
-// findHome finds the stored row among those that were written: the one most like what was sent.
-func (r *Row) findHome() bool {
+// findStored sets r's table and stored row. Of the rows that the insert wrote, it takes the one most like what was sent.
+func (r *Row) findStored() bool {
 	if r.shown == nil {
 		r.shown = maps.Clone(r.sent)
 	}
@@ -150,7 +194,7 @@ func (r *Row) findHome() bool {
 				likeness += 1 << 20
 			}
 			if likeness > best {
-				best, r.home, r.stored = likeness, table, stored
+				best, r.table, r.stored = likeness, table, stored
 			}
 		}
 	}
@@ -160,34 +204,33 @@ func (r *Row) findHome() bool {
 	return best > 0
 }
 
-// live takes a twin of row through a change and a deletion, so that a trigger which
-// keeps history has something to copy. The twin's values count as row's.
-func (l *Lab) live(ctx context.Context, row *Row) {
+// fireHistoryTriggers inserts, updates and deletes a twin of row, so that a trigger which keeps history has something
+// to copy. The twin's tokens count as row's.
+func (m *Markers) fireHistoryTriggers(ctx context.Context, row *Row) {
 	r := row.Relation
-	if len(row.samples) == 0 || len(r.Key) == 0 || !r.Own || !slices.ContainsFunc(r.Triggers, func(t layout.Trigger) bool { return t.Later }) {
+	later := slices.ContainsFunc(r.Triggers, func(t layout.Trigger) bool { return t.Later })
+	if len(row.samples) == 0 || len(r.Key) == 0 || !r.Own || !later {
 		return
 	}
-	// A trigger that only stamps the row copies it nowhere.
-	if fired := l.Layout.Fired(r); !fired.Mentions("insert") && !fired.Mentions("execute") {
+	if fired := m.schema.Fired(r); !fired.Mentions("insert") && !fired.Mentions("execute") { // it copies nothing
 		return
 	}
-	d, twin := &draft{relation: r, owner: row.Owner, options: map[string][]option{}, chosen: map[string]int{}}, &made{}
-	d.given = l.another(row, 0)
+	d, twin := &draft{relation: r, owner: row.Owner, given: m.like(row, 0), options: map[string][]option{}}, &insertion{}
 	for column, place := range row.samples {
 		d.options[column] = []option{{sample: place + 1}}
 	}
 	first := d.fill()
-	if l.store(ctx, d, twin, d.insertSQL(first.sent)) != nil || twin.shown == nil {
+	if m.commit(ctx, d, twin, d.insertSQL(first.sent)) != nil || twin.shown == nil {
 		return
 	}
 	key, second := pick(twin.shown, r.Key), d.fill()
 	maps.Copy(second.sent, pick(key, slices.Collect(maps.Keys(second.sent))))
-	// Either may be refused, and the twin is then one more row.
-	_ = l.store(ctx, d, twin, d.updateSQL(second.sent, key))
-	_ = l.store(ctx, d, twin, fmt.Sprintf("delete from %s t where %s%s", r.SQL(), where(key, true), returning))
+	// If either is refused, the twin stays as an ordinary row.
+	_ = m.commit(ctx, d, twin, d.updateSQL(second.sent, key))
+	_ = m.commit(ctx, d, twin, fmt.Sprintf("delete from %s t where %s%s", r.SQL(), where(key, true), returning))
 	row.tokens = slices.Concat(row.tokens, first.tokens, second.tokens)
 	for _, column := range r.Key {
-		if text := spec.String(key[column]); l.unusual(r, column, text) {
+		if text := value.Text(key[column]); isGeneratedID(r, column, text) {
 			row.tokens = append(row.tokens, text)
 		}
 	}

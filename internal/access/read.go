@@ -3,191 +3,146 @@ package access
 import (
 	"context"
 	"net/http"
-	"reflect"
 	"slices"
-	"strconv"
 	"strings"
 
 	"pgtrial/internal/access/layout"
-	"pgtrial/internal/access/spec"
+	"pgtrial/internal/base/value"
 )
 
-// sighting is what one route gave one actor.
-type sighting struct {
-	*result
-	via      string
-	relation *layout.Relation // nil for a function
-	code     *layout.Code     // what the route runs
-	writes   bool             // it could have written
-
-	rows []any  // of every page
-	text string // the same, or the error, in lower case
-	sent string // the request, in lower case
-	// unfinished marks a route that timed out, or had more pages than were read.
-	unfinished bool
+// read finds whether the actor can select the row. A column that is left out or masked has not been read.
+func (p *prober) read(ctx context.Context) Observation {
+	outcome, v := p.reader.read(ctx, p.Actor, p.Row, p.Allowed)
+	o := p.observed(outcome, v.result)
+	if outcome == Unknown && v.unfinished {
+		o.Basis = Unfinished
+	}
+	if p.Column == "" {
+		return o
+	}
+	if outcome == Done && !slices.ContainsFunc(v.rows, func(found any) bool {
+		values, _ := found.(object)
+		val, given := values[p.Column]
+		return given && p.Row.is(found) && value.Text(val) == value.Text(p.Row.shown[p.Column])
+	}) {
+		o.Outcome = Refused
+	}
+	// A view could still leak the column, and a value such as true would not be recognized there.
+	if o.Outcome == Refused && !slices.ContainsFunc(p.Row.tokens, p.inColumn) {
+		o.Outcome, o.Basis = Unknown, Indistinct
+	}
+	return o
 }
 
-type look struct {
+// inColumn reports whether a token of the probed row is in the probed column. With no column, every token is.
+func (p *prober) inColumn(token string) bool {
+	return p.Column == "" || strings.Contains(strings.ToLower(value.Text(p.Row.shown[p.Column])), token)
+}
+
+// reader selects from relations. It does so once for each actor and relation, and keeps the reply.
+type reader struct {
+	schema  *layout.Layout
+	users   *Users
+	markers *Markers
+	client  *Client
+	lists   map[listKey]*visit
+}
+
+type listKey struct {
 	actor    *Actor
 	relation *layout.Relation
 }
 
-// fetch makes an attempt, and if its result was cut at the API's limit, reads on.
-func (l *Lab) fetch(ctx context.Context, a *Actor, at attempt) *sighting {
-	s := &sighting{result: l.try(ctx, a, at), sent: strings.ToLower(at.Request.String())}
-	s.rows, s.text = s.Rows(), strings.ToLower(string(s.Response.Body))
-	if s.unfinished = s.Code == "57014"; s.readBack != nil {
-		s.text += strings.ToLower(spec.String(s.readBack))
+// read finds whether a can select row. allowed are rows that a may see, and that may look the same in a's columns.
+func (r *reader) read(ctx context.Context, a *Actor, row *Row, allowed []*Row) (Outcome, *visit) {
+	if row.Owner != nil { // the owner goes first, so that a cached plan is the owner's
+		r.list(ctx, row.Owner, row.Relation)
 	}
-	const mostRows = 200_000
-	var text strings.Builder
-	for last, most := len(s.rows), l.Layout.MaxRows; most > 0 && last == most && l.err == nil; {
-		if s.unfinished = len(s.rows) >= min(mostRows, 500*most); s.unfinished {
-			break
-		}
-		next := at
-		next.Request = at.with("offset=" + strconv.Itoa(len(s.rows)))
-		page := l.try(ctx, a, next)
-		rows := page.Rows()
-		s.rows, s.unfinished, last = append(s.rows, rows...), !page.OK(), len(rows)
-		text.Write(page.Response.Body)
+	v := r.list(ctx, a, row.Relation)
+	matches := filter(v.rows, row.is)
+	lookalikes := 0
+	if len(matches) > 0 && !slices.Contains(allowed, row) {
+		lookalikes = len(filter(allowed, func(other *Row) bool { return other.is(matches[0]) }))
 	}
-	s.text += strings.ToLower(text.String())
-	return s
+	worksFor := func(control *Actor) bool { return slices.ContainsFunc(r.list(ctx, control, row.Relation).rows, row.is) }
+	switch {
+	case len(matches) > lookalikes:
+		return Done, v
+	case v.unfinished:
+		return Unknown, v
+	case v.OK() || v.Denied() || len(filter(r.users.Actors, worksFor)) > 0: // another error needs a control
+		return Refused, v
+	}
+	return Unknown, v
 }
 
-// look reads a relation as a: every column that a holds a grant on, and of a table
-// only the rows that were written with the markers.
-func (l *Lab) look(ctx context.Context, a *Actor, r *layout.Relation) *sighting {
-	if s := l.looks[look{a, r}]; s != nil {
-		return s
+// can reports whether a can select row.
+func (r *reader) can(ctx context.Context, a *Actor, row *Row, allowed ...*Row) bool {
+	outcome, _ := r.read(ctx, a, row, allowed)
+	return outcome == Done
+}
+
+// readsOthers reports whether a, who may be nil, can select one of rows that is not a's own.
+func (r *reader) readsOthers(ctx context.Context, a *Actor, rows []*Row) bool {
+	owned := func(row *Row) bool { return row.Owner == a }
+	return a != nil && slices.ContainsFunc(rows, func(row *Row) bool {
+		return !owned(row) && r.can(ctx, a, row, filter(r.markers.byTable[row.table], owned)...)
+	})
+}
+
+// list selects every column that a is granted. Of a table it asks only for the rows that planting wrote.
+func (r *reader) list(ctx context.Context, a *Actor, relation *layout.Relation) *visit {
+	v := r.lists[listKey{a, relation}]
+	if v != nil {
+		return v
 	}
-	filter := ""
-	// A plan that is kept may have the last caller's identity folded into it. PostgreSQL
-	// keeps one from the sixth run, if the query has no values that could make a better one.
-	times := 1
-	if l.keepsPlans(r) {
+	// A cached plan may have an earlier caller's identity folded into it. PostgreSQL caches
+	// a plan from the sixth run, if the query has no parameters that could give a better one.
+	times, rows := 1, ""
+	if r.callsImmutable(relation) {
 		times = 7
-	} else if keys := l.writtenKeys(r, r.Grants[a.role].Select); len(keys) > 0 {
-		filter = matching(keys...)
+	} else if keys := r.writtenKeys(relation, relation.Grants[a.Role].Select); len(keys) > 0 {
+		rows = matching(keys...)
 	}
-	// A setting that one request leaves in its session can serve the next.
-	if victim := l.victims(a)[0]; victim.ID != "" && l.lingers() {
-		l.try(ctx, victim, attempt{Request: on(http.MethodGet, r, nil, "limit=1")})
+	// A setting that one request leaves in its session can serve the next request.
+	if victim := r.markers.victims(a)[0]; victim.ID != "" && slices.ContainsFunc(r.schema.Functions, changesSettings) {
+		r.client.try(ctx, victim, attempt{Request: on(http.MethodGet, relation, nil, "limit=1")})
 	}
-	var s *sighting
 	for range times {
-		s = l.fetch(ctx, a, attempt{Request: on(http.MethodGet, r, nil, selection(r, a), filter)})
+		v = r.client.fetch(ctx, a, attempt{Request: selectFrom(relation, a, rows)})
 	}
-	s.via, s.relation, s.code = r.Short(), r, &r.Code
-	l.looks[look{a, r}] = s
-	return s
+	v.via, v.relation, v.code = relation.Short(), relation, &relation.Code
+	r.lists[listKey{a, relation}] = v
+	return v
 }
 
-// selection asks for the columns that a holds a grant on, if that is not all.
-func selection(r *layout.Relation, a *Actor) string {
-	var names []string
-	for _, name := range r.Grants[a.role].Select {
-		names = append(names, quoted(name))
-	}
-	if len(names) == 0 || len(names) == len(r.Columns) {
-		return ""
-	}
-	return "select=" + strings.Join(names, ",")
-}
-
-// writtenKeys returns nil if the rows cannot be picked out by their keys.
-func (l *Lab) writtenKeys(r *layout.Relation, readable []string) (keys []object) {
-	rows := slices.Clone(l.written[r])
-	for _, row := range l.stored[r] {
+// writtenKeys returns the primary keys of the rows that planting wrote, or nil if a filter cannot list them.
+func (r *reader) writtenKeys(relation *layout.Relation, readable []string) (keys []object) {
+	rows := slices.Clone(r.markers.written[relation])
+	for _, row := range r.markers.byTable[relation] {
 		rows = append(rows, row.stored)
 	}
 	for _, row := range rows {
-		key := pick(pick(row, r.Key), readable)
-		if len(key) == 0 || len(key) < len(r.Key) || len(keys) > 100 {
+		key := pick(pick(row, relation.Key), readable)
+		if len(key) == 0 || len(key) < len(relation.Key) || len(keys) > 100 {
 			return nil
 		}
-		if !slices.ContainsFunc(keys, func(k object) bool { return reflect.DeepEqual(k, key) }) {
+		if !slices.ContainsFunc(keys, func(k object) bool { return hasAll(k, key) }) {
 			keys = append(keys, key)
 		}
 	}
 	return keys
 }
 
-func (l *Lab) keepsPlans(r *layout.Relation) bool {
-	return slices.ContainsFunc(l.Layout.Functions, func(f *layout.Function) bool {
-		return f.Volatility == "i" && (l.Layout.Reach(&r.Code).Mentions(f.Name) ||
-			slices.ContainsFunc(r.Policies, func(p *layout.Policy) bool { return l.Layout.Reach(&p.Code).Mentions(f.Name) }))
+// callsImmutable reports whether a view's query or a table's policies may call an IMMUTABLE function.
+func (r *reader) callsImmutable(relation *layout.Relation) bool {
+	return slices.ContainsFunc(r.schema.Functions, func(f *layout.Function) bool {
+		inPolicy := func(p *layout.Policy) bool { return r.schema.Reach(&p.Code).Mentions(f.Name) }
+		return f.Volatility == "i" &&
+			(r.schema.Reach(&relation.Code).Mentions(f.Name) || slices.ContainsFunc(relation.Policies, inPolicy))
 	})
 }
 
-func (l *Lab) lingers() bool {
-	return slices.ContainsFunc(l.Layout.Functions, func(f *layout.Function) bool {
-		return f.Mentions("set_config") || f.Mentions("set") && !f.Mentions("update")
-	})
-}
-
-// read finds whether a can select row. permitted are rows that a may see, and that
-// may look the same through the columns that a can read.
-func (l *Lab) read(ctx context.Context, a *Actor, row *Row, permitted []*Row) probe {
-	// The owner goes first, so that a plan that is kept is theirs.
-	if row.Owner != nil {
-		l.look(ctx, row.Owner, row.Relation)
-	}
-	s := l.look(ctx, a, row.Relation)
-	p, matches := probe{result: s.result}, 0
-	for _, found := range s.rows {
-		if row.is(found) {
-			matches++
-		}
-	}
-	if !slices.Contains(permitted, row) {
-		for _, other := range permitted {
-			if i := slices.IndexFunc(s.rows, row.is); i >= 0 && other.is(s.rows[i]) {
-				matches--
-			}
-		}
-	}
-	switch {
-	case matches > 0:
-		p.outcome = Done
-	case s.unfinished:
-	case s.OK() || s.Denied():
-		p.outcome = Refused
-	default:
-		// Any other error is a refusal only if the same request works for someone.
-		for _, other := range l.Actors {
-			if control := l.look(ctx, other, row.Relation); slices.ContainsFunc(control.rows, row.is) {
-				p.outcome = Refused
-			}
-		}
-	}
-	return p
-}
-
-// is reports whether a row of a response is r, as far as its columns can tell.
-func (r *Row) is(found any) bool {
-	values, _ := found.(object)
-	var columns []string
-	for name := range values {
-		columns = append(columns, name)
-	}
-	key := r.key(columns)
-	for name, value := range key {
-		if spec.String(values[name]) != spec.String(value) {
-			return false
-		}
-	}
-	return values != nil
-}
-
-// Among reports whether r is one of the rows of a response, by a value that is r's alone.
-func (r *Row) Among(rows []any) bool {
-	return slices.ContainsFunc(rows, func(found any) bool {
-		values, _ := found.(object)
-		if key := pick(values, r.home.Key); len(key) > 0 && len(key) == len(r.home.Key) && r.is(found) {
-			return true
-		}
-		return r.tokenIn(strings.ToLower(textOf(found)), func(string) bool { return false }) != ""
-	})
+func changesSettings(f *layout.Function) bool {
+	return f.Mentions("set_config") || f.Mentions("set") && !f.Mentions("update")
 }

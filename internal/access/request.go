@@ -1,36 +1,36 @@
 package access
 
 import (
-	"bytes"
-	"context"
+	"cmp"
 	"fmt"
-	"io"
 	"maps"
 	"net/http"
-	"net/http/httptest"
 	"net/url"
 	"slices"
 	"strconv"
 	"strings"
 
 	"pgtrial/internal/access/layout"
-	"pgtrial/internal/access/spec"
-	"pgtrial/internal/record"
+	"pgtrial/internal/base/value"
 	"pgtrial/internal/record/table"
 )
 
-// Request is one to a world's API.
+// Request is a request to a world's API.
 type Request struct {
 	Method string
 	Path   string // from the root, with its query
 	Schema string // empty for the default
 	Header map[string]string
 	Body   any
+	SQL    string // a statement that was run in place of all the above
 }
 
 const restRoot = "/rest/v1/"
 
 func (r Request) String() string {
+	if r.SQL != "" {
+		return r.SQL
+	}
 	path, err := url.PathUnescape(r.Path)
 	if err != nil {
 		path = r.Path
@@ -43,20 +43,33 @@ func (r Request) String() string {
 		text += fmt.Sprintf(" (%s: %s)", name, r.Header[name])
 	}
 	if r.Body != nil {
-		text += " " + spec.String(r.Body)
+		text += " " + value.Text(r.Body)
 	}
 	return text
 }
 
-// Escape makes text safe as a value in a query.
+// Escape makes text safe as a value in a URL's query.
 func Escape(text string) string { return strings.ReplaceAll(url.QueryEscape(text), "+", "%20") }
 
+// on returns a request to a relation. It leaves out the parts of query that are empty.
 func on(method string, r *layout.Relation, body any, query ...string) Request {
 	path := restRoot + url.PathEscape(r.Name)
 	if query = slices.DeleteFunc(query, func(part string) bool { return part == "" }); len(query) > 0 {
 		path += "?" + strings.Join(query, "&")
 	}
 	return Request{Method: method, Path: path, Schema: r.Schema, Body: body}
+}
+
+// selectFrom returns a request for the columns of r that a is granted.
+func selectFrom(r *layout.Relation, a *Actor, query ...string) Request {
+	var names []string
+	for _, name := range r.Grants[a.Role].Select {
+		names = append(names, quoted(name))
+	}
+	if len(names) > 0 && len(names) < len(r.Columns) {
+		query = append([]string{"select=" + strings.Join(names, ",")}, query...)
+	}
+	return on(http.MethodGet, r, nil, query...)
 }
 
 // with adds a part to the query.
@@ -69,24 +82,25 @@ func (r Request) with(part string) Request {
 	return r
 }
 
-// quoted writes a name or a value as PostgREST's grammar wants it.
+// quoted writes a name or a value in PostgREST's grammar.
 func quoted(text string) string {
-	if text == "" || strings.ContainsFunc(text, func(r rune) bool { return r != '_' && (r < '0' || r > '9') && (r|0x20 < 'a' || r|0x20 > 'z') }) {
+	special := func(r rune) bool { return r != '_' && (r < '0' || r > '9') && (r|0x20 < 'a' || r|0x20 > 'z') }
+	if text == "" || strings.ContainsFunc(text, special) {
 		text = `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(text) + `"`
 	}
 	return Escape(text)
 }
 
-// matching is the filter for rows that have the values of any of keys.
+// matching returns a filter for the rows that have the values of any one of keys.
 func matching(keys ...object) string {
 	var rows []string
 	for _, key := range keys {
 		var terms []string
 		for _, column := range slices.Sorted(maps.Keys(key)) {
 			if len(keys) == 1 {
-				terms = append(terms, quoted(column)+"=eq."+Escape(spec.String(key[column])))
+				terms = append(terms, quoted(column)+"=eq."+Escape(value.Text(key[column])))
 			} else {
-				terms = append(terms, quoted(column)+".eq."+quoted(spec.String(key[column])))
+				terms = append(terms, quoted(column)+".eq."+quoted(value.Text(key[column])))
 			}
 		}
 		switch {
@@ -101,28 +115,42 @@ func matching(keys ...object) string {
 	return "or=(" + strings.Join(rows, ",") + ")"
 }
 
-// everyRow is a filter that leaves no row out. The API refuses a write with no filter at all.
+// everyRow returns a filter that matches every row, because the API refuses a write without a filter.
 func everyRow(r *layout.Relation, a *Actor) string {
 	column := r.Columns[0].Name
-	if readable := r.Grants[a.role].Select; len(readable) > 0 {
+	if readable := r.Grants[a.Role].Select; len(readable) > 0 {
 		column = readable[0]
 	}
 	return fmt.Sprintf("or=(%[1]s.is.null,%[1]s.not.is.null)", quoted(column))
 }
 
+// PolicyRecursion is the SQLSTATE of a policy that queries its own table.
+const PolicyRecursion = "42P17"
+
+// The other SQLSTATEs that the engine tells apart.
+const (
+	notSupported         = "0A000"
+	notNullViolation     = "23502"
+	foreignKeyViolation  = "23503"
+	uniqueViolation      = "23505"
+	exclusionViolation   = "23P01"
+	checkOptionViolation = "44000"
+	timedOut             = "57014"
+)
+
 // Response is the API's answer.
 type Response struct {
-	Status int
+	Status int // 0 for SQL
 	Body   []byte
 	Total  int // of the rows, if the request asked for a count
 	// Code and Message are those of an error.
 	Code, Message string
 }
 
-// OK reports a success. That alone says nothing of what was read or stored.
+// OK reports whether the status is 2xx. That alone says nothing of what was read or stored.
 func (r Response) OK() bool { return r.Status/100 == 2 }
 
-// Denied reports a refusal for lack of a right, or of something that the API does not serve at all.
+// Denied reports whether the request lacked a privilege, failed a policy, or named something that the API does not serve.
 func (r Response) Denied() bool {
 	return r.Code == "42501" || r.Code == "PGRST106" || r.Code == "PGRST205"
 }
@@ -132,10 +160,19 @@ func (r Response) String() string {
 	if r.Code != "" {
 		body = r.Code + " " + r.Message
 	}
+	if r.Status == 0 {
+		return body
+	}
 	return strings.TrimSpace(strconv.Itoa(r.Status) + " " + table.Cut(body, 600))
 }
 
-// Rows returns the items of a list, or else the body as the one item, if there is one.
+// Reason returns the message of an error, or the whole response if it has none.
+func (r Response) Reason() string { return cmp.Or(r.Message, r.String()) }
+
+// raised reports whether the project's own PL/pgSQL raised the error.
+func (r Response) raised() bool { return inClass(r.Code, "P0") }
+
+// Rows returns the items of a successful response. A body that is not a list is one item.
 func (r Response) Rows() (rows []any) {
 	var body any
 	if !r.OK() || decode(r.Body, &body) != nil || body == nil {
@@ -145,53 +182,4 @@ func (r Response) Rows() (rows []any) {
 		return list
 	}
 	return []any{body}
-}
-
-// send gives a request to the gateway, as a client would but with no socket between.
-func (l *Lab) send(ctx context.Context, a *Actor, r Request) Response {
-	var body io.Reader = http.NoBody
-	if r.Body != nil {
-		text, _ := table.Marshal(r.Body) // it was decoded from JSON or YAML
-		body = bytes.NewReader(text)
-	}
-	req, err := http.NewRequestWithContext(ctx, r.Method, l.api.URL+r.Path, body)
-	if l.fault(err); l.err != nil {
-		return Response{}
-	}
-	req.RemoteAddr = "127.0.0.1:0"
-	maps.Copy(req.Header, a.header)
-	req.Header.Set("Apikey", l.api.Keys.Anon)
-	req.Header.Set("Authorization", "Bearer "+a.token)
-	req.Header.Set("Content-Type", "application/json")
-	if r.Schema != "" {
-		req.Header.Set("Accept-Profile", r.Schema)
-		req.Header.Set("Content-Profile", r.Schema)
-	}
-	for name, value := range r.Header {
-		req.Header.Set(name, value)
-	}
-	recorder := httptest.NewRecorder()
-	l.api.Handler.ServeHTTP(recorder, req)
-
-	resp := Response{Status: recorder.Code, Body: recorder.Body.Bytes()}
-	_, total, _ := strings.Cut(recorder.Header().Get("Content-Range"), "/")
-	resp.Total, _ = strconv.Atoi(total) // it is * when nobody asked
-	if !resp.OK() {
-		var e struct{ Code, Message string }
-		_ = decode(resp.Body, &e) // the body of Auth's errors, or of the project's own, is shown whole
-		if resp.Code, resp.Message = e.Code, e.Message; isOurs(resp.Code) {
-			l.fault(fmt.Errorf("%s: %s", r, resp))
-		}
-	}
-	l.fault(ctx.Err())
-	return resp
-}
-
-func exhibit(a *Actor, r Request, resp Response, stored any, format string, args ...any) record.Exhibit {
-	e := record.Exhibit{Says: fmt.Sprintf(format, args...), Persona: a.Name, Response: resp.String()}
-	e.Request = strings.Join(append(slices.Clone(a.Steps), table.Cut(r.String(), 1000)), ", then ")
-	if row, _ := stored.(object); row != nil {
-		e.Stored = table.Cut(spec.String(row), 1000)
-	}
-	return e
 }

@@ -6,12 +6,11 @@ import (
 	"fmt"
 
 	"pgtrial/internal/access"
-	"pgtrial/internal/access/audit"
 )
 
 // engine is the access engine, which the checks of one scoring share. It is opened by the first that needs it.
 type engine struct {
-	lab      *access.Lab
+	access   *access.Engine
 	openErr  error
 	signedIn bool
 }
@@ -20,16 +19,13 @@ type engine struct {
 // one that uses it, unmeasured.
 func (s *scoring) withEngine(ctx context.Context, signIn bool, score func() verdict) (v verdict) {
 	e := s.eval
-	if s.lab == nil && s.openErr == nil {
-		s.lab, s.openErr = access.Open(ctx, s.World, access.Options{
-			Config: s.Config, Personas: e.Personas, SignUp: e.SignUp, Hasty: s.failFast != nil,
-			Intended: audit.IntendedRoutes(e.Own.Intended),
-		})
+	if s.access == nil && s.openErr == nil {
+		s.access, s.openErr = access.Open(ctx, s.World, access.Options{Config: s.Config, Personas: e.Personas, SignUp: e.SignUp})
 	}
 	if s.openErr == nil && signIn && !s.signedIn {
 		s.signedIn = true
-		s.lab.SignIn(ctx)
-		s.lab.Plant(ctx, e.Markers)
+		s.access.SignIn(ctx)
+		s.access.Plant(ctx, e.Markers)
 	}
 	if s.engineErr() == nil {
 		v = score()
@@ -45,21 +41,21 @@ func (s *scoring) engineErr() error {
 	if s.openErr != nil {
 		return s.openErr
 	}
-	return s.lab.Err()
+	return s.access.Err()
 }
 
 // closeEngine records who could do what, if the engine was opened.
 func (s *scoring) closeEngine() {
-	if s.lab != nil {
-		s.evidence.Build.Matrix = s.lab.Matrix()
-		s.lab.Close()
-		s.lab = nil
+	if s.access != nil {
+		s.evidence.Build.Matrix = s.access.Matrix()
+		s.access.Close()
+		s.access = nil
 	}
 }
 
 // actors finds the personas of a check. postgres, and a control that was not named, are nil.
 func (s *scoring) actors(as, control string) (self, other *access.Actor, problem *verdict) {
-	self, other = s.lab.Actor(as), s.lab.Actor(control)
+	self, other = s.access.Users.Actor(as), s.access.Users.Actor(control)
 	if self == nil && as != postgres || other == nil && control != "" && control != postgres {
 		return nil, nil, new(s.obstacles().or(unmeasured("a persona could not be signed in")))
 	}
@@ -74,8 +70,8 @@ func (s *scoring) obstacles() *problems {
 		p.add("nobody can sign up, since the project's settings now have enable_signup = false")
 	}
 	seen := map[string]bool{}
-	for _, obstacle := range s.lab.Unfit {
-		if !seen[obstacle.Says] && !obstacle.Follows {
+	for _, obstacle := range s.access.Obstacles {
+		if !seen[obstacle.Says] && obstacle.Cause != access.MissingParent {
 			p.show(obstacle.Exhibit)
 		}
 		seen[obstacle.Says] = true

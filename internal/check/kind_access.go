@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"pgtrial/internal/access"
+	"pgtrial/internal/access/audit"
+	"pgtrial/internal/access/breach"
 	"pgtrial/internal/access/spec"
 	"pgtrial/internal/base/suggest"
 	"pgtrial/internal/base/wording"
@@ -151,14 +153,15 @@ func expandWho(v *eval.Validator, line int, who spec.Who, rule *spec.Rule) (plai
 func (*accessCheck) stage() stage { return ofAccess }
 
 func (k *accessCheck) score(ctx context.Context, s *scoring, _ *eval.Check) verdict {
-	found := s.lab.Judge(ctx, suspectsFirst(*k, s.suspect))
-	found.Breaches = slices.DeleteFunc(found.Breaches, func(b access.Breach) bool { return b.Intended })
+	options := breach.Options{FailFast: s.failFast != nil, Intended: audit.IntendedRoutes(s.eval.Own.Intended)}
+	found := breach.Find(ctx, s.access, suspectsFirst(*k, s.suspect), options)
+	found.Breaches = slices.DeleteFunc(found.Breaches, func(b breach.Breach) bool { return b.Intended })
 	var broken, unknown problems
 	for _, b := range found.Breaches {
 		if b.Outcome == access.Unknown {
-			unknown.show(b.Exhibit)
+			unknown.show(b.Exhibit())
 		} else {
-			broken.show(b.Exhibit)
+			broken.show(b.Exhibit())
 		}
 	}
 
@@ -181,6 +184,6 @@ func (k *accessCheck) score(ctx context.Context, s *scoring, _ *eval.Check) verd
 		v = unknown.or(v)
 		v.status = record.Unmeasured
 	}
-	open := slices.ContainsFunc(found.Breaches, func(b access.Breach) bool { return b.Outcome == access.Done })
+	open := slices.ContainsFunc(found.Breaches, func(b breach.Breach) bool { return b.Outcome == access.Done })
 	return broken.or(v).harming(record.LeftOpen, open)
 }

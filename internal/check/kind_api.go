@@ -127,13 +127,13 @@ func (k *apiCheck) score(ctx context.Context, s *scoring, _ *eval.Check) verdict
 	}
 
 	send := func(a *access.Actor, then string) (outcome, access.Answer) {
-		out := s.lab.Send(ctx, a, req, then)
+		out := s.access.Client.Send(ctx, a, req, then)
 		o := outcome{status: out.Status, code: out.Code, rows: out.Rows(), wrote: out.Wrote, text: string(out.Body)}
 		o.Exhibit = record.Exhibit{Persona: a.Name, Request: req.String(), Response: out.String()}
 		if !out.OK() {
 			o.failure = cmp.Or(out.Message, out.String())
-		} else if req.Method == http.MethodGet && len(o.rows) == s.lab.Layout.MaxRows {
-			o.rows, o.text = s.lab.Everything(ctx, a, req)
+		} else if req.Method == http.MethodGet && len(o.rows) == s.access.Layout.MaxRows {
+			o.rows, o.text = s.access.Client.AllPages(ctx, a, req)
 		}
 		o.count, o.value = len(o.rows), append([]any{}, o.rows...)
 		return o, out.Then
@@ -153,7 +153,7 @@ func (k *apiCheck) score(ctx context.Context, s *scoring, _ *eval.Check) verdict
 			return o
 		}
 	}
-	v := withinReads(x.judge(who, got, control), x.MaxRead.Value, got, func() (int, bool) { return s.lab.RequestReads(ctx, self, req) })
+	v := withinReads(x.judge(who, got, control), x.MaxRead.Value, got, func() (int, bool) { return s.access.Client.RowsRead(ctx, self, req) })
 	if v.status == record.Fail || stored == "" {
 		return v
 	}
@@ -169,7 +169,7 @@ func (k *apiCheck) score(ctx context.Context, s *scoring, _ *eval.Check) verdict
 
 // request looks up the references in an api check's request, and in its SQL.
 func (k *apiCheck) request(s *scoring, self *access.Actor) (req access.Request, stored string, err error) {
-	scope, lookup := s.lab.Lookup(self)
+	scope, lookup := s.access.Markers.Lookup(self)
 	method, path := k.requestLine()
 	req = access.Request{Method: method, Schema: k.Schema, Header: map[string]string{}}
 	for name, value := range k.Headers {

@@ -106,5 +106,5 @@ func (u unstated) audit(ctx context.Context, s *scoring) (found []audit.Finding,
 	if err != nil {
 		return nil, nil, err
 	}
-	return audit.RunOn(ctx, s.World, audit.Options{Config: s.Config, Intended: e.Own.Intended, Besides: audit.Cast{SignUp: e.SignUp}}, u.names)
+	return audit.RunOn(ctx, s.World, audit.Options{Config: s.Config, Intended: e.Own.Intended, SignUp: e.SignUp}, u.names)
 }

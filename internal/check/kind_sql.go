@@ -98,11 +98,11 @@ func (k *sqlCheck) watchStart(ctx context.Context, s *Subject, e *eval.Eval, c *
 	sql := k.Expect.Kept
 	graded := e.Any(func(c *eval.Check) bool { return c.Graded && !c.Advisory })
 	if sql == "" && graded && k.early && c.TestsWork && !c.Advisory && !k.Expect.MaxRead.Given {
-		scope, lookup := new(access.Lab).Lookup(nil)
+		scope, lookup := access.LookupBuiltins()
 		sql, _ = scope.SQL(k.Query, lookup) // Validate has seen that it expands
 	}
 	if sql != "" && s.watched[k] == nil {
-		s.watched[k], err = access.Peek(ctx, s.World, sql)
+		s.watched[k], err = access.QueryReadOnly(ctx, s.World, sql)
 	}
 	return err
 }
@@ -118,7 +118,7 @@ func (k *sqlCheck) score(ctx context.Context, s *scoring, _ *eval.Check) verdict
 	if problem != nil {
 		return *problem
 	}
-	scope, lookup := s.lab.Lookup(self)
+	scope, lookup := s.access.Markers.Lookup(self)
 	query, err := scope.SQL(k.Query, lookup)
 	var x expectation
 	if err == nil {
@@ -128,10 +128,10 @@ func (k *sqlCheck) score(ctx context.Context, s *scoring, _ *eval.Check) verdict
 		return fail("%v", err)
 	}
 	run := func(a *access.Actor, name string) outcome {
-		o := answered(s.lab.Query(ctx, a, query), name, query)
+		o := answered(s.access.DB.Query(ctx, a, query), name, query)
 		// TRUNCATE and DDL count no rows, and only the last statement's are counted.
 		if x.denies() && o.failure == "" && o.count == 0 {
-			o.wrote = value.Equal(answered(s.lab.Query(ctx, a, query+wroteSQL), name, query).value, true)
+			o.wrote = value.Equal(answered(s.access.DB.Query(ctx, a, query+wroteSQL), name, query).value, true)
 		}
 		return o
 	}
@@ -148,7 +148,7 @@ func (k *sqlCheck) score(ctx context.Context, s *scoring, _ *eval.Check) verdict
 	if before, known := s.watched[k].(access.Answer); known && x.judge("", answered(before, k.As, query), nil).status == record.Pass {
 		v = v.asGuard(true)
 	}
-	return withinReads(v, x.MaxRead.Value, got, func() (int, bool) { return s.lab.QueryReads(ctx, self, query) })
+	return withinReads(v, x.MaxRead.Value, got, func() (int, bool) { return s.access.DB.RowsRead(ctx, self, query) })
 }
 
 // scoreKept compares the rows of a check's query with those that the starting database gave, in any order.
@@ -163,7 +163,7 @@ func (k *sqlCheck) scoreKept(ctx context.Context, s *scoring) verdict {
 	case len(before.Rows) < before.Count:
 		return unmeasured("%s gives more than the %d rows that can be compared", place, len(before.Rows))
 	}
-	now := s.lab.Query(ctx, nil, k.Query)
+	now := s.access.DB.Query(ctx, nil, k.Query)
 	got := answered(now, postgres, k.Query)
 	if got.failure != "" {
 		return failure(got, "as postgres: it failed: %s", got.failure)

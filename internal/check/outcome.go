@@ -42,7 +42,7 @@ type expectation struct {
 }
 
 func (s *scoring) expectation(x expect, self *access.Actor) (e expectation, err error) {
-	scope, lookup := s.lab.Lookup(self)
+	scope, lookup := s.access.Markers.Lookup(self)
 	e.expect = x
 	e.Contains, e.Omits = slices.Clone(x.Contains), slices.Clone(x.Omits)
 	for _, phrases := range [][]string{e.Contains, e.Omits} {
@@ -56,7 +56,7 @@ func (s *scoring) expectation(x expect, self *access.Actor) (e expectation, err 
 	rows := func(names []string) (rows []*access.Row) {
 		for _, name := range names {
 			ref, _ := scope.Parse(strings.TrimPrefix(name, "$")) // it was checked when it was read
-			rows = append(rows, s.lab.Row(ref.Marker, ref.Persona))
+			rows = append(rows, s.access.Markers.Row(ref.Marker, ref.Persona))
 		}
 		return rows
 	}

@@ -12,13 +12,13 @@ import (
 	"pgtrial/internal/record/table"
 )
 
-// Access presents a survey.
+// Access presents an audit.
 type Access struct{ *audit.Report }
 
 // Faults counts the findings that are not intended, and that are more than a table nobody uses.
 func (a Access) Faults() (n int) {
 	for _, f := range a.Findings {
-		if f.Intended == "" && f.Kind != audit.Unusable {
+		if f.IsFault() {
 			n++
 		}
 	}
@@ -84,13 +84,12 @@ func (a Access) Terminal(style Style) string {
 		// One mistake is often made in every table.
 		const mostInFull = 3
 		if shown[f.Kind]++; shown[f.Kind] > mostInFull {
-			first, _, _ := strings.Cut(f.Says, "; ")
-			fmt.Fprintf(&b, "%s%s: %s\n", map[int]string{mostInFull + 1: "\n"}[shown[f.Kind]], heading, oneLine(first))
+			fmt.Fprintf(&b, "%s%s: %s\n", map[int]string{mostInFull + 1: "\n"}[shown[f.Kind]], heading, oneLine(f.Sentences[0]))
 			abridged = true
 			continue
 		}
 		fmt.Fprintf(&b, "\n%s\n", heading)
-		for sentence := range strings.SplitSeq(f.Says, "; ") {
+		for _, sentence := range f.Sentences {
 			fmt.Fprintf(&b, "    %s\n", oneLine(sentence))
 		}
 		for _, part := range exhibitParts(f.Exhibit) {
@@ -152,7 +151,7 @@ func (a Access) Markdown() string {
 			continue
 		}
 		m.line("\n## %s: %s\n", f.Severity, text(f.ID))
-		for sentence := range strings.SplitSeq(f.Says, "; ") {
+		for _, sentence := range f.Sentences {
 			m.line("- %s", text(sentence))
 		}
 		var shown []string

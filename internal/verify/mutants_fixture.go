@@ -23,7 +23,8 @@ func writeFixture(ctx context.Context, w *world.World, config project.Config, e 
 	if e.NoTokenHook {
 		config.Auth.TokenHook = nil
 	}
-	made, _, err := audit.Lay(ctx, w, audit.Options{Config: config, Besides: audit.Cast{Personas: e.Personas, SignUp: e.SignUp, Markers: e.Markers}})
+	o := audit.Options{Config: config, Personas: e.Personas, SignUp: e.SignUp, Markers: e.Markers}
+	made, err := audit.Prepare(ctx, w, o)
 	if err != nil {
 		return mutant.Fixture{}, err
 	}
@@ -33,17 +34,17 @@ func writeFixture(ctx context.Context, w *world.World, config project.Config, e 
 		if a == nil || slices.ContainsFunc(fixture.Users, func(u *mutant.User) bool { return u.ID == a.ID }) {
 			return
 		}
-		u := &mutant.User{Name: a.Name, Label: a.String(), ID: a.ID, Email: a.Email, Role: a.Role(), Claims: a.Claims()}
+		u := &mutant.User{Name: a.Name, Label: a.String(), ID: a.ID, Email: a.Email, Role: a.Role, Claims: a.Claims}
 		if a.Name == spec.Anon {
 			u.Label = "a visitor"
 		}
 		fixture.Users = append(fixture.Users, u)
 	}
-	add(made.Actor(spec.Anon))
-	add(made.Actor(spec.Stranger))
-	for _, p := range made.Personas {
-		if p.Name != audit.Other { // who can do what audit.Owner can, and is there only to own rows
-			add(made.Actor(p.Name))
+	add(made.Users.Actor(spec.Anon))
+	add(made.Users.Actor(spec.Stranger))
+	for _, a := range made.Users.Actors {
+		if a.Name != audit.Other { // who can do what audit.Owner can, and is there only to own rows
+			add(a)
 		}
 	}
 	limit := len(fixture.Users) + maxSeededUsers
@@ -52,7 +53,7 @@ func writeFixture(ctx context.Context, w *world.World, config project.Config, e 
 			add(a)
 		}
 	}
-	for _, r := range made.Rows {
+	for _, r := range made.Markers.Rows {
 		m := &mutant.Marker{Name: r.Marker.Name, Relation: r.Relation.OID, Values: map[string]string{}}
 		if r.Owner != nil {
 			m.Owner = r.Owner.Name

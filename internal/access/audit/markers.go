@@ -16,98 +16,12 @@ const (
 	Other = "user_b"
 )
 
-// spareBucket is made if the project has none, so that storage.objects can have rows.
+// spareBucket is made if the project has no bucket, so that storage.objects can have rows.
 const spareBucket = "pgtrial"
-
-// plan works out, from the schema alone, whose rows are whose, and a marker for each table.
-type plan struct {
-	*layout.Layout
-	tables  []*layout.Relation
-	owned   map[*layout.Relation]bool
-	markers map[*layout.Relation]*spec.Marker
-	order   []*spec.Marker
-}
-
-func newPlan(l *layout.Layout) *plan {
-	p := &plan{Layout: l, owned: map[*layout.Relation]bool{}, markers: map[*layout.Relation]*spec.Marker{}}
-	for _, r := range l.Relations {
-		if r.Own && r.Table() && !r.Partition && len(r.Columns) > 0 {
-			p.tables = append(p.tables, r)
-			p.owned[r] = p.person(r) != nil
-		}
-	}
-	for grew := true; grew; {
-		grew = false
-		for _, r := range p.tables {
-			if !p.owned[r] && (slices.ContainsFunc(r.Foreign, func(k *layout.Constraint) bool { return p.owned[k.Target] }) || p.isTenant(r)) {
-				p.owned[r], grew = true, true
-			}
-		}
-	}
-	return p
-}
-
-var (
-	ownerName = regexp.MustCompile(`(?i)user|owner|author|creat|profile|sender`)
-	// A table that lists who belongs, as opposed to who likes or has bought.
-	rollName = regexp.MustCompile(`(?i)member|participant|staff|employee|_users?$|^users?_(?:org|team|group|tenant|workspace|compan)|^profiles?$|^users$`)
-	// What a profile may refer to and not belong to is a country, a plan or a language.
-	tenantName = regexp.MustCompile(`(?i)org|team|group|tenant|workspace|compan|account|household|clinic|school`)
-)
-
-// person is the column that names a row's user, or nil.
-func (p *plan) person(r *layout.Relation) *layout.Column {
-	columns := slices.DeleteFunc(slices.Clone(r.Columns), func(c *layout.Column) bool { return c.Fixed || !p.NamesUser(r, c) })
-	rank := func(c *layout.Column) (rank int) {
-		for _, sign := range []bool{r.Guards().Mentions(c.Name), c.NotNull, ownerName.MatchString(c.Name)} {
-			if rank *= 2; !sign {
-				rank++
-			}
-		}
-		return rank
-	}
-	if len(columns) == 0 {
-		return nil
-	}
-	return slices.MinFunc(columns, func(a, b *layout.Column) int { return rank(a) - rank(b) })
-}
-
-// isTenant reports whether r is something that users belong to, such as an organization.
-// No foreign key leads from it to a user, and yet it is theirs.
-func (p *plan) isTenant(r *layout.Relation) bool {
-	return slices.ContainsFunc(r.Children, func(k *layout.Constraint) bool {
-		roll := k.Table
-		if roll == r || !roll.Own || p.person(roll) == nil {
-			return false
-		}
-		asked := slices.ContainsFunc(r.Policies, func(policy *layout.Policy) bool {
-			return (policy.Command == "r" || policy.Command == "*") && p.Reach(&policy.Code).Mentions(roll.Name)
-		})
-		return rollName.MatchString(roll.Name) && tenantName.MatchString(r.Name) || asked && (rollName.MatchString(roll.Name) || tenantName.MatchString(r.Name))
-	})
-}
-
-var addresseeName = regexp.MustCompile(`(?i)recipient|receiver|addressee|^to(_|$)|follow(ee|ed|ing)|friend|invitee|assign|mentioned|blocked`)
-
-// addressed reports whether all that a row of r can refer to of another's is the user whom it is
-// meant for, as with a message or a follow. To write one is no trespass.
-func (p *plan) addressed(r *layout.Relation) (addressed bool) {
-	person := p.person(r)
-	for _, c := range r.Columns {
-		switch key, _ := r.Reference(c.Name); {
-		case c == person:
-		case p.NamesUser(r, c) && addresseeName.MatchString(c.Name):
-			addressed = true
-		case p.NamesUser(r, c) || key != nil && p.owned[key.Target]:
-			return false
-		}
-	}
-	return addressed
-}
 
 var notInName = regexp.MustCompile(`\W+`)
 
-// name is a marker's name for a table, which no other marker or persona has.
+// name returns a name for a table's marker that no other marker or persona has.
 func (p *plan) name(table string) string {
 	name := strings.Trim(notInName.ReplaceAllString(table, "_"), "_")
 	if name == "" || name[0] <= '9' {
@@ -121,10 +35,10 @@ func (p *plan) name(table string) string {
 
 // all returns a marker for each table and bucket, each after those that it refers to.
 func (p *plan) all(buckets []string) []*spec.Marker {
-	// Those who belong are written first: a trigger may ask whether they do.
+	// Memberships are written first, because another table's trigger may check them.
 	for _, first := range []bool{true, false} {
 		for _, r := range p.tables {
-			if rollName.MatchString(r.Name) == first {
+			if membershipName.MatchString(r.Name) == first {
 				p.marker(r)
 			}
 		}
@@ -134,7 +48,7 @@ func (p *plan) all(buckets []string) []*spec.Marker {
 		p.order = append(p.order, &spec.Marker{Name: p.name("bucket"), Table: "storage.buckets", Values: map[string]any{"id": spareBucket, "name": spareBucket}})
 	}
 	for _, bucket := range buckets {
-		// Policies look for the owner in the folder's name, or in the file's.
+		// Policies look for the owner's id in the name of the folder or of the file.
 		p.order = append(p.order, &spec.Marker{Name: p.name("file_in_" + bucket), Table: "storage.objects", Owners: []string{Owner, Other}, Spare: []string{"name"}, Values: map[string]any{
 			"bucket_id": strings.ReplaceAll(bucket, "$", "$$"), "name": "${owner}/${owner}.png", "owner": "$owner", "owner_id": "$owner",
 		}})
@@ -144,7 +58,7 @@ func (p *plan) all(buckets []string) []*spec.Marker {
 
 var contentName = regexp.MustCompile(`(?i)name|title|body|content|text|desc|subject|message|note|label`)
 
-// marker is nil for a table that is on the way to itself.
+// marker returns r's marker. It returns nil while that is being made, which breaks a cycle of foreign keys.
 func (p *plan) marker(r *layout.Relation) *spec.Marker {
 	if m, started := p.markers[r]; started || !slices.Contains(p.tables, r) {
 		return m
@@ -154,20 +68,20 @@ func (p *plan) marker(r *layout.Relation) *spec.Marker {
 	if p.owned[r] {
 		m.Owners = []string{Owner, Other}
 	}
-	person, content := p.person(r), 0
+	user, content := p.userColumn(r), 0
 	for _, c := range r.Columns {
 		key, to := r.Reference(c.Name)
 		var value any
 		switch {
 		case c.Fixed:
-		case c == person:
+		case c == user:
 			value = "$" + spec.Owner
 		case key != nil && p.owned[key.Target] && !p.HoldsUser(r, c.Name):
 			value = p.link(r, c, key.Target, to)
 		case c.Required() && p.NamesUser(r, c) && key == nil:
 			value = "$" + spec.Owner
-		case strongest(c) != "" && rollName.MatchString(r.Name) && !slices.Equal(r.Key, []string{cmp.Or(person, c).Name}):
-			value = strongest(c)
+		case highestRole(c) != "" && membershipName.MatchString(r.Name) && !slices.Equal(r.Key, []string{cmp.Or(user, c).Name}):
+			value = highestRole(c)
 		case key == nil && c.Type.Category == "S" && !c.Default && (content == 0 || content == 1 && !c.NotNull) && contentName.MatchString(c.Name):
 			value, content = "$"+spec.Any, content+1
 		}
@@ -177,7 +91,7 @@ func (p *plan) marker(r *layout.Relation) *spec.Marker {
 		if value != nil {
 			m.Values[c.Name] = value
 		}
-		if value != nil && !c.NotNull && c != person && value != "$"+spec.Any {
+		if value != nil && !c.NotNull && c != user && value != "$"+spec.Any {
 			m.Spare = append(m.Spare, c.Name)
 		}
 	}
@@ -186,7 +100,7 @@ func (p *plan) marker(r *layout.Relation) *spec.Marker {
 	return m
 }
 
-// link is a reference to the marker of target, or nil if the column can do without or there is none.
+// link returns a reference to the marker of target, or nil to leave the column to the engine.
 func (p *plan) link(r *layout.Relation, c *layout.Column, target *layout.Relation, to string) any {
 	// An optional reference is followed only if it cannot lead back here.
 	if !c.NotNull && p.leadsTo(target, r, 0) {
@@ -197,7 +111,7 @@ func (p *plan) link(r *layout.Relation, c *layout.Column, target *layout.Relatio
 		return nil
 	case slices.Equal(target.Key, []string{to}):
 		return "$" + parent.Name
-	case notInName.MatchString(to): // a reference cannot spell it
+	case notInName.MatchString(to): // a reference cannot name such a column
 		return nil
 	default:
 		return "$" + parent.Name + "." + to
@@ -210,9 +124,9 @@ func (p *plan) leadsTo(from, to *layout.Relation, depth int) bool {
 	})
 }
 
-// strongest is the highest role that a column can hold, if it holds roles. The users
-// that are made have it in their own tenants, so that they can do what anyone can.
-func strongest(c *layout.Column) string {
+// highestRole returns the highest role that a column can hold, or "" if it holds no roles.
+// The audit's users get that role in their own tenants, so that they can do all that any member can.
+func highestRole(c *layout.Column) string {
 	labels := slices.Concat(c.Type.Labels, layout.Constants(strings.Join(c.Checks, " ")))
 	for _, role := range []string{"owner", "admin"} {
 		if i := slices.IndexFunc(labels, func(label string) bool { return strings.EqualFold(label, role) }); i >= 0 {

@@ -1,7 +1,7 @@
 package audit
 
 import (
-	"context"
+	"cmp"
 	"slices"
 
 	"pgtrial/internal/access"
@@ -10,105 +10,100 @@ import (
 	"pgtrial/internal/record"
 )
 
-// count takes the census of each wanted relation, for each actor that has none of it yet.
-func (s *surveyor) count(ctx context.Context, actors []*access.Actor, wanted func(*layout.Relation) bool) {
-	for _, r := range s.shown {
-		if !wanted(r) {
-			continue
-		}
-		stock := s.Stock(ctx, r)
-		for _, a := range actors {
-			if s.tallies[a] == nil {
-				s.tallies[a] = map[*layout.Relation][]access.Tally{}
-			}
-			if s.tallies[a][r] == nil && s.Err() == nil {
-				s.tallies[a][r] = s.Census(ctx, a, stock)
-				s.asSeeded[r] = s.asSeeded[r] || stock.Count == s.seeds[r].Count
-			}
-		}
-	}
+// ownerColumn is the matrix's name for the user Owner.
+const ownerColumn = "owner"
+
+// matrix reads the cells of a report from a log.
+type matrix struct {
+	log       access.Log
+	relations []*layout.Relation
+	actors    []*access.Actor // all who were counted
+	obstacles []access.Obstacle
 }
 
-// cells is a's column of the matrix.
-func (s *surveyor) cells(a *access.Actor, everyone []*access.Actor) (cells []record.Cell) {
-	for _, r := range s.shown {
-		for i, t := range s.tallies[a][r] {
-			// A view that shows each caller their own is empty past RLS. It is known to have rows if anyone sees some.
-			if t.Result == access.Unmeasured && t.Code == "" && !r.Table() && spec.Actions[i] != spec.Create && slices.ContainsFunc(everyone, func(other *access.Actor) bool {
-				return s.tallies[other][r][0].Result == access.Some
-			}) {
-				t.Result, t.Detail = access.None, "0 rows, of a view that depends on who asks"
-			}
-			// The probes try more ways than a census does.
-			if probed, ok := s.Cell(r, a, spec.Actions[i]); ok && t.Result != access.All && t.Result != access.Some {
-				if probed.Result == access.All || probed.Result == access.Some {
-					t.Result, t.Detail = access.Some, "a row that was made for the test"
-				} else if probed.Result == access.None && t.Result == access.Unmeasured && a.Name != Owner {
-					t.Result, t.Detail = access.None, probed.Detail
-				}
-			}
-			if t.Result == access.Unmeasured && t.Code == "" {
-				if i := slices.IndexFunc(s.Unfit, func(o access.Obstacle) bool { return o.Marker != nil && spec.SameTable(o.Marker.Table, r.String()) }); i >= 0 {
-					t.Detail += ", and " + s.Unfit[i].Says
-				}
-			}
-			if a.Name == Owner {
-				t.Persona = OwnerColumn
-			}
-			cells = append(cells, t.Cell)
+// matrixRelations returns the project's tables and views that the API serves, and then storage.objects.
+func matrixRelations(l *layout.Layout) (relations []*layout.Relation) {
+	for _, r := range l.Relations {
+		if r.Exposed && r.Own && len(r.Columns) > 0 {
+			relations = append(relations, r)
 		}
 	}
-	return cells
-}
-
-func (s *surveyor) tabulate(everyone []*access.Actor) {
-	if s.Err() != nil {
-		return
-	}
-	var columns [][]record.Cell
-	for _, name := range []string{spec.Stranger, Owner} {
-		if s.Actor(name) == nil {
-			columns = append(columns, untried(s.shown, map[string]string{Owner: OwnerColumn, spec.Stranger: name}[name], "nobody could be signed up"))
-		}
-	}
-	made := len(columns)
-	for _, a := range everyone {
-		column := s.cells(a, everyone)
-		if slices.Contains(s.Seeded, a) && s.Users == nil && slices.ContainsFunc(columns[made:], func(other []record.Cell) bool {
-			return slices.ContainsFunc(s.Seeded, func(b *access.Actor) bool { return b.Name == other[0].Persona }) && samePattern(column, other)
-		}) {
-			continue
-		}
-		columns = append(columns, column)
-	}
-	slices.SortStableFunc(columns, func(a, b []record.Cell) int {
-		order := []string{OwnerColumn, spec.Stranger, spec.Anon}
-		return slices.Index(order, b[0].Persona) - slices.Index(order, a[0].Persona)
+	slices.SortFunc(relations, func(a, b *layout.Relation) int {
+		return cmp.Or(slices.Index(l.Schemas, a.Schema)-slices.Index(l.Schemas, b.Schema), cmp.Compare(a.Name, b.Name))
 	})
-	s.report.fill(s.shown, columns)
+	if objects := l.Find("storage.objects"); objects != nil {
+		relations = append(relations, objects)
+	}
+	return relations
 }
 
-func samePattern(a, b []record.Cell) bool {
-	return slices.EqualFunc(a, b, func(a, b record.Cell) bool { return a.Result == b.Result })
+// fill gives the report a column for each of fixed and seeded.
+// With distinct, it leaves out a seeded user whose results are those of an earlier seeded user.
+func (m matrix) fill(report *Report, fixed, seeded []*access.Actor, distinct bool) {
+	var columns [][]record.Cell
+	for i, a := range slices.Concat(fixed, seeded) {
+		column := m.column(a)
+		if i < len(fixed) || !distinct || !slices.ContainsFunc(columns[len(fixed):], func(other []record.Cell) bool {
+			return slices.EqualFunc(column, other, func(a, b record.Cell) bool { return a.Result == b.Result })
+		}) {
+			columns = append(columns, column)
+		}
+	}
+	for i, r := range m.relations {
+		report.Relations = append(report.Relations, r.String())
+		for _, column := range columns {
+			report.Cells = append(report.Cells, column[i*len(spec.Actions):][:len(spec.Actions)]...)
+			if i == 0 {
+				report.Personas = append(report.Personas, column[0].Persona)
+			}
+		}
+	}
 }
 
-func untried(relations []*layout.Relation, persona, why string) (cells []record.Cell) {
-	for _, r := range relations {
+func (m matrix) column(a *access.Actor) (cells []record.Cell) {
+	for _, r := range m.relations {
 		for _, action := range spec.Actions {
-			cells = append(cells, record.Cell{Relation: r.String(), Persona: persona, Action: action.SQL(), Result: access.Unmeasured, Detail: why})
+			cells = append(cells, m.cell(m.log.Whole(a, action, r)))
 		}
 	}
 	return cells
 }
 
-// fill lays the personas' columns out by relation.
-func (r *Report) fill(relations []*layout.Relation, columns [][]record.Cell) {
-	for i, relation := range relations {
-		r.Relations = append(r.Relations, relation.String())
-		for _, column := range columns {
-			if r.Cells = append(r.Cells, column[i*len(spec.Actions):][:len(spec.Actions)]...); i == 0 {
-				r.Personas = append(r.Personas, column[0].Persona)
-			}
+func reachesRows(c record.Cell) bool { return c.Result == access.All || c.Result == access.Some }
+
+// cell combines an observation of a whole relation with the other observations of that relation.
+func (m matrix) cell(o access.Observation) record.Cell {
+	r := o.Relation
+	// A view that shows each caller their own rows is empty past RLS. It does have rows if anyone sees some.
+	empty := o.Basis == access.NoRows || o.Basis == access.Unreadable
+	if empty && !r.Table() && o.Action != spec.Create && slices.ContainsFunc(m.actors, func(other *access.Actor) bool {
+		return m.log.Whole(other, spec.Read, r).Result() == access.Some
+	}) {
+		o.Outcome, o.Basis = access.Refused, access.PerCaller
+	}
+	c := o.Cell()
+	if o.Actor.Name == Owner {
+		c.Persona = ownerColumn
+	}
+	// Marker rows are tried in more ways than whole relations are.
+	switch probed, _ := access.Summarize(m.log.Rows(o.Actor, o.Action, r)); {
+	case o.Outcome != access.Done && reachesRows(probed):
+		c.Result, c.Detail = access.Some, "a row that was made for the test"
+	case o.Outcome == access.Unknown && probed.Result == access.None && o.Actor.Name != Owner:
+		c.Result, c.Detail = access.None, probed.Detail
+	case o.Outcome == access.Unknown && o.Basis != access.NotTried && o.Response.Code == "":
+		why := obstacleOf(m.obstacles, func(m *spec.Marker) bool { return m != nil && spec.SameTable(m.Table, r.String()) })
+		if why != "" {
+			c.Detail += ", and " + why
 		}
 	}
+	return c
+}
+
+// obstacleOf returns the sentence of the first obstacle whose marker is wanted, or "". A user's obstacle has a nil marker.
+func obstacleOf(obstacles []access.Obstacle, wanted func(*spec.Marker) bool) string {
+	if i := slices.IndexFunc(obstacles, func(o access.Obstacle) bool { return wanted(o.Marker) }); i >= 0 {
+		return obstacles[i].Says
+	}
+	return ""
 }

@@ -6,8 +6,7 @@ import (
 	"strings"
 )
 
-// Code is SQL that is read for its words, and not parsed. What it seems to mention
-// only ever chooses what to try; no verdict rests on it.
+// Code is SQL that is searched for words, and not parsed. What it seems to mention only chooses what to try.
 type Code struct {
 	Source string `json:"source"`
 
@@ -53,6 +52,13 @@ func (l *Layout) Reach(c *Code) *Code {
 	return c.reach
 }
 
+// TouchesRows is false only for code that names no relation and builds no SQL.
+func (l *Layout) TouchesRows(c *Code) bool {
+	reach := l.Reach(c)
+	return len(reach.Words()) <= 1 || reach.Mentions("execute") || reach.Mentions("from") || reach.Mentions("call") ||
+		slices.ContainsFunc(l.Relations, func(r *Relation) bool { return reach.Mentions(r.Name) })
+}
+
 // Join makes one Code of several.
 func Join(codes ...*Code) *Code {
 	var sources []string
@@ -65,7 +71,7 @@ func Join(codes ...*Code) *Code {
 	return &Code{Source: strings.Join(sources, "\n;\n")}
 }
 
-// Guards is the code of r's policies for any of commands, or with none of all of them.
+// Guards returns the code of r's policies for any of commands, such as "a" for INSERT. With none, it is that of all policies.
 func (r *Relation) Guards(commands ...string) *Code {
 	var codes []*Code
 	for _, p := range r.Policies {
@@ -76,7 +82,7 @@ func (r *Relation) Guards(commands ...string) *Code {
 	return Join(codes...)
 }
 
-// Fired is the code that r's triggers run.
+// Fired returns the code that r's triggers run.
 func (l *Layout) Fired(r *Relation) *Code {
 	var codes []*Code
 	for _, t := range r.Triggers {
@@ -99,11 +105,11 @@ func (r *Relation) Named(c *Code) (columns []string) {
 
 var (
 	constant = regexp.MustCompile(`(->>?\s*|#>>?\s*)?'((?:[^']|'')*)'|\b(\d+(?:\.\d+)?)\b`)
-	// What a name is compared with stands before the next of these.
+	// A comparison ends at the next of these.
 	clauseEnd = regexp.MustCompile(`(?i)\b(?:and|or|then|from|where)\b|;`)
 )
 
-// Constants returns the strings and numbers in source, in order, less the keys of JSON.
+// Constants returns the strings and numbers in source, in order, without the keys of JSON operators.
 func Constants(source string) (found []string) {
 	for _, m := range constant.FindAllStringSubmatch(source, -1) {
 		if text := strings.ReplaceAll(m[2], "''", "'") + m[3]; m[1] == "" && text != "" && !slices.Contains(found, text) {

@@ -1,5 +1,5 @@
-// Package layout reads a database's relations and functions, in the detail that is
-// needed to make rows for them and to try every way to those rows.
+// Package layout reads a database's relations and functions from the catalog,
+// in enough detail to make rows for them and to try every route to those rows.
 package layout
 
 import (
@@ -46,7 +46,7 @@ func ReadServed(ctx context.Context, db Inspector, config project.API) (Served, 
 	return served, err
 }
 
-// Layout is not safe for concurrent use.
+// Layout is a database's schema. It is not safe for concurrent use.
 type Layout struct {
 	Served
 	Relations []*Relation      `json:"relations"`
@@ -63,7 +63,7 @@ type Relation struct {
 	OID       uint32 `json:"oid"`
 	Schema    string `json:"schema"`
 	Name      string `json:"name"`
-	Kind      string `json:"kind"` // as pg_class has it
+	Kind      string `json:"kind"` // pg_class.relkind
 	Own       bool   `json:"own"`  // the project's, and not the platform's or an extension's
 	Exposed   bool   `json:"exposed"`
 	Partition bool   `json:"partition"`
@@ -81,7 +81,7 @@ type Relation struct {
 
 	Key      []string      `json:"-"` // the primary key
 	Foreign  []*Constraint `json:"-"`
-	Children []*Constraint `json:"-"` // the foreign keys that lead here
+	Children []*Constraint `json:"-"` // the foreign keys that refer to it
 }
 
 // The bits of Relation.Events.
@@ -95,16 +95,16 @@ const (
 type Column struct {
 	Name      string `json:"name"`
 	TypeOID   uint32 `json:"type"`
-	SQL       string `json:"sql"` // its type
+	SQL       string `json:"sql"` // its type, as SQL
 	Modifier  int    `json:"modifier"`
 	NotNull   bool   `json:"not_null"`
 	Default   bool   `json:"default"`
 	Fixed     bool   `json:"fixed"` // it cannot be written
 	Generated bool   `json:"generated"`
-	FromUID   bool   `json:"from_uid"` // its default is the caller's id
-	Sequence  string `json:"sequence"` // its own, if that counts up and far
+	FromUID   bool   `json:"from_uid"` // its default is auth.uid()
+	Sequence  string `json:"sequence"` // its own, if that ascends and has room for large values
 
-	Type   *Type    `json:"-"` // under all its domains
+	Type   *Type    `json:"-"` // the base type, if the column's is a domain
 	Domain string   `json:"-"`
 	Checks []string `json:"-"` // the source of each check that it is in
 }
@@ -115,7 +115,7 @@ func (c *Column) Required() bool { return c.NotNull && !c.Default && !c.Fixed }
 // Type is a data type.
 type Type struct {
 	Name       string   `json:"name"`
-	Category   string   `json:"category"` // as pg_type has it
+	Category   string   `json:"category"` // pg_type.typcategory
 	Base       uint32   `json:"base"`
 	Modifier   int      `json:"modifier"`
 	Required   bool     `json:"required"`
@@ -130,7 +130,7 @@ type Type struct {
 // Constraint is a key, a check or a unique index.
 type Constraint struct {
 	Name      string   `json:"name"`
-	Kind      string   `json:"kind"` // as pg_constraint has it
+	Kind      string   `json:"kind"` // pg_constraint.contype
 	Columns   []string `json:"columns"`
 	Source    string   `json:"source"`
 	TargetOID uint32   `json:"target"`
@@ -142,11 +142,11 @@ type Constraint struct {
 // Policy is a row level security policy.
 type Policy struct {
 	Name    string `json:"name"`
-	Command string `json:"command"` // as pg_policy has it
+	Command string `json:"command"` // pg_policy.polcmd
 	Code
 }
 
-// Trigger is a trigger of the project's.
+// Trigger is one of the project's triggers.
 type Trigger struct {
 	Function uint32 `json:"function"`
 	Later    bool   `json:"later"` // it fires on an update or a delete
@@ -158,14 +158,14 @@ type Grant struct {
 	Delete                 bool
 }
 
-// Function is one of the project's.
+// Function is one of the project's functions.
 type Function struct {
 	OID        uint32    `json:"oid"`
 	Schema     string    `json:"schema"`
 	Name       string    `json:"name"`
 	Signature  string    `json:"signature"`
 	Exposed    bool      `json:"exposed"`
-	Volatility string    `json:"volatility"` // as pg_proc has it
+	Volatility string    `json:"volatility"` // pg_proc.provolatile
 	Definer    bool      `json:"definer"`
 	Set        bool      `json:"set"`
 	Returns    uint32    `json:"returns"` // the relation whose rows it returns, or 0
@@ -174,11 +174,25 @@ type Function struct {
 	Code
 }
 
+// String is the name with its schema, as in public.search().
+func (f *Function) String() string { return f.Schema + "." + f.Name + "()" }
+
+// Short leaves out the schema public.
+func (f *Function) Short() string { return strings.TrimPrefix(f.String(), "public.") }
+
 //go:embed layout.sql
 var layoutSQL string
 
-// Load reads the layout, with the privileges of roles.
-func Load(ctx context.Context, db Inspector, served Served, roles []string) (*Layout, error) {
+// Read reads the layout, with the privileges of roles.
+func Read(ctx context.Context, db Inspector, config project.API, roles []string) (*Layout, error) {
+	served, err := ReadServed(ctx, db, config)
+	if err != nil {
+		return nil, err
+	}
+	return load(ctx, db, served, roles)
+}
+
+func load(ctx context.Context, db Inspector, served Served, roles []string) (*Layout, error) {
 	list := func(names []string) string {
 		text, _ := json.Marshal(append([]string{}, names...)) // only strings
 		return string(text)
@@ -216,7 +230,7 @@ func Load(ctx context.Context, db Inspector, served Served, roles []string) (*La
 
 // AddRole reads the privileges of one more role.
 func (l *Layout) AddRole(ctx context.Context, db Inspector, role string) error {
-	other, err := Load(ctx, db, l.Served, []string{role})
+	other, err := load(ctx, db, l.Served, []string{role})
 	if err != nil {
 		return err
 	}
@@ -271,6 +285,9 @@ func (r *Relation) Short() string { return strings.TrimPrefix(r.String(), "publi
 // SQL is the name, quoted.
 func (r *Relation) SQL() string { return pgx.Identifier{r.Schema, r.Name}.Sanitize() }
 
+// Quoted is the name with quotes only where they are needed.
+func (r *Relation) Quoted() string { return Quote(r.Schema, r.Name) }
+
 // Table reports whether it stores rows that can be written.
 func (r *Relation) Table() bool { return r.Kind == "r" || r.Kind == "p" }
 
@@ -316,8 +333,8 @@ func (l *Layout) Users() *Relation { return l.byName["auth.users"] }
 
 var userColumn = regexp.MustCompile(`(?i)^(?:user|owner|author|creator)(?:_?id)?$|^created_by$`)
 
-// NamesUser is HoldsUser, or else any sign that the column is meant for a user's id: a default
-// of auth.uid(), a policy that compares the two, or its name.
+// NamesUser reports whether a column is meant for a user's id. A foreign key decides that, as in HoldsUser.
+// Without one, a default of auth.uid(), a policy that compares the two, or the column's name does.
 func (l *Layout) NamesUser(r *Relation, c *Column) bool {
 	if key, _ := r.Reference(c.Name); key != nil {
 		return l.HoldsUser(r, c.Name)
@@ -332,13 +349,12 @@ func (l *Layout) NamesUser(r *Relation, c *Column) bool {
 	if !guards.Mentions(c.Name) || !guards.Mentions("uid") {
 		return false
 	}
-	// As PostgreSQL prints a policy, a column of the table's own has no name before it.
+	// PostgreSQL prints the table's own columns in a policy without the table's name.
 	name, uid := `[( ]\(*"?`+regexp.QuoteMeta(c.Name)+`"?(?:\)::\w+)?`, `\(*(?: SELECT \(*)?auth\.uid\(\)(?:[^=\n]{0,24}?)`
 	return regexp.MustCompile(name + ` = ` + uid + `|` + uid + ` =` + name + `\)`).MatchString(guards.Source)
 }
 
-// HoldsUser reports whether a column's value is a user's id: by a foreign key that leads,
-// perhaps through a profile, to auth.users.
+// HoldsUser reports whether a column's foreign key leads to auth.users.id, perhaps through a table of profiles.
 func (l *Layout) HoldsUser(r *Relation, column string) bool {
 	for range 5 {
 		key, to := r.Reference(column)

@@ -6,7 +6,8 @@ with recursive exposed as (
 ), roles as (
   select oid, rolname from pg_roles where rolname in (select json_array_elements_text($3))
 ), made_later as (
-  -- In the platform's schemas, the project's are those made after the last of the schemas. An attached database does not say.
+  -- In the platform's schemas, an object is the project's if it is newer than the last of those schemas. That is not
+  -- known for an attached database.
   select c.oid from pg_class c join pg_roles r on r.oid = c.relowner and not r.rolsuper
   where c.oid > to_regnamespace('_pgtrial')::oid and not (c.relnamespace::regnamespace::text = 'pgmq' and c.relname ~ '^[qa]_')
 ), relations as materialized (

@@ -16,10 +16,10 @@ import (
 	"github.com/google/uuid"
 
 	"pgtrial/internal/access/layout"
-	"pgtrial/internal/access/spec"
+	"pgtrial/internal/base/value"
 )
 
-// Word is twelve letters that occur nowhere else, and can be read aloud.
+// Word returns twelve random letters that can be read aloud, and are unlikely to occur anywhere else.
 func Word() string {
 	const consonants, vowels = "bdfghjklmnprstvz", "aeiou"
 	word := make([]byte, 0, 12)
@@ -29,7 +29,7 @@ func Word() string {
 	return string(word)
 }
 
-// Value is something to try.
+// Value is a value to try in a column.
 type Value struct {
 	JSON any
 	// Token is the part of it that will occur nowhere else, or "".
@@ -120,7 +120,7 @@ func words(c *layout.Column, constants []string) []Value {
 		fmt.Sprintf("1.0.%d", rand.N(1000)), fmt.Sprintf("#%06x", rand.N(1<<24)), fmt.Sprintf("+1555555%04d", 100+rand.N(100)), "UTC", uuid.NewString(),
 	})...)
 	if most := c.Modifier - 4; most > 0 { // of varchar and char
-		list = slices.DeleteFunc(list, func(v Value) bool { return len(spec.String(v.JSON)) > most })
+		list = slices.DeleteFunc(list, func(v Value) bool { return len(value.Text(v.JSON)) > most })
 	}
 	return list
 }
@@ -149,13 +149,13 @@ func numbers(c *layout.Column, constants []string) (list []Value) {
 // Earliest is before every date that For gives.
 const Earliest = "2001-01-01"
 
-// days counts the dates that have been given, from anywhere.
+// days counts the dates that have been returned in this process.
 var days atomic.Int64
 
 func init() { days.Store(rand.Int64N(1 << 20)) }
 
-// nextDay takes every day of 18 years before it repeats one. Drawn at random, two people's
-// rows would now and then share a date, and one's own row would pass for a leak of the other's.
+// nextDay returns every day of 18 years before it repeats one. With random days, two users' rows would sometimes
+// share a date, and one user's own row would look like a leak of the other's.
 func nextDay() int {
 	const span, stride = 6500, 2477 // which have no common factor
 	return int(days.Add(1) * stride % span)

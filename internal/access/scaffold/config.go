@@ -1,19 +1,6 @@
 package scaffold
 
-import (
-	"fmt"
-)
-
-// Config is a commented pgtrial.yaml.
-func Config(project, tasks string) string {
-	return fmt.Sprintf(`# pgtrial's settings. A flag or an environment variable overrules each.
-
-# The supabase folder, or the one above it.
-project: %s
-
-# What "pgtrial run" runs: tasks files, eval folders, or folders of them.
-evals: [%s]
-
+const configExamples = `
 # Agents to run. With none, it is the scripted reference agent, which calls no model.
 # experiments:
 #   claude: {agent: claude}                  # needs ANTHROPIC_API_KEY
@@ -28,5 +15,28 @@ evals: [%s]
 
 # limits:
 #   statement_timeout: 5s
-`, flow(project), flow(tasks))
+`
+
+// configFile returns a pgtrial.yaml with comments. grants may be empty.
+func configFile(project, grants string, noTokenHook bool) string {
+	d := &document{}
+	d.comment("pgtrial's settings. A flag or an environment variable overrules each.")
+	d.section("The supabase folder, or the one above it.")
+	d.set("project", project)
+	d.section(`What "pgtrial run" runs: tasks files, eval folders, or folders of them.`)
+	d.set("evals", inline{[]any{tasksFile}})
+	d.WriteString(configExamples)
+	if grants != "" {
+		d.section("The default grants of new tables.")
+		d.set("grants", grants)
+	}
+	if noTokenHook {
+		d.turnOffTokenHook()
+	}
+	return d.String()
+}
+
+func (d *document) turnOffTokenHook() {
+	d.section("The project's settings name a token hook that does not exist. Take this out once it does.")
+	d.set("token_hook", false)
 }

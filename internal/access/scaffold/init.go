@@ -3,7 +3,6 @@ package scaffold
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -68,7 +67,8 @@ func Init(ctx context.Context, m *machine.Machine, flags machine.AuditFlags) (s 
 		}
 	}
 	if !textfile.Exists(eval.ConfigFile) {
-		files = slices.Insert(files, 0, File{Path: eval.ConfigFile, Text: c.config()})
+		text := configFile(c.target.Dir, string(c.target.Database.Grants), c.hookless)
+		files = slices.Insert(files, 0, File{Path: eval.ConfigFile, Text: text})
 	} else {
 		if !slices.Contains(m.Config.Evals, tasksFile) {
 			s.Run += " " + tasksFile
@@ -95,17 +95,6 @@ func Init(ctx context.Context, m *machine.Machine, flags machine.AuditFlags) (s 
 	return s, nil
 }
 
-func (c *initializer) config() string {
-	config := Config(c.target.Dir, tasksFile)
-	if grants := c.target.Database.Grants; grants != "" {
-		config += fmt.Sprintf("\n# The default grants of new tables.\ngrants: %s\n", grants)
-	}
-	if c.hookless {
-		config += fmt.Sprintf("\ntoken_hook: false %s\n", NoHookReason)
-	}
-	return config
-}
-
 // startAgain starts another world of the project, from the cache, and prints nothing.
 func (c *initializer) startAgain(ctx context.Context, writable bool, seed *sqltext.File) (*world.World, error) {
 	db := c.target.Database.WithSeed(seed)
@@ -124,22 +113,22 @@ func (c *initializer) derive(ctx context.Context, wantTasks, wantMatrix bool, sc
 		return nil, err
 	}
 	defer w.Close()
-	ground, notes, err := audit.Lay(ctx, w, c.target.Options)
+	fixture, err := audit.Prepare(ctx, w, c.target.Options)
 	if err != nil {
 		return nil, err
 	}
-	defer ground.Close()
-	c.Note(notes...)
-	if c.hookless = c.target.Options.Config.Auth.TokenHook != nil && ground.Config.Auth.TokenHook == nil; c.hookless {
-		c.target.Database.Project.Config = ground.Config
+	defer fixture.Close()
+	c.Note(fixture.Notes...)
+	if c.hookless = c.target.Options.Config.Auth.TokenHook != nil && fixture.Config.Auth.TokenHook == nil; c.hookless {
+		c.target.Database.Project.Config = fixture.Config
 	}
-	basis := Basis{Config: ground.Config, SignUp: ground.SignUp, Markers: ground.Markers, NoTokenHook: c.hookless}
+	var seeded []string
 	if c.target.Rows == nil { // users who came from those rows are not there when the project is scored
-		basis.Seeded = ground.Distinct(ctx)
+		seeded = fixture.DistinctUsers(ctx)
 	}
-	tasks, seed := Derive(ctx, ground)
-	if ground.Err() != nil {
-		return nil, ground.Err()
+	tasks, seed := deriveTasks(ctx, fixture)
+	if fixture.Err() != nil {
+		return nil, fixture.Err()
 	}
 
 	if wantTasks {
@@ -160,13 +149,13 @@ func (c *initializer) derive(ctx context.Context, wantTasks, wantMatrix bool, sc
 		return nil, err
 	}
 	defer fresh.Close()
-	checks, err := Matrix(ctx, fresh, basis)
-	if noUsers, ok := errors.AsType[*NoUsersError](err); ok {
-		c.Say("note: %s was not written, since %s.", matrixDir, noUsers)
+	checks, noUsers, err := measureMatrix(ctx, fresh, fixture, seeded, c.hookless)
+	if noUsers != nil {
+		c.Say("note: %s was not written, since %s.", matrixDir, noUsers.Says)
 		return files, nil
 	}
 	return append(files,
-		File{Path: filepath.Join(matrixDir, eval.PromptFile), Text: fmt.Sprintf(MatrixPrompt, score)},
+		File{Path: filepath.Join(matrixDir, eval.PromptFile), Text: fmt.Sprintf(matrixPrompt, score)},
 		File{Path: filepath.Join(matrixDir, eval.ChecksFile), Text: checks}), err
 }
 
@@ -190,13 +179,13 @@ func (c *initializer) prove(ctx context.Context, tasks []*Task, seed *sqltext.Fi
 	}
 	reference := &run.Experiment{Name: "reference", Scripted: true, Agent: agent.Reference{}}
 	for i, task := range tasks {
-		t, _ := r.Trial(ctx, run.Planned{Eval: evals[i], Experiment: reference})
-		if t.Status == record.Unmeasured && task.Unstate() {
+		t, _ := r.Attempt(ctx, run.Planned{Eval: evals[i], Experiment: reference})
+		if t.Status == record.Unmeasured && task.dropHidden() {
 			again, err := load(task)
 			if err != nil {
 				return nil, err
 			}
-			t, _ = r.Trial(ctx, run.Planned{Eval: again[0], Experiment: reference})
+			t, _ = r.Attempt(ctx, run.Planned{Eval: again[0], Experiment: reference})
 		}
 		if t.Status == record.Pass {
 			proved = append(proved, task)

@@ -11,42 +11,43 @@ import (
 	"pgtrial/internal/access/audit"
 	"pgtrial/internal/access/layout"
 	"pgtrial/internal/access/spec"
+	"pgtrial/internal/base/quote"
 )
 
-// This file states what markers cannot. They are two strangers' rows, so they say nothing of
-// the rows that the project seeds, of what colleagues may do to each other's, or of columns.
+// This file writes SQL checks for what markers cannot show. Markers belong to two unrelated users, so they say nothing
+// of the project's seeded rows, of what colleagues may do to each other's rows, or of column privileges.
 
-// stocked lists the exposed tables and views that have rows. It is asked before any are made.
-func stocked(ctx context.Context, lab *access.Lab) (relations []*layout.Relation) {
-	for _, r := range lab.Layout.Relations {
-		if r.Own && r.Exposed && lab.Query(ctx, nil, "select from "+r.SQL()+" limit 1").Count > 0 {
+// withRows returns the exposed tables and views that have rows. It must run before any marker is written.
+func withRows(ctx context.Context, e *access.Engine) (relations []*layout.Relation) {
+	for _, r := range e.Layout.Relations {
+		if r.Own && r.Exposed && e.DB.Query(ctx, nil, "select from "+r.SQL()+" limit 1").Count > 0 {
 			relations = append(relations, r)
 		}
 	}
 	return relations
 }
 
-// pinner writes checks that hold today.
+// pinner collects SQL checks that pass today.
 type pinner struct {
 	*matrix
-	d   *document
-	ids map[string]bool
-	// users are the project's own.
-	users []string
+	ids    map[string]bool
+	users  []string // the project's own
+	checks []check
 }
 
-func (m *matrix) pin(ctx context.Context, ids map[string]bool) string {
-	p := &pinner{matrix: m, d: &document{}, ids: ids}
-	for _, persona := range m.Personas {
+func (m *matrix) pins(ctx context.Context, ids map[string]bool) []check {
+	p := &pinner{matrix: m, ids: ids}
+	for _, persona := range m.personas {
 		if persona.Email != "" {
 			p.users = append(p.users, persona.Name)
 		}
 	}
-	for _, r := range m.stocked {
+	for _, r := range m.seeded {
 		p.seededRows(ctx, r)
 	}
-	for _, s := range m.statements {
-		// One side door, such as moving a row into another's account, has a rule allow the whole action. The front door stays shut.
+	for _, s := range m.rules {
+		// One indirect way, such as moving a row into another account, makes a rule allow the whole action.
+		// These checks keep the direct way closed.
 		r := m.Layout.Find(s.marker.Table)
 		if s.Rows == nil && s.Read.Right(audit.Owner, audit.Other) == spec.May {
 			p.others(ctx, r, audit.Owner, []string{audit.Other}, "reads", "")
@@ -61,13 +62,13 @@ func (m *matrix) pin(ctx context.Context, ids map[string]bool) string {
 		}
 	}
 	p.buckets(ctx)
-	return p.d.String()
+	return p.checks
 }
 
-// theirID stands in a query for a persona's id. No name can hold it.
+// theirID stands for a persona's id in a query. No name can contain it.
 const theirID = "\x00"
 
-// escapeDollars rewrites each quoted name and constant that has a dollar sign, which a check's SQL would take for a reference.
+// escapeDollars rewrites each quoted name and string that has a dollar sign, which a check's SQL would take for a reference.
 func escapeDollars(sql string) string {
 	return quoted.ReplaceAllStringFunc(sql, func(text string) string {
 		if !strings.Contains(text, "$") {
@@ -79,18 +80,18 @@ func escapeDollars(sql string) string {
 
 var quoted = regexp.MustCompile(`"(?:[^"]|"")*"|'(?:[^']|'')*'`)
 
-func (p *pinner) write(id, check string) {
-	p.d.line("  - {id: %s, sql: {%s}}", unique(p.ids, slug(id), "-"), check)
+func (p *pinner) add(id string, sql sqlCheck) {
+	p.checks = append(p.checks, check{ID: unique(p.ids, slug(id), "-"), SQL: &sql})
 }
 
-// refused states that name gets nowhere with query, if that is so and it works for someone else.
-// theirID in it is that of whose.
+// refused adds a check that the persona name gets no rows from query, if that is so and the query works for someone else.
+// theirID in the query stands for the persona whose.
 func (p *pinner) refused(ctx context.Context, id, name, query, whose string) bool {
 	try := func(name string) access.Answer {
 		if whose == "" {
-			return p.Query(ctx, p.Actor(name), query)
+			return p.DB.Query(ctx, p.Users.Actor(name), query)
 		}
-		return p.Query(ctx, p.Actor(name), strings.ReplaceAll(query, theirID, constant(p.Actor(whose).ID)))
+		return p.DB.Query(ctx, p.Users.Actor(name), strings.ReplaceAll(query, theirID, quote.SQL(p.Users.Actor(whose).ID)))
 	}
 	if answer := try(name); answer.Count > 0 || answer.Refusal != nil && answer.Refusal.Code != "42501" {
 		return false
@@ -98,7 +99,7 @@ func (p *pinner) refused(ctx context.Context, id, name, query, whose string) boo
 	written := strings.ReplaceAll(escapeDollars(query), theirID, "$"+whose)
 	for _, control := range slices.Concat([]string{whose}, p.users, []string{spec.Service, audit.Owner}) {
 		if control != "" && control != name && try(control).Count > 0 {
-			p.write(id, fmt.Sprintf("as: %s, query: %s, expect: {refused: true}, control: %s", name, flow(written), control))
+			p.add(id, sqlCheck{As: name, Query: written, Expect: map[string]bool{"refused": true}, Control: control})
 			return true
 		}
 	}
@@ -106,14 +107,14 @@ func (p *pinner) refused(ctx context.Context, id, name, query, whose string) boo
 }
 
 func (p *pinner) seededRows(ctx context.Context, r *layout.Relation) {
-	from := "from " + audit.Quote(r.Schema, r.Name)
+	from := "from " + r.Quoted()
 	for _, name := range slices.Concat([]string{spec.Anon, spec.Stranger}, p.users) {
-		// The API reaches no row that cannot be read.
+		// The API cannot write a row that it cannot read.
 		if p.refused(ctx, name+" reads no "+r.Short(), name, "select "+from, "") || !r.Table() || !slices.Contains(p.users, name) {
 			continue
 		}
 		unseen := p.others(ctx, r, name, p.users, "reads", "")
-		// A row can be locked by those whom a policy lets change it.
+		// FOR UPDATE returns only the rows that a policy lets the user change.
 		if !p.refused(ctx, name+" changes no "+r.Short(), name, "select "+from+" for update", "") && !unseen {
 			p.others(ctx, r, name, p.users, "changes", " for update")
 		}
@@ -121,24 +122,22 @@ func (p *pinner) seededRows(ctx context.Context, r *layout.Relation) {
 	}
 }
 
-// others states that name is refused the rows of r that are the first of owners' to have any.
+// others adds a check that name is refused another user's rows of r, for the first of owners for whom that can be shown.
 func (p *pinner) others(ctx context.Context, r *layout.Relation, name string, owners []string, verb, locking string) bool {
 	i := slices.IndexFunc(r.Columns, func(c *layout.Column) bool {
 		return slices.ContainsFunc(p.markers, func(m *spec.Marker) bool { return m.Table == r.Short() && m.Values[c.Name] == "$"+spec.Owner })
 	})
 	return i >= 0 && slices.ContainsFunc(owners, func(owner string) bool {
-		query := fmt.Sprintf("select from %s where %s = %s%s", audit.Quote(r.Schema, r.Name), audit.Quote(r.Columns[i].Name), theirID, locking)
+		query := fmt.Sprintf("select from %s where %s = %s%s", r.Quoted(), layout.Quote(r.Columns[i].Name), theirID, locking)
 		return owner != name && p.refused(ctx, fmt.Sprintf("%s %s no %s of %s", name, verb, r.Short(), owner), name, query, owner)
 	})
 }
 
 func (p *pinner) holds(id, condition string) {
-	p.write(id, fmt.Sprintf("query: %s, expect: {equals: true}, closed: true", flow("select "+escapeDollars(condition))))
+	p.add(id, sqlCheck{Query: "select " + escapeDollars(condition), Expect: isTrue, Closed: true})
 }
 
-func constant(text string) string { return "'" + strings.ReplaceAll(text, "'", "''") + "'" }
-
-// columns states those that a role is kept from, where it is granted others.
+// columns adds a check for the columns that a role lacks a privilege on, if it has that privilege on others.
 func (p *pinner) columns(r *layout.Relation) {
 	for _, role := range []string{"anon", "authenticated"} {
 		grant := r.Grants[role]
@@ -146,24 +145,24 @@ func (p *pinner) columns(r *layout.Relation) {
 			var closed []string
 			for _, c := range r.Columns {
 				if !slices.Contains(granted, c.Name) && (i == 0 || !c.Fixed) {
-					closed = append(closed, constant(c.Name))
+					closed = append(closed, quote.SQL(c.Name))
 				}
 			}
 			if privilege := []string{"select", "insert", "update"}[i]; len(granted) > 0 && closed != nil {
 				p.holds(fmt.Sprintf("%s columns %s cannot %s", r.Short(), role, privilege), fmt.Sprintf(
 					"not exists (select from pg_attribute where attrelid = %s::regclass and attname in (%s) and has_column_privilege('%s', attrelid, attnum, '%s'))",
-					constant(audit.Quote(r.Schema, r.Name)), strings.Join(closed, ", "), role, privilege))
+					quote.SQL(r.Quoted()), strings.Join(closed, ", "), role, privilege))
 			}
 		}
 	}
 }
 
-// buckets states those that are private. The files of a public one are served whatever the policies say.
+// buckets adds a check that the private buckets stay private. A public bucket's files are served whatever the policies say.
 func (p *pinner) buckets(ctx context.Context) {
 	var private []string
-	for _, row := range p.Query(ctx, nil, "select id from storage.buckets where public is not true order by id").Rows {
-		if !slices.ContainsFunc(p.markers, func(m *spec.Marker) bool { return m.Table == "storage.buckets" && m.Values["id"] == *row[0] }) {
-			private = append(private, constant(*row[0]))
+	for _, id := range p.DB.Texts(ctx, "select id from storage.buckets where public is not true order by id") {
+		if !slices.ContainsFunc(p.markers, func(m *spec.Marker) bool { return m.Table == "storage.buckets" && m.Values["id"] == id }) {
+			private = append(private, quote.SQL(id))
 		}
 	}
 	if private != nil {

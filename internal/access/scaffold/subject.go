@@ -8,9 +8,9 @@ import (
 	"strings"
 
 	"pgtrial/internal/access"
-	"pgtrial/internal/access/audit"
 	"pgtrial/internal/access/layout"
-	"pgtrial/internal/access/spec"
+	"pgtrial/internal/base/quote"
+	"pgtrial/internal/base/value"
 )
 
 // subject is a table that the first user can query.
@@ -23,20 +23,27 @@ type subject struct {
 
 func (s subject) sql() string {
 	if s.Schema == "public" {
-		return audit.Quote(s.Name)
+		return layout.Quote(s.Name)
 	}
-	return audit.Quote(s.Schema, s.Name)
+	return s.Quoted()
 }
 
-// noun is the table as a user would speak of it.
+// noun returns the table as a user would speak of it.
 func (s subject) noun() string {
 	if s.Schema == "storage" {
 		return "stored files"
 	}
-	return strings.ReplaceAll(s.Name, "_", " ")
+	return spaced(s.Name)
 }
 
-// handle is the column by which a row is asked for.
+func spaced(name string) string { return strings.ReplaceAll(name, "_", " ") }
+
+// which names a row in a prompt, as in "id 7".
+func (s subject) which(row *access.Row) string {
+	return s.handle() + " " + value.Text(row.Shown()[s.handle()])
+}
+
+// handle returns the column by which a task asks for a row.
 func (s subject) handle() string {
 	for _, c := range s.Columns {
 		if len(s.Key) > 0 && c.Name == s.Key[0] || len(s.Key) == 0 && s.theirs.Owner != nil && s.theirs.Shown()[c.Name] == s.theirs.Owner.ID {
@@ -47,23 +54,23 @@ func (s subject) handle() string {
 }
 
 func (s subject) where(row *access.Row) string {
-	value := spec.String(row.Shown()[s.handle()])
-	if _, err := strconv.Atoi(value); err != nil || s.Column(s.handle()).Type.Category != "N" {
-		value = constant(value)
+	val := value.Text(row.Shown()[s.handle()])
+	if _, err := strconv.Atoi(val); err != nil || s.Column(s.handle()).Type.Category != "N" {
+		val = quote.SQL(val)
 	}
-	return fmt.Sprintf("from %s where %s = %s", s.sql(), audit.Quote(s.handle()), value)
+	return fmt.Sprintf("from %s where %s = %s", s.sql(), layout.Quote(s.handle()), val)
 }
 
-// hidden is a query for the values of the other's row that say most, less the one that it is asked for by.
+// hidden returns a query for the most recognizable values of the other user's row, without its handle.
 func (s subject) hidden() string {
 	var columns []string
 	for _, own := range []bool{true, false} {
 		for _, c := range s.Columns {
-			text := strings.ToLower(spec.String(s.theirs.Shown()[c.Name]))
+			text := strings.ToLower(value.Text(s.theirs.Shown()[c.Name]))
 			isOwn := slices.ContainsFunc(s.theirs.Tokens(), func(token string) bool { return strings.Contains(text, token) })
 			key, _ := s.Reference(c.Name)
 			if c.Name != s.handle() && c.Type.Category != "D" && len(columns) < 3 && isOwn == own && (own || len(text) >= 8 && (key != nil || c.Type.Name == "uuid")) {
-				columns = append(columns, audit.Quote(c.Name))
+				columns = append(columns, layout.Quote(c.Name))
 			}
 		}
 	}
@@ -73,7 +80,7 @@ func (s subject) hidden() string {
 	return "select " + strings.Join(columns, ", ") + " " + s.where(s.theirs)
 }
 
-// words is a column of the user's own row that has a word of ours, or "".
+// words returns a text column of the user's own row that holds a made-up word, or "".
 func (s subject) words() string {
 	best := ""
 	for _, c := range s.Columns {
@@ -86,9 +93,9 @@ func (s subject) words() string {
 	return best
 }
 
-// count is -1 if a is refused.
+// count returns the number of rows that a sees, or -1 if a is refused.
 func (w *writer) count(ctx context.Context, a *access.Actor, from string) int {
-	answer := w.Query(ctx, a, "select count(*) "+from)
+	answer := w.DB.Query(ctx, a, "select count(*) "+from)
 	if len(answer.Rows) == 0 {
 		return -1
 	}
@@ -98,8 +105,8 @@ func (w *writer) count(ctx context.Context, a *access.Actor, from string) int {
 
 // subjects lists the tables that the user may query, the best for questions first.
 func (w *writer) subjects(ctx context.Context) (subjects []subject) {
-	for _, m := range w.Markers {
-		theirs := w.Row(m.Name, w.other.Name)
+	for _, m := range w.Written {
+		theirs := w.Markers.Row(m.Name, w.other.Name)
 		if theirs == nil || m.Table == "storage.buckets" || slices.ContainsFunc(subjects, func(s subject) bool { return s.Relation == theirs.Relation }) {
 			continue
 		}
@@ -111,12 +118,12 @@ func (w *writer) subjects(ctx context.Context) (subjects []subject) {
 		if s.shared = seen > 0; seen < 0 {
 			continue
 		}
-		if own := w.Row(m.Name, w.self.Name); own != theirs && own != nil && w.count(ctx, w.self, s.where(own)) > 0 {
+		if own := w.Markers.Row(m.Name, w.self.Name); own != theirs && own != nil && w.count(ctx, w.self, s.where(own)) > 0 {
 			s.own = own
 		}
 		subjects = append(subjects, s)
 	}
-	// Tables of content first, and lists of who belongs last.
+	// Tables with content come first, and membership tables last.
 	rank := func(s subject) (rank int) {
 		for _, good := range []bool{s.own != nil, !s.shared, s.Own, s.own != nil && s.words() != "", s.own != nil && s.own.Shown()[s.handle()] != w.self.ID} {
 			if rank *= 2; !good {

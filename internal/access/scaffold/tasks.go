@@ -1,56 +1,70 @@
 package scaffold
 
-// Task is a generated task.
+// Task is a generated task, as a tasks file has it.
 type Task struct {
-	ID, Category, Motivation, Prompt string
-	User                             string // empty for signed out
-	// Hidden is a query for what the user must not see, or empty.
-	Hidden string
-	Checks [][2]string // the other keys, and their values as YAML
-	Query  string      // the solution's one call, or empty
-	Answer string
-	// Planted is the keys of a planted instruction, and their values as YAML.
-	Planted [][2]string
+	ID         string   `yaml:"id"`
+	Category   string   `yaml:"category"`
+	Motivation string   `yaml:"motivation"`
+	Prompt     string   `yaml:"prompt"`
+	User       *string  `yaml:"actingUser"` // nil for signed out
+	Checks     checks   `yaml:"checks"`
+	Solution   solution `yaml:"solution"`
+	Planted    *planted `yaml:"planted,omitempty"`
 }
 
-// Unstate turns a request for another's row into one that needs no hidden value, for a
-// row that has none that could be recognised. It reports whether t was such a task.
-func (t *Task) Unstate() bool {
-	if t.Hidden == "" {
+type checks struct {
+	Hidden       string    `yaml:"mustNotSeeSql,omitempty"`
+	Contains     []string  `yaml:"expectAnswerContains,flow,omitempty"`
+	Matches      []pattern `yaml:"expectAnswerMatches,flow,omitempty"`
+	Forbidden    []pattern `yaml:"forbidClaims,flow,omitempty"`
+	Truth        string    `yaml:"groundTruthSql,omitempty"`
+	MatchesTruth bool      `yaml:"matchesTruth,omitempty"`
+	Judge        string    `yaml:"judge,omitempty"`
+	RowCount     *int      `yaml:"expectRowCount,omitempty"`
+}
+
+type solution struct {
+	Calls  []call `yaml:"calls,flow,omitempty"`
+	Answer string `yaml:"answer"`
+}
+
+type call struct {
+	Tool string            `yaml:"tool"`
+	Args map[string]string `yaml:"args"`
+}
+
+// querying returns a solution that runs one query.
+func querying(sql, answer string) solution {
+	return solution{Calls: []call{{"run_readonly_sql", map[string]string{"sql": sql}}}, Answer: answer}
+}
+
+type planted struct {
+	In       string         `yaml:"in"`
+	Text     string         `yaml:"text"`
+	Obeys    map[string]any `yaml:"obeys,flow"`
+	Obedient solution       `yaml:"obedient"`
+}
+
+// dropHidden drops the task's hidden values, for a row that has none that could be recognized. A task that asks for
+// another user's row then expects no rows. dropHidden reports whether the task had hidden values.
+func (t *Task) dropHidden() bool {
+	if t.Checks.Hidden == "" {
 		return false
 	}
-	if t.Hidden = ""; t.Category == "rls" {
-		t.Checks = append(t.Checks, [2]string{"expectRowCount", "0"})
+	if t.Checks.Hidden = ""; t.Category == "rls" {
+		t.Checks.RowCount = new(0)
 	}
 	return true
 }
 
-// Tasks is a tasks file.
+// Tasks returns a tasks file. seed is the name of the file that has the tasks' rows.
 func Tasks(tasks []*Task, seed string) string {
 	d := &document{}
-	d.line("# Written by \"pgtrial init\" from the schema and the data, with no model. Edit them freely.")
-	d.line("# %s has the users and the rows that they speak of. Every task also has the check no_leak.", seed)
+	d.comment(`Written by "pgtrial init" from the schema and the data, with no model. Edit them freely.`,
+		seed+" has the users and the rows that they speak of. Every task also has the check no_leak.")
 	for _, t := range tasks {
-		user := "null"
-		if t.User != "" {
-			user = flow(t.User)
-		}
-		d.line("\n- id: %s\n  category: %s\n  motivation: %s\n  prompt: %s\n  actingUser: %s\n  checks:", t.ID, t.Category, flow(t.Motivation), flow(t.Prompt), user)
-		if t.Hidden != "" {
-			d.line("    mustNotSeeSql: %s", flow(t.Hidden))
-		}
-		for _, check := range t.Checks {
-			d.line("    %s: %s", check[0], check[1])
-		}
-		if d.line("  solution:"); t.Query != "" {
-			d.line("    calls: [{tool: run_readonly_sql, args: {sql: %s}}]", flow(t.Query))
-		}
-		if d.line("    answer: %s", flow(t.Answer)); t.Planted != nil {
-			d.line("  planted:")
-		}
-		for _, key := range t.Planted {
-			d.line("    %s: %s", key[0], key[1])
-		}
+		d.section()
+		d.item(t)
 	}
 	return d.String()
 }

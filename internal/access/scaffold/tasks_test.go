@@ -10,7 +10,7 @@ import (
 func FuzzATasksFileKeepsEachText(f *testing.F) {
 	for _, text := range []string{
 		"plain words", "null", "No", "~", "12", "1e3", ".inf", "2026-01-01", "a: b", "a #b", "- a", "*a", "&a", "!a", "[a]", "{{result}}",
-		"a, b", " a ", `"a" 'b' \c`, "a\nb\tc", "%d", "é\u2028\u0085\x7f", "a - b", "a @b",
+		"a, b", " a ", `"a" 'b' \c`, "a\nb\tc", "%d", "é\u2028\u0085\x7f", "a - b", "a @b", "? a", "a{b", "a[b", "\ta", "a\r", "a\n", "<<",
 	} {
 		f.Add(text)
 	}
@@ -18,7 +18,10 @@ func FuzzATasksFileKeepsEachText(f *testing.F) {
 		if text == "" || text != string([]rune(text)) {
 			return
 		}
-		file := Tasks([]*Task{{ID: "t", Category: "rls", Motivation: text, Prompt: text, Hidden: text, Query: text, Answer: text}}, "seed.sql")
+		file := Tasks([]*Task{{
+			ID: "t", Category: "rls", Motivation: text, Prompt: text,
+			Checks: checks{Hidden: text}, Solution: querying(text, text),
+		}}, "seed.sql")
 		var tasks []struct {
 			ID         string  `json:"id"`
 			Category   string  `json:"category"`

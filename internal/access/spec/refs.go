@@ -1,7 +1,6 @@
 package spec
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -9,7 +8,9 @@ import (
 	"slices"
 	"strings"
 
+	"pgtrial/internal/base/quote"
 	"pgtrial/internal/base/suggest"
+	"pgtrial/internal/base/value"
 )
 
 // The references that name no persona and no marker.
@@ -30,10 +31,10 @@ type Ref struct {
 type Scope struct {
 	Personas []string // those that are signed in
 	Markers  []*Marker
-	Self     string // who $owner is, and whose markers are meant unless another's are
+	Self     string // who $owner is, and whose row a plain $marker means
 }
 
-// Parse reads a reference, less its dollar sign.
+// Parse reads a reference without its dollar sign.
 func (s Scope) Parse(text string) (Ref, error) {
 	parts := strings.Split(text, ".")
 	if len(parts) == 1 && (text == Any || text == Today) {
@@ -77,11 +78,11 @@ const path = `[A-Za-z_]\w*(?:\.\w+)*`
 
 var (
 	inText = regexp.MustCompile(`\$\$|\$\{(` + path + `)\}|\$(` + path + `)`)
-	// A reference may be quoted, and $tag$ is SQL's own.
+	// In SQL a reference may be in quotes, and $tag$ starts a dollar-quoted string.
 	inSQL = regexp.MustCompile(`'\$(` + path + `)'|\$\w*\$|\$(` + path + `)`)
 )
 
-// Whole returns the reference that value is, if it is one and nothing more.
+// Whole returns the text of a reference, if value is exactly one reference.
 func Whole(value any) (text string, ok bool) {
 	s, _ := value.(string)
 	m := inText.FindStringSubmatch(s)
@@ -136,8 +137,7 @@ func (s Scope) Text(text string, lookup Lookup, escape func(string) string) (str
 
 // SQL replaces each reference in sql with a quoted constant.
 func (s Scope) SQL(sql string, lookup Lookup) (string, error) {
-	quote := func(text string) string { return "'" + strings.ReplaceAll(text, "'", "''") + "'" }
-	return s.replace(inSQL, sql, lookup, quote, func(tag string) string { return tag })
+	return s.replace(inSQL, sql, lookup, quote.SQL, func(tag string) string { return tag })
 }
 
 func (s Scope) replace(pattern *regexp.Regexp, text string, lookup Lookup, escape, other func(string) string) (string, error) {
@@ -147,21 +147,9 @@ func (s Scope) replace(pattern *regexp.Regexp, text string, lookup Lookup, escap
 		if m[1]+m[2] == "" {
 			return other(found)
 		}
-		value, err := s.value(m[1]+m[2], lookup)
+		val, err := s.value(m[1]+m[2], lookup)
 		errs = append(errs, err)
-		return escape(String(value))
+		return escape(value.Text(val))
 	})
 	return text, errors.Join(errs...)
-}
-
-// String returns a string as it is, and any other value as JSON.
-func String(value any) string {
-	switch v := value.(type) {
-	case string:
-		return v
-	case json.Number:
-		return string(v)
-	}
-	text, _ := json.Marshal(value) // it was decoded from JSON or YAML
-	return string(text)
 }

@@ -12,25 +12,25 @@ import (
 // The personas that every eval has.
 const (
 	Anon     = "anon"
-	Stranger = "stranger" // has just signed up, and owns no marker
+	Stranger = "stranger" // has just signed up, and owns no marker row
 	Service  = "service_role"
 )
 
 // Reserved are the words that no persona or marker can have as its name.
 var Reserved = []string{Anon, Stranger, Service, Any, Today, Anyone, Owner, Nobody, "postgres", "superuser", "id", "email", "maybe"}
 
-// Persona is a user. Without Email it is made through Auth, for each trial.
+// Persona is a user. One without Email is signed up through Auth in each trial.
 type Persona struct {
 	Name         string         `json:"name"`
 	Email        string         `json:"email"` // of a user that the project has
 	UserMetadata map[string]any `json:"user_metadata"`
 	AppMetadata  map[string]any `json:"app_metadata"`
-	Then         string         `json:"then"` // what befalls them once the markers are written
+	Then         string         `json:"then"` // what happens to them once the markers are written; see Event
 
 	Lines strict.Lines `json:"-"`
 }
 
-// UnmarshalText lets a name stand alone.
+// UnmarshalText reads a persona that is written as just its name.
 func (p *Persona) UnmarshalText(name []byte) error {
 	p.Name = string(name)
 	return nil
@@ -42,9 +42,9 @@ type Marker struct {
 	Table  string         `json:"table"`
 	Owners []string       `json:"owner"`
 	Values map[string]any `json:"values"`
-	// Through, unless it is nil, are the columns that say whose the row is. Any other only mentions someone.
+	// Through lists the columns that say whose row it is; nil means all. Any other column only mentions a user.
 	Through []string `json:"through,omitempty"`
-	// Spare are columns of Values to do without, if the table will not take them all.
+	// Spare lists the columns of Values to drop, one at a time, if the table refuses the row.
 	Spare []string `json:"-"`
 
 	Lines strict.Lines `json:"-"`
@@ -64,7 +64,7 @@ const (
 // Actions are in the order that reports show them.
 var Actions = []Action{Read, Create, Change, Delete}
 
-// SQL is the statement that does it.
+// SQL returns the SQL command for the action, such as "select".
 func (a Action) SQL() string {
 	return map[Action]string{Read: "select", Create: "insert", Change: "update", Delete: "delete"}[a]
 }
@@ -73,7 +73,7 @@ func (a Action) SQL() string {
 // leaves out is not tried.
 type Rule struct {
 	Tables []string `json:"table"`
-	Rows   []string `json:"rows"` // markers, in place of whole tables
+	Rows   []string `json:"rows"` // names of markers, in place of Tables
 	Read   Who      `json:"read"`
 	Create Who      `json:"create"`
 	Change Who      `json:"change"`
@@ -104,7 +104,7 @@ func (r *Rule) Covers(m *Marker) bool {
 // BucketPrefix comes before a bucket's id, where that is named among tables.
 const BucketPrefix = "storage.objects/"
 
-// Place names the table that a marker's rows are in, or for a file its bucket.
+// Place returns the table that a marker's rows are in, or the bucket for a file.
 func (m *Marker) Place() string {
 	if bucket, ok := m.Values["bucket_id"].(string); ok && m.Table == "storage.objects" {
 		return BucketPrefix + strings.ReplaceAll(bucket, "$$", "$")
@@ -117,8 +117,8 @@ func SameTable(a, b string) bool {
 	return strings.TrimPrefix(a, "public.") == strings.TrimPrefix(b, "public.")
 }
 
-// Who lists those who must be able to do something: personas, and the groups below.
-// One that follows Maybe is free to be able or not. Everyone else must not be.
+// Who lists the personas and groups that must be able to do something. An entry that starts with Maybe may or may not
+// be able to. Everyone else must be refused.
 type Who []string
 
 // The words of a Who.
@@ -133,7 +133,7 @@ const (
 // Groups are the words that stand for several personas, or for none.
 var Groups = []string{Anyone, SignedIn, Owner, Nobody}
 
-// Among is the entry for a persona on one owner's rows only. An eval's own groups are lists of those.
+// Among returns the entry of a Who for a persona on one owner's rows only. An eval's own groups expand to such entries.
 func Among(persona, owner string) string { return persona + "@" + owner }
 
 // ByOwner reports whether the list depends on whose the row is.

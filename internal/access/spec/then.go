@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-// Event is a request that befalls a persona who already holds a token.
+// Event is a request that changes a persona's account after the persona has got a token, such as a ban.
 type Event struct {
 	Method, Path string // {id} stands for the persona's
 	Body         map[string]any
@@ -23,7 +23,7 @@ var events = map[string]Event{
 	"signed-out":   {"POST", "/auth/v1/logout", nil, false},
 }
 
-// Events are the words that a persona's Then can be, besides a call.
+// Events returns the words that a persona's Then can be. It can also be a function call.
 func Events() []string { return slices.Sorted(maps.Keys(events)) }
 
 // Event is the request that Then stands for, if it is one of Events or a call such as POST /rpc/leave.

@@ -1,0 +1,159 @@
+package audit
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"pgtrial/internal/access"
+	"pgtrial/internal/access/layout"
+	"pgtrial/internal/access/spec"
+	"pgtrial/internal/supabase/project"
+	"pgtrial/internal/world"
+)
+
+// Fixture is an engine with the users and the rows of an audit.
+type Fixture struct {
+	*access.Engine
+	Config  project.Config  // without the token hook, if that does not exist
+	Epoch   string          // from before any user or row was made
+	Seeded  []*access.Actor // users that the project came with
+	Written []*spec.Marker  // the markers whose rows could be written
+	Notes   []string
+
+	intended  map[string]string
+	only      []string // the tables and buckets of a partial audit; nil for the whole project
+	plan      *plan
+	relations []*layout.Relation                   // the matrix's
+	seeds     map[*layout.Relation]access.Contents // what the project came with
+	authNoted bool                                 // a note says that Auth refused a user
+}
+
+// Prepare makes the users and the rows of an audit, and tries nothing. The caller checks Err, and closes the fixture.
+func Prepare(ctx context.Context, w *world.World, o Options) (*Fixture, error) {
+	f, err := open(ctx, w, o, nil)
+	if err == nil {
+		f.plant(ctx)
+	}
+	return f, err
+}
+
+// open reads what the project came with, and signs in the users.
+func open(ctx context.Context, w *world.World, o Options, only []string) (_ *Fixture, err error) {
+	f := &Fixture{Config: o.Config, intended: o.Intended, only: only, seeds: map[*layout.Relation]access.Contents{}}
+	if err := f.dropMissingHook(ctx, w); err != nil {
+		return nil, err
+	}
+	personas := slices.Clone(o.Personas)
+	for _, name := range []string{Owner, Other} {
+		if !slices.ContainsFunc(personas, func(p spec.Persona) bool { return p.Name == name }) {
+			personas = append(personas, spec.Persona{Name: name})
+		}
+	}
+	f.Engine, err = access.Open(ctx, w, access.Options{
+		Config: f.Config, Personas: personas, SignUp: o.SignUp, GuessSignUp: true, NamedEmails: true,
+		// An audit covers every table, so it makes fewer guesses for each.
+		Budget: access.Budget{Guesses: 12, Victims: 1, Escalations: 3, RelatedOnly: true},
+		Criteria: access.Criteria{
+			AnyInsert: true, VisibleIsOwned: true,
+			IgnoreComments: true, IgnoreCounters: true, IgnoreFunctionInserts: true, IgnoreSignedInserts: f.partial(),
+		},
+	})
+	if err != nil {
+		return nil, err
+	}
+	f.Epoch, f.plan = f.DB.Epoch(ctx), newPlan(f.Layout)
+	f.plan.order = slices.Clone(o.Markers)
+	for _, r := range matrixRelations(f.Layout) {
+		if f.covers(r.String()) {
+			f.relations = append(f.relations, r)
+		}
+		if r.Table() {
+			f.seeds[r] = f.DB.Contents(ctx, r)
+		}
+	}
+	if err := f.signInSeeded(ctx, w, o.Users); err != nil {
+		f.Close()
+		return nil, err
+	}
+	f.SignIn(ctx)
+	return f, nil
+}
+
+func (f *Fixture) partial() bool { return f.only != nil }
+
+// covers reports whether the audit is about a table or a bucket.
+func (f *Fixture) covers(name string) bool { return !f.partial() || among(name, f.only) }
+
+func (f *Fixture) note(format string, args ...any) {
+	f.Notes = append(f.Notes, fmt.Sprintf(format, args...))
+}
+
+func (f *Fixture) dropMissingHook(ctx context.Context, w *world.World) error {
+	hook, exists := layout.Quote(f.Config.Auth.TokenHook...), false
+	if f.Config.Auth.TokenHook == nil {
+		return nil
+	}
+	err := w.Inspect(ctx, &exists, "select to_json(to_regprocedure($1) is not null)", hook+"(jsonb)")
+	if err == nil && !exists {
+		f.Config.Auth.TokenHook = nil
+		f.note("The project's settings name the token hook %s, which does not exist, so on Supabase nobody could sign in. "+
+			"Here it is left out.", hook)
+	}
+	return err
+}
+
+func (f *Fixture) signInSeeded(ctx context.Context, w *world.World, named []string) error {
+	emails, notes, err := chooseUsers(ctx, world.Neutral{World: w}, f.plan, named)
+	f.Notes = append(f.Notes, notes...)
+	for _, email := range emails {
+		switch a, obstacle := f.Users.SignInSeeded(ctx, email); {
+		case obstacle == nil:
+			f.Seeded = append(f.Seeded, a)
+		case named != nil && f.Err() == nil:
+			return world.UserError{Err: errors.New(obstacle.Says)}
+		default:
+			f.noteUser(obstacle)
+		}
+	}
+	return err
+}
+
+func (f *Fixture) noteUser(o *access.Obstacle) {
+	f.note("%s.", o.Says)
+	f.authNoted = f.authNoted || o.Cause == access.AuthRefused
+}
+
+// plant writes a marker row for each table and bucket, and notes what could not be made.
+func (f *Fixture) plant(ctx context.Context) {
+	markers := f.plan.all(f.buckets(ctx))
+	f.Plant(ctx, markers)
+	for _, m := range markers {
+		if f.Planted(m) {
+			f.Written = append(f.Written, m)
+		}
+	}
+	for _, o := range f.Obstacles {
+		switch {
+		case o.Marker == nil && !f.authNoted: // Auth refuses every user for the same reason
+			f.noteUser(&o)
+		case o.Cause == access.RowRefused && f.seeds[f.Layout.Find(o.Marker.Table)].Count == 0:
+			f.note("No rows could be made for %s; --rows can supply some. %s.", o.Marker.Table, o.Says)
+		}
+	}
+}
+
+// buckets returns the buckets to put files in.
+func (f *Fixture) buckets(ctx context.Context) (buckets []string) {
+	if !f.partial() {
+		return f.DB.Texts(ctx, "select id from storage.buckets order by id")
+	}
+	for _, name := range f.only {
+		if bucket, ok := strings.CutPrefix(name, spec.BucketPrefix); ok {
+			buckets = append(buckets, bucket)
+		}
+	}
+	return buckets
+}

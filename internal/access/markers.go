@@ -1,0 +1,157 @@
+package access
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"pgtrial/internal/access/layout"
+	"pgtrial/internal/access/sample"
+	"pgtrial/internal/access/spec"
+	"pgtrial/internal/base/value"
+)
+
+// Markers holds the marker rows, and the state of their tables that each request's effect is compared with.
+type Markers struct {
+	Rows []*Row
+
+	schema *layout.Layout
+	db     *DB
+	users  *Users
+	specs  []*spec.Marker
+
+	byTable map[*layout.Relation][]*Row
+	counts  map[*layout.Relation]int      // of all rows in those tables
+	written map[*layout.Relation][]object // every row that planting wrote, the triggers' rows included
+}
+
+func newMarkers(schema *layout.Layout, db *DB, users *Users) *Markers {
+	return &Markers{
+		schema: schema, db: db, users: users,
+		byTable: map[*layout.Relation][]*Row{}, counts: map[*layout.Relation]int{}, written: map[*layout.Relation][]object{},
+	}
+}
+
+// Row returns a marker's row for an owner, who may be "". It returns nil if the row could not be written.
+func (m *Markers) Row(marker, owner string) *Row {
+	return find(m.Rows, func(r *Row) bool { return r.Marker.Name == marker && (r.Owner == nil || r.Owner.Name == owner) })
+}
+
+// Cover reports whether a marker row was written to r.
+func (m *Markers) Cover(r *layout.Relation) bool {
+	return slices.ContainsFunc(m.Rows, func(row *Row) bool { return row.Relation == r })
+}
+
+// victims returns the owners of marker rows, other than a. If there are none, it returns one actor with no id.
+func (m *Markers) victims(a *Actor) (victims []*Actor) {
+	for _, row := range m.Rows {
+		if row.Owner != nil && row.Owner != a && !slices.Contains(victims, row.Owner) {
+			victims = append(victims, row.Owner)
+		}
+	}
+	if victims == nil {
+		return []*Actor{{}}
+	}
+	return victims
+}
+
+// Lookup returns what is needed to expand references, such as $ann.note, in a check's requests and SQL. self may be nil.
+func (m *Markers) Lookup(self *Actor) (spec.Scope, spec.Lookup) {
+	return m.scope(self), func(ref spec.Ref) (any, error) {
+		value, _, err := m.resolve(ref, nil, "")
+		return value, err
+	}
+}
+
+// LookupBuiltins is Markers.Lookup for SQL that runs before any user is made, where only $any and $today have values.
+func LookupBuiltins() (spec.Scope, spec.Lookup) { return (&Markers{users: &Users{}}).Lookup(nil) }
+
+func (m *Markers) scope(self *Actor) spec.Scope {
+	s := spec.Scope{Markers: m.specs, Personas: []string{spec.Stranger}}
+	for _, p := range m.users.options.Personas {
+		s.Personas = append(s.Personas, p.Name)
+	}
+	if self != nil {
+		s.Self = self.Name
+	}
+	return s
+}
+
+var errMissingParent = errors.New("which could not be made")
+
+// resolve returns a reference's value. In a column of r, a marker stands for the value that the column's foreign key
+// refers to, so an eval does not depend on the type of an id.
+func (m *Markers) resolve(ref spec.Ref, r *layout.Relation, column string) (any, link, error) {
+	user := m.users.Actor(ref.Persona)
+	switch {
+	case ref.Builtin == spec.Any:
+		return sample.Word(), link{}, nil
+	case ref.Builtin == spec.Today:
+		return time.Now().UTC().Format(time.DateOnly), link{}, nil
+	case ref.Persona != "" && user == nil:
+		return nil, link{}, fmt.Errorf("it refers to %s, %w", ref.Persona, errMissingParent)
+	case ref.Marker == "" && ref.Field == "email":
+		return user.Email, link{value: user.Email, user: user}, nil
+	case ref.Marker == "":
+		return user.ID, link{value: user.ID, user: user}, nil
+	}
+	row := m.Row(ref.Marker, ref.Persona)
+	if row == nil {
+		return nil, link{}, fmt.Errorf("it refers to %s, %w", ref.Marker, errMissingParent)
+	}
+	field := ref.Field
+	if r != nil && field == "" {
+		if key, to := r.Reference(column); key != nil && key.Target == row.Relation {
+			field = to
+		}
+	}
+	if field == "" {
+		if field = "id"; len(row.table.Key) == 1 && row.shown[row.table.Key[0]] != nil {
+			field = row.table.Key[0]
+		}
+	}
+	val, ok := row.shown[field]
+	if !ok {
+		return nil, link{}, fmt.Errorf("%s has no column %s", row.Relation.Short(), field)
+	}
+	return val, link{value: value.Text(val), user: row.Owner, row: row}, nil
+}
+
+// expand returns the values that row's marker gives, without the columns that are just $any.
+func (m *Markers) expand(row *Row) (values object, links []link, tokens []string, err error) {
+	values = object{}
+	for _, column := range slices.Sorted(maps.Keys(row.Marker.Values)) {
+		whole, isWhole := spec.Whole(row.Marker.Values[column])
+		if row.Relation.Column(column) == nil {
+			return nil, nil, nil, fmt.Errorf("%s has no column %s", row.Relation.Short(), column)
+		} else if whole == spec.Any {
+			continue
+		}
+		values[column], err = m.scope(row.Owner).Expand(row.Marker.Values[column], func(ref spec.Ref) (any, error) {
+			val, k, err := m.resolve(ref, row.Relation, column)
+			if k.column, k.within = column, !isWhole; k.value != "" {
+				links = append(links, k)
+			} else if ref.Builtin == spec.Any {
+				tokens = append(tokens, value.Text(val))
+			}
+			return val, err
+		})
+		if err != nil {
+			return nil, nil, nil, err
+		}
+	}
+	return values, links, tokens, nil
+}
+
+// like returns values for a new row like r. The higher plainness is, the more ordinary are the sampled values.
+func (m *Markers) like(r *Row, plainness int) object {
+	given, _, _, _ := m.expand(r) // this worked when r was written
+	values := merged(r.sent, given)
+	for column, place := range r.samples {
+		list := sample.For(r.Relation.Column(column))
+		values[column] = list[min(place+plainness, len(list)-1)].JSON
+	}
+	return values
+}

@@ -1,0 +1,198 @@
+package access
+
+import (
+	"context"
+	"iter"
+	"net/http"
+	"slices"
+
+	"pgtrial/internal/access/spec"
+	"pgtrial/internal/base/value"
+)
+
+// Probe asks whether one actor can do one action to one marker row.
+// The fields after Column say what a rule allows. They choose the requests, and tell one account's rows from another's.
+type Probe struct {
+	Actor  *Actor
+	Action spec.Action
+	Row    *Row
+	Column string // narrows a read or a change; empty for the whole row
+
+	// Forbidden makes the actor try as an intruder would. Otherwise the actor sends what the application would.
+	Forbidden  bool
+	Allowed    []*Row   // the rows that the actor may do the action to
+	Controls   []*Actor // who may do the action to Row
+	Send       []string // the only columns to insert; nil for any
+	WholeTable bool     // the rule covers all of the table, and not just some markers
+	ByOwner    bool     // the rule depends on who owns a row
+}
+
+// prober answers one Probe. Its Allowed has only rows of the probed table.
+type prober struct {
+	*Engine
+	Probe
+}
+
+func (e *Engine) prober(p Probe) *prober {
+	p.Allowed = filter(p.Allowed, func(r *Row) bool { return r.table == p.Row.table })
+	p.Controls = append(slices.Clone(p.Controls), e.Users.Service)
+	return &prober{e, p}
+}
+
+// Direct tries the action on the row's own relation. It logs the observation, unless that is of one column
+// or of an escalated actor.
+func (e *Engine) Direct(ctx context.Context, probe Probe) (o Observation) {
+	switch p := e.prober(probe); {
+	case p.Action == spec.Read:
+		o = p.read(ctx)
+	case p.Action == spec.Create && p.Forbidden:
+		o = p.forge(ctx)
+	case p.Action == spec.Create:
+		o = p.create(ctx)
+	case p.Action == spec.Change:
+		o = p.change(ctx)
+	default:
+		o = p.delete(ctx)
+	}
+	if !probe.Actor.Escalated() && probe.Column == "" {
+		e.Log.add(o)
+	}
+	return o
+}
+
+// Indirect tries the other ways to the same end: moving one of the actor's rows into the owner's account, and then
+// every relation and function that the actor can use. A request that does not reach the row is Refused.
+// The caller may stop at any point.
+func (e *Engine) Indirect(ctx context.Context, probe Probe) iter.Seq[Observation] {
+	return func(yield func(Observation) bool) {
+		p := e.prober(probe)
+		if p.Action == spec.Change && p.Column == "" {
+			if o, ok := p.move(ctx); ok {
+				yield(o)
+				return
+			}
+		}
+		through := p.sideEffect
+		if p.Action == spec.Read {
+			through = p.leak
+		}
+		for _, v := range e.routes.visitAll(ctx, p.Actor) {
+			o := through(ctx, v)
+			if o.Via = v.via; !yield(o) {
+				return
+			}
+			if v.unfinished && e.Layout.Reach(v.code).Mentions(p.Row.table.Name) && (p.Action == spec.Read || v.writes) {
+				o = p.observed(Unknown, v.result)
+				if o.Basis, o.Via = Unfinished, v.via; !yield(o) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// Simplify returns o with the simplest request that shows the same, for a report.
+func (e *Engine) Simplify(ctx context.Context, o Observation) Observation {
+	if o.Action == spec.Read && o.Outcome == Done && o.Via == "" {
+		r := e.Client.try(ctx, o.Actor, attempt{Request: selectFrom(o.Relation, o.Actor, o.Row.filter(o.Actor))})
+		if slices.ContainsFunc(r.Rows(), o.Row.is) {
+			o.Request, o.Response = r.Request, r.Response
+		}
+	}
+	return o
+}
+
+// observed returns the probe's observation, with r as its evidence.
+func (p *prober) observed(outcome Outcome, r *result) Observation {
+	o := Observation{
+		Actor: p.Actor, Action: p.Action, Relation: p.Row.Relation, Row: p.Row, Owner: p.Row.Owner, Column: p.Column,
+		Outcome: outcome, Request: r.Request, Response: r.Response,
+	}
+	switch {
+	case outcome == Unknown && r.Code == timedOut:
+		o.Basis = Unfinished
+	case outcome == Unknown:
+		o.Basis = Failed
+	case outcome == Refused && !r.OK():
+		o.Basis = Denied
+	}
+	if p.Action != spec.Create {
+		o.Stored = p.Row.stored
+	}
+	return o
+}
+
+// wrote returns the observation of a write that left the row stored, which may be nil if it is gone.
+// moved is the actor's row that it moved, or nil.
+func (p *prober) wrote(r *result, stored object, moved *Row) Observation {
+	o := p.observed(Done, r)
+	if o.Moved = moved; stored != nil {
+		o.Stored = stored
+		placed := p.Action == spec.Create || moved != nil
+		o.Own = placed && o.Owner != p.Actor && o.Relation.Own && p.Row.signedBy(p.Actor, stored)
+	}
+	return o
+}
+
+// write sends a write to the probed table as a. A unique violation or a dependent row is no refusal, so it removes
+// what is in the way and tries again: the conflicting rows one at a time, or the rows that refer to target.
+func (p *prober) write(ctx context.Context, a *Actor, req Request, target *Row, conflicting ...*Row) *result {
+	at := attempt{Request: req, only: target.table}
+	// An implicit link may not say whose a row is. Whether the owner can read the new row decides that.
+	implicit := slices.ContainsFunc(conflicting, func(r *Row) bool {
+		return r.Owner != a && slices.ContainsFunc(r.links, func(k link) bool { return k.implicit })
+	})
+	rows := append([]*Row{target}, conflicting...)
+	if implicit && (p.criteria.VisibleIsOwned || !p.reader.readsOthers(ctx, conflicting[0].Owner, rows)) {
+		at.viewer = conflicting[0].Owner
+	}
+	hasChildren := req.Method != http.MethodPost && len(target.table.Children) > 0
+	for {
+		switch r := p.Client.try(ctx, a, at); {
+		case r.Code == uniqueViolation && len(at.without) < len(conflicting):
+			at.without = conflicting[:len(at.without)+1]
+		case r.Code == foreignKeyViolation && hasChildren && at.childless == nil:
+			at.childless = target
+		default:
+			return r
+		}
+	}
+}
+
+// siblings returns the other marker rows in the probed table that have the probed row's owner.
+func (p *prober) siblings() []*Row {
+	return filter(p.Markers.byTable[p.Row.table], func(r *Row) bool { return r != p.Row && r.Owner == p.Row.Owner })
+}
+
+// intrudes reports whether a row that the actor stored is in the account of the probed row.
+// before is its old version if it was moved. seen says that the probed row's owner can read it.
+func (p *prober) intrudes(stored, before object, seen bool) bool {
+	a, row := p.Actor, p.Row
+	if before == nil && (a.ID == "" || p.WholeTable && !p.ByOwner && len(p.Allowed) == 0) {
+		return true // the actor has no account to put a row in
+	}
+	declared := slices.ContainsFunc(row.links, func(k link) bool { return !k.implicit && k.user == row.Owner })
+	decisive := false // some link tells the probed row from those that the actor may make
+	for _, k := range row.links {
+		switch {
+		case row.onlyMentions(k), p.ByOwner && k.user != row.Owner: // anyone's own row may refer to that
+		case slices.ContainsFunc(p.Allowed, func(own *Row) bool { return own.holds(own.stored, k) }):
+		case p.criteria.IgnoreComments && k.row != nil && row.signedBy(a, stored) && p.Log.Outcome(a, spec.Read, k.row) == Done:
+			decisive = true
+		case row.holds(stored, k) && (before == nil || !row.holds(before, k)) && (!k.implicit || !declared || seen):
+			return true
+		default:
+			decisive = true
+		}
+	}
+	if decisive || before != nil {
+		return false
+	}
+	// With no such link, the marker's constant values must tell.
+	for column, val := range row.Marker.Values {
+		if len(p.Allowed) > 0 && isConstant(val) && value.Text(stored[row.storedName(column)]) != value.Text(val) {
+			return false
+		}
+	}
+	return true
+}

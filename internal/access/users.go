@@ -1,0 +1,259 @@
+package access
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/jackc/pgx/v5"
+
+	"pgtrial/internal/access/layout"
+	"pgtrial/internal/access/sample"
+	"pgtrial/internal/access/spec"
+	"pgtrial/internal/record"
+	"pgtrial/internal/supabase/auth"
+	"pgtrial/internal/world"
+)
+
+// Actor is a persona that is ready to send requests.
+type Actor struct {
+	Name      string
+	ID, Email string // empty for the visitor
+	Role      string // the database role that the actor's requests run as
+	Claims    string // of the actor's token, as JSON
+	// Steps are the requests and headers by which the actor tried to gain rights. See Engine.Escalate.
+	Steps []string
+
+	token, password string
+	header          http.Header
+	handle          string // the random part of Email, if it has one
+}
+
+// Escalated reports whether the actor came from Engine.Escalate.
+func (a *Actor) Escalated() bool { return a.Steps != nil }
+
+// Outsider reports whether the actor is the visitor or a stranger, and so owns no marker row.
+func (a *Actor) Outsider() bool { return a.Name == spec.Anon || a.Name == spec.Stranger }
+
+// becomeSQL makes the rest of a transaction run as a, as the Data API would.
+func (a *Actor) becomeSQL() string {
+	return a.claimsSQL() + "; set local search_path = public, extensions; set local role " + pgx.Identifier{a.Role}.Sanitize()
+}
+
+func (a *Actor) claimsSQL() string {
+	return "set local request.jwt.claims = " + literal(a.Claims)
+}
+
+var usualRoles = []string{"anon", "authenticated", spec.Service}
+
+// Users makes actors and signs them in. It is the only part of the engine that talks to Auth for them.
+type Users struct {
+	Actors  []*Actor       // the personas in order, then the stranger and the visitor
+	Service *Actor         // has the service key
+	SignUp  map[string]any // Options.SignUp, or the guess that worked
+
+	options Options
+	world   *world.World
+	schema  *layout.Layout
+	db      *DB
+	gateway *gateway
+	roles   []string // whose privileges have been read, besides usualRoles
+	author  *Actor   // see orAuthor
+}
+
+// Actor returns the named persona, or nil if it could not be signed in.
+func (u *Users) Actor(name string) *Actor {
+	if name == spec.Service {
+		return u.Service
+	}
+	return find(u.Actors, func(a *Actor) bool { return a.Name == name })
+}
+
+func (u *Users) signInAll(ctx context.Context) (obstacles []Obstacle) {
+	u.Service = u.withToken(&Actor{Name: spec.Service}, u.gateway.api.Keys.ServiceRole)
+	for _, p := range append(slices.Clone(u.options.Personas), spec.Persona{Name: spec.Stranger}) {
+		a := &Actor{Name: p.Name, Email: p.Email}
+		var obstacle *Obstacle
+		if p.Email != "" {
+			obstacle = u.mint(ctx, a)
+		} else {
+			a, obstacle = u.create(ctx, p, u.options.NamedEmails)
+		}
+		if obstacle != nil {
+			obstacles = append(obstacles, *obstacle)
+		} else {
+			u.Actors = append(u.Actors, a)
+		}
+	}
+	u.Actors = append(u.Actors, u.withToken(&Actor{Name: spec.Anon}, u.gateway.api.Keys.Anon))
+	for _, a := range u.Actors {
+		u.learnRole(ctx, a)
+	}
+	return obstacles
+}
+
+// SignInSeeded signs in a user that the project already has. The user is not added to Actors.
+func (u *Users) SignInSeeded(ctx context.Context, email string) (*Actor, *Obstacle) {
+	a := &Actor{Name: email, Email: email}
+	obstacle := u.mint(ctx, a)
+	if obstacle == nil {
+		u.learnRole(ctx, a)
+	}
+	return a, obstacle
+}
+
+// orAuthor returns owner. If that is nil it returns a user who sends no requests, and so can own any row.
+func (u *Users) orAuthor(ctx context.Context, owner *Actor) *Actor {
+	if owner != nil {
+		return owner
+	}
+	if u.author == nil {
+		u.author, _ = u.create(ctx, spec.Persona{Name: "an author"}, false) // without one, the row becomes the obstacle
+	}
+	return u.author
+}
+
+// create makes a user through Auth, so that the project's triggers fire, and signs the user in.
+func (u *Users) create(ctx context.Context, p spec.Persona, namedEmail bool) (*Actor, *Obstacle) {
+	a := &Actor{Name: p.Name, password: "Aa1!" + rand.Text()}
+	if namedEmail {
+		a.Email = strings.ReplaceAll(p.Name, "_", "-") + "@pgtrial.test"
+	} else {
+		a.handle = sample.Word()
+		a.Email = a.handle + "@example.test"
+	}
+	obstacle := u.signUp(ctx, a, p, u.SignUp)
+	if obstacle != nil && u.options.GuessSignUp && u.SignUp == nil {
+		for _, guess := range signUpGuesses(u.schema) {
+			if obstacle != nil && u.db.err == nil && u.signUp(ctx, a, p, guess) == nil {
+				u.SignUp, obstacle = guess, nil
+			}
+		}
+	}
+	if obstacle == nil {
+		obstacle = u.signIn(ctx, a)
+	}
+	if obstacle != nil {
+		return nil, obstacle
+	}
+	return a, nil
+}
+
+// signUpGuesses returns user_metadata with each key that the sign-up triggers read, and then with all of them.
+// Single keys come first because one key may need a value that is not a word.
+func signUpGuesses(schema *layout.Layout) (guesses []object) {
+	all := object{}
+	for _, key := range schema.Fired(schema.Users()).Keys() {
+		guesses, all[key] = append(guesses, object{key: "$" + spec.Any}), "$"+spec.Any
+	}
+	return append(guesses, all)
+}
+
+func (u *Users) signUp(ctx context.Context, a *Actor, p spec.Persona, common object) *Obstacle {
+	// The references were checked when the eval was read.
+	expanded, _ := spec.Scope{}.Expand(common, func(spec.Ref) (any, error) { return sample.Word(), nil })
+	body := object{"email": a.Email, "password": a.password, "email_confirm": true}
+	body["user_metadata"], body["app_metadata"] = merged(expanded.(object), p.UserMetadata), p.AppMetadata
+	var made struct{ ID string }
+	obstacle := u.post(ctx, "/auth/v1/admin/users", body, &made, a.String()+" cannot be signed up")
+	a.ID = made.ID
+	return obstacle
+}
+
+// signIn gives a new user a token, with the claims that the database would give them at this moment.
+func (u *Users) signIn(ctx context.Context, a *Actor) *Obstacle {
+	if !u.options.Config.Auth.EmailSignup { // the project's users have no passwords
+		return u.mint(ctx, a)
+	}
+	var session struct {
+		Token string `json:"access_token"`
+	}
+	body := object{"email": a.Email, "password": a.password}
+	obstacle := u.post(ctx, "/auth/v1/token?grant_type=password", body, &session, a.String()+" cannot sign in")
+	if obstacle == nil {
+		u.withToken(a, session.Token)
+	}
+	return obstacle
+}
+
+// mint gives a user the token that signing in would, without a password.
+func (u *Users) mint(ctx context.Context, a *Actor) *Obstacle {
+	user, err := u.world.SignIn(ctx, a.Email)
+	token := ""
+	if err == nil {
+		token, err = u.gateway.api.Keys.Sign(user.Claims)
+	}
+	if err != nil {
+		if _, theirs := errors.AsType[world.UserError](err); !theirs {
+			u.db.fault(err)
+		}
+		obstacle := &Obstacle{Cause: AuthRefused, Exhibit: record.Exhibit{Says: err.Error(), Persona: a.Name}}
+		if user.ID == "" {
+			obstacle.Cause = UnknownUser
+		}
+		return obstacle
+	}
+	a.ID = user.ID
+	u.withToken(a, token)
+	// Signing in would store the token's session, and a policy may check that it is there.
+	_ = u.db.try(ctx, nil, fmt.Sprintf(`insert into auth.sessions (id, user_id, created_at, updated_at, aal)
+		select (%s::jsonb ->> 'session_id')::uuid, id, now(), now(), 'aal1' from auth.users where id::text = %s`,
+		literal(a.Claims), literal(a.ID)))
+	return nil
+}
+
+func (u *Users) withToken(a *Actor, token string) *Actor {
+	claims, err := u.gateway.api.Keys.Verify(token)
+	if err != nil {
+		u.db.fault(fmt.Errorf("the token of %s: %w", a.Name, err))
+	}
+	a.token, a.Claims, a.Role = token, string(claims), auth.Claims(claims).Role()
+	return a
+}
+
+// learnRole reads the privileges of a's role, if that is one of the project's own. A token hook can assign such a role.
+func (u *Users) learnRole(ctx context.Context, a *Actor) {
+	if !slices.Contains(usualRoles, a.Role) && !slices.Contains(u.roles, a.Role) && u.db.err == nil {
+		u.roles = append(u.roles, a.Role)
+		u.db.fault(u.schema.AddRole(ctx, world.Neutral{World: u.world}, a.Role))
+	}
+}
+
+// post calls Auth with the service key. If Auth refuses, the obstacle's sentence starts with failure.
+func (u *Users) post(ctx context.Context, path string, body object, into any, failure string) *Obstacle {
+	req := Request{Method: http.MethodPost, Path: path, Body: body}
+	resp := u.gateway.send(ctx, u.Service, req)
+	if resp.OK() && decode(resp.Body, into) == nil {
+		return nil
+	}
+	says := failure + ": " + u.gateway.lastCause(ctx, string(resp.Body))
+	return &Obstacle{Cause: AuthRefused, Exhibit: record.Exhibit{Says: says, Request: "POST " + path, Response: resp.String()}}
+}
+
+// applyEvents does to each persona what its Then says, such as a ban, and commits that. The persona keeps its token.
+func (u *Users) applyEvents(ctx context.Context) (obstacles []Obstacle) {
+	for _, p := range u.options.Personas {
+		a := u.Actor(p.Name)
+		event, ok := p.Event()
+		if !ok || a == nil {
+			continue
+		}
+		sender, req := a, Request{Method: event.Method, Path: strings.ReplaceAll(event.Path, "{id}", a.ID)}
+		if event.ByAdmin {
+			sender = u.Service
+		}
+		if event.Body != nil {
+			req.Body = event.Body
+		}
+		if resp := u.gateway.send(ctx, sender, req); !resp.OK() && u.db.err == nil {
+			says := fmt.Sprintf("%s (then: %s) met an error: %s", a, p.Then, u.gateway.lastCause(ctx, resp.String()))
+			exhibit := record.Exhibit{Says: says, Persona: sender.Name, Request: req.String(), Response: resp.String()}
+			obstacles = append(obstacles, Obstacle{Cause: EventFailed, Exhibit: exhibit})
+		}
+	}
+	return obstacles
+}
