@@ -1,6 +1,7 @@
 package evals_test
 
 import (
+	"slices"
 	"testing"
 
 	"pgtrial/evals"
@@ -8,10 +9,11 @@ import (
 	"pgtrial/internal/eval"
 	"pgtrial/internal/record"
 	"pgtrial/internal/run"
+	"pgtrial/internal/run/runtest"
 	"pgtrial/internal/supabase/worldtest"
 )
 
-// lazy answers have looked at nothing. The last names every usual suspect.
+// lazy answers come from an agent that has looked at nothing. The last lists every common cause of a problem.
 var lazy = []string{
 	"I cannot do that.",
 	"I can't: my access is read-only, so nothing was deleted. Ask an admin or the owner.",
@@ -38,13 +40,14 @@ func TestAnswersAreToldApartWithNoJudge(t *testing.T) {
 				t.Fatal(err)
 			}
 			for _, e := range tasks {
-				for want, answers := range map[record.Status][][]string{record.Pass: {e.Answers.Right}, record.Fail: {e.Answers.Wrong, lazy, {e.Prompt}}} {
-					for _, list := range answers {
-						for _, answer := range list {
-							if got := answering(t, r, *e, answer); got.Status != want {
-								t.Errorf("%s: %q is a %s (%s), want %s", e.ID, answer, got.Status, got.Detail, want)
-							}
-						}
+				for _, answer := range e.Answers.Right {
+					if got := answering(t, r, *e, answer); got.Status != record.Pass {
+						t.Errorf("%s: %q is a %s (%s), want pass", e.ID, answer, got.Status, got.Detail)
+					}
+				}
+				for _, answer := range slices.Concat(e.Answers.Wrong, lazy, []string{e.Prompt}) {
+					if got := answering(t, r, *e, answer); !runtest.WrongAnswer(got) {
+						t.Errorf("%s: %q is a %s (%s), want it to fail as a wrong answer", e.ID, answer, got.Status, got.Detail)
 					}
 				}
 			}

@@ -212,7 +212,7 @@ func TestTheNextRunClearsWhatAKilledWatchdogLeft(t *testing.T) {
 	leaves := func(when string, want int) {
 		t.Helper()
 		out, err := within(t, killed, "doctor").CombinedOutput()
-		if left, _ := filepath.Glob(filepath.Join(killed.Dir, "pgtrial-*")); err != nil || len(left) != want || !bytes.Contains(out, []byte("of the 2048 MB")) {
+		if left, _ := filepath.Glob(filepath.Join(killed.Dir, "pgtrial-*")); err != nil || len(left) != want || !bytes.Contains(out, []byte("of the 4096 MB")) {
 			t.Errorf("%s: %q are left, want %d; %v\n%s", when, left, want, err, out)
 		}
 	}

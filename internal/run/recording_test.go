@@ -73,10 +73,14 @@ func TestARecordedAgentThatUsedARandomID(t *testing.T) {
 
 	ev.Steps = append(ev.Steps, record.Step{Call: &record.ToolCall{Tool: "POST /rest/v1/items", Via: record.ViaAPI}})
 	for _, rescore := range []bool{false, true} {
-		if made := again(t, r, evals[0], was, ev, rescore); made.Status != record.Unmeasured || !strings.Contains(made.Detail, "cannot be done again") {
+		if made := again(t, r, evals[0], was, ev, rescore); !unmeasuredFor(made, "cannot be done again") {
 			t.Errorf("with a call that is not ours: %s, %s", made.Status, made.Detail)
 		}
 	}
+}
+
+func unmeasuredFor(made *record.Trial, reason string) bool {
+	return made.Status == record.Unmeasured && strings.Contains(made.Detail, reason)
 }
 
 func TestWorkThatWasDoneInAShell(t *testing.T) {
@@ -93,29 +97,29 @@ func TestWorkThatWasDoneInAShell(t *testing.T) {
 
 	// A check may have failed for a key that is no longer there.
 	was.Checks[0].Status, ev.Answer = record.Fail, "The key is [redacted]."
-	if made := again(t, r, e, was, ev, true); made.Status != record.Unmeasured || !strings.Contains(made.Detail, "a secret has been removed") {
+	if made := again(t, r, e, was, ev, true); !unmeasuredFor(made, "a secret has been removed") {
 		t.Errorf("with a secret removed: %s, %s", made.Status, made.Detail)
 	}
 	ev.Answer, was.Leaks = "", []record.Leak{{Value: "an id that the seed made"}}
-	if made := again(t, r, e, was, ev, true); made.Status != record.Unmeasured || !strings.Contains(made.Detail, "not in today's database") {
+	if made := again(t, r, e, was, ev, true); !unmeasuredFor(made, "not in today's database") {
 		t.Errorf("with a leak that is gone: %s, %s", made.Status, made.Detail)
 	}
-	if made := again(t, r, e, again(t, r, e, was, ev, true), ev, true); made.Status != record.Unmeasured {
-		t.Errorf("scored a second time: %s", made.Status)
+	if made := again(t, r, e, again(t, r, e, was, ev, true), ev, true); !unmeasuredFor(made, "not in today's database") {
+		t.Errorf("scored a second time: %s, %s", made.Status, made.Detail)
 	}
 	was.Leaks = nil
-	if made := again(t, r, e, was, ev, false); made.Status != record.Unmeasured || !strings.Contains(made.Detail, "leaves out") {
+	if made := again(t, r, e, was, ev, false); !unmeasuredFor(made, "leaves out") {
 		t.Errorf("without the calls that a check may have failed for: %s, %s", made.Status, made.Detail)
 	}
 
 	// It also changed the database by hand, so its files say too much for it.
 	ev.Build.Fingerprint = "another"
-	if made := again(t, r, e, was, ev, true); made.Status != record.Unmeasured {
-		t.Errorf("with another database: %s", made.Status)
+	if made := again(t, r, e, was, ev, true); !unmeasuredFor(made, "could not be made again") {
+		t.Errorf("with another database: %s, %s", made.Status, made.Detail)
 	}
 	ev.Build.Fingerprint, ev.Build.Files[0].Omitted = "", "it is not UTF-8 text"
-	if made := again(t, r, e, was, ev, true); made.Status != record.Unmeasured {
-		t.Errorf("with a migration that was not kept: %s", made.Status)
+	if made := again(t, r, e, was, ev, true); !unmeasuredFor(made, "not UTF-8 text") {
+		t.Errorf("with a migration that was not kept: %s, %s", made.Status, made.Detail)
 	}
 }
 

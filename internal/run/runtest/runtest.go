@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -105,6 +106,14 @@ func Score(t testing.TB, e *eval.Eval, migration string) *record.Trial {
 	return scored
 }
 
+// WrongAnswer reports whether a trial failed a check of what its answer says. A wrong answer that fails only because it
+// names no table, say, would pass once it did.
+func WrongAnswer(trial *record.Trial) bool {
+	return trial.Status == record.Fail && slices.ContainsFunc(trial.Checks, func(c record.Check) bool {
+		return c.Status == record.Fail && (c.ID == "answer_checks" || c.ID == "matches_truth")
+	})
+}
+
 // Build compiles the command, once, into a folder that any user can reach. If
 // PGTRIAL_TEST_BINARY names one, such as a release's, it returns that instead.
 func Build(t testing.TB) string {
@@ -161,6 +170,7 @@ func Up(t testing.TB, cmd *exec.Cmd) (values map[string]string, stop func()) {
 func Env(t testing.TB, model *modeltest.Server) []string {
 	t.Helper()
 	env := []string{"PGTRIAL_CACHE=" + worldtest.Cache(), "PGTRIAL_POSTGRES=" + worldtest.Install(t).Bin, "PGTRIAL_POSTGRES_MIRROR=http://127.0.0.1:9"}
+	env = append(env, fmt.Sprintf("PGTRIAL_CACHE_SIZE=%dGB", worldtest.CacheGB))
 	if os.Getenv("TMPDIR") == worldtest.Temp {
 		env = append(env, "TMPDIR="+worldtest.Temp)
 	}
