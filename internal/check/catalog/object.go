@@ -82,17 +82,17 @@ func onlyIn(s, other *Snapshot, how How) []Change {
 			whole = whole.wholes[i]
 			seen = append(seen, whole)
 		}
-		if whole == o || whole.Kind == "extension" && !o.Own {
-			parts[whole] = append(parts[whole], "")
-		} else {
-			parts[whole] = append(parts[whole], strings.TrimSuffix(o.title()+": "+strings.Join(slices.Concat(o.lines(), sentences("grant", "to", o.privileges())), "; "), ": "))
+		listed := parts[whole]
+		if whole != o && (whole.Kind != "extension" || o.Own) {
+			lines := slices.Concat(o.lines(), sentences("grant", "to", o.privileges()))
+			listed = append(listed, strings.TrimSuffix(o.title()+": "+strings.Join(lines, "; "), ": "))
 		}
+		parts[whole] = listed
 	}
 
 	var changes []Change
 	for o, listed := range parts {
 		slices.Sort(listed)
-		listed = slices.DeleteFunc(listed, func(part string) bool { return part == "" })
 		text := strings.Join(slices.Concat(o.lines(), sentences("grant", "to", o.privileges()), listed), "\n")
 		c := o.change(how, fmt.Sprintf("The %s was %s.", o.title(), how))
 		if how == Added {

@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/jackc/pgx/v5/pgconn"
+
 	"pgtrial/internal/supabase/database"
 )
 
@@ -64,12 +66,6 @@ func Rules() []string {
 	return names
 }
 
-// Describe says in one line what a rule demands, or returns "" if there is no such rule.
-func Describe(rule string) string {
-	description, _, _ := readRule(rule)
-	return description
-}
-
 func readRule(name string) (description, subject, sql string) {
 	text, err := ruleFiles.ReadFile("rules/" + name + ".sql")
 	if err != nil {
@@ -92,7 +88,8 @@ func Check(ctx context.Context, db Inspector, rule string, s Scope) (Result, err
 	}
 	var findings []finding
 	err := db.Inspect(ctx, &findings, strings.Replace(rulesSQL, "@rule@", sql, 1), list(s.Exposed), list(database.Schemas))
-	if err != nil && !noSuchTable(err) {
+	// A rule about buckets finds no table in a database without Storage.
+	if pgErr, ok := errors.AsType[*pgconn.PgError](err); err != nil && (!ok || pgErr.Code != "42P01") {
 		return Result{}, fmt.Errorf("checking %s: %w", rule, err)
 	}
 
@@ -131,9 +128,3 @@ func (f finding) called(pattern string) bool {
 
 // glob escapes a pattern for path.Match, so that a slash and an array's brackets match themselves.
 var glob = strings.NewReplacer("/", "\x00", "[]", `\[\]`).Replace
-
-// noSuchTable reports the error that a rule about buckets gets from a database without Storage.
-func noSuchTable(err error) bool {
-	var server interface{ SQLState() string }
-	return errors.As(err, &server) && server.SQLState() == "42P01"
-}

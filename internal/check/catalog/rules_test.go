@@ -32,8 +32,8 @@ func TestEveryRulePassesAndFails(t *testing.T) {
 			if err != nil || got.Examined == 0 || len(got.Violations) > 0 {
 				t.Fatalf("on the good case: %+v, %v", got, err)
 			}
-			if Describe(rule) == "" || strings.Contains(got.Subject, "--") {
-				t.Errorf("described as %q, with the subject %q", Describe(rule), got.Subject)
+			if description, _, _ := readRule(rule); description == "" || strings.Contains(got.Subject, "--") {
+				t.Errorf("described as %q, with the subject %q", description, got.Subject)
 			}
 
 			change(bad)

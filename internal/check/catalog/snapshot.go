@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"context"
 	_ "embed"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
 
+	"pgtrial/internal/base/value"
 	"pgtrial/internal/supabase/database"
 )
 
@@ -150,8 +150,7 @@ func readCatalog(ctx context.Context, db Database) (*Snapshot, []*table, error) 
 	if err != nil {
 		return nil, nil, err
 	}
-	roles, _ := json.Marshal(logins) // plain data
-	if err := db.Inspect(ctx, &found, objectsSQL, list(database.Schemas), string(roles)); err != nil {
+	if err := db.Inspect(ctx, &found, objectsSQL, list(database.Schemas), value.Text(logins)); err != nil {
 		return nil, nil, fmt.Errorf("reading the catalog: %w", err)
 	}
 	s := &Snapshot{objects: map[identity]*object{}, tables: map[string]*table{}, nextXID: found.NextXID, server: found.Server}
