@@ -45,9 +45,9 @@ func read(t *testing.T, name string) string {
 	return string(text)
 }
 
-// packageTable lists the first column of the table of packages.
-func packageTable(t *testing.T) (names []string) {
-	_, table, _ := strings.Cut(read(t, "docs/architecture.md"), "| package | job |\n")
+// firstColumn lists the names in the first column of a page's table.
+func firstColumn(t *testing.T, page, header string) (names []string) {
+	_, table, _ := strings.Cut(read(t, page), header+"\n")
 	table, _, _ = strings.Cut(table, "\n\n")
 	for row := range strings.Lines(table) {
 		for _, name := range regexp.MustCompile("`([^`]+)`").FindAllStringSubmatch(strings.Split(row, "|")[1], -1) {
@@ -57,8 +57,27 @@ func packageTable(t *testing.T) (names []string) {
 	return names
 }
 
+func TestTheTableHasEveryFolder(t *testing.T) {
+	entries, err := fs.ReadDir(repository, "internal")
+	var folders []string
+	for _, entry := range entries {
+		folders = append(folders, entry.Name())
+	}
+	listed := firstColumn(t, "docs/architecture.md", "| folder | job |")
+	if slices.Sort(listed); err != nil || !slices.Equal(listed, folders) {
+		t.Errorf("the table has %q, and internal has %q: %v", listed, folders, err)
+	}
+}
+
+func TestTheExampleKindIsTheOneThatIsTested(t *testing.T) {
+	_, code, found := strings.Cut(read(t, "internal/check/kind_extension_test.go"), "func init()")
+	if !found || !strings.Contains(read(t, "docs/architecture.md"), "func init()"+code+"```") {
+		t.Error("docs/architecture.md does not show the code of kind_extension_test.go")
+	}
+}
+
 func TestImportsPointDownTheTable(t *testing.T) {
-	table := packageTable(t)
+	table := firstColumn(t, "docs/internals.md", "| package | job |")
 	// A package that is not listed stands where the one above it does.
 	place := func(dir string) int {
 		for dir = strings.TrimPrefix(dir, "internal/"); dir != "."; dir = path.Dir(dir) {
