@@ -40,10 +40,18 @@ The PATH "builtin" means the built-in evals and project, whatever pgtrial.yaml n
 	c := new(command)
 	c.define(a, cmd, c.run)
 	s := &c.spec
-	c.flags.StringArrayVar(&s.Agents, "agent", nil, "the agent to test, as a `SPEC`: reference, silent or oversharing (scripted), claude, anthropic:MODEL, openai:MODEL, openai-chat:MODEL, claude-code, codex, opencode, exec:COMMAND, a URL, replay:RUN; repeatable (default: the experiments in pgtrial.yaml, else reference)")
-	c.flags.StringSliceVar(&s.Experiments, "experiment", nil, "run the experiment of this `NAME` in pgtrial.yaml, or all; repeatable or comma-separated")
-	c.flags.StringVar(&s.Page, "page", "", "the `VERSION` of an eval's docs page to serve: a pinned one's name, live or none (default: the experiment's, else the first pinned)")
-	c.flags.StringVar(&s.Judge, "judge", "", "the model that grades answers, as a `SPEC`, or none (default: JUDGE_MODEL, else pgtrial.yaml's, else one of the agent's provider)")
+	c.flags.StringArrayVar(&s.Agents, "agent", nil,
+		"the agent to test, as a `SPEC`: reference, silent or oversharing (scripted), claude, anthropic:MODEL, openai:MODEL, "+
+			"openai-chat:MODEL, claude-code, codex, opencode, exec:COMMAND, a URL, replay:RUN; "+
+			"repeatable (default: the experiments in pgtrial.yaml, else reference)")
+	c.flags.StringSliceVar(&s.Experiments, "experiment", nil,
+		"run the experiment of this `NAME` in pgtrial.yaml, or all; repeatable or comma-separated")
+	c.flags.StringVar(&s.Page, "page", "",
+		"the `VERSION` of an eval's docs page to serve: a pinned one's name, live or none "+
+			"(default: the experiment's, else the first pinned)")
+	c.flags.StringVar(&s.Judge, "judge", "",
+		"the model that grades answers, as a `SPEC`, or none "+
+			"(default: JUDGE_MODEL, else pgtrial.yaml's, else one of the agent's provider)")
 	c.evalFlags()
 	c.flags.IntVar(&s.Repeat, "repeat", 1, "run each eval `N` times")
 	c.flags.StringVar(&s.Resume, "resume", "", "run what is missing or unmeasured in this `RUN`, with the flags that it had")
@@ -74,7 +82,8 @@ unmeasured, until --judge names a model to pay for.`,
 		}
 		return c.run(ctx, args[1:])
 	})
-	c.flags.StringVar(&c.spec.Judge, "judge", "", "the model that grades answers anew, as a `SPEC`, or none (default: the stored grades)")
+	c.flags.StringVar(&c.spec.Judge, "judge", "",
+		"the model that grades answers anew, as a `SPEC`, or none (default: the stored grades)")
 	c.evalFlags()
 	c.runFlags()
 	return cmd
@@ -83,7 +92,8 @@ unmeasured, until --judge names a model to pay for.`,
 // runFlags adds those that run and rescore share.
 func (c *command) runFlags() {
 	c.flags.IntVar(&c.spec.Jobs, "jobs", 8, "run `N` trials at once")
-	c.flags.Float64Var(&c.spec.MaxCostUSD, "max-cost", 0, "start no more trials once this many `USD` are spent, and stop agent programs")
+	c.flags.Float64Var(&c.spec.MaxCostUSD, "max-cost", 0,
+		"start no more trials once this many `USD` are spent, and stop agent programs")
 	c.gateFlags()
 	c.flags.StringVar(&c.spec.Out, "out", store.DefaultDir, "the `DIR` for the reports and the run's folder")
 	c.flags.BoolVar(&c.spec.Dry, "dry", false, "check the files and list the trials, and start nothing")
@@ -136,7 +146,8 @@ func (c *command) list(plan []run.Planned) error {
 			return err
 		}
 	}
-	c.Say("%s planned. Nothing was started, so users and SQL were not checked.", wording.Count(len(plan), "trial is", "trials are"))
+	c.Say("%s planned. Nothing was started, so users and SQL were not checked.",
+		wording.Count(len(plan), "trial is", "trials are"))
 	return nil
 }
 

@@ -55,7 +55,8 @@ func (s Selection) Load(config Config, usual string) (got Selected, err error) {
 	} else if got.Evals, err = Load(got.Paths, config.Limits); err != nil {
 		err = explainMissing(err, got.Paths, config, unnamed)
 	} else if got.Evals, err = Select(got.Evals, s.Suites, s.Only); err != nil && unnamed && inLibrary(s.Suites, s.Only, config) {
-		err = fmt.Errorf("%w\nThese are the evals that %s names. For the built-in ones, give the PATH %s", err, ConfigFile, libraryPath)
+		err = fmt.Errorf("%w\nThese are the evals that %s names. For the built-in ones, give the PATH %s",
+			err, ConfigFile, libraryPath)
 	}
 	for _, e := range got.Evals {
 		config.ApplyTokenHook(e.NamedProject())

@@ -18,7 +18,7 @@ import (
 
 // findSandbox looks for the sandbox if a check or an agent's shell would use it, and hides the evals from it.
 // It returns nil if the run will do without.
-func (p *RunPlan) findSandbox(ctx context.Context) (*environment.Sandbox, error) {
+func (p *Plan) findSandbox(ctx context.Context) (*environment.Sandbox, error) {
 	m := p.Machine
 	wantsBash := slices.ContainsFunc(p.Experiments, func(x *Experiment) bool {
 		_, isLoop := x.Agent.(agent.Loop)
@@ -47,7 +47,7 @@ func (p *RunPlan) findSandbox(ctx context.Context) (*environment.Sandbox, error)
 
 // ownCommands says how to run the user's own agents and MCP servers: with the trial's address and keys in place of
 // the real ones, and with the checks, reports and stored logins hidden. It is nil if the experiments have none.
-func (p *RunPlan) ownCommands(ctx context.Context) *environment.Commands {
+func (p *Plan) ownCommands(ctx context.Context) *environment.Commands {
 	m, present, starts := p.Machine, false, false
 	for _, x := range p.Experiments {
 		mine, isOwn := x.Agent.(agent.Own)
@@ -95,7 +95,7 @@ func (p *RunPlan) ownCommands(ctx context.Context) *environment.Commands {
 }
 
 // evalPaths lists where the evals are on this machine's disk.
-func (p *RunPlan) evalPaths() []string {
+func (p *Plan) evalPaths() []string {
 	if p.Folders != nil || len(p.Spec.Paths) == 0 {
 		return p.Folders
 	}
@@ -109,7 +109,7 @@ func (p *RunPlan) evalPaths() []string {
 }
 
 // noteRedirected says which ${env:NAME} will not have the user's value, since the MCP server's own error would not.
-func (p *RunPlan) noteRedirected(variables *environ.Redirect) {
+func (p *Plan) noteRedirected(variables *environ.Redirect) {
 	for _, x := range p.Experiments {
 		for name, value := range x.Variables {
 			if _, replaced := variables.Value(environ.Variable{Name: name, Value: value}, environ.Trial{}); replaced && !p.Spec.Attach {

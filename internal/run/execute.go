@@ -17,23 +17,23 @@ import (
 // Executor is where a plan's trials run: Local, or the workers of a queue.
 type Executor interface {
 	// Prepare gets ready, and returns the description of the run, with its database.
-	Prepare(context.Context, *RunPlan) (*record.Meta, error)
+	Prepare(context.Context, *Plan) (*record.Meta, error)
 	// Run works through the plan's trials, as Runner.Run does.
-	Run(context.Context, *RunPlan, Options) error
+	Run(context.Context, *Plan, Options) error
 }
 
 // Local runs trials in this process.
 type Local struct{}
 
 // Prepare implements Executor.
-func (Local) Prepare(ctx context.Context, p *RunPlan) (*record.Meta, error) {
+func (Local) Prepare(ctx context.Context, p *Plan) (_ *record.Meta, err error) {
 	if err := p.Start(ctx); err != nil {
 		return nil, err
 	}
 	meta := p.Meta()
 	if p.Spec.Rescore != "" {
-		if err := p.recordings[0].checkRescore(meta); err != nil {
-			return nil, err
+		if meta.Rescored, err = p.sources[0].Origin(meta); err != nil {
+			return nil, usage.Mark(err)
 		}
 	}
 	if p.Resumed != nil {
@@ -43,7 +43,7 @@ func (Local) Prepare(ctx context.Context, p *RunPlan) (*record.Meta, error) {
 }
 
 // Run implements Executor.
-func (Local) Run(ctx context.Context, p *RunPlan, o Options) error {
+func (Local) Run(ctx context.Context, p *Plan, o Options) error {
 	return p.Runner.Run(ctx, p.Trials, o)
 }
 
@@ -59,7 +59,7 @@ type Outcome struct {
 
 // Execute runs the plan and stores each trial as it ends. each is then called, for one trial at a time, and its
 // error stops the run. However the run ends, show gets what was finished, with the gates applied and the reports written.
-func (p *RunPlan) Execute(ctx context.Context, on Executor, each func(*record.Trial) error, show func(Outcome) error) error {
+func (p *Plan) Execute(ctx context.Context, on Executor, each func(*record.Trial) error, show func(Outcome) error) error {
 	meta, err := on.Prepare(ctx, p)
 	if err != nil {
 		return err

@@ -21,13 +21,13 @@ import (
 )
 
 // choose fills in the inputs that say who takes part: the experiments, the judge and what they may spend.
-func (p *RunPlan) choose() (err error) {
+func (p *Plan) choose() (err error) {
 	s := p.Spec
 	if p.Judge = chooseJudge(p.Machine, s.Judge); s.MaxCostUSD > 0 {
 		p.Budget = &model.Budget{CapUSD: s.MaxCostUSD}
 	}
 	agents := slices.DeleteFunc(slices.Clone(s.Agents), isReplay)
-	if len(p.recordings) == 0 || len(agents)+len(s.Experiments) > 0 {
+	if len(p.sources) == 0 || len(agents)+len(s.Experiments) > 0 {
 		p.Chosen, err = chooseExperiments(p.Machine.Config, agents, s.Experiments)
 	}
 	return err
@@ -83,7 +83,7 @@ type builder struct {
 	queued bool // the agents will run on workers, so their programs need not be here
 }
 
-func (p *RunPlan) makeExperiments(ctx context.Context) error {
+func (p *Plan) makeExperiments(ctx context.Context) error {
 	s := &p.Spec
 	models, err := p.Machine.Models()
 	if err != nil {
@@ -91,8 +91,8 @@ func (p *RunPlan) makeExperiments(ctx context.Context) error {
 	}
 	b := builder{models, *s, s.Queue != ""}
 	b.Keyless, b.Budget = s.Dry || b.queued, p.Budget
-	for _, r := range p.recordings {
-		x := r.experiment(*s)
+	for _, source := range p.sources {
+		x := s.recordedExperiment(source)
 		// For a recording, only the flag can name a judge to pay for.
 		if x.Judge, err = b.Judge(machine.Setting{Value: s.Judge, From: "--judge"}); err != nil {
 			return err

@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"fmt"
@@ -19,6 +20,7 @@ import (
 	"pgtrial/internal/record"
 	"pgtrial/internal/report/results"
 	"pgtrial/internal/run/machine"
+	"pgtrial/internal/run/replay"
 	"pgtrial/internal/run/store"
 	"pgtrial/internal/world"
 )
@@ -26,18 +28,19 @@ import (
 // Inputs are what a Spec's names stand for. NewPlan reads them from the disk, and a worker gets them from the queue.
 type Inputs struct {
 	Evals    []*eval.Eval
-	Database machine.Database   // its Project is nil if every eval has its own, or with --attach
-	Chosen   []*eval.Experiment // replays are not among them
-	Judge    machine.Setting    // empty unless the user named one for the whole run
-	Budget   *model.Budget      // nil for no cap
+	Database machine.Database        // its Project is nil if every eval has its own, or with --attach
+	Chosen   []*eval.Experiment      // replays are not among them
+	Judge    machine.Setting         // empty unless the user named one for the whole run
+	Budget   *model.Budget           // nil for no cap
+	Pages    map[string]page.Version // the live docs pages, by URL, once they have been fetched
 	// Folders are further places that hold checks and solutions, and are hidden from agents.
 	Folders []string
 	// OwnProject is set if an eval with scoreProject is to score the user's project, which a worker does not have.
 	OwnProject bool
 }
 
-// RunPlan is a Spec that has been read and checked. Nothing has been started until Start or Execute. The caller closes it.
-type RunPlan struct {
+// Plan is a Spec that has been read and checked. Nothing is started until Start or Execute. The caller closes it.
+type Plan struct {
 	Spec Spec
 	Inputs
 	Machine     *machine.Machine
@@ -49,22 +52,22 @@ type RunPlan struct {
 	Runner *Runner
 	Info   record.WorldInfo
 
-	requested  bool // see eval.Selected
-	major      int  // the version of PostgreSQL to prefer to the evals' own, or 0
-	recordings []recording
-	gates      results.Gates
-	folder     *store.Run
-	worlds     []*world.World
+	requested bool // see eval.Selected
+	major     int  // the version of PostgreSQL to prefer to the evals' own, or 0
+	sources   []replay.Source
+	gates     results.Gates
+	folder    *store.Run
+	worlds    []*world.World
 }
 
 // NewPlan plans a run, a resumed run or a rescore. It finds every mistake that can be found with nothing started.
 // m has been configured with the spec's flags.
-func NewPlan(ctx context.Context, m *machine.Machine, spec Spec) (*RunPlan, error) {
+func NewPlan(ctx context.Context, m *machine.Machine, spec Spec) (*Plan, error) {
 	p := newPlan(m, spec)
 	for _, step := range []func() error{
 		p.takeUp,
 		p.Spec.check,
-		p.openRecordings,
+		p.openSources,
 		func() error { return p.loadEvals(evals.DefaultSuite) },
 		p.keepRecorded,
 		p.choose,
@@ -82,7 +85,7 @@ func NewPlan(ctx context.Context, m *machine.Machine, spec Spec) (*RunPlan, erro
 }
 
 // PlanEvals reads the spec's evals and its judge, for a caller that brings its own agents. With no choice of evals, it takes all.
-func PlanEvals(m *machine.Machine, spec Spec) (p *RunPlan, judge *model.Model, err error) {
+func PlanEvals(m *machine.Machine, spec Spec) (p *Plan, judge *model.Model, err error) {
 	p = newPlan(m, spec)
 	if err = p.loadEvals(eval.AllSuites); err == nil {
 		judge, err = loneJudge(m, machine.Setting{Value: spec.Judge, From: "--judge"})
@@ -94,21 +97,21 @@ func PlanEvals(m *machine.Machine, spec Spec) (p *RunPlan, judge *model.Model, e
 }
 
 // PlanFrom makes the experiments of inputs that were read elsewhere. The plan lists no trials: the caller is told which to run.
-func PlanFrom(ctx context.Context, m *machine.Machine, spec Spec, inputs Inputs) (*RunPlan, error) {
+func PlanFrom(ctx context.Context, m *machine.Machine, spec Spec, inputs Inputs) (*Plan, error) {
 	p := newPlan(m, spec)
 	p.Inputs = inputs
 	return p, p.makeExperiments(ctx)
 }
 
-func newPlan(m *machine.Machine, spec Spec) *RunPlan {
+func newPlan(m *machine.Machine, spec Spec) *Plan {
 	given := map[string]bool{} // a copy, since planning adds to it
 	maps.Copy(given, spec.Given)
 	spec.Given, spec.Agents = given, slices.Clone(spec.Agents)
-	return &RunPlan{Spec: spec, Machine: m}
+	return &Plan{Spec: spec, Machine: m}
 }
 
 // Close stops the plan's worlds, and unlocks the run's folder.
-func (p *RunPlan) Close() {
+func (p *Plan) Close() {
 	if p.folder != nil {
 		_ = p.folder.Close() // each trial was synced as it was added
 	}
@@ -117,7 +120,7 @@ func (p *RunPlan) Close() {
 	}
 }
 
-func (p *RunPlan) loadEvals(usualSuite string) error {
+func (p *Plan) loadEvals(usualSuite string) error {
 	s := &p.Spec
 	got, err := s.Load(p.Machine.Config, usualSuite)
 	if err != nil {
@@ -132,10 +135,10 @@ func (p *RunPlan) loadEvals(usualSuite string) error {
 }
 
 // usesProject reports whether some eval has no project of its own, and so runs in the run's.
-func (p *RunPlan) usesProject() bool { return slices.ContainsFunc(p.Evals, (*eval.Eval).InRunsProject) }
+func (p *Plan) usesProject() bool { return slices.ContainsFunc(p.Evals, (*eval.Eval).InRunsProject) }
 
 // listTrials keeps those that fall to this shard and that a resumed run still lacks, and opens the gates.
-func (p *RunPlan) listTrials() (err error) {
+func (p *Plan) listTrials() (err error) {
 	s, meta := p.Spec, p.Meta()
 	p.Trials = Trials(p.Evals, p.Experiments, s.Repeat)
 	if err := p.checkPages(); err != nil {
@@ -161,7 +164,7 @@ func (p *RunPlan) listTrials() (err error) {
 }
 
 // checkPages sees that each eval has the version of its docs page that is asked for.
-func (p *RunPlan) checkPages() error {
+func (p *Plan) checkPages() error {
 	paged := false
 	for _, t := range p.Trials[:len(p.Trials)/p.Spec.Repeat] {
 		version, err := t.Page()
@@ -177,7 +180,7 @@ func (p *RunPlan) checkPages() error {
 
 // noteUnknownSkills names each skill that an eval allows and no experiment has. That is no mistake, since a shared
 // eval can name other people's skills. But with a mistyped name, an experiment would run without its skill.
-func (p *RunPlan) noteUnknownSkills() {
+func (p *Plan) noteUnknownSkills() {
 	known := map[string]bool{}
 	for _, x := range p.Experiments {
 		for _, s := range x.Skills {
@@ -198,7 +201,7 @@ func (p *RunPlan) noteUnknownSkills() {
 }
 
 // noteQueue tells of what a queue, or the lack of one, makes useless.
-func (p *RunPlan) noteQueue() {
+func (p *Plan) noteQueue() {
 	if was := p.Resumed; p.Spec.Queue == "" && was != nil && was.Meta.Queue != "" && was.Meta.Finished == nil {
 		p.Machine.Say("Note: this run was on a queue. Without --queue, trials whose results wait there are run again.")
 	}
@@ -210,7 +213,7 @@ func (p *RunPlan) noteQueue() {
 }
 
 // readDatabase reads the run's project, if any eval runs in it.
-func (p *RunPlan) readDatabase() (err error) {
+func (p *Plan) readDatabase() (err error) {
 	s, m := &p.Spec, p.Machine
 	if s.Rescore != "" && !p.usesProject() {
 		s.Project = "" // it was the recorded run's, for tasks that are left out
@@ -245,7 +248,7 @@ func (p *RunPlan) readDatabase() (err error) {
 }
 
 // checkProjectFlag keeps a pass in a task's own project from being taken for one in that of --project.
-func (p *RunPlan) checkProjectFlag() error {
+func (p *Plan) checkProjectFlag() error {
 	named := slices.DeleteFunc(slices.Clone(p.Evals), func(e *eval.Eval) bool { return e.NamedProject() == nil })
 	if p.Spec.Project == "" || len(named) == 0 {
 		return nil
@@ -268,7 +271,7 @@ func (p *RunPlan) checkProjectFlag() error {
 }
 
 // Meta describes the run for run.json. Until Start, it says nothing of the database.
-func (p *RunPlan) Meta() *record.Meta {
+func (p *Plan) Meta() *record.Meta {
 	s := &p.Spec
 	meta := &record.Meta{
 		ToolVersion: version.String(), WorldInfo: p.Info, Started: time.Now().UTC(), Shard: s.Shard,
@@ -285,11 +288,11 @@ func (p *RunPlan) Meta() *record.Meta {
 		meta.Evals = append(meta.Evals, stored)
 	}
 	for i, x := range p.Experiments {
+		d := x.describe()
 		if x.Recording != nil {
-			meta.Experiments = append(meta.Experiments, p.recordings[i].describe(x))
-		} else {
-			meta.Experiments = append(meta.Experiments, x.describe())
+			d = p.sources[i].Describe(x.Page, cmp.Or(d.Judge, x.Recording.Judge))
 		}
+		meta.Experiments = append(meta.Experiments, d)
 	}
 	if was := p.Resumed; was != nil {
 		if meta.Started, meta.Queue = was.Meta.Started, was.Meta.Queue; s.Queue != "" {

@@ -13,7 +13,7 @@ import (
 )
 
 // takeUp locks the run that the spec resumes, if there is one, and completes the spec from it.
-func (p *RunPlan) takeUp() error {
+func (p *Plan) takeUp() error {
 	s, runs := &p.Spec, store.Reader(p.Machine.Say)
 	if s.Resume == "" {
 		return nil
@@ -40,7 +40,7 @@ func (p *RunPlan) takeUp() error {
 }
 
 // repeat takes from a stored run its evals, unless the user gave paths, and those of its flags.
-func (p *RunPlan) repeat(meta *record.Meta, flags map[string][]string) error {
+func (p *Plan) repeat(meta *record.Meta, flags map[string][]string) error {
 	if p.Spec.Stored = true; len(p.Spec.Paths) == 0 {
 		p.Spec.Paths = meta.Settings.Paths
 	}
@@ -69,8 +69,8 @@ func UntrustedFlags(meta *record.Meta, given map[string]bool) (words string) {
 }
 
 // dropFinished keeps the trials that are missing or unmeasured, as their next attempts.
-func (p *RunPlan) dropFinished() {
-	done := byKey(p.Resumed.Trials)
+func (p *Plan) dropFinished() {
+	done := p.Resumed.ByKey()
 	// An agent's name can be its command or its URL, and is stored without any secret in that.
 	names := map[*Experiment]string{}
 	for i, x := range p.Experiments {
@@ -94,27 +94,21 @@ func (p *RunPlan) dropFinished() {
 	}
 }
 
-func byKey(trials []*record.Trial) map[record.Key]*record.Trial {
-	keyed := map[record.Key]*record.Trial{}
-	for _, t := range trials {
-		keyed[t.Key()] = t
-	}
-	return keyed
-}
-
 // CheckResume refuses to add trials that would be unlike those of the resumed run. now describes the new ones.
-func (p *RunPlan) CheckResume(now *record.Meta) error {
+func (p *Plan) CheckResume(now *record.Meta) error {
 	now, err := store.AsStored(p.folder, now)
 	if err != nil {
 		return err
 	}
 	var found []string
 	for _, t := range p.Resumed.Trials {
-		if t.Page != nil && t.Page.Version == page.Live && p.Runner != nil {
-			note := "the live page " + t.Page.URL + " has changed"
-			if hash, fetched := p.Runner.LiveHash(t.Page.URL); fetched && hash != t.Page.SHA256 && !slices.Contains(found, note) {
-				found = append(found, note)
-			}
+		if t.Page == nil || t.Page.Version != page.Live {
+			continue
+		}
+		live, fetched := p.Pages[t.Page.URL]
+		note := "the live page " + t.Page.URL + " has changed"
+		if fetched && !slices.Contains(found, note) && (&page.Served{Version: live}).Record().SHA256 != t.Page.SHA256 {
+			found = append(found, note)
 		}
 	}
 	if found = append(found, store.Differences(p.Resumed.Meta, now)...); len(found) == 0 {

@@ -24,8 +24,8 @@ import (
 
 // The commands score, up and agent each run one trial, and store nothing.
 
-// planFolder plans one trial of x on the eval folder that name is the path or the built-in id of.
-func planFolder(m *machine.Machine, spec Spec, name string, x *Experiment) (*RunPlan, error) {
+// planFolder plans one trial of x. name is an eval folder's path, or a built-in one's id.
+func planFolder(m *machine.Machine, spec Spec, name string, x *Experiment) (*Plan, error) {
 	e, err := eval.FindFolder(name, m.Config.Limits)
 	if err != nil {
 		return nil, usage.Mark(err)
@@ -59,7 +59,8 @@ func Score(ctx context.Context, m *machine.Machine, spec Spec, name, dir string)
 		x.Page = page.None
 	}
 	if _, err := p.Trials[0].Page(); err != nil || x.Page == page.Live {
-		return nil, usage.Mark(errors.Join(err, errors.New("--page: nobody reads a page here, so none is the one that makes a difference")))
+		hint := errors.New("--page: nobody reads a page here, so none is the one that makes a difference")
+		return nil, usage.Mark(errors.Join(err, hint))
 	}
 	if err := p.Start(ctx); err != nil {
 		return nil, err
@@ -75,7 +76,7 @@ func Score(ctx context.Context, m *machine.Machine, spec Spec, name, dir string)
 }
 
 // readWork reads a workspace for the plan's eval, and notes the version of PostgreSQL that the workspace asks for.
-func (p *RunPlan) readWork(dir fs.FS, shown string) (work Work, err error) {
+func (p *Plan) readWork(dir fs.FS, shown string) (work Work, err error) {
 	e, limits := p.Evals[0], p.Machine.Config.Limits
 	if e.Local == nil {
 		files, err := workspace.Load(dir, int64(limits.SuiteBytes))
@@ -151,7 +152,7 @@ func Ask(ctx context.Context, m *machine.Machine, spec Spec, e *eval.Eval, watch
 }
 
 // script gives the reference agent something to play: the solution of the built-in task with that prompt, or else the prompt as SQL.
-func (p *RunPlan) script(e *eval.Eval) (*eval.Solution, error) {
+func (p *Plan) script(e *eval.Eval) (*eval.Solution, error) {
 	if here := p.Database.Project; here != nil && eval.IsBuiltIn(here) {
 		known, err := eval.BuiltIn(nil, nil, p.Machine.Config.Limits)
 		if err != nil {

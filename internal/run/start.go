@@ -23,7 +23,7 @@ import (
 
 // Start gets this machine ready for the plan's trials. It starts the shared worlds, loads the
 // others and fetches live pages, so that a fault in any of them shows before anything is paid for.
-func (p *RunPlan) Start(ctx context.Context) error {
+func (p *Plan) Start(ctx context.Context) error {
 	box, err := p.findSandbox(ctx)
 	if err == nil {
 		p.Runner, err = New(ctx, nil, nil, p.Machine.Config.Limits)
@@ -34,15 +34,17 @@ func (p *RunPlan) Start(ctx context.Context) error {
 	if err == nil {
 		err = p.loadOwnWorlds(ctx)
 	}
-	if err != nil {
-		return err
+	if err == nil {
+		err = p.FetchPages(ctx)
 	}
-	p.Runner.Sandbox, p.Runner.Commands = box, p.ownCommands(ctx)
-	return p.Runner.FetchPages(ctx, p.Trials)
+	if err == nil {
+		p.Runner.Sandbox, p.Runner.Commands, p.Runner.live = box, p.ownCommands(ctx), p.Pages
+	}
+	return err
 }
 
 // byWorld groups the tasks whose project and seed have the same content.
-func (p *RunPlan) byWorld() (groups [][]*eval.Eval) {
+func (p *Plan) byWorld() (groups [][]*eval.Eval) {
 	places := map[string]int{}
 	for _, e := range p.Evals {
 		if e.Writes {
@@ -62,7 +64,7 @@ func (p *RunPlan) byWorld() (groups [][]*eval.Eval) {
 
 // startShared starts a read-only world for each group of tasks. p.Info gets the name of every project, and the hash of the
 // run's own alone, so that the hash does not depend on which tasks were selected. The rest is in each eval's StartHash.
-func (p *RunPlan) startShared(ctx context.Context) error {
+func (p *Plan) startShared(ctx context.Context) error {
 	for _, tasks := range p.byWorld() {
 		db := p.Database
 		db.Project = tasks[0].Start(db.Project)
@@ -120,7 +122,7 @@ func together(worlds []*world.World) (all record.WorldInfo) {
 }
 
 // explainUsers adds the likely cause of an unknown user, if the tasks were written for another project than the run's.
-func (p *RunPlan) explainUsers(err error, task *eval.Eval) error {
+func (p *Plan) explainUsers(err error, task *eval.Eval) error {
 	if _, ok := errors.AsType[world.UserError](err); !ok || task.Project != nil || task.File == "" {
 		return err
 	}
@@ -136,7 +138,7 @@ func (p *RunPlan) explainUsers(err error, task *eval.Eval) error {
 }
 
 // loadOwnWorlds caches the starting database of each eval whose agent can write, and checks the users that the eval names.
-func (p *RunPlan) loadOwnWorlds(ctx context.Context) error {
+func (p *Plan) loadOwnWorlds(ctx context.Context) error {
 	const ownProjects = "Each eval's own project"
 	byMajor := map[int]world.Options{}
 	for _, e := range p.Evals {
@@ -184,7 +186,7 @@ func (p *RunPlan) loadOwnWorlds(ctx context.Context) error {
 
 // bindProject tells an eval that has scoreProject of the user's project. It returns the major version of PostgreSQL
 // that the project asks for, or 0.
-func (p *RunPlan) bindProject(e *eval.Eval) (major int, err error) {
+func (p *Plan) bindProject(e *eval.Eval) (major int, err error) {
 	if !e.ScoreProject {
 		return 0, nil
 	}

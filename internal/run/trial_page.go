@@ -3,7 +3,6 @@ package run
 import (
 	"context"
 	"fmt"
-	"maps"
 
 	"pgtrial/internal/eval/page"
 )
@@ -21,13 +20,15 @@ func (p Planned) Page() (*page.Version, error) {
 	return &version, nil
 }
 
-// FetchPages gets each live page of plan, once. Call it before any trial, so that a
-// page that cannot be had costs nothing.
-func (r *Runner) FetchPages(ctx context.Context, plan []Planned) error {
-	for _, p := range plan {
-		version, err := p.Page()
-		if err == nil && version != nil && version.Name == page.Live && r.live[version.URL].Text == "" {
-			r.live[version.URL], err = page.Fetch(ctx, version.URL)
+// FetchPages gets each live page that the plan's trials need, once, so that all of them see the same text.
+func (p *Plan) FetchPages(ctx context.Context) error {
+	if p.Pages == nil {
+		p.Pages = map[string]page.Version{}
+	}
+	for _, t := range p.Trials {
+		version, err := t.Page()
+		if err == nil && version != nil && version.Name == page.Live && p.Pages[version.URL].Text == "" {
+			p.Pages[version.URL], err = page.Fetch(ctx, version.URL)
 		}
 		if err != nil {
 			return err
@@ -49,15 +50,3 @@ func (r *Runner) serve(p Planned) (*page.Served, error) {
 	}
 	return &page.Served{Version: r.live[version.URL]}, nil
 }
-
-// LiveHash is the SHA-256 of the live page at url, if FetchPages fetched it.
-func (r *Runner) LiveHash(url string) (hash string, fetched bool) {
-	version, fetched := r.live[url]
-	return (&page.Served{Version: version}).Record().SHA256, fetched
-}
-
-// LivePages returns what FetchPages fetched, by URL.
-func (r *Runner) LivePages() map[string]page.Version { return r.live }
-
-// SetLivePages takes the place of FetchPages, with what another machine fetched.
-func (r *Runner) SetLivePages(pages map[string]page.Version) { maps.Copy(r.live, pages) }

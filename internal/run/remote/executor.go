@@ -49,7 +49,7 @@ func (x *Executor) Close(ctx context.Context) {
 }
 
 // Prepare posts the run, and waits for the first worker to say which database and agent programs it has.
-func (x *Executor) Prepare(ctx context.Context, p *run.RunPlan) (*record.Meta, error) {
+func (x *Executor) Prepare(ctx context.Context, p *run.Plan) (*record.Meta, error) {
 	meta := p.Meta()
 	offered, err := x.offer(ctx, p, meta)
 	if err == nil {
@@ -84,12 +84,9 @@ func markObjection(err error) error {
 var runID = regexp.MustCompile(`^[a-z0-9]{20,60}$`)
 
 // offer makes what the workers are shown.
-func (x *Executor) offer(ctx context.Context, p *run.RunPlan, meta *record.Meta) (offered Run, err error) {
+func (x *Executor) offer(ctx context.Context, p *run.Plan, meta *record.Meta) (offered Run, err error) {
 	offered = Run{ID: NewID(), Version: version.String(), CapUSD: p.Spec.MaxCostUSD, Patience: p.Spec.QueueWait}
-	if p.Runner, err = run.New(ctx, nil, nil, p.Machine.Config.Limits); err == nil {
-		err = p.Runner.FetchPages(ctx, p.Trials) // here, so that every worker serves the same text
-	}
-	if err != nil {
+	if err := p.FetchPages(ctx); err != nil {
 		return offered, err
 	}
 	if was := p.Resumed; was != nil {
@@ -129,7 +126,7 @@ func (x *Executor) offer(ctx context.Context, p *run.RunPlan, meta *record.Meta)
 }
 
 // Run posts a job for each trial, and collects the results.
-func (x *Executor) Run(ctx context.Context, p *run.RunPlan, o run.Options) error {
+func (x *Executor) Run(ctx context.Context, p *run.Plan, o run.Options) error {
 	keys, planned := make([]Key, len(p.Trials)), map[Key]run.Planned{}
 	for i, t := range p.Trials {
 		keys[i] = Key{Eval: t.Eval.ID, Experiment: slices.Index(p.Experiments, t.Experiment), Repeat: t.Repeat, Attempt: t.Earlier + 1}

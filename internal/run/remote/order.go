@@ -66,11 +66,11 @@ type outcome struct {
 func guarded(x *eval.Experiment) bool { return x.Own() || len(x.Servers)+len(x.Hosts) > 0 }
 
 // pack makes the order for a plan whose live pages have been fetched.
-func pack(p *run.RunPlan, planned record.Meta) (o *order, err error) {
+func pack(p *run.Plan, planned record.Meta) (o *order, err error) {
 	config := p.Machine.Config
 	o = &order{
 		Files: bundle.Files{}, Grants: p.Database.Grants, TokenHook: config.TokenHook, Prices: config.Prices,
-		Limits: config.Limits, Judge: p.Judge, Pages: p.Runner.LivePages(),
+		Limits: config.Limits, Judge: p.Judge, Pages: p.Pages,
 	}
 	planned.Settings.Flags = nil
 	if o.Meta, err = store.Cleaned(p.Machine.Secrets, &planned); err != nil {
@@ -117,7 +117,7 @@ func pack(p *run.RunPlan, planned record.Meta) (o *order, err error) {
 // read loads the evals and the project from root, and sees that they are those that were planned.
 func (o *order) read(root fs.FS) (in run.Inputs, err error) {
 	config := eval.Config{Limits: o.Limits, TokenHook: o.TokenHook}
-	in.Judge, in.Folders, in.Database.Grants = o.Judge, o.folders(), o.Grants
+	in.Judge, in.Pages, in.Folders, in.Database.Grants = o.Judge, o.Pages, o.folders(), o.Grants
 	planned, ids := map[string]record.Eval{}, []string{}
 	for _, e := range o.Meta.Evals {
 		planned[e.ID], ids = e, append(ids, e.ID)

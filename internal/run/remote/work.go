@@ -101,11 +101,10 @@ func (w *worker) prepare(ctx context.Context, offer Offer) (*Ready, error) {
 		p.Close()
 		return nil, err
 	}
-	p.Runner.SetLivePages(o.Pages)
 	return &Ready{Close: p.Close, Try: w.trier(p)}, nil
 }
 
-func (w *worker) plan(ctx context.Context, o *order, offer Offer) (*run.RunPlan, error) {
+func (w *worker) plan(ctx context.Context, o *order, offer Offer) (*run.Plan, error) {
 	files, err := o.Files.FS()
 	if err != nil {
 		return nil, err
@@ -212,7 +211,7 @@ func (w *worker) agree(offer Offer, planned, mine *record.Meta) error {
 }
 
 // trier runs a job's trial as a local run would, and removes this machine's secrets from the result.
-func (w *worker) trier(p *run.RunPlan) func(context.Context, Key) ([]byte, error) {
+func (w *worker) trier(p *run.Plan) func(context.Context, Key) ([]byte, error) {
 	evals := map[string]*eval.Eval{}
 	for _, e := range p.Evals {
 		evals[e.ID] = e

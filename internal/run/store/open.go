@@ -4,6 +4,8 @@ import (
 	"errors"
 	"path/filepath"
 	"strings"
+
+	"pgtrial/internal/record"
 )
 
 // DefaultDir is where runs are written, and where the newest is looked for.
@@ -88,6 +90,15 @@ func SplitName(spec string) (run, experiment string) {
 		}
 	}
 	return "", spec
+}
+
+// ByKey indexes the run's trials.
+func (s *Stored) ByKey() map[record.Key]*record.Trial {
+	trials := map[record.Key]*record.Trial{}
+	for _, t := range s.Trials {
+		trials[t.Key()] = t
+	}
+	return trials
 }
 
 // HTMLPath is where the HTML report goes: beside the run or, for several, beside the last.
