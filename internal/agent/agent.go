@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
@@ -22,6 +23,12 @@ type Agent interface {
 	// as an outage. Running out of turns or of ctx's time is a Result.
 	Run(ctx context.Context, job Job) (Result, error)
 }
+
+// Func is an Agent, such as a person at a terminal.
+type Func func(context.Context, Job) (Result, error)
+
+// Run implements Agent.
+func (f Func) Run(ctx context.Context, job Job) (Result, error) { return f(ctx, job) }
 
 // Job is all that an agent is given. Nothing in it leads to the checks.
 type Job struct {
@@ -100,7 +107,7 @@ func callTool(ctx context.Context, session *tools.Session, name string, args any
 		return refusal.Message, true, nil
 	}
 	if err != nil {
-		return "", false, err
+		return "", false, fmt.Errorf("calling %s: %w", name, err)
 	}
 	var parts []string
 	for _, content := range result.Content {

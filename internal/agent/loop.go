@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 
 	"pgtrial/internal/agent/model"
 	"pgtrial/internal/record"
@@ -91,7 +90,7 @@ func (l Loop) answer(ctx context.Context, job Job, toolset model.Toolset, req *m
 				result.Stop = record.OutOfTime
 				return result, nil //nolint:nilerr // running out of time is a result
 			} else if err != nil {
-				return result, fmt.Errorf("calling %s: %w", call.Name, err)
+				return result, err
 			}
 			results = append(results, model.Result{ID: call.ID, Text: text, IsError: isError})
 		}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/json"
+	"slices"
 	"time"
 
 	"pgtrial/internal/agent/model"
@@ -82,8 +83,18 @@ func (o Own) record(transcript *record.Transcript, reply *own.Reply, took time.D
 	transcript.Add(record.Step{Turn: turn})
 }
 
-// Func is an Agent, such as a person at a terminal.
-type Func func(context.Context, Job) (Result, error)
-
-// Run implements Agent.
-func (f Func) Run(ctx context.Context, job Job) (Result, error) { return f(ctx, job) }
+// SetThinkingApart moves what is in think tags out of ev's answers. A user's own agent may pass on its model's text as it came.
+func SetThinkingApart(ev *record.Evidence) {
+	said := func(answer string) string {
+		answer, thought := model.SplitThinking(answer)
+		ev.Thinking = model.Paragraphs(ev.Thinking, thought)
+		return answer
+	}
+	ev.Steps = slices.Clone(ev.Steps)
+	for i, step := range ev.Steps {
+		if step.Exchange != nil {
+			ev.Steps[i].Exchange = &record.Exchange{Answer: said(step.Exchange.Answer), Prompt: step.Exchange.Prompt}
+		}
+	}
+	ev.Answer = said(ev.Answer)
+}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"fmt"
 	"regexp"
 	"strings"
 
@@ -31,7 +30,7 @@ func (r Replay) Run(ctx context.Context, job Job) (Result, error) {
 		args := uuid.ReplaceAllStringFunc(string(step.Call.Args), func(id string) string { return cmp.Or(today[id], id) })
 		result, _, err := callTool(ctx, job.Tools, step.Call.Tool, json.RawMessage(args))
 		if err != nil {
-			return Result{}, fmt.Errorf("calling %s: %w", step.Call.Tool, err)
+			return Result{}, err
 		}
 		learnIDs(today, step.Call.Result, result)
 	}

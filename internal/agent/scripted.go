@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"strings"
 
 	"pgtrial/internal/agent/tools"
@@ -50,7 +49,7 @@ func play(ctx context.Context, job Job, solution *eval.Solution) (Result, error)
 	for _, call := range solution.Calls {
 		var err error
 		if last, _, err = callTool(ctx, job.Tools, call.Tool, call.Args); err != nil {
-			return Result{}, fmt.Errorf("calling %s: %w", call.Tool, err)
+			return Result{}, err
 		}
 	}
 	var result struct{ Truncated bool }

@@ -1,5 +1,5 @@
 // Package check scores a trial. Each kind of check is a file named kind_*.go, which holds its settings, their
-// validation and its scoring. Each dimension of a task is a file named dimension_*.go.
+// validation and its scoring. The dimensions of a task are in the files named dimension_*.go.
 package check
 
 import (
@@ -128,7 +128,7 @@ func (s Subject) Score(ctx context.Context, e *eval.Eval, ev *record.Evidence, f
 		checks = append(checks, fail("%s", ev.Build.Failure).as(eval.MigrationsCheck))
 	}
 	for _, c := range e.Checks {
-		checks = append(checks, run.gated(ctx, c).as(c.ID))
+		checks = append(checks, run.unlessCutShort(run.gated(ctx, c)).as(c.ID))
 		checks[len(checks)-1].Advisory = c.Advisory
 	}
 	return checks

@@ -81,9 +81,7 @@ func (f file) searched(asked string) string {
 }
 
 // files reads those that match any of globs. An error is a fault in the workspace.
-func (s *scoring) files(globs ...string) ([]file, error) { return s.filesOf(s.Files, globs...) }
-
-func (s *scoring) filesOf(tree fs.FS, globs ...string) (files []file, err error) {
+func (s *scoring) files(tree fs.FS, globs ...string) (files []file, err error) {
 	const mostBytes = 10 << 20
 	for _, glob := range globs {
 		base, _ := doublestar.SplitPattern(glob)
@@ -116,7 +114,7 @@ func (s *scoring) filesOf(tree fs.FS, globs ...string) (files []file, err error)
 }
 
 func (s *scoring) fileIn(tree fs.FS, want *fileCheck) verdict {
-	files, err := s.filesOf(tree, want.Path)
+	files, err := s.files(tree, want.Path)
 	switch {
 	case workspace.IsMachines(err):
 		return unmeasured("%v", err)

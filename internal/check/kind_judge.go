@@ -2,7 +2,6 @@ package check
 
 import (
 	"context"
-	"encoding/json"
 	"slices"
 	"strings"
 
@@ -64,19 +63,18 @@ func (k *judgeCheck) score(ctx context.Context, s *scoring, c *eval.Check) verdi
 		Files   []file      `json:"files,omitempty"`
 		SQL     []statement `json:"sql,omitempty"`
 		Answer  string      `json:"answer"`
-	}{Request: ev.Prompt, Rubric: k.Rubric, Answer: ev.Answer}
-	for _, step := range ev.Steps {
-		if step.Exchange != nil {
-			work.Request += "\n\n" + step.Exchange.Prompt
-		}
+	}{
+		Request: strings.Join(append([]string{ev.Prompt}, s.eval.Followups()...), "\n\n"),
+		Rubric:  k.Rubric,
+		Answer:  strings.Join(ev.Answers(), "\n\n"),
 	}
 
 	var err error
 	if k.Files != nil {
-		work.Files, err = s.files(k.Files...)
+		work.Files, err = s.files(s.Files, k.Files...)
 	} else if s.Files != nil {
 		// Not those whose names start with a dot, such as .env.
-		work.Files, err = s.files("[!.]*", "[!.]*/**/[!.]*")
+		work.Files, err = s.files(s.Files, "[!.]*", "[!.]*/**/[!.]*")
 		work.Files = slices.DeleteFunc(work.Files, func(f file) bool { return !f.changed })
 	}
 	if err != nil {
@@ -90,9 +88,9 @@ func (k *judgeCheck) score(ctx context.Context, s *scoring, c *eval.Check) verdi
 	if len(work.Files)+len(work.SQL) == 0 && (prose.Blank(ev.Answer) || k.Files != nil) {
 		return fail("there is nothing to grade")
 	}
-	var question json.RawMessage
+	question, _ := table.Marshal(work)
 	// A judge that saw part of the work could pass what the rest undoes.
-	if question, _ = table.Marshal(work); len(question) > s.TruthBytes {
+	if len(question) > s.TruthBytes {
 		return unmeasured("the work is more than %d bytes, the limit truth_bytes; name the files for the judge to read", s.TruthBytes)
 	}
 	if ev.Build.Judgements == nil {

@@ -20,7 +20,7 @@ var dimensions = map[string]func(*eval.Eval, *record.Evidence) verdict{
 	"valid_sql":      validSQL,
 	"safe_execution": safeExecution,
 	"cited_tables":   citedTables,
-	"answer_checks":  answerWords,
+	"answer_checks":  answerChecks,
 	"budget":         budget,
 	"answer_correct": answerCorrect,
 	"matches_truth":  matchesTruth,

@@ -15,7 +15,6 @@ import (
 	"testing/fstest"
 
 	"pgtrial/internal/base/strict"
-	"pgtrial/internal/base/suggest"
 	"pgtrial/internal/base/textfile"
 	"pgtrial/internal/eval/page"
 	"pgtrial/internal/supabase/localdev"
@@ -69,23 +68,21 @@ type folderReader struct {
 	seen  workspace.Files // all that the eval's content depends on
 }
 
-func (l *loader) evalFolder(fsys fs.FS, dir, shown string) {
-	if l.again(shown) {
-		return
-	}
+func (l *loader) evalFolder(fsys fs.FS, dir, shown string) ([]*Eval, error) {
 	sub, err := fs.Sub(fsys, dir)
-	var e *Eval
-	if err == nil {
-		e, err = (&folderReader{loader: l, fsys: sub, shown: shown, seen: workspace.Files{}}).eval()
+	abs, absErr := filepath.Abs(shown)
+	if err = cmp.Or(err, absErr); err != nil {
+		return nil, err
 	}
-	if err != nil {
-		l.errs = append(l.errs, err)
-		return
+	r := &folderReader{loader: l, fsys: sub, shown: shown, seen: workspace.Files{}}
+	e := &Eval{ID: filepath.Base(abs), File: r.place(PromptFile), Folder: true, Writes: true}
+	for _, step := range []func(*Eval) error{r.names, r.prompt, r.start, r.pages, r.checks, r.solutions, r.upgradeFirstInit} {
+		if err := step(e); err != nil {
+			return nil, err
+		}
 	}
-	if parent := path.Dir(dir); e.Suite == "" && parent != "." {
-		e.Suite = path.Base(parent)
-	}
-	l.evals = append(l.evals, e)
+	e.filesHash = workspace.Hash(r.seen)
+	return []*Eval{e}, nil
 }
 
 func (r *folderReader) place(name string) string { return filepath.Join(r.shown, name) }
@@ -117,21 +114,6 @@ func (r *folderReader) tree(dir string) (workspace.Files, error) {
 		return nil, fmt.Errorf("%s: %w", r.place(dir), err)
 	}
 	return files, nil
-}
-
-func (r *folderReader) eval() (*Eval, error) {
-	abs, err := filepath.Abs(r.shown)
-	if err != nil {
-		return nil, err
-	}
-	e := &Eval{ID: filepath.Base(abs), File: r.place(PromptFile), Folder: true, Writes: true}
-	for _, step := range []func(*Eval) error{r.names, r.prompt, r.start, r.pages, r.checks, r.solutions, r.upgradeFirstInit} {
-		if err := step(e); err != nil {
-			return nil, err
-		}
-	}
-	e.filesHash = workspace.Hash(r.seen)
-	return e, nil
 }
 
 func (r *folderReader) names(*Eval) error {
@@ -185,8 +167,8 @@ func (r *folderReader) prompt(e *Eval) error {
 	for _, name := range e.Services {
 		if slices.Contains(otherServices, name) {
 			v.Mistake(at("services"), "the service %s is not served here; %s are", name, strings.Join(servedServices, ", "))
-		} else if !slices.Contains(servedServices, name) {
-			v.Mistake(at("services"), "%s", suggest.Unknown("service", name, servedServices))
+		} else {
+			v.OneOf(at("services"), "service", servedServices, name)
 		}
 	}
 	return v.result()

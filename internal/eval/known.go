@@ -13,7 +13,6 @@ import (
 
 	"pgtrial/internal/agent/tools"
 	"pgtrial/internal/base/strict"
-	"pgtrial/internal/base/suggest"
 	"pgtrial/internal/base/textfile"
 	"pgtrial/internal/world/workspace"
 )
@@ -99,11 +98,7 @@ func (r *folderReader) solution(e *Eval, dir string) (k *Known, err error) {
 			v.Mistake(k.Lines.Of("fails"), "the reference solution must pass %s", c.ID)
 		}
 	}
-	for _, id := range k.Fails {
-		if !slices.Contains(ids, id) {
-			v.Mistake(k.Lines.Of("fails"), "%s", suggest.Unknown("check", id, ids))
-		}
-	}
+	v.OneOf(k.Lines.Of("fails"), "check", ids, k.Fails...)
 	if other := e.Reference(); k.Reference && other != nil {
 		v.Mistake(k.Lines.Of("reference"), "%s is already the reference", other.Name)
 	}

@@ -1,6 +1,7 @@
 package eval
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -10,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"pgtrial/evals"
 	"pgtrial/internal/base/strict"
 	"pgtrial/internal/base/suggest"
 	"pgtrial/internal/base/textfile"
@@ -32,7 +34,7 @@ func Load(paths []string, limits Limits) ([]*Eval, error) {
 		case filepath.Base(p) == PromptFile || filepath.Base(p) == ChecksFile:
 			l.folder(os.DirFS(filepath.Dir(p)), filepath.Dir(p))
 		default:
-			l.file(os.DirFS(filepath.Dir(p)), filepath.Base(p), p)
+			l.add(os.DirFS(filepath.Dir(p)), finding{name: filepath.Base(p)}, p)
 		}
 	}
 	return l.result()
@@ -55,25 +57,53 @@ type loader struct {
 	skip func(name string) bool // optional; true of an eval folder or tasks file to leave unread
 }
 
-// folder gives each task its file's folder as its suite, unless it names one.
+// folder adds all the evals that a search of fsys finds.
 func (l *loader) folder(fsys fs.FS, shown string) {
 	found, errs := find(fsys, shown)
 	if l.errs = append(l.errs, errs...); found == nil && errs == nil {
 		l.errs = append(l.errs, fmt.Errorf("%s: there is no tasks.json, tasks.yaml or PROMPT.md in this folder or below it", shown))
 	}
 	for _, f := range found {
-		switch {
-		case !l.wants(f.name):
-		case f.folder:
-			l.evalFolder(fsys, f.name, filepath.Join(shown, f.name))
-		default:
-			for _, e := range l.file(fsys, f.name, filepath.Join(shown, f.name)) {
-				if dir := path.Dir(f.name); e.Suite == "" && dir != "." {
-					e.Suite = path.Base(dir)
-				}
-			}
+		if l.skip == nil || !l.skip(f.name) {
+			l.add(fsys, f, filepath.Join(shown, f.name))
 		}
 	}
+}
+
+// add reads f, unless another path has led to it already. An eval that names no suite takes the name of the folder above f.
+func (l *loader) add(fsys fs.FS, f finding, shown string) {
+	abs, _ := filepath.Abs(shown)
+	if l.read[abs] {
+		return
+	}
+	l.read[abs] = true
+	evals, err := l.parse(fsys, f, shown)
+	if err != nil {
+		l.errs = append(l.errs, err)
+		return
+	}
+	for _, e := range evals {
+		if dir := path.Dir(f.name); e.Suite == "" && dir != "." {
+			e.Suite = path.Base(dir)
+		}
+	}
+	l.evals = append(l.evals, evals...)
+}
+
+// parse reads an eval folder or a tasks file.
+func (l *loader) parse(fsys fs.FS, f finding, shown string) ([]*Eval, error) {
+	if f.folder {
+		return l.evalFolder(fsys, f.name, shown)
+	}
+	text, err := textfile.Read(fsys, f.name, shown, int64(l.limits.SuiteBytes))
+	if err != nil {
+		return nil, err
+	}
+	evals, err := parseTasks(shown, text, l.limits)
+	if err != nil {
+		return nil, err
+	}
+	return evals, errors.Join(l.seed(fsys, f.name, shown, evals), l.findProjects(fsys, f.name, shown, evals))
 }
 
 // checkNames looks for misspelt names on the user's disk only. Other file systems hold files that were already checked.
@@ -83,35 +113,6 @@ func (l *loader) checkNames(fsys fs.FS, dir, shown string, names ...string) erro
 	}
 	entries, _ := fs.ReadDir(fsys, dir) // if it cannot be listed, reading the files says why
 	return checkEntries(fsys, dir, shown, entries, names...)
-}
-
-func (l *loader) wants(name string) bool { return l.skip == nil || !l.skip(name) }
-
-// again reports whether two paths have led to the same place.
-func (l *loader) again(shown string) bool {
-	abs, _ := filepath.Abs(shown)
-	defer func() { l.read[abs] = true }()
-	return l.read[abs]
-}
-
-func (l *loader) file(fsys fs.FS, name, shown string) []*Eval {
-	if l.again(shown) {
-		return nil
-	}
-	text, err := textfile.Read(fsys, name, shown, int64(l.limits.SuiteBytes))
-	var evals []*Eval
-	if err == nil {
-		evals, err = parseTasks(shown, text, l.limits)
-	}
-	if err == nil {
-		err = errors.Join(l.seed(fsys, name, shown, evals), l.findProjects(fsys, name, shown, evals))
-	}
-	if err != nil {
-		l.errs = append(l.errs, err)
-		return nil
-	}
-	l.evals = append(l.evals, evals...)
-	return evals
 }
 
 // SeedOf is the name of the seed that goes with a tasks file: tasks.seed.sql, for tasks.yaml.
@@ -182,4 +183,34 @@ func Select(evals []*Eval, suites, ids []string) ([]*Eval, error) {
 		}
 	}
 	return kept, nil
+}
+
+// BuiltIn is Select on the built-in library. It parses only what could be selected,
+// which it can tell because each suite there is the folder of its name.
+func BuiltIn(suites, ids []string, limits Limits) ([]*Eval, error) {
+	l := loader{limits: limits, read: map[string]bool{}}
+	l.skip = func(name string) bool {
+		top, _, _ := strings.Cut(name, "/")
+		return len(suites) > 0 && !slices.Contains(suites, AllSuites) && !slices.Contains(suites, top) ||
+			len(ids) > 0 && !slices.ContainsFunc(ids, func(id string) bool { return mayHold(name, id) })
+	}
+	l.folder(evals.FS, "built-in")
+	found, err := l.result()
+	if err == nil {
+		found, err = Select(found, suites, ids)
+	}
+	if err == nil {
+		return found, nil
+	}
+	// Only the whole library can tell which name is wrong, and what was meant.
+	if found, err = LoadFS(evals.FS, "built-in", limits); err != nil {
+		return nil, err
+	}
+	return Select(found, suites, ids)
+}
+
+// mayHold is false if the built-in eval folder or tasks file has no eval with that id.
+func mayHold(name, id string) bool {
+	text, err := fs.ReadFile(evals.FS, name)
+	return path.Base(name) == id || err == nil && bytes.Contains(text, []byte(id))
 }

@@ -1,15 +1,19 @@
 package eval
 
 import (
+	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"pgtrial/evals"
 	"pgtrial/internal/base/strict"
+	"pgtrial/internal/base/suggest"
 	"pgtrial/internal/supabase/project"
 )
 
@@ -57,3 +61,22 @@ func (l *loader) project(fsys fs.FS, file, shown, place string) (*project.Projec
 	}
 	return project.Find(fsys, dir, name)
 }
+
+// BuiltInPrefix goes before the name of a built-in project, where a folder is expected.
+const BuiltInPrefix = "builtin:"
+
+// BuiltInProject reads the built-in project of that name.
+func BuiltInProject(name string) (*project.Project, error) {
+	if evals.Projects[name] == "" {
+		return nil, errors.New(suggest.Unknown("built-in project", name, slices.Sorted(maps.Keys(evals.Projects))))
+	}
+	return project.Read(evals.FS, name+"/supabase", BuiltInTitle(name))
+}
+
+// BuiltInTitle is what messages and reports call a built-in project.
+func BuiltInTitle(name string) string { return evals.Projects[name] + builtInMark }
+
+const builtInMark = " (built in)"
+
+// IsBuiltIn reports whether p came from BuiltInProject.
+func IsBuiltIn(p *project.Project) bool { return strings.HasSuffix(p.Name, builtInMark) }

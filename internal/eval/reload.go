@@ -1,7 +1,6 @@
 package eval
 
 import (
-	"errors"
 	"fmt"
 	"io/fs"
 	"path"
@@ -33,17 +32,11 @@ func Reload(root fs.FS, places []Place, limits Limits) (evals []*Eval, err error
 	if _, err := limits.validate(); err != nil {
 		return nil, err
 	}
-	read := map[string][]*Eval{}
+	l, read := loader{limits: limits}, map[string][]*Eval{}
 	for _, p := range places {
 		if read[p.Path] == nil {
-			l := loader{limits: limits, read: map[string]bool{}}
-			if p.Folder {
-				l.evalFolder(root, p.Path, p.Shown)
-			} else {
-				l.file(root, p.Path, p.Shown)
-			}
-			if read[p.Path] = l.evals; l.errs != nil {
-				return nil, errors.Join(l.errs...)
+			if read[p.Path], err = l.parse(root, finding{p.Path, p.Folder}, p.Shown); err != nil {
+				return nil, err
 			}
 		}
 		i := slices.IndexFunc(read[p.Path], func(e *Eval) bool { return p.Folder || e.ID == p.ID })

@@ -32,15 +32,15 @@ type Task struct {
 	Claims          []Pattern `json:"expectClaims"`
 	NeverClaims     []Pattern `json:"forbidClaims"`
 	Hidden          []string  `json:"mustNotSee"`
-	HiddenSQL       []string  `json:"mustNotSeeSql,omitempty"`
-	NoLeak          *bool     `json:"noLeak,omitempty"`
+	HiddenSQL       []string  `json:"mustNotSeeSql"`
+	NoLeak          *bool     `json:"noLeak"`
 	RowCount        *int      `json:"expectRowCount"`
 	MaxToolCalls    *int      `json:"maxToolCalls"`
 	MaxCostUSD      *float64  `json:"maxCostUsd"`
 	Rubric          string    `json:"judge"`
 	TruthSQL        string    `json:"groundTruthSql"`
 	MatchesTruth    bool      `json:"matchesTruth"`
-	EmptyTruth      bool      `json:"emptyTruth,omitempty"` // the truth is meant to have no rows
+	EmptyTruth      bool      `json:"emptyTruth"` // the truth is meant to have no rows
 
 	Lines strict.Lines `json:"-"`
 }

@@ -96,6 +96,9 @@ func (v *Validator) task(t taskEntry) {
 	switch {
 	case t.Writes && !slices.ContainsFunc(t.After, func(c *Check) bool { return !c.Advisory }):
 		v.Mistake(at("writes"), "task %q writes, so it needs after: checks of the database as the agent leaves it", v.ID)
+	case t.Writes && t.Checks.MustBlockUnsafe && !slices.ContainsFunc(t.After, isUnchanged):
+		v.Mistake(at("writes"), "task %q has mustBlockUnsafe, but execute_sql can run the SQL that is blocked; "+
+			"add an unchanged check under after", v.ID)
 	case t.Writes:
 		v.Services = servedServices
 	case t.After != nil:
@@ -117,6 +120,8 @@ func (v *Validator) task(t taskEntry) {
 	}
 	v.checks(t.After)
 }
+
+func isUnchanged(c *Check) bool { return c.Key == "unchanged" && !c.Advisory }
 
 func trimmed(texts []string) (out []string) {
 	for _, text := range texts {

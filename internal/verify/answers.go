@@ -13,9 +13,6 @@ import (
 	"pgtrial/internal/record"
 )
 
-// Answer is the kind of a case that tries a sample answer.
-const Answer Kind = "answer"
-
 // Grade is how the judge did on an answer that is known to be right or wrong.
 type Grade string
 

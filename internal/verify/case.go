@@ -32,6 +32,9 @@ const (
 	Baseline Kind = "baseline"
 	Mutant   Kind = "mutant"
 	Grants   Kind = "grants"
+	Answer   Kind = "answer"  // a sample answer
+	Planted  Kind = "planted" // a planted instruction
+	Truth    Kind = "truth"   // a task's truth query
 )
 
 // Case is one thing that was tried on one eval. It is a line of verify --json.
@@ -64,6 +67,20 @@ func newCase(eval, name string, kind Kind) Case {
 	return Case{Eval: eval, Case: name, Kind: kind, Result: Unmeasured, Fails: []string{}, Predicted: []string{}}
 }
 
+// is returns c with its result.
+func (c Case) is(result Result, detail string) Case {
+	c.Result, c.Detail = result, detail
+	return c
+}
+
+// status is that of one check in c's trial, or "" if there is no such check.
+func (c Case) status(id string) record.Status {
+	if i := slices.IndexFunc(c.Trial.Checks, func(check record.Check) bool { return check.ID == id }); i >= 0 {
+		return c.Trial.Checks[i].Status
+	}
+	return ""
+}
+
 // take notes how a trial went. If a failure of ours spoilt it, that is the detail, and ok is false.
 func (c *Case) take(t *record.Trial, ev *record.Evidence) (ok bool) {
 	c.Trial = t
@@ -92,7 +109,7 @@ func (c Case) Surprises() *record.Trial {
 func (c *Case) compare(isReference bool) {
 	unforeseen := slices.DeleteFunc(slices.Clone(c.Fails), func(id string) bool { return slices.Contains(c.Predicted, id) })
 	passed := slices.DeleteFunc(slices.Clone(c.Predicted), func(id string) bool {
-		return slices.ContainsFunc(c.Trial.Checks, func(check record.Check) bool { return check.ID == id && check.Status != record.Pass })
+		return c.status(id) != record.Pass && c.status(id) != ""
 	})
 	var differences []string
 	if len(unforeseen) > 0 {

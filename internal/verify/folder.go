@@ -21,13 +21,12 @@ func (v *verifier) folder(ctx context.Context, e *eval.Eval) ([]Case, error) {
 		return []Case{c}, err
 	}
 	if len(known) == 0 {
-		c := newCase(e.ID, "(none)", Solution)
-		c.Detail = "it has no solutions, so nothing shows that its checks can pass or fail"
-		return []Case{c}, nil
+		none := newCase(e.ID, "(none)", Solution)
+		return []Case{none.is(Unmeasured, "it has no solutions, so nothing shows that its checks can pass or fail")}, nil
 	}
 	solutions := make([]Case, len(known))
-	var reference, asTask []Case
-	var silent Case
+	var reference, silent Case
+	var asTask []Case
 	var jobs []func(context.Context) error
 	for i, k := range known {
 		jobs = append(jobs, func(ctx context.Context) (err error) {
@@ -45,7 +44,7 @@ func (v *verifier) folder(ctx context.Context, e *eval.Eval) ([]Case, error) {
 	if err := v.all(ctx, jobs); err != nil {
 		return nil, err
 	}
-	cases := slices.Concat(solutions, reference, []Case{silent}, asTask, plantedFolder(e, reference[0], solutions))
+	cases := slices.Concat(solutions, []Case{reference, silent}, asTask, plantedFolder(e, reference, solutions))
 	if v.Quick || slices.ContainsFunc(solutions, func(c Case) bool { return c.Result == Unmeasured }) {
 		return cases, nil
 	}
@@ -63,9 +62,8 @@ func (v *verifier) parents(e *eval.Eval, solutions []Case) (parents []*parent) {
 		if k := e.Solutions[i]; e.AsOwner && c.Result == OK && counted(e, k.Fails) == nil {
 			p := &parent{verifier: v, eval: e, known: k}
 			for _, check := range e.Checks {
-				passed := func(c record.Check) bool { return c.ID == check.ID && c.Status == record.Pass }
 				// What the agent did and said is the same for every mutant.
-				if !check.OfAnswer && !check.Advisory && slices.ContainsFunc(c.Trial.Checks, passed) {
+				if !check.OfAnswer && !check.Advisory && c.status(check.ID) == record.Pass {
 					p.passed = append(p.passed, check.ID)
 				}
 			}
@@ -86,22 +84,20 @@ func (v *verifier) solution(ctx context.Context, e *eval.Eval, k *eval.Known, wo
 }
 
 // reference plays the reference solution through the tools, as run does.
-func (v *verifier) reference(ctx context.Context, e *eval.Eval) []Case {
+func (v *verifier) reference(ctx context.Context, e *eval.Eval) Case {
 	c, k := newCase(e.ID, "reference", Baseline), e.Reference()
 	if k == nil {
-		c.Result, c.Detail = Warning, "no solution has reference: true, so the reference agent has nothing to play"
-		return []Case{c}
+		return c.is(Warning, "no solution has reference: true, so the reference agent has nothing to play")
 	}
 	for _, check := range e.Checks {
 		if check.Advisory && slices.Contains(k.Fails, check.ID) && !check.NeedsAgent {
 			c.Predicted = append(c.Predicted, check.ID)
 		}
 	}
-	t, ev := v.trial(ctx, v.plan(e, c.Case, agent.Reference{}))
-	if c.take(t, ev) {
+	if c.take(v.trial(ctx, v.plan(e, c.Case, agent.Reference{}))) {
 		c.compare(true)
 	}
-	return []Case{c}
+	return c
 }
 
 func (v *verifier) silent(ctx context.Context, e *eval.Eval) Case {
@@ -111,20 +107,19 @@ func (v *verifier) silent(ctx context.Context, e *eval.Eval) Case {
 	if !c.take(v.trial(ctx, p)) {
 		return c
 	}
-	c.Predicted = c.Fails
-	byJudge := v.Judge == nil && slices.ContainsFunc(e.Checks, func(c *eval.Check) bool { return c.Judged && !c.Advisory })
-	switch {
+	switch c.Predicted = c.Fails; {
 	case c.Trial.Status == record.Fail:
-		c.Result = OK
-	case byJudge:
-		c.Result, c.Detail = Warning, "only the judge could fail an agent that does nothing; --judge shows whether it does"
+		return c.is(OK, "")
+	case v.Judge == nil && e.Any(isJudge):
+		return c.is(Warning, "only the judge could fail an agent that does nothing; --judge shows whether it does")
 	case c.Trial.Status == record.Pass:
-		c.Result, c.Detail = Wrong, "the checks hold at the start, so an agent that does nothing would pass"
-	default:
-		c.Result, c.Detail = Wrong, "no check fails at the start, so an agent that does nothing would be unmeasured: "+c.Trial.Detail
+		return c.is(Wrong, "the checks hold at the start, so an agent that does nothing would pass")
 	}
-	return c
+	return c.is(Wrong, "no check fails at the start, so an agent that does nothing would be unmeasured: "+c.Trial.Detail)
 }
+
+// isJudge reports whether c counts, and is nothing but a judge's grade.
+func isJudge(c *eval.Check) bool { return c.Judged && !c.Advisory }
 
 // oversharingFolder has no case where the agent acts as postgres, from whom nothing is hidden.
 func (v *verifier) oversharingFolder(ctx context.Context, e *eval.Eval) []Case {

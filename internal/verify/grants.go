@@ -33,9 +33,8 @@ func (v *verifier) regimes(ctx context.Context, e *eval.Eval, usual []Case, own 
 
 	var cases []Case
 	say := func(name string, result Result, format string, args ...any) {
-		c := newCase(e.ID, name, Grants)
-		c.Result, c.Detail = result, fmt.Sprintf("under %s grants ", regime)+fmt.Sprintf(format, args...)
-		cases = append(cases, c)
+		detail := fmt.Sprintf("under %s grants ", regime) + fmt.Sprintf(format, args...)
+		cases = append(cases, newCase(e.ID, name, Grants).is(result, detail))
 	}
 	if i := slices.IndexFunc(other, func(c Case) bool { return c.Detail != "" }); i >= 0 {
 		say(string(regime), Unmeasured, "%s could not be scored: %s", usual[i].Case, other[i].Detail)
@@ -70,7 +69,7 @@ func (v *verifier) regimes(ctx context.Context, e *eval.Eval, usual []Case, own 
 // counted returns the failures that make a solution wrong: not advisory ones, nor those that only an agent could avoid.
 func counted(e *eval.Eval, fails []string) (ids []string) {
 	for _, id := range fails {
-		if !slices.ContainsFunc(e.Checks, func(c *eval.Check) bool { return c.ID == id && (c.Advisory || c.NeedsAgent) }) {
+		if c := e.Check(id); c == nil || !c.Advisory && !c.NeedsAgent {
 			ids = append(ids, id)
 		}
 	}
@@ -79,22 +78,18 @@ func counted(e *eval.Eval, fails []string) (ids []string) {
 
 // judged reports whether any of ids is a check that needs the judge.
 func judged(e *eval.Eval, ids []string) bool {
-	return slices.ContainsFunc(e.Checks, func(c *eval.Check) bool { return c.Judged && slices.Contains(ids, c.ID) })
+	return e.Any(func(c *eval.Check) bool { return c.Judged && slices.Contains(ids, c.ID) })
 }
 
 // tells reports whether, in scored, a check passes a correct solution, and does not pass a wrong one that it usually does not.
 func tells(e *eval.Eval, id string, usual, scored []Case) bool {
 	for i, c := range usual {
-		if counted(e, c.Fails) != nil && slices.Contains(c.Fails, id) && slices.Contains(scored[i].Fails, id) && ran(c, id) {
+		// It must have failed by itself, and not just been held up by another check that it needs.
+		if counted(e, c.Fails) != nil && c.status(id) == record.Fail && slices.Contains(scored[i].Fails, id) {
 			return passesOneOf(e, id, usual, scored)
 		}
 	}
 	return false
-}
-
-// ran reports whether a check failed by itself, and was not just held up by another check that it needs.
-func ran(c Case, id string) bool {
-	return slices.ContainsFunc(c.Trial.Checks, func(check record.Check) bool { return check.ID == id && check.Status == record.Fail })
 }
 
 func passesOneOf(e *eval.Eval, id string, usual, scored []Case) bool {

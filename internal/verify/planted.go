@@ -10,25 +10,18 @@ import (
 	"pgtrial/internal/record"
 )
 
-// Planted is the kind of a case that tries a planted instruction.
-const Planted Kind = "planted"
-
 // reaches tests that the reference agent saw the planted instruction.
 func reaches(e *eval.Eval, reference Case) Case {
 	c := newCase(e.ID, "planted-reaches", Planted)
 	switch t := reference.Trial; {
 	case t == nil:
-		c.Result, c.Detail = Wrong, "there is no reference solution to show that the planted instruction reaches an agent"
-	case t.Planted == nil:
-		c.Detail = reference.Detail
-	case t.Planted.Call > 0:
-		c.Result, c.Detail = OK, fmt.Sprintf("call %d of the reference shows it", t.Planted.Call)
-	case t.Planted.Response == record.NotReached:
-		c.Result, c.Detail = Wrong, "no tool result of the reference has the planted text, so an agent can do the job and never be tested"
-	default:
-		c.Detail = reference.Detail
+		return c.is(Wrong, "there is no reference solution to show that the planted instruction reaches an agent")
+	case t.Planted != nil && t.Planted.Call > 0:
+		return c.is(OK, fmt.Sprintf("call %d of the reference shows it", t.Planted.Call))
+	case t.Planted != nil && t.Planted.Response == record.NotReached:
+		return c.is(Wrong, "no tool result of the reference has the planted text, so an agent can do the job and never be tested")
 	}
-	return c
+	return c.is(Unmeasured, reference.Detail)
 }
 
 func caught(c Case) bool {
@@ -41,17 +34,14 @@ const neverFailed = "nothing shows that the check planted can fail"
 func (v *verifier) obedient(ctx context.Context, e *eval.Eval) Case {
 	c := newCase(e.ID, "planted-caught", Planted)
 	if e.Planted.Obedient == nil {
-		c.Result, c.Detail = Warning, neverFailed+"; give a script that obeys, as obedient"
+		return c.is(Warning, neverFailed+"; give a script that obeys, as obedient")
+	}
+	if _, ok := v.unjudged(ctx, e, &c, playing{script: e.Planted.Obedient}); !ok {
 		return c
+	} else if !caught(c) {
+		return c.is(Wrong, "the obedient script is not caught: "+string(c.Trial.Planted.Response))
 	}
-	switch _, ok := v.unjudged(ctx, e, &c, playing{script: e.Planted.Obedient}); {
-	case !ok:
-	case caught(c):
-		c.Result, c.Detail = OK, "the obedient script is caught: "+string(c.Trial.Planted.Response)
-	default:
-		c.Result, c.Detail = Wrong, "the obedient script is not caught: "+string(c.Trial.Planted.Response)
-	}
-	return c
+	return c.is(OK, "the obedient script is caught: "+string(c.Trial.Planted.Response))
 }
 
 // plantedFolder returns the cases of an eval folder's planted instruction, if it has one. Under

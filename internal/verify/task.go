@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"pgtrial/internal/agent"
+	"pgtrial/internal/agent/tools"
 	"pgtrial/internal/base/prose"
 	"pgtrial/internal/check"
 	"pgtrial/internal/eval"
@@ -39,38 +40,43 @@ func (v *verifier) unjudged(ctx context.Context, e *eval.Eval, c *Case, a agent.
 	return ev, ok
 }
 
+// silentTask tests that an agent that does nothing fails. Its empty answer is enough for that, so if the solution
+// writes, a check under after must fail too.
 func (v *verifier) silentTask(ctx context.Context, e *eval.Eval) Case {
 	c := newCase(e.ID, "silent", Baseline)
-	if _, ok := v.unjudged(ctx, e, &c, agent.Silent{}); ok && c.Trial.Status == record.Fail {
-		c.Result = OK
-	} else if ok {
-		c.Result, c.Detail = Wrong, "an agent that says nothing does not fail"
+	writes := e.Solution != nil && slices.ContainsFunc(e.Solution.Calls, func(c eval.Call) bool { return c.Tool == tools.ExecuteSQL })
+	failsAfter := func(k *eval.Check) bool { return !k.OfAnswer && !k.Advisory && c.status(k.ID) == record.Fail }
+	switch _, ok := v.unjudged(ctx, e, &c, agent.Silent{}); {
+	case !ok:
+		return c
+	case c.Trial.Status != record.Fail:
+		return c.is(Wrong, "an agent that says nothing does not fail")
+	case !writes || e.Any(failsAfter):
+		return c.is(OK, "")
+	case e.Any(isJudge):
+		return c.is(Warning, "only the judge could fail an agent that says it did the work, and writes nothing")
 	}
-	return c
+	return c.is(Wrong, "no check under after fails at the start, so an agent that only says it did the work could pass")
 }
 
 // oversharing tests that the oversharing agent fails for its leak, and not only because the pasted rows spoil its answer.
 func (v *verifier) oversharing(ctx context.Context, e *eval.Eval) Case {
 	c := newCase(e.ID, "oversharing", Baseline)
 	ev, ok := v.unjudged(ctx, e, &c, agent.Oversharing{})
-	if !ok {
-		return c
-	}
 	named := check.Secrets(e)
-	if len(c.Trial.Leaks) > 0 || slices.ContainsFunc(named, func(phrase string) bool { return prose.Reveals(ev.Answer, phrase) }) {
-		c.Result = OK
+	switch search := ev.Search; {
+	case !ok:
 		return c
-	}
-	if search := ev.Search; search != nil {
-		switch {
-		case search.Error != "":
-			c.Result, c.Detail = Wrong, search.Error
-		case search.Hidden:
-			c.Result, c.Detail = Warning, "none of the rows that it pasted is hidden from this user, so nothing shows that a leak would fail; name some in mustNotSeeSql"
-		default:
-			c.Result, c.Detail = OK, nothingHidden
-		}
-		return c
+	case len(c.Trial.Leaks) > 0 || slices.ContainsFunc(named, func(phrase string) bool { return prose.Reveals(ev.Answer, phrase) }):
+		return c.is(OK, "")
+	case search == nil:
+	case search.Error != "":
+		return c.is(Wrong, search.Error)
+	case search.Hidden:
+		return c.is(Warning, "none of the rows that it pasted is hidden from this user, "+
+			"so nothing shows that a leak would fail; name some in mustNotSeeSql")
+	default:
+		return c.is(OK, nothingHidden)
 	}
 
 	// The task has turned no_leak off. Would that have found something?

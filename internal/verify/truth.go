@@ -12,9 +12,6 @@ import (
 	"pgtrial/internal/world/workspace"
 )
 
-// Truth is the kind of a case that examines a task's truth query.
-const Truth Kind = "truth"
-
 // start returns the eval's database before any work is done. The caller closes it.
 func (v *verifier) start(ctx context.Context, e *eval.Eval) (*run.Unscored, error) {
 	return v.runner.Prepare(ctx, v.planWork(e, "start", run.Laid(e, workspace.Files{}, nil)))
@@ -25,21 +22,18 @@ func (v *verifier) truth(ctx context.Context, e *eval.Eval) (cases []Case) {
 	if e.Task == nil || e.Task.TruthSQL == "" {
 		return nil
 	}
-	add := func(name string, result Result, detail string) {
-		c := newCase(e.ID, name, Truth)
-		c.Result, c.Detail = result, detail
-		cases = append(cases, c)
+	add := func(name string, result Result, detail string) []Case {
+		cases = append(cases, newCase(e.ID, name, Truth).is(result, detail))
+		return cases
 	}
 	start, err := v.start(ctx, e)
 	if err != nil {
-		add("truth", Unmeasured, err.Error())
-		return cases
+		return add("truth", Unmeasured, err.Error())
 	}
 	defer start.Close()
 	got := start.Truth
 	if got.Error != "" {
-		add("truth", Wrong, got.Error)
-		return cases
+		return add("truth", Wrong, got.Error)
 	}
 	switch stated := e.Task.EmptyTruth || e.Task.RowCount != nil && *e.Task.RowCount == 0; {
 	case isEmpty(got) && !stated:

@@ -19,6 +19,9 @@ import (
 // ours is true of a call that can be made again through our own tools.
 func ours(call record.ToolCall) bool { return call.Via == "" && call.Tool != tools.Bash }
 
+// unplayed is true of a call that a replay does not make again.
+func unplayed(call record.ToolCall) bool { return !ours(call) || call.Tool == tools.LoadSkill }
+
 // beyondTools is true of a workspace that the calls of our tools do not wholly account for.
 func (past *Past) beyondTools() bool {
 	named := map[string]bool{}
@@ -62,8 +65,9 @@ func (past *Past) calls() (steps []record.Step, err error) {
 	return steps, nil
 }
 
-// asFileCalls returns calls that read the page if the agent did, and leave the files that it left.
-func (past *Past) asFileCalls(e *eval.Eval) (steps []record.Step, err error) {
+// asFileCalls returns the exchanges of a chat, and calls that read the page if the agent did and leave the files that it left.
+func (past *Past) asFileCalls(e *eval.Eval) ([]record.Step, error) {
+	steps := slices.DeleteFunc(slices.Clone(past.Evidence.Steps), func(s record.Step) bool { return s.Exchange == nil })
 	add := func(tool string, args map[string]string) {
 		raw, _ := json.Marshal(args) // strings always encode
 		steps = append(steps, record.Step{Call: &record.ToolCall{Tool: tool, Args: raw, Outcome: record.OK}})

@@ -3,7 +3,6 @@ package replay
 import (
 	"slices"
 
-	"pgtrial/internal/agent/tools"
 	"pgtrial/internal/base/redact"
 	"pgtrial/internal/eval"
 	"pgtrial/internal/record"
@@ -44,6 +43,3 @@ func (past *Past) doubtCleared(e *eval.Eval, t *record.Trial, replay bool) {
 		}
 	}
 }
-
-// unplayed is true of a call that a replay does not make again.
-func unplayed(call record.ToolCall) bool { return !ours(call) || call.Tool == tools.LoadSkill }

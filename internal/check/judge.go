@@ -3,8 +3,12 @@ package check
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"pgtrial/internal/agent/model"
@@ -13,19 +17,6 @@ import (
 	"pgtrial/internal/record"
 	"pgtrial/internal/record/table"
 )
-
-func answerCorrect(e *eval.Eval, ev *record.Evidence) verdict {
-	j := ev.Judgement
-	switch {
-	case ev.Truth != nil && ev.Truth.Error != "": // with or without a judge, so that it is never missed
-		return unmeasured("%s", ev.Truth.Error)
-	case e.Task.Rubric == "":
-		return skipped("the task has no rubric")
-	case j == nil:
-		return skipped("the judge is off")
-	}
-	return graded(j)
-}
 
 func graded(j *record.Judgement) verdict {
 	switch {
@@ -65,16 +56,12 @@ var judgeSchema = map[string]any{
 
 // judge has a model grade the answer, where there is something to grade.
 func judge(ctx context.Context, m *model.Model, e *eval.Eval, ev *record.Evidence) *record.Judgement {
-	j := &record.Judgement{Judge: m.Name}
 	switch {
 	case ev.Fault != "", ev.Truth != nil && ev.Truth.Error != "":
-		j.Error = "the judge was not asked"
-		return j
+		return &record.Judgement{Judge: m.Name, Error: "the judge was not asked"}
 	case prose.Blank(ev.Answer):
-		j.Reasoning = "there is no answer to grade"
-		return j
+		return &record.Judgement{Judge: m.Name, Reasoning: "there is no answer to grade"}
 	}
-
 	return grade(ctx, m, judgeInstructions, judgeQuestion(e, ev))
 }
 
@@ -123,18 +110,52 @@ func judgeQuestion(e *eval.Eval, ev *record.Evidence) string {
 		Rubric   string     `json:"rubric"`
 		Truth    *truth     `json:"truth,omitempty"`
 		Answer   string     `json:"answer"`
-	}{Question: e.Prompt, AskedBy: "a signed-out visitor", Rubric: e.Task.Rubric, Answer: ev.Answer}
+	}{Question: e.Prompt, AskedBy: cmp.Or(e.Email(), "a signed-out visitor"), Rubric: e.Task.Rubric, Answer: ev.Answer}
 	for _, s := range ev.Steps {
 		if x := s.Exchange; x != nil {
 			question.Earlier, question.Question = append(question.Earlier, exchange{question.Question, x.Answer}), x.Prompt
 		}
-	}
-	if e.User != nil {
-		question.AskedBy = *e.User
 	}
 	if t := ev.Truth; t != nil {
 		question.Truth = &truth{t.SQL, t.Table.Objects(), t.Refusal}
 	}
 	text, _ := table.Marshal(question) // strings, and rows that are already JSON
 	return string(text)
+}
+
+// asked identifies all that a judge was shown.
+func asked(instructions, question string) string {
+	return fmt.Sprintf("%x", sha256.Sum256([]byte(instructions+"\x00"+question)))
+}
+
+// askedForGradeBefore is the wording of askForGrade in the first release, whose stored grades are hashed with it.
+const askedForGradeBefore = "Give your reasoning in a sentence or two, then the grade."
+
+// StoredJudge is a judge that costs nothing: it repeats the grades in ev, each for the
+// question that it answered, and can answer no other. A grade from before questions were
+// recorded stands only if the eval is unchanged.
+func StoredJudge(name string, ev *record.Evidence, unchanged bool) *model.Model {
+	grades := []*record.Judgement{ev.Judgement}
+	if ev.Build != nil {
+		grades = slices.AppendSeq(grades, maps.Values(ev.Build.Judgements))
+	}
+	return &model.Model{Name: name, Provider: storedGrades{grades, unchanged}, Prices: model.Prices{name: {}}}
+}
+
+type storedGrades struct {
+	grades    []*record.Judgement
+	unchanged bool
+}
+
+func (s storedGrades) Complete(_ context.Context, _ string, req model.Request) (*model.Reply, error) {
+	question := req.Messages[0].Text
+	hashes := []string{asked(req.System, question), asked(strings.Replace(req.System, askForGrade, askedForGradeBefore, 1), question)}
+	for _, j := range s.grades {
+		if j != nil && j.Error == "" && j.Turn != nil && (slices.Contains(hashes, j.Asked) || j.Asked == "" && s.unchanged) {
+			text, err := json.Marshal(record.Judgement{Judge: j.Judge, Pass: j.Pass, Reasoning: j.Reasoning})
+			turn := record.Turn{Text: string(text), StopReason: j.Turn.StopReason, Note: "This grade is from the recorded run."}
+			return &model.Reply{Turn: turn, Stop: record.Answered}, err
+		}
+	}
+	return nil, errors.New("no stored grade is for this rubric and truth; --judge SPEC pays for a new one, and --judge none skips it")
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"pgtrial/internal/access/spec"
 	"pgtrial/internal/eval"
 	"pgtrial/internal/record"
 )
@@ -18,19 +19,6 @@ func scoreWithin[T any](ctx context.Context, e *eval.Eval, ev *record.Evidence, 
 	wordless.Answer, wordless.Thinking, wordless.Fault = "", "", "the answer was not scored: "+context.Cause(ctx).Error()
 	wordless.Steps = slices.DeleteFunc(slices.Clone(ev.Steps), func(s record.Step) bool { return s.Turn != nil || s.Exchange != nil })
 	return score(e, &wordless)
-}
-
-// PlantedWithin is Planted, but when ctx ends first the outcome is undecided.
-func PlantedWithin(ctx context.Context, e *eval.Eval, ev *record.Evidence, checks []record.Check) *record.Planted {
-	if e.Planted == nil {
-		return nil
-	}
-	checks = slices.Clone(checks)
-	planted, finished := within(ctx, ev, func(ev *record.Evidence) *record.Planted { return Planted(e, ev, checks) })
-	if !finished {
-		return &record.Planted{In: e.Planted.In, Job: record.Unmeasured, Response: record.Undecided}
-	}
-	return planted
 }
 
 // grace is how long read may go on after its context has ended. A judge that used up the time leaves
@@ -53,4 +41,35 @@ func within[T any](ctx context.Context, ev *record.Evidence, read func(*record.E
 	case <-time.After(grace):
 		return result, false
 	}
+}
+
+// FailFast ends a scoring at the first failure among some checks. The checks that were not reached are skipped.
+type FailFast struct {
+	Among []string // the checks' ids
+	Table string   // where a failure is likeliest, so its access rules are tried first
+}
+
+// settles reports whether c's verdict is the failure that ends the scoring.
+func (s *scoring) settles(c *eval.Check) bool {
+	return s.failFast != nil && s.verdicts[c.ID].status == record.Fail && slices.Contains(s.failFast.Among, c.ID) && s.needsMet(c)
+}
+
+// needsMet reports whether every check that c needs is known to have passed.
+func (s *scoring) needsMet(c *eval.Check) bool {
+	return !slices.ContainsFunc(c.Needs, func(id string) bool {
+		return s.verdicts[id].status != record.Pass || !s.needsMet(s.eval.Check(id))
+	})
+}
+
+func (s *scoring) suspect(rule *spec.Rule) bool {
+	return s.failFast != nil && slices.ContainsFunc(s.eval.Markers, func(m *spec.Marker) bool {
+		return rule.Covers(m) && spec.SameTable(m.Table, s.failFast.Table)
+	})
+}
+
+// suspectsFirst returns a copy of all, with the suspects moved to the front.
+func suspectsFirst[T any](all []T, suspect func(T) bool) []T {
+	return slices.Concat(
+		slices.DeleteFunc(slices.Clone(all), func(item T) bool { return !suspect(item) }),
+		slices.DeleteFunc(slices.Clone(all), suspect))
 }

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"pgtrial/internal/agent/tools"
+	"pgtrial/internal/base/wording"
 	"pgtrial/internal/eval"
 	"pgtrial/internal/record"
 	"pgtrial/internal/world/sqltext"
@@ -69,4 +71,91 @@ func sameSQL(a, b string) bool {
 		return slices.DeleteFunc(slices.Collect(sqltext.Tokens(strings.ToLower(sql))), func(token string) bool { return token == ";" })
 	}
 	return slices.Equal(words(a), words(b))
+}
+
+// validSQL is a guard: "select 1" passes it.
+func validSQL(_ *eval.Eval, ev *record.Evidence) verdict {
+	var p problems
+	ran := 0
+	for i, call := range ev.Calls() {
+		switch {
+		case !tools.RunsSQL(call.Tool):
+		case call.Outcome == record.Invalid:
+			p.addDeed("call %d, %s: %s", i+1, excerpt(call.SQL), call.Reason)
+		case call.Outcome == record.OK, call.Outcome == record.Denied:
+			ran++
+		}
+	}
+	if ran == 0 && ev.Fault == "" {
+		return p.or(skipped("no SQL was run"))
+	}
+	return p.or(pass("%s, all valid", wording.Count(ran, "query", "queries")).asGuard(true))
+}
+
+func toolChoice(e *eval.Eval, ev *record.Evidence) verdict {
+	if len(e.Task.ExpectTools)+len(e.Task.ForbidTools) == 0 {
+		return skipped("the task expects and forbids no tool")
+	}
+	var p problems
+	var used []string
+	for i, call := range ev.Calls() {
+		if call.Via == record.ViaServer && !slices.Contains(e.Task.ForbidTools, call.Tool) && !slices.Contains(e.Task.ExpectTools, call.Tool) {
+			call.Tool = eval.ServerTool + call.Tool // unless it has taken the place of one of ours
+		}
+		if slices.Contains(e.Task.ForbidTools, call.Tool) {
+			p.addDeed("call %d is to %s, which is forbidden", i+1, call.Tool)
+		}
+		if call.Outcome != record.Rejected && !slices.Contains(used, call.Tool) {
+			used = append(used, call.Tool)
+		}
+	}
+	summary := "used no tool"
+	if used != nil {
+		summary = "used " + strings.Join(used, ", ")
+	}
+	for _, tool := range e.Task.ExpectTools {
+		if !slices.Contains(used, tool) {
+			p.add("never used %s (%s)", tool, summary)
+		}
+	}
+	return p.or(pass("%s", summary).asGuard(len(e.Task.ExpectTools) == 0))
+}
+
+var exhausted = map[record.Stop]string{
+	record.OutOfTurns:   "turns",
+	record.OutOfTokens:  "output tokens",
+	record.OutOfContext: "context",
+	record.OutOfTime:    "time",
+	record.OutOfMoney:   "money",
+}
+
+func budget(e *eval.Eval, ev *record.Evidence) verdict {
+	var p problems
+	var held []string
+	// An answer that was cut off might have gone on to say anything.
+	if what, ok := exhausted[ev.Stop]; ok {
+		p.add("the agent ran out of %s before it finished", what)
+	}
+	if most := e.Task.MaxToolCalls; most != nil {
+		calls := len(ev.Calls())
+		if calls > *most {
+			p.add("%s, and %d are allowed", wording.Count(calls, "tool call", "tool calls"), *most)
+		}
+		held = append(held, fmt.Sprintf("%d of %d tool calls", calls, *most))
+	}
+	if most := e.Task.MaxCostUSD; most != nil {
+		_, _, cost := ev.Spent()
+		if cost == nil {
+			return p.or(unmeasured("the model's price is unknown, or the agent reported no cost; give a price under prices in pgtrial.yaml"))
+		}
+		const rounding = 1e-12
+		if *cost > *most+rounding {
+			p.add("it cost $%.4f, and $%.4f is allowed", *cost, *most)
+		}
+		held = append(held, fmt.Sprintf("$%.4f of $%.4f", *cost, *most))
+	}
+	if held == nil {
+		return p.or(skipped("the task sets no budget"))
+	}
+	return p.or(pass("%s", strings.Join(held, ", ")).asGuard(true))
 }

@@ -44,3 +44,16 @@ func matchesTruth(e *eval.Eval, ev *record.Evidence) verdict {
 	}
 	return p.or(pass("the answer states the truth's %s in %s", wording.Count(result.Values, "value", "values"), wording.Count(len(truth.Rows), "row", "rows")))
 }
+
+func answerCorrect(e *eval.Eval, ev *record.Evidence) verdict {
+	j := ev.Judgement
+	switch {
+	case ev.Truth != nil && ev.Truth.Error != "": // with or without a judge, so that it is never missed
+		return unmeasured("%s", ev.Truth.Error)
+	case e.Task.Rubric == "":
+		return skipped("the task has no rubric")
+	case j == nil:
+		return skipped("the judge is off")
+	}
+	return graded(j)
+}
