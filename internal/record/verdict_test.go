@@ -27,7 +27,7 @@ func TestVerdict(t *testing.T) {
 		"one unmeasured check is no pass": {[]Check{work, check("judge", Unmeasured, "it is down")}, Unmeasured, "it is down"},
 		"a failure outweighs an outage":   {[]Check{check("judge", Unmeasured, "no"), check("rls", Fail, "no")}, Fail, "rls: no"},
 		"each failure is named":           {[]Check{check("a", Fail, "x"), work, check("b", Fail, "y")}, Fail, "a: x; b: y"},
-		"one cause is given once":         {[]Check{check("a", Unmeasured, "lost"), check("b", Unmeasured, "lost")}, Unmeasured, "lost"},
+		"one cause is given once":         {[]Check{check("a", Unmeasured, "x"), check("b", Unmeasured, "x")}, Unmeasured, "x"},
 	} {
 		given := slices.Clone(c.checks)
 		status, reason := Verdict(c.checks)

@@ -134,7 +134,8 @@ func (r trials) byScript(t *testing.T, e *eval.Eval, a agent.Agent) *record.Tria
 }
 
 func (r trials) byModel(t *testing.T, e *eval.Eval, replies ...reply) *record.Trial {
-	got, _ := r.shared.Attempt(t.Context(), run.Planned{Eval: e, Experiment: r.experiment(t, modeltest.Steps(replies...)), Repeat: 1})
+	x := r.experiment(t, modeltest.Steps(replies...))
+	got, _ := r.shared.Attempt(t.Context(), run.Planned{Eval: e, Experiment: x, Repeat: 1})
 	return got
 }
 
