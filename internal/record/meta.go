@@ -2,6 +2,7 @@ package record
 
 import (
 	"encoding/json"
+	"strings"
 	"time"
 )
 
@@ -65,6 +66,15 @@ type Experiment struct {
 	// For a replay, Recorded names the run and Replays the experiment whose calls are played.
 	Recorded string `json:"recorded,omitempty"`
 	Replays  string `json:"replays,omitempty"`
+}
+
+// Names lists experiments for a message.
+func Names(experiments []Experiment) string {
+	var names []string
+	for _, x := range experiments {
+		names = append(names, x.Name)
+	}
+	return strings.Join(names, ", ")
 }
 
 // Eval names an eval and the content that it had.

@@ -221,7 +221,7 @@ func TestOnlyAModelThatIsWritingIsSlow(t *testing.T) {
 			if err == nil || errors.Is(err, model.ErrSlow) != (text != "") {
 				t.Errorf("after %q: error = %v", text, err)
 			}
-			if _, local := s.Provider.(*openai.Chat); local && text != "" && (reply == nil || reply.Text != text || reply.CostUSD != nil) {
+			if s.api == "openai-chat" && text != "" && (reply == nil || reply.Text != text || reply.CostUSD != nil) {
 				t.Errorf("of %q it kept %+v", text, reply)
 			}
 		})

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -130,8 +129,4 @@ func (g *guard) end(cause error) error {
 		return Exceeded{q.diskName()}
 	}
 	return nil
-}
-
-func (b *Box) diskUsage() int {
-	return diskUsage(b.workspace, filepath.Join(b.dir, "home"), filepath.Join(b.dir, "tmp"), filepath.Join(b.dir, "shm"))
 }

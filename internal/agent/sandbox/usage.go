@@ -87,8 +87,8 @@ func (p processes) unlinked() (size int) {
 	return size
 }
 
-// diskUsage adds up what is stored in folders. Every name costs a block, so that empty files count too.
-func diskUsage(folders ...string) (size int) {
+// diskUsage adds up what the box has stored. Every name costs a block, so that empty files count too.
+func (b *Box) diskUsage() (size int) {
 	linked := map[uint64]bool{}
 	var walk func(dir *os.Root)
 	walk = func(dir *os.Root) {
@@ -115,7 +115,7 @@ func diskUsage(folders ...string) (size int) {
 			}
 		}
 	}
-	for _, folder := range folders {
+	for _, folder := range []string{b.workspace, b.dir + "/home", b.dir + "/tmp", b.dir + "/shm"} {
 		root, err := os.OpenRoot(folder)
 		if errors.Is(err, fs.ErrPermission) && os.Chmod(folder, 0o700) == nil {
 			root, err = os.OpenRoot(folder)

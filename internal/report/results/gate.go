@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"pgtrial/internal/base/wording"
 	"pgtrial/internal/record"
@@ -44,7 +43,7 @@ func (g Gates) Check(planned *record.Meta) error {
 	for _, x := range planned.Experiments {
 		i, found := Counterpart(x, planned.Experiments, g.Baseline.Meta.Experiments)
 		if !found {
-			problems = append(problems, fmt.Errorf("%s has no experiment %s; it has %s", g.Baseline.Dir, x.Name, Names(g.Baseline.Meta.Experiments)))
+			problems = append(problems, fmt.Errorf("%s has no experiment %s; it has %s", g.Baseline.Dir, x.Name, record.Names(g.Baseline.Meta.Experiments)))
 			continue
 		}
 		shared := false
@@ -56,15 +55,6 @@ func (g Gates) Check(planned *record.Meta) error {
 		}
 	}
 	return errors.Join(problems...)
-}
-
-// Names lists experiments for a message.
-func Names(experiments []record.Experiment) string {
-	var names []string
-	for _, x := range experiments {
-		names = append(names, x.Name)
-	}
-	return strings.Join(names, ", ")
 }
 
 // Judge applies the gates to a run, and returns nil if there are none. A run with an

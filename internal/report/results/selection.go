@@ -26,7 +26,7 @@ func Select(run *store.Stored, name string) (Selection, error) {
 	for _, x := range all {
 		names = append(names, x.Name)
 	}
-	return Selection{}, fmt.Errorf("%s: %s It has: %s", run.Dir, suggest.Unknown("experiment", name, names), Names(all))
+	return Selection{}, fmt.Errorf("%s: %s It has: %s", run.Dir, suggest.Unknown("experiment", name, names), record.Names(all))
 }
 
 func (s Selection) side(x record.Experiment, label string) Side {
@@ -52,7 +52,7 @@ func CompareAll(a, b Selection) (comparisons []Comparison, unmatched []string, e
 	}
 	if comparisons == nil {
 		const choose = "A has %s, and B has %s; choose one of each, as RUN:EXPERIMENT"
-		err = fmt.Errorf(choose, Names(a.Experiments), Names(b.Experiments))
+		err = fmt.Errorf(choose, record.Names(a.Experiments), record.Names(b.Experiments))
 	}
 	return comparisons, unmatched, err
 }

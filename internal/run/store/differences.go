@@ -31,13 +31,6 @@ func Differences(was, now *record.Meta) []string {
 		}
 		return hashes
 	}
-	names := func(m *record.Meta) string {
-		var names []string
-		for _, x := range m.Experiments {
-			names = append(names, x.Name)
-		}
-		return strings.Join(names, ", ")
-	}
 	before, after := evals(was), evals(now)
 	for _, id := range keysOf(before, after) {
 		switch {
@@ -52,7 +45,7 @@ func Differences(was, now *record.Meta) []string {
 	if moved := record.ChangedStarts(was, now); len(moved) > 0 {
 		found = append(found, "the project or the seed of these tasks has changed: "+strings.Join(moved, ", "))
 	}
-	if a, b := names(was), names(now); a != b {
+	if a, b := record.Names(was.Experiments), record.Names(now.Experiments); a != b {
 		compare("the list of experiments", a, b)
 	} else {
 		for i, x := range was.Experiments {

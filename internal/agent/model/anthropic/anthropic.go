@@ -32,7 +32,7 @@ const (
 
 // Provider is safe for concurrent use.
 type Provider struct {
-	sender *retry.Sender
+	retry.Sender
 	client sdk.Client
 	tools  atomic.Pointer[encodedTools] // those of the last request that had any
 }
@@ -48,38 +48,34 @@ func New(service *retry.Service, maxTokens int) *Provider {
 	if service.Workspace != "" {
 		options = append(options, option.WithHeader(retry.WorkspaceHeader, service.Workspace))
 	}
-	return &Provider{
-		sender: &retry.Sender{Service: service, MaxTokens: maxTokens, Options: []retry.Option{summary, adaptive}},
-		client: sdk.NewClient(options...),
-	}
+	p := &Provider{client: sdk.NewClient(options...)}
+	p.Sender = retry.Sender{Service: service, Send: p.send, MaxTokens: maxTokens, Options: []retry.Option{summary, adaptive}}
+	return p
 }
 
-// Complete implements model.Provider.
-func (p *Provider) Complete(ctx context.Context, name string, req model.Request) (*model.Reply, error) {
+func (p *Provider) send(ctx context.Context, name string, req model.Request, accepted retry.Params) (*model.Reply, bool, error) {
 	options, err := p.withTools(req.Tools)
 	if err != nil {
-		return nil, err
+		return nil, false, retry.Final{Err: err}
 	}
-	return p.sender.Ask(ctx, name, func(ctx context.Context, accepted retry.Params) (*model.Reply, bool, error) {
-		// The SDK's own reader of streams puts no bound on an event, so it is asked for the response alone.
-		var resp *http.Response
-		if err := p.client.Post(ctx, "v1/messages", params(name, req, accepted), &resp, options...); err != nil {
-			return nil, false, err
-		}
-		defer resp.Body.Close()
-		message, err := read(retry.NewStream(resp.Body, p.sender.MaxTokens))
-		if err != nil {
-			return nil, len(message.Content) > 0, err
-		}
-		reply, err := toReply(message, name)
-		if err != nil {
-			return nil, true, retry.Final{Err: err}
-		}
-		if !accepted.Has(adaptive) {
-			reply.Note = cmp.Or(reply.Note, "This model has no adaptive thinking, and ran without thinking.")
-		}
-		return reply, true, nil
-	})
+	// The SDK's own reader of streams puts no bound on an event, so it is asked for the response alone.
+	var resp *http.Response
+	if err := p.client.Post(ctx, "v1/messages", params(name, req, accepted), &resp, options...); err != nil {
+		return nil, false, err
+	}
+	defer resp.Body.Close()
+	message, err := read(retry.NewStream(resp.Body, p.MaxTokens))
+	if err != nil {
+		return nil, len(message.Content) > 0, err
+	}
+	reply, err := toReply(message, name)
+	if err != nil {
+		return nil, true, retry.Final{Err: err}
+	}
+	if !accepted.Has(adaptive) {
+		reply.Note = cmp.Or(reply.Note, "This model has no adaptive thinking, and ran without thinking.")
+	}
+	return reply, true, nil
 }
 
 func params(name string, req model.Request, accepted retry.Params) sdk.MessageNewParams {

@@ -12,7 +12,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -55,8 +54,9 @@ const (
 
 // Provider is safe for concurrent use.
 type Provider struct {
-	sender *retry.Sender
-	root   string
+	service   *retry.Service
+	root      string
+	maxTokens int
 
 	mu       sync.Mutex
 	contexts map[string]int // by model, where the server's own was too small. Each change loads the model again.
@@ -64,17 +64,21 @@ type Provider struct {
 
 // New makes no request. root is the server's address, and maxTokens bounds one reply.
 func New(service *retry.Service, root string, maxTokens int) *Provider {
-	return &Provider{sender: &retry.Sender{Service: service, MaxTokens: maxTokens}, root: root, contexts: map[string]int{}}
+	return &Provider{service: service, root: root, maxTokens: maxTokens, contexts: map[string]int{}}
 }
 
 // Complete implements model.Provider. The size of the context is a server setting, 4096 tokens on most machines,
 // and not the model's fault. So while a full context stops the reply, Complete asks again with a larger one.
 func (p *Provider) Complete(ctx context.Context, name string, req model.Request) (*model.Reply, error) {
 	params := newRequest(name, req)
-	params.Options.MaxTokens = p.sender.MaxTokens
+	params.Options.MaxTokens = p.maxTokens
+	sender := &retry.Sender{Service: p.service, MaxTokens: p.maxTokens}
+	sender.Send = func(ctx context.Context, _ string, _ model.Request, _ retry.Params) (*model.Reply, bool, error) {
+		return send(ctx, sender, p.root+"/api/chat", params)
+	}
 	for size := p.atLeast(name, 0); ; {
 		params.Options.Context = size
-		reply, err := p.sender.Ask(ctx, name, func(ctx context.Context, _ retry.Params) (*model.Reply, bool, error) { return p.send(ctx, params) })
+		reply, err := sender.Complete(ctx, name, req)
 		if err != nil {
 			return reply, err
 		} else if reply.Stop != record.OutOfContext {
@@ -162,33 +166,24 @@ type chunk struct {
 	Output  int64  `json:"eval_count"`
 }
 
-func (p *Provider) send(ctx context.Context, params request) (_ *model.Reply, began bool, _ error) {
-	body, err := p.sender.Post(ctx, p.root+"/api/chat", params)
-	// Some of its runners give a full context the status of their own failure.
-	if r, ok := errors.AsType[*retry.APIError](err); ok && slices.ContainsFunc(retry.FullContext, func(s string) bool { return strings.Contains(r.Message, s) }) {
-		r.Status = http.StatusBadRequest
-	}
-	if err != nil {
-		return nil, false, err
-	}
-	defer body.Close()
+func send(ctx context.Context, sender *retry.Sender, address string, params request) (_ *model.Reply, began bool, _ error) {
 	var text, thinking strings.Builder
 	var calls []call
 	var last chunk
-	stream := retry.NewStream(body, params.Options.MaxTokens)
-	err = stream.Each(func(data []byte) error {
-		last = chunk{}
-		if err := json.Unmarshal(data, &last); err != nil {
-			return err
+	err := retry.Events(ctx, sender, address, params, func(stream *retry.Stream, c chunk) error {
+		last, calls, began = c, append(calls, c.Message.Calls...), true
+		text.WriteString(c.Message.Content)
+		thinking.WriteString(c.Message.Thinking)
+		size := len(c.Message.Content) + len(c.Message.Thinking)
+		for _, call := range c.Message.Calls {
+			size += retry.PartBytes + len(call.ID) + len(call.Function.Name) + len(call.Function.Arguments)
 		}
-		m := last.Message
-		text.WriteString(m.Content)
-		thinking.WriteString(m.Thinking)
-		if calls, began = append(calls, m.Calls...), true; len(m.Calls) > 0 {
-			return stream.Keep(len(data) + len(m.Calls)*retry.PartBytes)
-		}
-		return stream.Keep(len(m.Content) + len(m.Thinking))
+		return stream.Keep(size)
 	})
+	// Some of its runners answer a full context with the status of their own failure. An error in a stream has no headers.
+	if r, ok := errors.AsType[*retry.APIError](err); ok && r.Header != nil && r.Says(retry.FullContext...) {
+		r.Status = http.StatusBadRequest
+	}
 	reply := &model.Reply{Turn: record.Turn{
 		Text: text.String(), Thinking: thinking.String(), StopReason: last.Reason, Usage: record.Usage{Input: last.Input, Output: last.Output},
 	}}

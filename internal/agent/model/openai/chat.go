@@ -5,15 +5,13 @@ import (
 	"context"
 	"encoding/json"
 	"regexp"
+	"strings"
 
 	sdk "github.com/sashabaranov/go-openai"
 
 	"pgtrial/internal/agent/model"
 	"pgtrial/internal/agent/model/retry"
 )
-
-// Chat speaks Chat Completions, and allows for the ways in which compatible servers differ from OpenAI's.
-type Chat struct{ sender *retry.Sender }
 
 const (
 	// Every compatible server reads max_tokens, and some ignore its newer name. OpenAI's reasoning models take only the newer.
@@ -25,17 +23,15 @@ const (
 // ownModel matches OpenAI's hosted models, whatever gateway they are behind.
 var ownModel = regexp.MustCompile(`^gpt-\d`)
 
-// NewChat makes no request. maxTokens bounds one reply.
-func NewChat(service *retry.Service, maxTokens int) *Chat {
-	return &Chat{&retry.Sender{Service: service, MaxTokens: maxTokens, Options: []retry.Option{oldLimitName, earlierThinking}, LimitOptional: true}}
-}
-
-// Complete implements model.Provider.
-func (p *Chat) Complete(ctx context.Context, name string, req model.Request) (*model.Reply, error) {
-	return p.sender.Ask(ctx, name, func(ctx context.Context, accepted retry.Params) (*model.Reply, bool, error) {
-		params := p.params(name, req, accepted)
+// NewChat returns a provider for Chat Completions, which allows for the ways in which compatible servers differ from OpenAI's.
+// maxTokens bounds one reply.
+func NewChat(service *retry.Service, maxTokens int) model.Provider {
+	options := []retry.Option{oldLimitName, earlierThinking}
+	s := &retry.Sender{Service: service, MaxTokens: maxTokens, Options: options, LimitOptional: true}
+	s.Send = func(ctx context.Context, name string, req model.Request, accepted retry.Params) (*model.Reply, bool, error) {
+		params := chatParams(name, req, accepted, s.BaseURL == BaseURL || ownModel.MatchString(name))
 		var d Draft
-		if err := events(ctx, p.sender, "/chat/completions", params, d.Take); err != nil {
+		if err := retry.Events(ctx, s, strings.TrimRight(s.BaseURL, "/")+"/chat/completions", params, d.Take); err != nil {
 			return d.Partial(), d.text.Len()+d.thinking.Len()+len(d.calls) > 0, err
 		}
 		var prompt Prompt
@@ -47,7 +43,8 @@ func (p *Chat) Complete(ctx context.Context, name string, req model.Request) (*m
 		}
 		reply, err := d.reply(len(params.Messages), prompt)
 		return reply, true, err
-	})
+	}
+	return s
 }
 
 type chatRequest struct {
@@ -87,12 +84,12 @@ type toolCall struct {
 	Extra json.RawMessage `json:"extra_content,omitempty"` // Gemini refuses a call that comes back without its thought signature
 }
 
-func (p *Chat) params(name string, req model.Request, accepted retry.Params) chatRequest {
+func chatParams(name string, req model.Request, accepted retry.Params, isOpenAI bool) chatRequest {
 	params := chatRequest{
 		Model: name, Effort: req.Effort, Stream: true, StreamOptions: sdk.StreamOptions{IncludeUsage: true},
 		Messages: []message{{Role: "system", Content: req.System}}, Tools: Tools(req.Tools),
 	}
-	if accepted.Has(oldLimitName) && p.sender.BaseURL != BaseURL && !ownModel.MatchString(name) {
+	if accepted.Has(oldLimitName) && !isOpenAI {
 		params.MaxTokens = accepted.MaxTokens
 	} else {
 		params.MaxCompletion = accepted.MaxTokens

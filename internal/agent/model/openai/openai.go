@@ -4,12 +4,10 @@ package openai
 
 import (
 	"cmp"
-	"context"
 	"encoding/json"
 	"strings"
 
 	"pgtrial/internal/agent/model"
-	"pgtrial/internal/agent/model/retry"
 	"pgtrial/internal/record"
 )
 
@@ -40,24 +38,6 @@ func (u Usage) Classes() record.Usage {
 		output = max(output, u.Total-u.Prompt) // Gemini counts thinking, which is paid for as output, only in the total
 	}
 	return record.Usage{Input: max(0, input-read-write), Output: output, CacheRead: read, CacheWrite: write}
-}
-
-// events posts a request, and decodes each event of the reply. It does not use go-openai's client, because that
-// puts no bound on a stream, and its types drop encrypted reasoning, thought signatures and the count of cache writes.
-func events[Event any](ctx context.Context, s *retry.Sender, path string, params any, take func(*retry.Stream, Event) error) error {
-	body, err := s.Post(ctx, strings.TrimRight(s.BaseURL, "/")+path, params)
-	if err != nil {
-		return err
-	}
-	defer body.Close()
-	stream := retry.NewStream(body, s.MaxTokens)
-	return stream.Each(func(data []byte) error {
-		var event Event
-		if err := json.Unmarshal(data, &event); err != nil {
-			return err
-		}
-		return take(stream, event)
-	})
 }
 
 // arguments returns a call's arguments as JSON. If the model wrote invalid JSON, that becomes a JSON string,

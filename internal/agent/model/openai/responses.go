@@ -14,31 +14,25 @@ import (
 	"pgtrial/internal/record"
 )
 
-// Responses speaks the Responses API. Nothing is stored with OpenAI: the model's
-// reasoning comes back encrypted, and is sent again with each turn.
-type Responses struct{ sender *retry.Sender }
-
 // A model that does no reasoning refuses both of these, and OpenAI gives summaries only to an organisation that it has verified.
 const (
 	encryptedReasoning retry.Option = "encrypted content is not supported"
 	reasoningSummary   retry.Option = "reasoning"
 )
 
-// NewResponses makes no request. maxTokens bounds one reply, reasoning included.
-func NewResponses(service *retry.Service, maxTokens int) *Responses {
-	return &Responses{&retry.Sender{Service: service, MaxTokens: maxTokens, Options: []retry.Option{encryptedReasoning, reasoningSummary}}}
-}
-
-// Complete implements model.Provider.
-func (p *Responses) Complete(ctx context.Context, name string, req model.Request) (*model.Reply, error) {
-	return p.sender.Ask(ctx, name, func(ctx context.Context, accepted retry.Params) (*model.Reply, bool, error) {
+// NewResponses returns a provider for the Responses API. Nothing is stored with OpenAI: the model's reasoning comes
+// back encrypted, and is sent again with each turn. maxTokens bounds one reply, reasoning included.
+func NewResponses(service *retry.Service, maxTokens int) model.Provider {
+	s := &retry.Sender{Service: service, MaxTokens: maxTokens, Options: []retry.Option{encryptedReasoning, reasoningSummary}}
+	s.Send = func(ctx context.Context, name string, req model.Request, accepted retry.Params) (*model.Reply, bool, error) {
 		var r response
-		err := events(ctx, p.sender, "/responses", responseParams(name, req, accepted), r.take)
+		err := retry.Events(ctx, s, strings.TrimRight(s.BaseURL, "/")+"/responses", responseParams(name, req, accepted), r.take)
 		if r.Native = r.items; err == nil && r.StopReason == "" {
 			err = retry.ErrCut
 		}
 		return &r.Reply, r.began, err
-	})
+	}
+	return s
 }
 
 func responseParams(name string, req model.Request, accepted retry.Params) sdk.CreateResponseRequest {

@@ -92,7 +92,8 @@ func InStream(event []byte) error {
 	return r
 }
 
-func (r *APIError) says(phrases ...string) bool {
+// Says reports whether the error has one of the phrases, which must be in lower case.
+func (r *APIError) Says(phrases ...string) bool {
 	body := strings.ToLower(string(r.Body) + r.Message)
 	return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(body, phrase) })
 }
@@ -102,7 +103,7 @@ func (r *APIError) says(phrases ...string) bool {
 func (r *APIError) permanent() bool {
 	codes := r.Type + " " + r.Code
 	return strings.Contains(codes, "insufficient_quota") || strings.Contains(codes, "spend_limit_reached") ||
-		r.Code == "usage_not_included" || r.says(overAllowance) || r.blocked()
+		r.Code == "usage_not_included" || r.Says(overAllowance) || r.blocked()
 }
 
 const overAllowance = "request too large"
@@ -110,7 +111,7 @@ const overAllowance = "request too large"
 // blocked reports whether a safety filter stopped the request. The codes are OpenAI's and Azure's.
 func (r *APIError) blocked() bool {
 	return strings.HasSuffix(r.Code, "_policy") || r.Code == "content_filter" || r.Code == "content_policy_violation" ||
-		r.Code == "invalid_prompt" && r.says("policy", "safety")
+		r.Code == "invalid_prompt" && r.Says("policy", "safety")
 }
 
 var waitInWords = regexp.MustCompile(`(?i)(?:try again|retry) (?:in|after) ((?:\d+m)?\d+(?:\.\d+)?) ?(ms|s)`)
@@ -137,7 +138,7 @@ func (r *APIError) wait() time.Duration {
 // BadRequest reports whether err is a 400 or 422 whose body has one of the phrases, which must be in lower case.
 func BadRequest(err error, phrases ...string) bool {
 	r, ok := errors.AsType[*APIError](err)
-	return ok && (r.Status == http.StatusBadRequest || r.Status == http.StatusUnprocessableEntity) && r.says(phrases...)
+	return ok && (r.Status == http.StatusBadRequest || r.Status == http.StatusUnprocessableEntity) && r.Says(phrases...)
 }
 
 // FullContext lists how APIs say that a conversation no longer fits the model. The phrases are

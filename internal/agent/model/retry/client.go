@@ -39,8 +39,8 @@ func (t transport) RoundTrip(req *http.Request) (*http.Response, error) {
 
 var client = Client()
 
-// Post sends value as JSON to an address of the service, with the key as a bearer token.
-func (s *Service) Post(ctx context.Context, address string, value any) (io.ReadCloser, error) {
+// post sends value as JSON to an address of the service, with the key as a bearer token.
+func (s *Service) post(ctx context.Context, address string, value any) (io.ReadCloser, error) {
 	body, err := json.Marshal(value)
 	if err != nil {
 		return nil, Final{err}

@@ -26,12 +26,14 @@ type Params struct {
 // Has reports whether the request should use the option.
 func (t Params) Has(o Option) bool { return !slices.Contains(t.refused, o) }
 
-// Send is a Try that builds its request from params, and returns the reply. With an error, the reply may be partial.
-type Send func(ctx context.Context, params Params) (reply *model.Reply, began bool, err error)
+// Send is a Try for one request to the named model, built as params allow. With an error, the reply may be partial.
+type Send func(ctx context.Context, name string, req model.Request, params Params) (reply *model.Reply, began bool, err error)
 
-// Sender finds the Params that each model accepts, and remembers them. It is safe for concurrent use.
+// Sender is a model.Provider made from a Send. It finds the Params that each model accepts, and remembers them.
+// It is safe for concurrent use.
 type Sender struct {
 	*Service
+	Send      Send
 	MaxTokens int // for one reply, thinking included
 	Options   []Option
 	// LimitOptional says that the API takes a request with no limit on tokens.
@@ -40,8 +42,9 @@ type Sender struct {
 	accepted sync.Map // Params, by model
 }
 
-// Ask gets one reply. If the API rejects an option or the limit on tokens, it asks again without the option, or for fewer tokens.
-func (s *Sender) Ask(ctx context.Context, name string, send Send) (*model.Reply, error) {
+// Complete gets one reply. If the API rejects an option or the limit on tokens, it asks again without the
+// option, or for fewer tokens.
+func (s *Sender) Complete(ctx context.Context, name string, req model.Request) (*model.Reply, error) {
 	params, remember := Params{MaxTokens: s.MaxTokens}, true
 	if known, ok := s.accepted.Load(name); ok {
 		params = known.(Params)
@@ -49,7 +52,7 @@ func (s *Sender) Ask(ctx context.Context, name string, send Send) (*model.Reply,
 	for turn := (record.Turn{}); ; turn.Requests-- { // a rejected option is not the API's failure, so it is not counted
 		var reply *model.Reply
 		err := s.Do(ctx, &turn, func(ctx context.Context) (began bool, err error) {
-			reply, began, err = send(ctx, params)
+			reply, began, err = s.Send(ctx, name, req, params)
 			return began, err
 		})
 		option := slices.IndexFunc(s.Options, func(o Option) bool { return params.Has(o) && BadRequest(err, string(o)) })
@@ -95,5 +98,5 @@ func asksForTooMany(err error) bool {
 	words := strings.NewReplacer("_", "", " ", "").Replace(strings.ToLower(string(r.Body)))
 	named := slices.ContainsFunc([]string{"maxtokens", "maxcompletiontokens", "maxoutputtokens", "maxnewtokens"},
 		func(name string) bool { return strings.Contains(words, name) })
-	return r.says(overAllowance) || named && r.Status != http.StatusTooManyRequests
+	return r.Says(overAllowance) || named && r.Status != http.StatusTooManyRequests
 }

@@ -3,6 +3,8 @@ package retry
 import (
 	"bufio"
 	"bytes"
+	"context"
+	"encoding/json"
 	"errors"
 	"io"
 )
@@ -104,4 +106,22 @@ func (s *Stream) Each(take func(data []byte) error) error {
 			return nil
 		}
 	}
+}
+
+// Events posts a request to one of the sender's addresses, and decodes each event of the reply. Providers use this in place of
+// go-openai's client, which puts no bound on a stream, and drops encrypted reasoning, thought signatures and cache writes.
+func Events[Event any](ctx context.Context, s *Sender, address string, request any, take func(*Stream, Event) error) error {
+	body, err := s.post(ctx, address, request)
+	if err != nil {
+		return err
+	}
+	defer body.Close()
+	stream := NewStream(body, s.MaxTokens)
+	return stream.Each(func(data []byte) error {
+		var event Event
+		if err := json.Unmarshal(data, &event); err != nil {
+			return err
+		}
+		return take(stream, event)
+	})
 }

@@ -1,6 +1,9 @@
 package model
 
-import "strings"
+import (
+	"regexp"
+	"strings"
+)
 
 // Block is a content block of Anthropic's Messages API. Both model/anthropic and the proxy read these.
 type Block struct{ Type, Text, Thinking string }
@@ -26,4 +29,17 @@ func (r *Reply) AddBlocks(name string, blocks []Block) {
 		}
 	}
 	r.Text, r.Thinking = text.String(), strings.Join(thoughts, "\n\n")
+}
+
+var modelID = regexp.MustCompile(`\b(claude-[a-z]+|gpt)-(\d)(?:[.-]([1-9]))?\b`)
+
+// parseModelID matches a Claude or GPT model's id: "anthropic/claude-opus-4-8-20260501" has the groups
+// "claude-opus", "4" and "8". It returns nil for any other model.
+func parseModelID(name string) []string { return modelID.FindStringSubmatch(strings.ToLower(name)) }
+
+// Differ reports whether two ids are certainly of different models. Servers add dates and prefixes to the id
+// that they were sent, and a local one may give a file's name, so it compares only Claude's and GPT's ids.
+func Differ(a, b string) bool {
+	x, y := parseModelID(a), parseModelID(b)
+	return x != nil && y != nil && [3]string(x[1:]) != [3]string(y[1:])
 }
