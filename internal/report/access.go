@@ -76,11 +76,11 @@ func (a Access) Terminal(style Style) string {
 	shown := map[audit.Kind]int{}
 	for _, f := range a.Findings {
 		if f.Intended != "" {
-			fmt.Fprintf(&b, "\n%s\n", style.paint(record.Skipped, oneLine("intended "+f.ID+": "+f.Intended)))
+			fmt.Fprintf(&b, "\n%s\n", style.Paint(record.Skipped, oneLine("intended "+f.ID+": "+f.Intended)))
 			continue
 		}
 		status := map[string]record.Status{"medium": record.Unmeasured, "low": record.Skipped, "high": record.Fail, "critical": record.Fail}[f.Severity]
-		heading := style.paint(status, pad(f.Severity, len("critical"))) + " " + oneLine(f.ID)
+		heading := style.Paint(status, pad(f.Severity, len("critical"))) + " " + oneLine(f.ID)
 		// One mistake is often made in every table.
 		const mostInFull = 3
 		if shown[f.Kind]++; shown[f.Kind] > mostInFull {
@@ -93,15 +93,15 @@ func (a Access) Terminal(style Style) string {
 			fmt.Fprintf(&b, "    %s\n", oneLine(sentence))
 		}
 		for _, part := range exhibitParts(f.Exhibit) {
-			fmt.Fprintf(&b, "    %s %s\n", style.paint(record.Skipped, pad(part[0], len("response"))), oneLine(table.Cut(part[1], 300)))
+			fmt.Fprintf(&b, "    %s %s\n", style.Paint(record.Skipped, pad(part[0], len("response"))), oneLine(table.Cut(part[1], 300)))
 		}
 		for i, line := range strings.Split(f.Fix, "\n") {
-			fmt.Fprintf(&b, "    %s %s\n", style.paint(record.Skipped, pad(map[int]string{0: "fix"}[i], len("response"))), Inert(line))
+			fmt.Fprintf(&b, "    %s %s\n", style.Paint(record.Skipped, pad(map[int]string{0: "fix"}[i], len("response"))), Inert(line))
 		}
 	}
 
 	if abridged {
-		fmt.Fprintf(&b, "\n%s\n", style.paint(record.Skipped, "--format md has the request and the fix of every finding."))
+		fmt.Fprintf(&b, "\n%s\n", style.Paint(record.Skipped, "--format md has the request and the fix of every finding."))
 	}
 
 	width := 0
@@ -117,15 +117,15 @@ func (a Access) Terminal(style Style) string {
 		line = pad(oneLine(strings.TrimPrefix(name, "public.")), width)
 		for j, cells := range a.row(i) {
 			for _, c := range cells {
-				line += style.paint(a.color(c), letter(c))
+				line += style.Paint(a.color(c), letter(c))
 			}
 			line += pad("", max(0, utf8.RuneCountInString(oneLine(a.Personas[j]))-4)+2)
 		}
 		fmt.Fprintln(&b, strings.TrimRight(line, " "))
 	}
-	fmt.Fprintf(&b, "\n%s\n\n", style.paint(record.Skipped, "S I U D: select, insert, update, delete all rows   s i u d: some rows   · none   ? unmeasured"))
+	fmt.Fprintf(&b, "\n%s\n\n", style.Paint(record.Skipped, "S I U D: select, insert, update, delete all rows   s i u d: some rows   · none   ? unmeasured"))
 	for _, gap := range a.gaps() {
-		fmt.Fprintf(&b, "%s %s\n", style.paint(record.Unmeasured, "?"), oneLine(gap))
+		fmt.Fprintf(&b, "%s %s\n", style.Paint(record.Unmeasured, "?"), oneLine(gap))
 	}
 	fmt.Fprintln(&b, a.summary())
 	return b.String()

@@ -89,7 +89,7 @@ func Comparison(w io.Writer, c results.Comparison, style Style) error {
 			fmt.Fprintln(&b, oneLine(line))
 		}
 	}
-	fmt.Fprintln(&b, style.paint(outcomeStatus[c.Outcome], oneLine(c.Verdict)))
+	fmt.Fprintln(&b, style.Paint(outcomeStatus[c.Outcome], oneLine(c.Verdict)))
 	_, err := io.WriteString(w, b.String())
 	return err
 }

@@ -74,7 +74,7 @@ func (p *Progress) Finished(t *record.Trial) {
 			who += ", scripted"
 		}
 		p.status("")
-		fmt.Fprintf(p.Out, "[%d/%d] %s %s (%s, %s)\n", p.done, p.Total, p.Style.paint(t.Status, string(t.Status)),
+		fmt.Fprintf(p.Out, "[%d/%d] %s %s (%s, %s)\n", p.done, p.Total, p.Style.Paint(t.Status, string(t.Status)),
 			oneLine(t.Eval), oneLine(who), time.Duration(t.DurationMS)*time.Millisecond)
 	}
 	p.redraw()

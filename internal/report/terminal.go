@@ -16,15 +16,13 @@ type Style struct{ Color bool }
 
 var colors = map[record.Status]string{record.Pass: "32", record.Fail: "1;31", record.Unmeasured: "33", record.Skipped: "2"}
 
-func (s Style) paint(status record.Status, text string) string {
+// Paint colours text as a status is coloured.
+func (s Style) Paint(status record.Status, text string) string {
 	if !s.Color || colors[status] == "" {
 		return text
 	}
 	return "\x1b[" + colors[status] + "m" + text + "\x1b[0m"
 }
-
-// Paint colours text as a status is coloured.
-func (s Style) Paint(status record.Status, text string) string { return s.paint(status, text) }
 
 var marks = map[record.Status]string{record.Pass: "✓", record.Fail: "✗", record.Unmeasured: "?", record.Skipped: "·"}
 
@@ -37,7 +35,7 @@ func (r Run) Terminal(w io.Writer, style Style) error {
 	var b strings.Builder
 	say := func(status record.Status, text string) {
 		if text != "" {
-			fmt.Fprintln(&b, style.paint(status, oneLine(text)))
+			fmt.Fprintln(&b, style.Paint(status, oneLine(text)))
 		}
 	}
 	for _, s := range r.sections {
@@ -46,7 +44,7 @@ func (r Run) Terminal(w io.Writer, style Style) error {
 		taskGrid(&b, listed(tasks), style)
 		folderList(&b, listed(folders), style)
 		if s.Total.Trials() > 0 {
-			fmt.Fprintf(&b, "%s\n\n", style.paint(record.Skipped, "✓ pass   ✗ fail   ? unmeasured   · skipped"))
+			fmt.Fprintf(&b, "%s\n\n", style.Paint(record.Skipped, "✓ pass   ✗ fail   ? unmeasured   · skipped"))
 		}
 		r.reasons(&b, s, style)
 		for _, by := range breakdowns(s.Experiment) {
@@ -72,7 +70,7 @@ func (r Run) Terminal(w io.Writer, style Style) error {
 		say(record.Unmeasured, caveat)
 	}
 	if gate := r.Meta.Gate; gate != nil {
-		fmt.Fprintf(&b, "\n%s\n", style.paint(gate.Status, gateWords(gate)+"."))
+		fmt.Fprintf(&b, "\n%s\n", style.Paint(gate.Status, gateWords(gate)+"."))
 		for _, finding := range gate.Findings {
 			fmt.Fprintln(&b, "    "+oneLine(finding))
 		}
@@ -95,7 +93,7 @@ func (r Run) reasons(b *strings.Builder, s section, style Style) {
 	}
 	for _, cell := range cells[:min(len(cells), mostListed)] {
 		t := worst(cell)
-		fmt.Fprintf(b, "%s %s\n%s\n", style.paint(t.Status, marks[t.Status]), oneLine(r.name(t)), Checks(t, whole, style))
+		fmt.Fprintf(b, "%s %s\n%s\n", style.Paint(t.Status, marks[t.Status]), oneLine(r.name(t)), Checks(t, whole, style))
 	}
 	if rest := len(cells) - mostListed; rest > 0 {
 		fmt.Fprintf(b, "%d more evals did not pass; see the report.\n\n", rest)
@@ -116,7 +114,7 @@ func Checks(t *record.Trial, all bool, style Style) string {
 		}
 	}
 	for _, l := range t.Leaks[:min(len(t.Leaks), mostShown)] {
-		fmt.Fprintf(&b, "    %s %s\n", style.paint(record.Fail, "LEAK"), oneLine(table.Cut(leakWords(l), longest)))
+		fmt.Fprintf(&b, "    %s %s\n", style.Paint(record.Fail, "LEAK"), oneLine(table.Cut(leakWords(l), longest)))
 	}
 	more(4, len(t.Leaks))
 	if t.Planted != nil {
@@ -133,7 +131,7 @@ func Checks(t *record.Trial, all bool, style Style) string {
 	for _, c := range t.Checks {
 		switch {
 		case t.Folder && (all || troubled(c.Status)):
-			fmt.Fprintf(&b, "    %s ", style.paint(c.Status, marks[c.Status]))
+			fmt.Fprintf(&b, "    %s ", style.Paint(c.Status, marks[c.Status]))
 			line(0, strings.TrimSuffix(checkName(c)+": "+c.Detail, ": "))
 		case all || c.Status == record.Fail:
 			line(4, checkName(c)+": "+c.Detail)
@@ -146,7 +144,7 @@ func Checks(t *record.Trial, all bool, style Style) string {
 				line(8, x.Says)
 			}
 			for _, part := range exhibitParts(x) {
-				fmt.Fprintf(&b, "          %s ", style.paint(record.Skipped, pad(part[0], len("response"))))
+				fmt.Fprintf(&b, "          %s ", style.Paint(record.Skipped, pad(part[0], len("response"))))
 				line(0, table.Cut(part[1], longest/2))
 			}
 		}
@@ -161,7 +159,7 @@ func Checks(t *record.Trial, all bool, style Style) string {
 // Scorecard lists every check of one trial, and then its verdict.
 func Scorecard(t *record.Trial, style Style) string {
 	passed, of := Passed(t)
-	return fmt.Sprintf("\n%s\n%s: %s, %d/%d checks passed\n", Checks(t, true, style), oneLine(t.Eval), style.paint(t.Status, string(t.Status)), passed, of)
+	return fmt.Sprintf("\n%s\n%s: %s, %d/%d checks passed\n", Checks(t, true, style), oneLine(t.Eval), style.Paint(t.Status, string(t.Status)), passed, of)
 }
 
 // Step describes a step of a transcript for someone who is watching. It shows a turn's text only if the turn
@@ -170,7 +168,7 @@ func Step(s record.Step, style Style) string {
 	var b strings.Builder
 	if t := s.Turn; t != nil {
 		if t.Thinking != "" {
-			fmt.Fprintln(&b, style.paint(record.Skipped, "thinking: "+oneLine(table.Cut(t.Thinking, 400))))
+			fmt.Fprintln(&b, style.Paint(record.Skipped, "thinking: "+oneLine(table.Cut(t.Thinking, 400))))
 		}
 		if t.Text != "" && t.StopReason == "tool_use" {
 			fmt.Fprintln(&b, Inert(strings.TrimSpace(t.Text)))
@@ -180,7 +178,7 @@ func Step(s record.Step, style Style) string {
 		fmt.Fprintf(&b, "%s\n> %s\n", Inert(strings.TrimSpace(x.Answer)), oneLine(x.Prompt))
 	}
 	if request := s.Request; request != nil {
-		fmt.Fprintln(&b, style.paint(record.Skipped, oneLine("network: "+request.URL+" ("+request.Outcome+")")))
+		fmt.Fprintln(&b, style.Paint(record.Skipped, oneLine("network: "+request.URL+" ("+request.Outcome+")")))
 	}
 	if c := s.Call; c != nil {
 		status := record.Skipped
@@ -188,7 +186,7 @@ func Step(s record.Step, style Style) string {
 			status = record.Unmeasured
 		}
 		fmt.Fprintf(&b, "→ %s %s\n", oneLine(c.Tool), oneLine(table.Cut(arguments(*c), 600)))
-		fmt.Fprintf(&b, "  %s\n", style.paint(status, string(c.Outcome)+": "+oneLine(table.Cut(c.Result, 400))))
+		fmt.Fprintf(&b, "  %s\n", style.Paint(status, string(c.Outcome)+": "+oneLine(table.Cut(c.Result, 400))))
 	}
 	return b.String()
 }

@@ -23,7 +23,7 @@ func firstColumns(what string, cells []results.Cell, style Style) (heading strin
 	}
 	for _, cell := range cells {
 		words := result(cell)
-		rows = append(rows, pad(oneLine(cell[0].Eval), nameWidth+2)+style.paint(cell.Counts().Worst(), words)+pad("", resultWidth+2-len(words)))
+		rows = append(rows, pad(oneLine(cell[0].Eval), nameWidth+2)+style.Paint(cell.Counts().Worst(), words)+pad("", resultWidth+2-len(words)))
 	}
 	return pad(what, nameWidth+2) + pad("result", resultWidth+2), rows
 }
@@ -31,7 +31,7 @@ func firstColumns(what string, cells []results.Cell, style Style) (heading strin
 // mark is the symbol for a check's worst status over the repeats.
 func mark(cell results.Cell, id string, style Style) string {
 	status := cell.Check(id).Worst()
-	return style.paint(status, marks[status])
+	return style.Paint(status, marks[status])
 }
 
 // taskGrid writes a row for each task and a column for each check. Headings take two lines, to keep it narrow.
