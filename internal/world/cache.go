@@ -157,7 +157,7 @@ func (p entry) start(ctx context.Context) (c *postgres.Cluster, from origin, err
 	if err := p.make(ctx); err != nil {
 		return nil, from, err
 	}
-	evict(p.Cache, p.cacheBytes())
+	evict(p.Cache, cmp.Or(p.CacheBytes, DefaultCacheBytes))
 	return p.open(ctx)
 }
 
@@ -208,10 +208,7 @@ func (p entry) save(ctx context.Context, c *postgres.Cluster, notes []string) (e
 		m.Notes = append(m.Notes, strings.ToValidUTF8(note, "\ufffd")) // as JSON will have it
 	}
 	m.Sum = m.sum(p.dir())
-	raw, err := json.Marshal(m)
-	if err != nil {
-		return err
-	}
+	raw, _ := json.Marshal(m) // only strings and a number
 	return os.WriteFile(filepath.Join(p.dir(), manifestFile), raw, 0o600)
 }
 

@@ -1,7 +1,6 @@
 package world
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -15,8 +14,6 @@ import (
 
 // DefaultCacheBytes holds about a hundred small projects.
 const DefaultCacheBytes = 2 << 30
-
-func (o Options) cacheBytes() int64 { return cmp.Or(o.CacheBytes, DefaultCacheBytes) }
 
 func cacheRoot(cache string) string { return filepath.Join(cache, "worlds") }
 

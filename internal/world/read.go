@@ -165,10 +165,7 @@ func (w *World) transact(ctx context.Context, p *Persona, timeout time.Duration,
 	ctx, cancel := context.WithTimeout(ctx, time.Duration(len(statements))*timeout+patience)
 	defer cancel()
 
-	opening := []statement{
-		{sql: "begin read only"},
-		w.become(p, timeout),
-	}
+	opening := []statement{{sql: "begin read only"}, w.become(p, timeout)}
 	pipeline := conn.Conn().PgConn().StartPipeline(ctx)
 	// DISCARD ALL drops what a rollback leaves, such as an advisory lock.
 	for _, group := range [][]statement{append(opening, statements...), {{sql: "rollback"}}, {{sql: "discard all"}}} {

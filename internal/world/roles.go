@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/jackc/pgx/v5"
+
 	"pgtrial/internal/world/sqltext"
 )
 
@@ -40,13 +42,6 @@ func (o override) without(now Login) Login {
 	return now
 }
 
-// roleChanges records what pgtrial itself has done to the cluster's roles. It goes by OID,
-// since a project can give a role any name.
-type roleChanges struct {
-	made       []uint32
-	overridden map[uint32]override
-}
-
 type role struct {
 	oid   uint32
 	name  string
@@ -54,29 +49,25 @@ type role struct {
 }
 
 // readRoles returns the role with this name, or with "" all of them. The caller holds mu.
-func (w *World) readRoles(ctx context.Context, name string) (roles []role, err error) {
+func (w *World) readRoles(ctx context.Context, name string) ([]role, error) {
 	ctx, cancel := adminContext(ctx)
 	defer cancel()
-	rows, err := w.cluster.Admin().Query(ctx, `
+	rows, _ := w.cluster.Admin().Query(ctx, `
 		select oid, rolname::text, rolcanlogin, rolconnlimit, coalesce(to_json(rolvaliduntil at time zone 'UTC') #>> '{}', ''), coalesce(rolpassword, '')
-		from pg_authid where $1::text in ('', rolname::text)`, name)
+		from pg_authid where $1::text in ('', rolname::text)`, name) // rows carries the error
+	roles, err := pgx.CollectRows(rows, func(row pgx.CollectableRow) (r role, err error) {
+		err = row.Scan(&r.oid, &r.name, &r.login.Allowed, &r.login.Limit, &r.login.Until, &r.login.Verifier)
+		return r, err
+	})
 	if err != nil {
 		return nil, fmt.Errorf("reading the roles: %w", err)
 	}
-	defer rows.Close()
-	for rows.Next() {
-		var r role
-		if err := rows.Scan(&r.oid, &r.name, &r.login.Allowed, &r.login.Limit, &r.login.Until, &r.login.Verifier); err != nil {
-			return nil, err
-		}
-		roles = append(roles, r)
-	}
-	return roles, rows.Err()
+	return roles, nil
 }
 
 // projectLogin is r's login as the project, or an agent, left it.
-func (b *roleChanges) projectLogin(r role) Login {
-	if o, ok := b.overridden[r.oid]; ok {
+func (w *World) projectLogin(r role) Login {
+	if o, ok := w.overridden[r.oid]; ok {
 		return o.without(r.login)
 	}
 	return r.login
@@ -93,7 +84,7 @@ func (w *World) overrideLogin(ctx context.Context, name string, set func() error
 	}
 	after, err := w.readRoles(ctx, name)
 	if len(before) == 1 && len(after) == 1 {
-		w.roles.overridden[after[0].oid] = override{project: w.roles.projectLogin(before[0]), ours: after[0].login}
+		w.overridden[after[0].oid] = override{project: w.projectLogin(before[0]), ours: after[0].login}
 	}
 	return err
 }
@@ -105,7 +96,7 @@ func (w *World) noteLoader(ctx context.Context) error {
 	for _, r := range roles {
 		if project := r.login; strings.HasPrefix(r.login.Verifier, "SCRAM-SHA-256$1:") {
 			project.Verifier, project.Until = "", ""
-			w.roles.overridden[r.oid] = override{project: project, ours: r.login}
+			w.overridden[r.oid] = override{project: project, ours: r.login}
 		}
 	}
 	return err
@@ -115,7 +106,7 @@ func (w *World) noteLoader(ctx context.Context) error {
 func (w *World) noteMade(ctx context.Context, name string) error {
 	roles, err := w.readRoles(ctx, name)
 	for _, r := range roles {
-		w.roles.made = append(w.roles.made, r.oid)
+		w.ownRoles = append(w.ownRoles, r.oid)
 	}
 	return err
 }
@@ -128,8 +119,8 @@ func (w *World) Logins(ctx context.Context) (map[string]Login, error) {
 	roles, err := w.readRoles(ctx, "")
 	logins := map[string]Login{}
 	for _, r := range roles {
-		if !slices.Contains(w.roles.made, r.oid) {
-			logins[r.name] = w.roles.projectLogin(r)
+		if !slices.Contains(w.ownRoles, r.oid) {
+			logins[r.name] = w.projectLogin(r)
 		}
 	}
 	return logins, err

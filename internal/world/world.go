@@ -64,8 +64,11 @@ type World struct {
 	cluster *postgres.Cluster // nil when attached
 	pools   map[string]*pgxpool.Pool
 	witness witness
-	roles   roleChanges
 	api     io.Closer // see SetAPI
+
+	// What pgtrial itself has done to the cluster's roles. It goes by OID, since a project can give a role any name.
+	ownRoles   []uint32
+	overridden map[uint32]override
 
 	successors []*World
 }
@@ -81,12 +84,12 @@ func newWorld(o Options, server Server) *World {
 		Info: record.WorldInfo{
 			Project: about.Name, ProjectHash: about.Hash, Postgres: o.Install.Version, Grants: string(o.Grants), Notes: []string{},
 		},
-		options: o,
-		about:   about,
-		server:  server,
-		actSQL:  actSQL(about, o.Writable),
-		pools:   map[string]*pgxpool.Pool{},
-		roles:   roleChanges{overridden: map[uint32]override{}},
+		options:    o,
+		about:      about,
+		server:     server,
+		actSQL:     actSQL(about, o.Writable),
+		pools:      map[string]*pgxpool.Pool{},
+		overridden: map[uint32]override{},
 	}
 }
 

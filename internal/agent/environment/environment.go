@@ -4,6 +4,7 @@
 package environment
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -100,18 +101,12 @@ func (e *Environment) Record(call record.ToolCall) {
 func (e *Environment) fail(err error) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if e.fault == nil {
-		e.fault = err
-	}
+	e.fault = cmp.Or(e.fault, err)
 }
 
 // Sync applies the workspace's pending migrations.
-func (e *Environment) Sync(ctx context.Context) (report localdev.Report, err error) {
-	err = e.recorder.With(func(st *localdev.Instance) error {
-		report, err = st.Sync(ctx, e.Workspace.FS())
-		return err
-	})
-	return report, err
+func (e *Environment) Sync(ctx context.Context) (localdev.Report, error) {
+	return e.recorder.Sync(ctx, e.Workspace.FS(), false)
 }
 
 // ServeTools serves a kit over MCP, and returns its URL.

@@ -2,6 +2,7 @@ package environment
 
 import (
 	"encoding/json"
+	"maps"
 	"reflect"
 	"slices"
 	"strings"
@@ -15,12 +16,10 @@ import (
 // shown is all the text of an MCP tool's result. A client might show any of it to its model, so the agent
 // is given all of it, and all of it is searched for leaks.
 func shown(result *mcp.CallToolResult) string {
-	return lines(append(wordsOf(result.Content, result.StructuredContent), metaWords(result.Meta))...)
-}
-
-func wordsOf(contents []mcp.Content, structured any) (parts []string) {
+	var parts []string
+	structured := result.StructuredContent
 	repeated := structured == nil
-	for _, content := range contents {
+	for _, content := range result.Content {
 		switch c := content.(type) {
 		case *mcp.TextContent:
 			var decoded any
@@ -44,7 +43,8 @@ func wordsOf(contents []mcp.Content, structured any) (parts []string) {
 	if !repeated {
 		parts = append(parts, asJSON(structured))
 	}
-	return parts
+	parts = append(parts, metaWords(result.Meta))
+	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "\n")
 }
 
 // asText is empty for bytes that are not text. A CSV file, say, can be sent as a blob.
@@ -57,12 +57,8 @@ func asText(data []byte) string {
 
 // metaWords leaves out the keys that the protocol reserves for itself.
 func metaWords(meta mcp.Meta) string {
-	own := map[string]any{}
-	for key, value := range meta {
-		if !strings.HasPrefix(key, "io.modelcontextprotocol/") {
-			own[key] = value
-		}
-	}
+	own := maps.Clone(meta)
+	maps.DeleteFunc(own, func(key string, _ any) bool { return strings.HasPrefix(key, "io.modelcontextprotocol/") })
 	if len(own) == 0 {
 		return ""
 	}
@@ -72,8 +68,4 @@ func metaWords(meta mcp.Meta) string {
 func asJSON(v any) string {
 	raw, _ := table.Marshal(v) // it was decoded from JSON
 	return string(raw)
-}
-
-func lines(parts ...string) string {
-	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "\n")
 }

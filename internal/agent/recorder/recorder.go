@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"io/fs"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -56,6 +57,18 @@ func (rec *Recorder) World() *world.World {
 	rec.mu.Lock()
 	defer rec.mu.Unlock()
 	return rec.db.World
+}
+
+// Sync applies what is pending in a workspace's files. With reset, it first goes back to the starting project.
+func (rec *Recorder) Sync(ctx context.Context, files fs.FS, reset bool) (localdev.Report, error) {
+	rec.mu.Lock()
+	defer rec.mu.Unlock()
+	if reset {
+		if err := rec.db.Reset(ctx); err != nil {
+			return localdev.Report{}, err
+		}
+	}
+	return rec.db.Sync(ctx, files)
 }
 
 // Close ends every request and session, so that nothing of the agent's can write,

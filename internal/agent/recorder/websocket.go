@@ -25,10 +25,8 @@ func messages(frames string) string {
 	var data, control []byte
 	for len(frames) >= 2 {
 		last, isControl, masked := frames[0]&0x80 != 0, frames[0]&0x08 != 0, frames[1]&0x80 != 0
-		length, lengthBytes := uint64(frames[1]&0x7f), 0
-		if length >= 126 {
-			lengthBytes = map[uint64]int{126: 2, 127: 8}[length]
-		}
+		length := uint64(frames[1] & 0x7f)
+		lengthBytes := map[uint64]int{126: 2, 127: 8}[length]
 		start := 2 + lengthBytes
 		if masked {
 			start += 4

@@ -1,7 +1,6 @@
 package auth
 
 import (
-	_ "embed"
 	"fmt"
 	"maps"
 	"slices"
@@ -86,11 +85,6 @@ const (
 var (
 	userColumns = slices.Sorted(maps.Keys(new(account).columns()))
 	selectUsers = "select " + strings.Join(userColumns, ", ") + fromUsers
-
-	//go:embed sql/factors.sql
-	factorsSQL string
-	//go:embed sql/email_owners.sql
-	emailOwnersSQL string
 )
 
 // newAccount returns a user who is not stored yet. It has no role, because the
@@ -137,7 +131,8 @@ func (s *store) findUser(condition string, args ...any) *account {
 		return nil
 	}
 	u.Identities = s.identities(u)
-	u.Factors = collect(s, pgx.RowToStructByPos[factor], factorsSQL, u.ID)
+	u.Factors = collect(s, pgx.RowToStructByPos[factor], `select id, created_at, updated_at, status::text, friendly_name,
+		factor_type::text, phone, last_challenged_at from auth.mfa_factors where user_id = $1`, u.ID)
 	if s.err != nil {
 		return nil
 	}
@@ -153,7 +148,10 @@ func (s *store) userByEmail(email, audience string) *account {
 // emailOwner finds who has an address, as their own or in an identity. The
 // identities of the user exceptID do not count.
 func (s *store) emailOwner(email, audience, exceptID string) *account {
-	for _, id := range collect(s, pgx.RowTo[string], emailOwnersSQL, email, exceptID) {
+	// Single sign-on keeps its own addresses, which may repeat anyone else's.
+	const owners = `select distinct user_id::text from auth.identities
+		where email = $1 and provider not like 'sso:%' and user_id::text <> $2`
+	for _, id := range collect(s, pgx.RowTo[string], owners, email, exceptID) {
 		if u := s.userByID(id); u == nil {
 			s.check(fmt.Errorf("the user %s has an identity, but is of another instance", id))
 		} else if u.Audience == audience {

@@ -143,17 +143,15 @@ func (c *call) adminGet() (any, error) { return c.target, nil }
 
 func (c *call) adminUpdate() (any, error) {
 	p, err := c.readAdminParams()
-	if err != nil {
-		return nil, err
-	}
-	if err := p.parseBan(); err != nil {
-		return nil, err
+	if err == nil {
+		err = p.parseBan()
 	}
 	var hash string
-	if p.Password != nil {
-		if hash, err = c.acceptPassword(*p.Password); err != nil {
-			return nil, err
-		}
+	if err == nil && p.Password != nil {
+		hash, err = c.acceptPassword(*p.Password)
+	}
+	if err != nil {
+		return nil, err
 	}
 	u := c.target
 	err = c.transact(func(s *store) {

@@ -14,16 +14,10 @@ const listCondition = "aud = $1 and ($2 = '' or email like '%' || $2 || '%' or r
 // adminList leaves each user's identities null, as the real server does.
 func (c *call) adminList() (any, error) {
 	query := c.r.URL.Query()
-	order, err := listOrder(query["sort"])
-	if err != nil {
-		return nil, err
-	}
-	page, err := pageNumber(query, "page", "1")
-	if err != nil {
-		return nil, err
-	}
-	size, err := pageNumber(query, "per_page", "50")
-	if err != nil {
+	order, orderErr := listOrder(query["sort"])
+	page, pageErr := pageNumber(query, "page", "1")
+	size, sizeErr := pageNumber(query, "per_page", "50")
+	if err := cmp.Or(orderErr, pageErr, sizeErr); err != nil {
 		return nil, err
 	}
 	if size == 0 {

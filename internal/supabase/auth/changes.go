@@ -1,13 +1,15 @@
 package auth
 
 import (
+	"cmp"
 	"crypto/rand"
 	"crypto/sha256"
-	_ "embed"
 	"encoding/base64"
 	"fmt"
 	"strings"
 	"time"
+
+	"github.com/google/uuid"
 )
 
 // Each change below takes as many statements as the real server's, in its
@@ -131,12 +133,10 @@ func (s *store) softDelete(u *account) {
 	s.failAs("Error deleting user's WebAuthn credentials").exec("delete from auth.webauthn_credentials where user_id = $1", u.ID)
 }
 
-//go:embed sql/insert_one_time_token.sql
-var insertOneTimeTokenSQL string
-
 func (s *store) addOneTimeToken(u *account, kind, token, email string) {
 	s.exec("delete from auth.one_time_tokens where user_id = $1 and token_type = $2", u.ID, kind)
-	s.exec(insertOneTimeTokenSQL, u.ID, kind, token, email)
+	s.exec(`insert into auth.one_time_tokens (id, user_id, token_type, token_hash, relates_to)
+		values (gen_random_uuid(), $1, $2, $3, lower($4))`, u.ID, kind, token, email)
 }
 
 func (s *store) dropOneTimeTokens(u *account) {
@@ -145,3 +145,42 @@ func (s *store) dropOneTimeTokens(u *account) {
 
 // linkToken looks like the token in a mailed link.
 func linkToken() string { return fmt.Sprintf("%x", sha256.Sum224([]byte(rand.Text()))) }
+
+// event is a kind of entry in auth.audit_log_entries.
+type event struct{ action, logType string }
+
+var (
+	loggedIn              = event{"login", "account"}
+	loggedOut             = event{"logout", "account"}
+	signedUp              = event{"user_signedup", "team"}
+	userDeleted           = event{"user_deleted", "team"}
+	userModified          = event{"user_modified", "user"}
+	passwordChanged       = event{"user_updated_password", "user"}
+	confirmationRequested = event{"user_confirmation_requested", "user"}
+	signedUpAgain         = event{"user_repeated_signup", "user"}
+	tokenRefreshed        = event{"token_refreshed", "token"}
+	tokenRevoked          = event{"token_revoked", "token"}
+)
+
+func byEmail() object { return object{"provider": "email"} }
+
+func (s *store) audit(actor *account, e event, traits object) {
+	payload := object{
+		"action": e.action, "log_type": e.logType,
+		"actor_id": actor.ID, "actor_username": cmp.Or(actor.Phone, actor.Email), "actor_via_sso": actor.sso,
+	}
+	if name, ok := actor.UserMetadata["full_name"]; ok {
+		payload["actor_name"] = name
+	}
+	if traits != nil {
+		payload["traits"] = traits
+	}
+	s.exec(`insert into auth.audit_log_entries (instance_id, id, payload, created_at)
+		values (`+instance+`, gen_random_uuid(), $1, clock_timestamp())`, payload)
+}
+
+// auditAdmin records what the admin, who is no user, did to u.
+func (s *store) auditAdmin(u *account, e event, traits object) {
+	traits.merge(object{"user_id": u.ID, "user_email": u.Email, "user_phone": u.Phone})
+	s.audit(&account{ID: uuid.Nil.String(), Email: adminRole}, e, traits)
+}

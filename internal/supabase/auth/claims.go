@@ -3,7 +3,6 @@ package auth
 import (
 	"cmp"
 	"encoding/json"
-	"errors"
 	"slices"
 	"time"
 )
@@ -83,12 +82,8 @@ func (u User) claims(g grant) (Claims, error) {
 
 func (u *account) claims(g grant) (Claims, error) {
 	user := User{ID: u.ID, Audience: u.Audience, Email: string(u.Email), Phone: string(u.Phone), Role: u.Role, Anonymous: u.Anonymous}
-	var errs [2]error
-	user.AppMetadata, errs[0] = json.Marshal(u.AppMetadata)
-	user.UserMetadata, errs[1] = json.Marshal(u.UserMetadata)
-	if err := errors.Join(errs[:]...); err != nil {
-		return nil, err
-	}
+	user.AppMetadata, _ = json.Marshal(u.AppMetadata) // both were decoded from JSON
+	user.UserMetadata, _ = json.Marshal(u.UserMetadata)
 	return user.claims(g)
 }
 

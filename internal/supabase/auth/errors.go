@@ -126,16 +126,8 @@ func disclosed(err error) (*pgconn.PgError, int) {
 	}
 	if digits, ok := strings.CutPrefix(pg.Code, "PT"); ok {
 		if status, err := strconv.Atoi(digits); err == nil {
-			return pg, sendable(status)
+			return pg, gateway.Sendable(status)
 		}
 	}
 	return nil, 0
-}
-
-// sendable replaces a status that the project chose, if it cannot be the final status of an HTTP response.
-func sendable(status int) int {
-	if status < http.StatusOK || status > 999 {
-		return http.StatusInternalServerError
-	}
-	return status
 }

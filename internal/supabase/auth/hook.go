@@ -13,6 +13,8 @@ import (
 
 	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
+
+	"pgtrial/internal/supabase/gateway"
 )
 
 // Customize passes a user's claims through the project's custom access token
@@ -70,7 +72,7 @@ func readHookReply(text []byte) (Claims, error) {
 		} `json:"error"`
 	}
 	if json.Unmarshal(text, &refusal) == nil && refusal.Error.Message != "" {
-		return nil, refuse(sendable(refusal.Error.Status), "", "%s", refusal.Error.Message)
+		return nil, refuse(gateway.Sendable(refusal.Error.Status), "", "%s", refusal.Error.Message)
 	}
 
 	var claims map[string]any

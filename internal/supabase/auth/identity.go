@@ -1,7 +1,7 @@
 package auth
 
 import (
-	_ "embed"
+	"maps"
 	"slices"
 	"time"
 
@@ -22,15 +22,9 @@ type identity struct {
 	Email        optional   `json:"email,omitempty"`
 }
 
-var (
-	//go:embed sql/identities.sql
-	identitiesSQL string
-	//go:embed sql/insert_identity.sql
-	insertIdentitySQL string
-)
-
 func (s *store) identities(u *account) []identity {
-	return collect(s, pgx.RowToStructByPos[identity], identitiesSQL, u.ID)
+	return collect(s, pgx.RowToStructByPos[identity], `select id, provider_id, user_id, identity_data, provider,
+		last_sign_in_at, created_at, updated_at, email from auth.identities where user_id = $1`, u.ID)
 }
 
 // emailIdentity reads the identity that goes with u's password, or returns nil.
@@ -44,18 +38,17 @@ func (s *store) emailIdentity(u *account) *identity {
 
 // addEmailIdentity stores an email identity for u. Keys in extra cannot replace Auth's own.
 func (s *store) addEmailIdentity(u *account, email string, verified bool, extra object) identity {
-	data := object{"sub": u.ID, "email": email, "email_verified": verified, "phone_verified": false}
-	for key, value := range extra {
-		if _, own := data[key]; !own {
-			data[key] = value
-		}
-	}
+	data := object{}
+	maps.Copy(data, extra)
+	maps.Copy(data, object{"sub": u.ID, "email": email, "email_verified": verified, "phone_verified": false})
 	at := now()
 	id := identity{
 		ID: uuid.NewString(), ProviderID: u.ID, UserID: u.ID, Data: data, Provider: "email",
 		LastSignInAt: &at, CreatedAt: at, UpdatedAt: at, Email: optional(email),
 	}
-	s.exec(insertIdentitySQL, id.ID, id.ProviderID, id.UserID, data, at)
+	s.exec(`insert into auth.identities
+		(id, provider_id, user_id, identity_data, provider, last_sign_in_at, created_at, updated_at)
+		values ($1, $2, $3, $4, 'email', $5, $5, $5)`, id.ID, id.ProviderID, id.UserID, data, at)
 	u.Identities = append(u.Identities, id)
 	return id
 }

@@ -2,7 +2,6 @@ package auth
 
 import (
 	"crypto/rand"
-	_ "embed"
 	"net/http"
 	"regexp"
 	"strings"
@@ -17,16 +16,7 @@ type refreshToken struct {
 	updatedAt time.Time // for a revoked token, when it was revoked
 }
 
-var (
-	refreshTokenPattern = regexp.MustCompile(`^[a-z0-9]{12}$`)
-
-	//go:embed sql/insert_refresh_token.sql
-	insertRefreshTokenSQL string
-	//go:embed sql/active_refresh_token.sql
-	activeRefreshTokenSQL string
-	//go:embed sql/touch_session.sql
-	touchSessionSQL string
-)
+var refreshTokenPattern = regexp.MustCompile(`^[a-z0-9]{12}$`)
 
 func badRefresh(code, why string) error {
 	return refuse(http.StatusBadRequest, code, "Invalid Refresh Token: %s", why)
@@ -76,7 +66,8 @@ func (c *call) refresh(s *store, text string) (*sessionReply, error) {
 	var next string
 	if token.revoked {
 		var active, parent optional
-		s.row([]any{&active, &parent}, activeRefreshTokenSQL, session.id)
+		s.row([]any{&active, &parent}, `select token, parent from auth.refresh_tokens
+			where session_id = $1 and revoked is false order by id desc limit 1`, session.id)
 		if string(parent) == text {
 			// The client may never have had the last reply, so it gets that token again.
 			next = string(active)
@@ -94,7 +85,9 @@ func (c *call) refresh(s *store, text string) (*sessionReply, error) {
 		next = s.addRefreshToken(u, session.id, text)
 	}
 	reply := c.issue(s, u, session.id, "token_refresh", next)
-	s.failAs("failed to update session information").exec(touchSessionSQL, session.id, now(), optional(c.r.UserAgent()), optional(c.address()))
+	s.failAs("failed to update session information").exec(`update auth.sessions
+		set updated_at = $2, refreshed_at = $2::timestamptz at time zone 'utc', user_agent = $3, ip = $4
+		where id = $1`, session.id, now(), optional(c.r.UserAgent()), optional(c.address()))
 	return reply, nil
 }
 
@@ -120,7 +113,8 @@ func (s *store) lockRefreshToken(text string) (refreshToken, *account) {
 
 func (s *store) addRefreshToken(u *account, sessionID, parent string) string {
 	text := strings.ToLower(rand.Text()[:12])
-	s.exec(insertRefreshTokenSQL, text, u.ID, sessionID, optional(parent), now())
+	s.exec(`insert into auth.refresh_tokens (instance_id, token, user_id, session_id, parent, revoked, created_at, updated_at)
+		values (`+instance+`, $1, $2, $3, $4, false, $5, $5)`, text, u.ID, sessionID, optional(parent), now())
 	// A refresh writes the old value back, and so fires the project's update triggers.
 	s.save(u, "last_sign_in_at")
 	return text

@@ -1,7 +1,6 @@
 package auth
 
 import (
-	_ "embed"
 	"net/http"
 	"time"
 
@@ -27,15 +26,6 @@ type sessionReply struct {
 	RefreshToken string   `json:"refresh_token"`
 	User         *account `json:"user"`
 }
-
-var (
-	//go:embed sql/insert_session.sql
-	insertSessionSQL string
-	//go:embed sql/insert_amr_claim.sql
-	insertAMRClaimSQL string
-	//go:embed sql/amr_claims.sql
-	amrClaimsSQL string
-)
 
 func (s *store) sessionByID(id string) *session {
 	found := &session{id: id}
@@ -116,9 +106,8 @@ func (c *call) grantByPassword() (any, error) {
 }
 
 // signIn starts a session for a user who has given a password.
-func (c *call) signIn(u *account) (*sessionReply, error) {
-	var session *sessionReply
-	err := c.transact(func(s *store) {
+func (c *call) signIn(u *account) (session *sessionReply, err error) {
+	err = c.transact(func(s *store) {
 		s.audit(u, loggedIn, byEmail())
 		session = c.startSession(s, u, "password")
 	})
@@ -129,9 +118,11 @@ func (c *call) startSession(s *store, u *account, method string) *sessionReply {
 	id, at := uuid.NewString(), now()
 	u.LastSignInAt = &at
 	s.failAs("Database error granting user")
-	s.exec(insertSessionSQL, id, u.ID, at, optional(c.r.UserAgent()), optional(c.address()))
+	s.exec(`insert into auth.sessions (id, user_id, created_at, updated_at, aal, user_agent, ip)
+		values ($1, $2, $3, $3, 'aal1', $4, $5)`, id, u.ID, at, optional(c.r.UserAgent()), optional(c.address()))
 	refreshToken := s.addRefreshToken(u, id, "")
-	s.failAs(unexplained).exec(insertAMRClaimSQL, id, at, method)
+	s.failAs(unexplained).exec(`insert into auth.mfa_amr_claims (id, session_id, created_at, updated_at, authentication_method)
+		values (gen_random_uuid(), $1, $2, $2, $3)`, id, at, method)
 	return c.issue(s, u, id, method, refreshToken)
 }
 
@@ -140,7 +131,8 @@ func (c *call) issue(s *store, u *account, sessionID, method, refreshToken strin
 	defer s.failAs(unexplained)
 	s.failAs("error generating jwt token")
 	g := grant{issuer: c.URL, sessionID: sessionID, at: time.Now(), lifetime: c.Config.TokenLifetime}
-	g.proofs = collect(s, pgx.RowToStructByPos[proof], amrClaimsSQL, sessionID)
+	g.proofs = collect(s, pgx.RowToStructByPos[proof], `select authentication_method, floor(extract(epoch from updated_at))::bigint
+		from auth.mfa_amr_claims where session_id = $1 order by updated_at desc`, sessionID)
 	claims, err := u.claims(g)
 	if s.check(err) && c.Config.TokenHook != nil {
 		claims = s.callHook(c.Config.TokenHook, hookEvent{userID: u.ID, claims: claims, method: method, address: c.address()})

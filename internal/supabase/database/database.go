@@ -24,7 +24,7 @@ var Schemas = []string{
 
 // The Go files are embedded for Hash: they decide what is loaded, too.
 //
-//go:embed *.sql sql standin database.go extensions.go adapt.go load.go batch.go declarative.go psql.go reserved.go
+//go:embed *.sql sql standin database.go extensions.go adapt.go load.go batch.go declarative.go reserved.go
 var files embed.FS
 
 // Hash identifies what Bootstrap and Load do.
@@ -46,10 +46,7 @@ func embedded(name string) string {
 // Bootstrap makes the platform's roles, schemas and extensions in an empty
 // cluster, through a connection of Superuser.
 func Bootstrap(ctx context.Context, admin *pgx.Conn) error {
-	scripts, err := fs.Glob(files, "sql/*.sql")
-	if err != nil {
-		return err
-	}
+	scripts, _ := fs.Glob(files, "sql/*.sql") // only a bad pattern fails
 	for _, name := range scripts {
 		if err := runScript(ctx, admin, name); err != nil {
 			return err

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"pgtrial/internal/base/wording"
 	"pgtrial/internal/world"
 	"pgtrial/internal/world/sqltext"
 )
@@ -149,13 +150,10 @@ func rootCause(left []*piece) error {
 	}
 	first := max(0, slices.IndexFunc(left, func(p *piece) bool { return !waits(p) }))
 	fault := left[first].failure
-	const mostShown = 5
-	others := slices.Delete(slices.Clone(left), first, first+1)
-	for _, p := range others[:min(len(others), mostShown)] {
-		fault.Message += fmt.Sprintf("\n  also not applied: %s:%d: %s", p.failure.File, p.failure.Line, p.failure.Cause.Message)
+	var others []string
+	for _, p := range slices.Concat(left[:first], left[first+1:]) {
+		others = append(others, fmt.Sprintf("also not applied: %s:%d: %s", p.failure.File, p.failure.Line, p.failure.Cause.Message))
 	}
-	if len(others) > mostShown {
-		fault.Message += fmt.Sprintf("\n  and %d more", len(others)-mostShown)
-	}
+	fault.Message = strings.Join(append([]string{fault.Message}, wording.First(others, 5)...), "\n  ")
 	return fault
 }

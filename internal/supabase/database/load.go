@@ -64,35 +64,26 @@ var AnalyzeSQL = embedded("analyze.sql")
 // Files applies p's SQL and nothing else of it, and returns how many of p.Files()
 // it got through. It does not use Admin or Grants.
 func (l Loader) Files(ctx context.Context, p *project.Project) (applied int, err error) {
-	for _, f := range p.Roles {
-		if err := l.migration(ctx, f); err != nil {
-			return applied, err
-		}
-		applied++
-	}
-	if p.Declarative() {
-		if err := l.declarative(ctx, p.Migrations); err != nil {
-			return applied, err
-		}
-		applied += len(p.Migrations)
-	} else {
-		for _, f := range p.Migrations {
-			if err := l.reset(ctx); err != nil {
-				return applied, err
+	for files := p.Files(); applied < len(files); {
+		n := 1
+		switch f := files[applied]; {
+		case applied < len(p.Roles):
+			err = l.migration(ctx, f)
+		case applied >= len(p.Roles)+len(p.Migrations):
+			err = l.seed(ctx, f)
+		case p.Declarative():
+			n, err = len(p.Migrations), l.declarative(ctx, p.Migrations)
+		default:
+			if err = l.reset(ctx); err == nil {
+				err = l.migration(ctx, f)
 			}
-			if err := l.migration(ctx, f); err != nil {
-				return applied, err
-			}
-			applied++
 		}
-	}
-	for _, f := range p.Seeds {
-		if err := l.seed(ctx, f); err != nil {
-			return applied, err
+		if err != nil {
+			break
 		}
-		applied++
+		applied += n
 	}
-	return applied, nil
+	return applied, err
 }
 
 // reset undoes the last file's settings: a dump blanks the search path. As in the CLI, a seed gets no reset.

@@ -47,6 +47,14 @@ func Off(section string) http.Handler {
 	})
 }
 
+// Sendable replaces a status that a project's SQL chose, if it cannot be the final status of an HTTP response.
+func Sendable(status int) int {
+	if status < http.StatusOK || status > 999 {
+		return http.StatusInternalServerError
+	}
+	return status
+}
+
 // route is a service and its state in one gateway.
 type route struct {
 	Service

@@ -191,11 +191,6 @@ func (s *Instance) baseFor(p *project.Project) *project.Project {
 	return &base
 }
 
-// Declarative reports whether p is made from schema files, and not from migrations.
-func Declarative(p *project.Project) bool {
-	return len(p.Migrations) > 0 && p.Migrations[0].Version == ""
-}
-
 // ownFiles returns the files of p that base does not have.
 func ownFiles(base, p *project.Project) (own *project.Project, notes []string) {
 	keep := func(files []sqltext.File) (kept []sqltext.File) {

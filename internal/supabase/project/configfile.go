@@ -2,6 +2,7 @@ package project
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -74,10 +75,7 @@ func decodeJSON(text string, into any) (line int, err error) {
 	decoder.UseNumber() // or a million would be read back as 1e+06
 	err = decoder.Decode(into)
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		subject := wrong.Field
-		if wrong.Field == "" {
-			subject = "the file"
-		}
+		subject := cmp.Or(wrong.Field, "the file")
 		return textfile.Line(text, int(wrong.Offset)-1), fmt.Errorf("%s cannot be a JSON %s", subject, wrong.Value)
 	}
 	return 0, err

@@ -102,9 +102,8 @@ func (r *reader) note(format string, args ...any) {
 // shown is the path that messages give for rel, a path from the supabase folder.
 func (r *reader) shown(rel string) string { return filepath.Join(r.project.Name, rel) }
 
-func (r *reader) file(rel string) (sqltext.File, error) {
-	f := sqltext.File{Path: rel, Shown: r.shown(rel)}
-	var err error
+func (r *reader) file(rel string) (f sqltext.File, err error) {
+	f = sqltext.File{Path: rel, Shown: r.shown(rel)}
 	f.Text, err = textfile.Read(r.fsys, path.Join(r.dir, rel), f.Shown, maxFileBytes)
 	return f, err
 }
@@ -175,7 +174,7 @@ func (r *reader) migrations() error {
 
 const defaultSeed = "seed.sql"
 
-func (r *reader) seeds() error {
+func (r *reader) seeds() (err error) {
 	var names []string
 	for _, pattern := range r.project.Config.seedPaths {
 		// The CLI's template names this file, and many projects do without it.
@@ -192,7 +191,6 @@ func (r *reader) seeds() error {
 		}
 		names = append(names, matches...)
 	}
-	var err error
 	r.project.Seeds, err = r.files(names)
 	return err
 }

@@ -1,7 +1,6 @@
 package rest
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -125,14 +124,7 @@ func (r *result) receive(pipeline *pgconn.Pipeline) error {
 	if err != nil || !ok {
 		return cmp.Or(err, errors.New("the server's replies are out of step"))
 	}
-	for reader.NextRow() {
-		row := make([][]byte, len(reader.Values()))
-		for i, value := range reader.Values() {
-			row[i] = bytes.Clone(value)
-		}
-		r.rows = append(r.rows, row)
-	}
-	_, err = reader.Close()
-	r.done = err == nil
-	return err
+	read := reader.Read()
+	r.rows, r.done = read.Rows, read.Err == nil
+	return read.Err
 }

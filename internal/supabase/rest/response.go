@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"pgtrial/internal/record/table"
+	"pgtrial/internal/supabase/gateway"
 	"pgtrial/internal/supabase/rest/apierr"
 	"pgtrial/internal/supabase/rest/plan"
 	"pgtrial/internal/supabase/rest/query"
@@ -245,7 +246,7 @@ func (r *response) override(status, headers []byte) error {
 		if err != nil {
 			return apierr.New(http.StatusInternalServerError, 112, "response.status guc must be a valid status code")
 		}
-		r.status = apierr.Sendable(chosen)
+		r.status = gateway.Sendable(chosen)
 	}
 	if headers == nil {
 		return nil

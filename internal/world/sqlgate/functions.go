@@ -22,18 +22,12 @@ type Function struct {
 }
 
 // harmless functions are volatile only because their result varies.
-var harmless = func() map[string]bool {
-	set := map[string]bool{}
-	for name := range strings.FieldsSeq(`
-		random random_normal array_sample array_shuffle clock_timestamp timeofday
-		gen_random_uuid gen_random_bytes gen_salt uuid_generate_v1 uuid_generate_v1mc uuid_generate_v4 uuidv4 uuidv7
-		pg_relation_size pg_total_relation_size pg_table_size pg_indexes_size pg_database_size pg_tablespace_size
-		pg_partition_tree pg_partition_ancestors pg_is_in_recovery pg_blocking_pids pg_lock_status pg_jit_available
-		pg_current_wal_lsn pg_sequence_last_value currval lastval current_query`) {
-		set[name] = true
-	}
-	return set
-}()
+var harmless = strings.Fields(`
+	random random_normal array_sample array_shuffle clock_timestamp timeofday
+	gen_random_uuid gen_random_bytes gen_salt uuid_generate_v1 uuid_generate_v1mc uuid_generate_v4 uuidv4 uuidv7
+	pg_relation_size pg_total_relation_size pg_table_size pg_indexes_size pg_database_size pg_tablespace_size
+	pg_partition_tree pg_partition_ancestors pg_is_in_recovery pg_blocking_pids pg_lock_status pg_jit_available
+	pg_current_wal_lsn pg_sequence_last_value currval lastval current_query`)
 
 // call returns why the function with this dotted name may not be called, or "".
 // Overloads are not told apart, so one risky overload refuses the name.

@@ -7,9 +7,9 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
-	"unicode"
 	"unicode/utf8"
 )
 
@@ -50,7 +50,7 @@ type Gate struct {
 func New(risky []Function, maxBytes int) *Gate {
 	g := &Gate{maxBytes: min(maxBytes, MaxLimit), risky: map[string][]Function{}}
 	for _, f := range risky {
-		if f.Project || !harmless[f.Name] {
+		if f.Project || !slices.Contains(harmless, f.Name) {
 			g.risky[f.Name] = append(g.risky[f.Name], f)
 		}
 	}
@@ -248,6 +248,8 @@ var familiarNames = map[string]string{
 	"RuleStmt": "create_rule", "DefineStmt": "create", "RenameStmt": "alter", "VariableSetStmt": "set", "VariableShowStmt": "show",
 }
 
+var laterCapital = regexp.MustCompile(`\B[A-Z]`)
+
 // typeName turns "AlterTableStmt" into "alter_table".
 func typeName(kind string, node object) string {
 	if name, ok := familiarNames[kind]; ok {
@@ -259,12 +261,5 @@ func typeName(kind string, node object) string {
 	if strings.HasPrefix(kind, "Grant") && node["is_grant"] != true {
 		return "revoke"
 	}
-	var name []rune
-	for i, r := range strings.TrimSuffix(kind, "Stmt") {
-		if i > 0 && unicode.IsUpper(r) {
-			name = append(name, '_')
-		}
-		name = append(name, unicode.ToLower(r))
-	}
-	return string(name)
+	return strings.ToLower(laterCapital.ReplaceAllString(strings.TrimSuffix(kind, "Stmt"), "_$0"))
 }

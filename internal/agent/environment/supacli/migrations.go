@@ -27,26 +27,18 @@ func (k *call) newMigration(_ context.Context, operands []string) error {
 		}
 	}
 	path := fmt.Sprintf("%s/%s_%s.sql", migrations, version, operands[0])
-	err := k.Workspace.Write(path, k.stdin())
-	if err == nil {
-		k.say("Created new migration at %s", path)
-	}
-	return err
+	return k.finish(k.Workspace.Write(path, k.stdin()), "Created new migration at "+path)
 }
 
 func (k *call) migrate(ctx context.Context, _ []string) error {
-	if k.dryRun {
-		local, applied, err := k.versions(ctx)
-		for _, version := range slices.Sorted(maps.Keys(local)) {
-			if !slices.Contains(applied, version) {
-				k.say("Would apply %s", local[version])
-			}
-		}
-		return err
+	if !k.dryRun {
+		return k.finish(k.sync(ctx, false), "Local database is up to date.")
 	}
-	err := k.sync(ctx, false)
-	if err == nil {
-		k.say("Local database is up to date.")
+	local, applied, err := k.versions(ctx)
+	for _, version := range slices.Sorted(maps.Keys(local)) {
+		if !slices.Contains(applied, version) {
+			k.say("Would apply %s", local[version])
+		}
 	}
 	return err
 }

@@ -30,11 +30,7 @@ func (k *call) init(context.Context, []string) error {
 		}
 	}
 	const settings = "project_id = \"workspace\"\n\n[api]\nport = 54321\nschemas = [\"public\", \"graphql_public\"]\n\n[db]\nport = 54322\n"
-	err := k.Workspace.Write(localdev.Folder+"/config.toml", settings)
-	if err == nil {
-		k.say("Finished supabase init.")
-	}
-	return err
+	return k.finish(k.Workspace.Write(localdev.Folder+"/config.toml", settings), "Finished supabase init.")
 }
 
 // start only applies the migrations, because the world is already running.
@@ -96,24 +92,11 @@ func (k *call) reset(ctx context.Context, _ []string) error {
 		k.Recorder.Gap("supabase db reset --no-seed (the seed was applied)")
 	}
 	k.warn("Resetting local database...")
-	if err := k.sync(ctx, true); err != nil {
-		return err
-	}
-	k.say("Finished supabase db reset.")
-	return nil
+	return k.finish(k.sync(ctx, true), "Finished supabase db reset.")
 }
 
-func (k *call) sync(ctx context.Context, reset bool) (err error) {
-	var r localdev.Report
-	err = k.Recorder.With(func(s *localdev.Instance) error {
-		if reset {
-			err = s.Reset(ctx)
-		}
-		if err == nil {
-			r, err = s.Sync(ctx, k.Workspace.FS())
-		}
-		return err
-	})
+func (k *call) sync(ctx context.Context, reset bool) error {
+	r, err := k.Recorder.Sync(ctx, k.Workspace.FS(), reset)
 	if r.Rebuilt {
 		k.warn("A file that had been applied has changed, so the database was made again.")
 	}

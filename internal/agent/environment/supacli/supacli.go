@@ -109,6 +109,14 @@ func (k *call) send(verb, text string) {
 func (k *call) say(format string, args ...any)  { k.send("out", fmt.Sprintf(format, args...)+"\n") }
 func (k *call) warn(format string, args ...any) { k.send("err", fmt.Sprintf(format, args...)+"\n") }
 
+// finish prints a command's last line, unless it failed with err.
+func (k *call) finish(err error, line string) error {
+	if err == nil {
+		k.say("%s", line)
+	}
+	return err
+}
+
 // read has the script read a file, so that it is one that the agent can see.
 func (k *call) read(path string) (string, error) {
 	k.send("file", path)

@@ -14,6 +14,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"pgtrial/internal/record/table"
+	"pgtrial/internal/supabase/gateway"
 )
 
 // Error is a response that refuses a request.
@@ -103,7 +104,7 @@ func From(err error, signedIn bool) *Error {
 	case code == "21000" && strings.HasSuffix(e.Message, "requires a WHERE clause"):
 	case strings.HasPrefix(code, "PT"):
 		chosen, _ := strconv.Atoi(code[2:])
-		e.Status = Sendable(chosen)
+		e.Status = gateway.Sendable(chosen)
 	default:
 		e.Status = cmp.Or(statuses[code], statuses[code[:2]], e.Status)
 	}
@@ -111,14 +112,6 @@ func From(err error, signedIn bool) *Error {
 		e.Header = map[string]string{"WWW-Authenticate": "Bearer"}
 	}
 	return e
-}
-
-// Sendable replaces a status that SQL chose, if it cannot be the final status of an HTTP response.
-func Sendable(status int) int {
-	if status < 200 || status > 999 {
-		return http.StatusInternalServerError
-	}
-	return status
 }
 
 func orNull(text string) any {
@@ -146,5 +139,5 @@ func raised(pgErr *pgconn.PgError) *Error {
 	case json.Unmarshal([]byte(pgErr.Detail), &envelope) != nil || envelope.Status == nil || envelope.Headers == nil:
 		return bad.Detailed("Invalid JSON value for DETAIL: '%s'", pgErr.Detail)
 	}
-	return &Error{Code: *body.Code, Message: *body.Message, Details: body.Details, Hint: body.Hint, Status: Sendable(*envelope.Status), Header: envelope.Headers}
+	return &Error{Code: *body.Code, Message: *body.Message, Details: body.Details, Hint: body.Hint, Status: gateway.Sendable(*envelope.Status), Header: envelope.Headers}
 }

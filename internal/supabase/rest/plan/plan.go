@@ -4,7 +4,6 @@ package plan
 
 import (
 	"cmp"
-	"maps"
 	"net/http"
 	"slices"
 	"strings"
@@ -181,26 +180,21 @@ func (pl planner) write(table *schema.Table, read *Node) (*Write, error) {
 
 // needs lists, in order of name, the columns that n reads from its source rows, together with those in also.
 func (n *Node) needs(also []string) []string {
-	names := map[string]bool{}
-	add := func(more ...string) {
-		for _, name := range more {
-			names[name] = true
-		}
-	}
-	add(also...)
+	names := slices.Clone(also)
 	for _, c := range n.Columns {
-		add(c.Name)
+		names = append(names, c.Name)
 	}
 	for _, child := range n.Children {
 		if child.Via.Function != nil {
-			add("*") // it could read any column
+			return []string{"*"} // it could read any column
 		}
-		add(cmp.Or(child.Via.Into, child.Via).FromColumns...)
+		names = append(names, cmp.Or(child.Via.Into, child.Via).FromColumns...)
 	}
-	if names["*"] || len(names) == 0 {
+	if len(names) == 0 || slices.Contains(names, "*") {
 		return []string{"*"}
 	}
-	return slices.Sorted(maps.Keys(names))
+	slices.Sort(names)
+	return slices.Compact(names)
 }
 
 // filtered appends the names that any filter reads, at n or below. PostgREST takes

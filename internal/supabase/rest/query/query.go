@@ -182,10 +182,10 @@ func cast(value, to string) string {
 		return value
 	}
 	name := strings.Join(strings.Fields(strings.ToLower(to)), " ")
-	if i := slices.Index(typeKeywords, name); i >= 0 {
-		return "cast(" + value + " as " + typeKeywords[i] + ")"
+	if !slices.Contains(typeKeywords, name) {
+		name = identifier(name)
 	}
-	return "cast(" + value + " as " + identifier(name) + ")"
+	return "cast(" + value + " as " + name + ")"
 }
 
 // apply passes value through a function of the catalog's, if there is one.

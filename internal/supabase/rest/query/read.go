@@ -92,10 +92,10 @@ func (b *builder) read(n, parent *plan.Node, extra ...string) string {
 		switch {
 		case grouped && o.aggregate != "":
 			o.sql = cast(o.aggregate+"("+o.sql+")", o.aggregateCast)
-		case grouped && o.name == "*":
+		case grouped && (o.name == "*" || o.alias == ""):
 			groups = append(groups, o.sql)
 		case grouped:
-			groups = append(groups, cmp.Or(quotedOrNone(o.alias), o.sql))
+			groups = append(groups, identifier(o.alias))
 		}
 		if o.alias != "" {
 			o.sql += " as " + identifier(o.alias)
@@ -126,13 +126,6 @@ func (b *builder) read(n, parent *plan.Node, extra ...string) string {
 		sql += " offset " + b.bind(strconv.FormatInt(n.Range.From, 10))
 	}
 	return sql
-}
-
-func quotedOrNone(alias string) string {
-	if alias == "" {
-		return ""
-	}
-	return identifier(alias)
 }
 
 func (b *builder) orderBy(n *plan.Node, o plan.Order) string {

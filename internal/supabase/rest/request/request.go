@@ -5,6 +5,7 @@ package request
 import (
 	"net/http"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -153,21 +154,12 @@ func (r *Request) route(path string, header http.Header, schemas []string) error
 	return nil
 }
 
+var percentEscape = regexp.MustCompile(`%[[:xdigit:]]{2}`)
+
 // unescape leaves a % that starts no escape as it is, as in like.50%.
 func unescape(s string) string {
 	if whole, err := url.PathUnescape(s); err == nil {
 		return whole
 	}
-	var b strings.Builder
-	for i := 0; i < len(s); i++ {
-		if s[i] == '%' && i+3 <= len(s) {
-			if one, err := url.PathUnescape(s[i : i+3]); err == nil {
-				b.WriteString(one)
-				i += 2
-				continue
-			}
-		}
-		b.WriteByte(s[i])
-	}
-	return b.String()
+	return percentEscape.ReplaceAllStringFunc(s, unescape)
 }

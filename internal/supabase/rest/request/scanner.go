@@ -109,11 +109,7 @@ func (s *scanner) space() { s.while(func(r rune) bool { return r == ' ' || r == 
 
 func (s *scanner) while(keep func(rune) bool) string {
 	start := s.at
-	if n := strings.IndexFunc(s.text[start:], func(r rune) bool { return !keep(r) }); n >= 0 {
-		s.at += n
-	} else {
-		s.at = len(s.text)
-	}
+	s.at = len(s.text) - len(strings.TrimLeftFunc(s.text[start:], keep))
 	return s.text[start:s.at]
 }
 
