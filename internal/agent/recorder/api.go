@@ -68,7 +68,8 @@ type exchange struct {
 func (rec *Recorder) serve(x *exchange) {
 	r, reply := x.request, x.reply
 	r.Body = io.NopCloser(io.TeeReader(r.Body, &reply.request))
-	// Compressed frames could not be searched for leaks.
+	// A compressed body or frame could not be searched for leaks.
+	r.Header.Del("Accept-Encoding")
 	r.Header.Del("Sec-WebSocket-Extensions")
 
 	api, err := rec.api(rec.ctx)
@@ -103,14 +104,15 @@ const plainText = "text/plain; charset=utf-8"
 
 // call runs the handler. A panic is caught, because the part of a stream that the client has must still be recorded.
 func (x *exchange) call(handler http.Handler) {
-	defer x.reply.end()
 	defer func() {
 		cause := recover()
-		// A proxy panics with ErrAbortHandler when either of its sides leaves.
-		if err, _ := cause.(error); cause != nil && !errors.Is(err, http.ErrAbortHandler) {
+		x.reply.end()
+		// A proxy panics with ErrAbortHandler when either of its sides leaves. If that was not the client, it was the service.
+		err, _ := cause.(error)
+		cutOff := errors.Is(err, http.ErrAbortHandler) && (x.request.Context().Err() != nil || x.reply.tooLarge)
+		if x.aborted = cause != nil; x.aborted && !cutOff {
 			x.fault = fmt.Errorf("the API failed: %v", cause)
 		}
-		x.aborted = cause != nil
 	}()
 	handler.ServeHTTP(x.reply, x.request)
 }

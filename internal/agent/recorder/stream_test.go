@@ -2,6 +2,7 @@ package recorder
 
 import (
 	"bufio"
+	"compress/gzip"
 	"context"
 	"errors"
 	"fmt"
@@ -222,6 +223,38 @@ func TestStreams(t *testing.T) {
 	behind := httptest.NewServer(echo)
 	defer behind.Close()
 	routes.Handle("/proxied", httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: behind.Listener.Addr().String()}))
+	routes.HandleFunc("/compressing", func(w http.ResponseWriter, r *http.Request) {
+		if r.Header.Get("Accept-Encoding") == "" {
+			fmt.Fprint(w, "a secret")
+			return
+		}
+		w.Header().Set("Content-Encoding", "gzip")
+		zipped := gzip.NewWriter(w)
+		fmt.Fprint(zipped, "a secret")
+		_ = zipped.Close()
+	})
+	run("a service that would compress is recorded as text", func(s *streams) {
+		s.get("/test/compressing") // Go's client asks for gzip
+		s.expect(record.OK, "a secret")
+	})
+
+	program := httptest.NewServer(routes)
+	defer program.Close()
+	toProgram := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: program.Listener.Addr().String()})
+	routes.Handle("/program/", http.StripPrefix("/program", toProgram))
+	run("a program that dies during its stream is our failure", func(s *streams) {
+		_, err := s.get("/test/program/events").ReadString('\n')
+		s.must(err)
+		then <- func() { panic(http.ErrAbortHandler) }
+		s.expect(record.Broken, one)
+	})
+	run("a program's stream that the trial's end cuts off is no failure", func(s *streams) {
+		_, err := s.get("/test/program/events").ReadString('\n')
+		s.must(err)
+		s.recorder.Close()
+		s.expect(record.OK, one)
+	})
+
 	for _, path := range []string{"/echo", "/proxied"} {
 		run("a WebSocket at "+path, func(s *streams) {
 			conn, long := s.dial("/test"+path), strings.Repeat("b", 300)
