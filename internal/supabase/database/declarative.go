@@ -152,7 +152,8 @@ func rootCause(left []*piece) error {
 	fault := left[first].failure
 	var others []string
 	for _, p := range slices.Concat(left[:first], left[first+1:]) {
-		others = append(others, fmt.Sprintf("also not applied: %s:%d: %s", p.failure.File, p.failure.Line, p.failure.Cause.Message))
+		f := p.failure
+		others = append(others, fmt.Sprintf("also not applied: %s:%d: %s", f.File, f.Line, f.Cause.Message))
 	}
 	fault.Message = strings.Join(append([]string{fault.Message}, wording.First(others, 5)...), "\n  ")
 	return fault
