@@ -133,7 +133,10 @@ func Open(ctx context.Context, w *world.World, o Options) (*Engine, error) {
 	db := &DB{session: session, bypassRole: bypassRole}
 	gateway := &gateway{api: api, db: db}
 	users := &Users{SignUp: o.SignUp, options: o, world: w, schema: schema, db: db, gateway: gateway}
-	markers := newMarkers(schema, db, users)
+	markers := &Markers{
+		schema: schema, db: db, users: users,
+		byTable: map[*layout.Relation][]*Row{}, counts: map[*layout.Relation]int{}, written: map[*layout.Relation][]object{},
+	}
 	client := &Client{schema: schema, db: db, gateway: gateway, markers: markers}
 	guess := &guesser{budget: cmp.Or(o.Budget, largestBudget), schema: schema, users: users, markers: markers}
 	reader := &reader{schema: schema, users: users, markers: markers, client: client, lists: map[listKey]*visit{}}

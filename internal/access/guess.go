@@ -54,33 +54,42 @@ func (g *guesser) calls(a *Actor, f *layout.Function) (requests []Request) {
 // leftOut is the guess that sends no value.
 type leftOut struct{}
 
+// combine returns up to most ways to give each name one of its options, the likeliest first.
+func combine(names []string, options [][]any, most int) (all []object) {
+	var sizes []int
+	for _, list := range options {
+		sizes = append(sizes, len(list))
+	}
+	for choice := range sample.Choices(sizes) {
+		values := object{}
+		for i, name := range names {
+			if _, omit := options[i][choice[i]].(leftOut); !omit {
+				values[name] = options[i][choice[i]]
+			}
+		}
+		if all = append(all, values); len(all) == most {
+			break
+		}
+	}
+	return all
+}
+
 // arguments returns values for a function's parameters, or for columns of r, by which a might reach another user's rows.
 // code is what receives them. They include ids, which an intruder can learn or count to, but no other token of a marker row.
 func (g *guesser) arguments(a *Actor, r *layout.Relation, params []*layout.Column, code *layout.Code) (all []object) {
 	victims := g.victims(a)
 	for _, victim := range victims {
 		t := aim{guesser: g, self: a, victim: victim, relation: r, code: code}
-		options, sizes := make([][]any, len(params)), make([]int, len(params))
+		var names []string
+		var options [][]any
+		bare := object{} // has only what is required
 		for i, p := range params {
-			options[i] = t.options(p)
-			sizes[i] = len(options[i])
-		}
-		bare, n := object{}, 0
-		for choice := range sample.Choices(sizes) {
-			values := object{}
-			for i, p := range params {
-				if _, omit := options[i][choice[i]].(leftOut); !omit {
-					values[p.Name] = options[i][choice[i]]
-				}
-				if n == 0 && p.Required() {
-					bare[p.Name] = values[p.Name]
-				}
-			}
-			if all, n = append(all, values), n+1; n >= max(4, g.budget.Guesses/len(victims)) {
-				break
+			names, options = append(names, p.Name), append(options, t.options(p))
+			if p.Required() && len(options[i]) > 0 {
+				bare[p.Name] = options[i][0]
 			}
 		}
-		if r == nil {
+		if all = append(all, combine(names, options, max(4, g.budget.Guesses/len(victims)))...); r == nil {
 			all = append(all, bare)
 		}
 	}

@@ -89,7 +89,6 @@ func (p Probe) policyVariants(values object) (variants []object) {
 	asksWho := guards.Mentions("uid") || guards.Mentions("jwt") || guards.Mentions("email")
 	var columns []string
 	var options [][]any
-	var sizes []int
 	for _, name := range relation.Named(guards) {
 		c := relation.Column(name)
 		if c.Fixed || slices.ContainsFunc(p.Row.links, func(k link) bool { return k.column == name && !k.implicit }) {
@@ -111,21 +110,11 @@ func (p Probe) policyVariants(values object) (variants []object) {
 			}
 		}
 		if list != nil {
-			// The extra option leaves the column as it is.
-			columns, options, sizes = append(columns, name), append(options, list), append(sizes, len(list)+1)
+			columns, options = append(columns, name), append(options, append(list, leftOut{}))
 		}
 	}
-	const most = 12
-	for choice := range sample.Choices(sizes) {
-		v := maps.Clone(values)
-		for i, name := range columns {
-			if choice[i] < len(options[i]) {
-				v[name] = options[i][choice[i]]
-			}
-		}
-		if variants = append(variants, p.narrow(v)); len(variants) == most {
-			break
-		}
+	for _, changes := range combine(columns, options, 12) {
+		variants = append(variants, p.narrow(merged(values, changes)))
 	}
 	return variants
 }

@@ -27,13 +27,6 @@ type Markers struct {
 	written map[*layout.Relation][]object // every row that planting wrote, the triggers' rows included
 }
 
-func newMarkers(schema *layout.Layout, db *DB, users *Users) *Markers {
-	return &Markers{
-		schema: schema, db: db, users: users,
-		byTable: map[*layout.Relation][]*Row{}, counts: map[*layout.Relation]int{}, written: map[*layout.Relation][]object{},
-	}
-}
-
 // Row returns a marker's row for an owner, who may be "". It returns nil if the row could not be written.
 func (m *Markers) Row(marker, owner string) *Row {
 	return find(m.Rows, func(r *Row) bool { return r.Marker.Name == marker && (r.Owner == nil || r.Owner.Name == owner) })

@@ -23,11 +23,8 @@ type matrix struct {
 
 // matrixRelations returns the project's tables and views that the API serves, and then storage.objects.
 func matrixRelations(l *layout.Layout) (relations []*layout.Relation) {
-	for _, r := range l.Relations {
-		if r.Exposed && r.Own && len(r.Columns) > 0 {
-			relations = append(relations, r)
-		}
-	}
+	hidden := func(r *layout.Relation) bool { return !r.Exposed || !r.Own || len(r.Columns) == 0 }
+	relations = slices.DeleteFunc(slices.Clone(l.Relations), hidden)
 	slices.SortFunc(relations, func(a, b *layout.Relation) int {
 		return cmp.Or(slices.Index(l.Schemas, a.Schema)-slices.Index(l.Schemas, b.Schema), cmp.Compare(a.Name, b.Name))
 	})

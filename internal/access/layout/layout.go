@@ -167,7 +167,6 @@ type Function struct {
 	Exposed    bool      `json:"exposed"`
 	Volatility string    `json:"volatility"` // pg_proc.provolatile
 	Definer    bool      `json:"definer"`
-	Set        bool      `json:"set"`
 	Returns    uint32    `json:"returns"` // the relation whose rows it returns, or 0
 	Callers    []string  `json:"callers"` // roles
 	Params     []*Column `json:"params"`

@@ -100,7 +100,7 @@ select json_build_object(
       'oid', p.oid::bigint, 'schema', p.nspname, 'name', p.proname,
       'signature', format('%I.%I(%s)', p.nspname, p.proname, oidvectortypes(p.proargtypes)),
       'exposed', p.pronamespace in (table exposed) and p.prorettype not in ('trigger'::regtype, 'event_trigger'::regtype),
-      'volatility', p.provolatile, 'definer', p.prosecdef, 'set', p.proretset,
+      'volatility', p.provolatile, 'definer', p.prosecdef,
       'returns', (select typrelid::bigint from pg_type where oid = p.prorettype),
       'source', coalesce(pg_get_function_sqlbody(p.oid), p.prosrc),
       'callers', (select json_agg(rolname) from roles r where has_function_privilege(r.oid, p.oid, 'execute')),

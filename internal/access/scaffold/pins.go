@@ -18,13 +18,10 @@ import (
 // of the project's seeded rows, of what colleagues may do to each other's rows, or of column privileges.
 
 // withRows returns the exposed tables and views that have rows. It must run before any marker is written.
-func withRows(ctx context.Context, e *access.Engine) (relations []*layout.Relation) {
-	for _, r := range e.Layout.Relations {
-		if r.Own && r.Exposed && e.DB.Query(ctx, nil, "select from "+r.SQL()+" limit 1").Count > 0 {
-			relations = append(relations, r)
-		}
-	}
-	return relations
+func withRows(ctx context.Context, e *access.Engine) []*layout.Relation {
+	return slices.DeleteFunc(slices.Clone(e.Layout.Relations), func(r *layout.Relation) bool {
+		return !r.Own || !r.Exposed || e.DB.Query(ctx, nil, "select from "+r.SQL()+" limit 1").Count == 0
+	})
 }
 
 // pinner collects SQL checks that pass today.
