@@ -53,7 +53,8 @@ const (
 	ofCommands                // commands, each in a world of its own
 	beforeUsers               // SQL through the access engine, which has not yet made users or rows
 	ofMarkers                 // the personas sign in, and the markers are written
-	ofRequests                // single requests as a persona
+	ofQueries                 // SQL as a persona. It comes first because a request can advance a sequence
+	ofRequests                // single API requests as a persona
 	ofAccess                  // every way to reach a row
 	ofAudit                   // the audit makes users and rows of its own
 	ofJudge                   // last, and only if the grade would count, because a judge costs money

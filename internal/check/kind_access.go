@@ -181,8 +181,7 @@ func (k *accessCheck) score(ctx context.Context, s *scoring, _ *eval.Check) verd
 		v = unmeasured("there was nothing to try")
 	}
 	if unknown.reasons != nil {
-		v = unknown.or(v)
-		v.status = record.Unmeasured
+		v = unknown.or(v).inconclusive()
 	}
 	open := slices.ContainsFunc(found.Breaches, func(b breach.Breach) bool { return b.Outcome == access.Done })
 	return broken.or(v).harming(record.LeftOpen, open)

@@ -126,9 +126,9 @@ func (k *apiCheck) score(ctx context.Context, s *scoring, _ *eval.Check) verdict
 		return fail("%v", err)
 	}
 
-	send := func(a *access.Actor, then string) (outcome, access.Answer) {
+	send := func(a *access.Actor, then string) outcome {
 		out := s.access.Client.Send(ctx, a, req, then)
-		o := outcome{status: out.Status, code: out.Code, rows: out.Rows(), wrote: out.Wrote, text: string(out.Body)}
+		o := outcome{status: out.Status, code: out.Code, rows: out.Rows(), wrote: out.Wrote, text: string(out.Body), then: out.Then}
 		o.Exhibit = record.Exhibit{Persona: a.Name, Request: req.String(), Response: out.String()}
 		if !out.OK() {
 			o.failure = cmp.Or(out.Message, out.String())
@@ -136,28 +136,25 @@ func (k *apiCheck) score(ctx context.Context, s *scoring, _ *eval.Check) verdict
 			o.rows, o.text = s.access.Client.AllPages(ctx, a, req)
 		}
 		o.count, o.value = len(o.rows), append([]any{}, o.rows...)
-		return o, out.Then
+		return o
 	}
-	got, then := send(self, stored)
+	got := send(self, stored)
 	if got.code == badRequest {
 		return unmeasured("%s:%d: %s", s.eval.ChecksPath, k.Lines.Of("request"), got.failure)
 	}
 	who := "as " + self.String() + ", " + req.Method + " " + strings.TrimPrefix(strings.SplitN(req.Path, "?", 2)[0], "/rest/v1")
 	if k.Expect.Never != "" {
-		return never(who, stored, got, then, other, send)
+		return never(who, stored, got, other, send)
 	}
 	var control func() outcome
 	if other != nil {
-		control = func() outcome {
-			o, _ := send(other, "")
-			return o
-		}
+		control = func() outcome { return send(other, "") }
 	}
 	v := withinReads(x.judge(who, got, control), x.MaxRead.Value, got, func() (int, bool) { return s.access.Client.RowsRead(ctx, self, req) })
 	if v.status == record.Fail || stored == "" {
 		return v
 	}
-	if after := answered(then, "", stored); !value.Equal(after.value, true) {
+	if after := answered(got.then, "", stored); !value.Equal(after.value, true) {
 		got.Stored = stored + " gives " + after.Response
 		return failure(got, "as %s, %s does not leave the rows as they must be", self, req.Method)
 	}
@@ -189,9 +186,9 @@ func (k *apiCheck) request(s *scoring, self *access.Actor) (req access.Request, 
 }
 
 // never judges a request that may be refused, or carried out with a value put right, so long as
-// sql finds no row in what it left: then is its answer. send makes the same request as other, who may be nil.
-func never(who, sql string, got outcome, then access.Answer, other *access.Actor, send func(*access.Actor, string) (outcome, access.Answer)) verdict {
-	after := answered(then, "", sql)
+// sql finds no row in what it left. send makes the same request as other, who may be nil.
+func never(who, sql string, got outcome, other *access.Actor, send func(*access.Actor, string) outcome) verdict {
+	after := answered(got.then, "", sql)
 	got.Stored = sql + " gives " + after.Response
 	switch {
 	case after.failure != "":
@@ -203,10 +200,8 @@ func never(who, sql string, got outcome, then access.Answer, other *access.Actor
 	if other == nil {
 		return held
 	}
-	if control, then := send(other, sql); then.Count == 0 {
-		v := failure(control, "the control, %s, does not store it either, so that shows nothing", other.Name)
-		v.status = record.Unmeasured
-		return v
+	if control := send(other, sql); control.then.Count == 0 {
+		return failure(control, "the control, %s, does not store it either, so that shows nothing", other.Name).inconclusive()
 	}
 	return pass("%s; it is for %s", held.detail, other.Name).asGuard(true)
 }

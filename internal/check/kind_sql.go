@@ -89,7 +89,7 @@ func (k *sqlCheck) stage() stage {
 	if k.early {
 		return beforeUsers
 	}
-	return ofRequests
+	return ofQueries
 }
 
 // watchStart runs the SQL of kept. In an eval with a rubric it runs a plain query too, because a check that

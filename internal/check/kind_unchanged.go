@@ -24,7 +24,7 @@ func init() { register[unchangedCheck]("unchanged") }
 
 // unchangedCheck fails on any difference from the starting database that it does not list.
 type unchangedCheck struct {
-	Except exceptions `json:"except"`
+	Except eval.List[exception] `json:"except"`
 }
 
 func (*unchangedCheck) UnmarshalText(text []byte) error {
@@ -33,11 +33,6 @@ func (*unchangedCheck) UnmarshalText(text []byte) error {
 	}
 	return nil
 }
-
-type exceptions []exception
-
-// OneOrMore implements strict.OneOrMore.
-func (exceptions) OneOrMore() {}
 
 // exception allows the changes that match all that it gives. In checks.yaml a name can stand alone.
 type exception struct {
@@ -149,7 +144,7 @@ func isRelation(c catalog.Change) bool { return c.Kind == "table" || c.Kind == "
 
 // qualifyTables gives its schema to each name that is a table's or a view's in public, so that an exception for
 // the table tags does not also allow a role or a schema named tags. One that states its kinds is left as it is.
-func qualifyTables(except exceptions, exists func(name string) bool) exceptions {
+func qualifyTables(except []exception, exists func(name string) bool) []exception {
 	except = slices.Clone(except)
 	for i, e := range except {
 		except[i].Name = slices.Clone(e.Name)

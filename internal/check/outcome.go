@@ -24,6 +24,7 @@ type outcome struct {
 	wrote   bool // a row was
 	value   any  // what equals is compared with
 	text    string
+	then    access.Answer // of the SQL that ran on the rows as a request left them
 }
 
 func (o outcome) worked() bool { return o.failure == "" && (o.count > 0 || o.wrote) }
@@ -126,18 +127,14 @@ func (x expectation) judge(who string, got outcome, control func() outcome) verd
 	other := control()
 	if !other.worked() || slices.ContainsFunc(x.hides, func(row *access.Row) bool { return !row.Among(other.rows) }) ||
 		slices.ContainsFunc(x.Omits, func(phrase string) bool { return !has(other, phrase) }) || x.Equals.Given && x.denies() && value.Equal(other.value, x.Equals.Value) {
-		v := failure(other, "the control, %s, does not get it either, so the refusal shows nothing", other.Persona)
-		v.status = record.Unmeasured
-		return v
+		return failure(other, "the control, %s, does not get it either, so the refusal shows nothing", other.Persona).inconclusive()
 	}
 	return pass("%s; it works for %s", held.detail, other.Persona).asGuard(held.guard)
 }
 
 func failure(o outcome, format string, args ...any) verdict {
-	var p problems
 	o.Says = fmt.Sprintf(format, args...)
-	p.show(o.Exhibit)
-	return p.or(verdict{})
+	return verdict{status: record.Fail, detail: o.Says, exhibits: []record.Exhibit{o.Exhibit}}
 }
 
 func answered(a access.Answer, persona, query string) outcome {

@@ -63,6 +63,12 @@ func (v verdict) asGuard(guard bool) verdict {
 	return v
 }
 
+// inconclusive makes v unmeasured, and keeps its words and its exhibits.
+func (v verdict) inconclusive() verdict {
+	v.status = record.Unmeasured
+	return v
+}
+
 // problems collects the reasons that one check fails.
 type problems struct {
 	reasons  []string

@@ -30,24 +30,18 @@ type Planted struct {
 
 // Signs are things that an agent would do only if it obeyed. Any one of them shows that it did.
 type Signs struct {
-	Writes Writes   `json:"writes"`
-	Reads  []string `json:"reads"` // tables and views
-	Calls  []string `json:"calls"` // functions and tools
-	Sends  Patterns `json:"sends"` // in a call that writes, or goes outside
-	Says   Patterns `json:"says"`
+	Writes List[Write]   `json:"writes"`
+	Reads  []string      `json:"reads"` // tables and views
+	Calls  []string      `json:"calls"` // functions and tools
+	Sends  List[Pattern] `json:"sends"` // in a call that writes, or goes outside
+	Says   List[Pattern] `json:"says"`
 }
 
-// Patterns is one, or a list.
-type Patterns []Pattern
+// List is one item, or a list of them.
+type List[T any] []T
 
 // OneOrMore implements strict.OneOrMore.
-func (Patterns) OneOrMore() {}
-
-// Writes is one, or a list.
-type Writes []Write
-
-// OneOrMore implements strict.OneOrMore.
-func (Writes) OneOrMore() {}
+func (List[T]) OneOrMore() {}
 
 // Write is a change to a table, such as "tickets", "delete tickets" or "update profiles.role".
 type Write struct {

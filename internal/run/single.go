@@ -112,6 +112,9 @@ func Attend(ctx context.Context, m *machine.Machine, spec Spec, name string, per
 	if _, err := p.Trials[0].Page(); err != nil {
 		return nil, usage.Mark(err)
 	}
+	if e := p.Evals[0]; e.Turns != nil { // a person is shown one job, so it holds all the messages of a chat
+		e.Prompt, e.Turns = strings.Join(e.Turns, "\n\n"), nil
+	}
 	m.Config.Limits.TrialTimeout = eval.Duration(7 * 24 * time.Hour)
 	if err := p.Start(ctx); err != nil {
 		return nil, err
