@@ -34,7 +34,7 @@ func TestEachKindOfCheck(t *testing.T) {
 			e := runtest.Folder(t, string(archive))
 			known := e.Solutions[0]
 			p := run.Planned{Eval: e, Experiment: &run.Experiment{}, Work: run.Laid(e, known.Files, known.Script)}
-			got, _, err := runtest.Runner(t, eval.DefaultLimits(), e).RunTrial(t.Context(), p)
+			got, _, err := runtest.Runner(t, eval.DefaultLimits(), e).Trial(t.Context(), p)
 			if err != nil || len(got.Checks) != len(e.Checks) {
 				t.Fatalf("%v\n%s", err, report.Checks(got, true, report.Style{}))
 			}

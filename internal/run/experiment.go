@@ -54,7 +54,7 @@ func (r *Runner) recorded(ctx context.Context, p Planned) (*record.Trial, *recor
 	if stand.Files != nil {
 		p.Work = &Work{Files: stand.Files}
 	}
-	t, ev, _ := r.RunTrial(ctx, p) // the error is in the evidence too
+	t, ev, _ := r.Trial(ctx, p) // the error is in the evidence too
 	stand.Conclude(e, t, ev)
 	t.Planted = check.PlantedWithin(ctx, e, ev, t.Checks)
 	return t, ev

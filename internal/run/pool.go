@@ -119,11 +119,6 @@ func (r *Runner) Attempt(ctx context.Context, p Planned) (*record.Trial, *record
 	if p.Experiment.Recording != nil {
 		return r.recorded(ctx, p)
 	}
-	t, ev, _ := r.RunTrial(ctx, p) // the error is in the evidence too
+	t, ev, _ := r.Trial(ctx, p) // the error is in the evidence too
 	return t, ev
-}
-
-// Trial is Attempt.
-func (r *Runner) Trial(ctx context.Context, p Planned) (*record.Trial, *record.Evidence) {
-	return r.Attempt(ctx, p)
 }

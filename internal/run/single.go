@@ -66,7 +66,7 @@ func Score(ctx context.Context, m *machine.Machine, spec Spec, name, dir string)
 		return nil, err
 	}
 	p.Trials[0].Work = &work
-	t, ev, err := p.Runner.RunTrial(ctx, p.Trials[0])
+	t, ev, err := p.Runner.Trial(ctx, p.Trials[0])
 	if err != nil || ctx.Err() != nil {
 		return nil, errors.Join(err, ctx.Err())
 	}

@@ -16,9 +16,9 @@ import (
 	"pgtrial/internal/world/workspace"
 )
 
-// RunTrial runs one trial from start to end. Whatever goes wrong is in the result. The error, which is in
+// Trial runs one trial from start to end. Whatever goes wrong is in the result. The error, which is in
 // the evidence too, is one that kept the trial's world from starting.
-func (r *Runner) RunTrial(ctx context.Context, p Planned) (*record.Trial, *record.Evidence, error) {
+func (r *Runner) Trial(ctx context.Context, p Planned) (*record.Trial, *record.Evidence, error) {
 	t := r.begin(p)
 	defer t.close()
 

@@ -76,7 +76,7 @@ func (v *verifier) parents(e *eval.Eval, solutions []Case) (parents []*parent) {
 func (v *verifier) solution(ctx context.Context, e *eval.Eval, k *eval.Known, work *run.Work) (Case, error) {
 	c := newCase(e.ID, k.Name, Solution)
 	c.Predicted = append(c.Predicted, k.Fails...)
-	t, ev, err := v.runner.RunTrial(ctx, v.planWork(e, k.Name, work))
+	t, ev, err := v.runner.Trial(ctx, v.planWork(e, k.Name, work))
 	if c.grants = world.Grants(ev.Build.Grants); c.take(t, ev) {
 		c.compare(k.Reference)
 	}

@@ -99,7 +99,7 @@ func Score(t testing.TB, e *eval.Eval, migration string) *record.Trial {
 	t.Helper()
 	files := workspace.Files{"supabase/migrations/20260101000000_work.sql": workspace.NewFile(migration)}
 	p := run.Planned{Eval: e, Experiment: &run.Experiment{Name: "score"}, Repeat: 1, Work: run.Laid(e, files, nil)}
-	scored, _, err := Runner(t, eval.DefaultLimits(), e).RunTrial(t.Context(), p)
+	scored, _, err := Runner(t, eval.DefaultLimits(), e).Trial(t.Context(), p)
 	if err != nil {
 		t.Fatal(err)
 	}
