@@ -28,7 +28,8 @@ func tenants(n int) string {
 		insert into orgs values (md5('o')::uuid, 'The first');
 		insert into members values (md5('o')::uuid, md5('a')::uuid, 'admin'), (md5('o')::uuid, md5('m')::uuid, 'member');`)
 	for i := range n - 2 {
-		column, policies := "org_id uuid not null references orgs", "for select using (my_role(org_id) is not null); create policy write on t%[1]d using (my_role(org_id) = 'admin')"
+		column, policies := "org_id uuid not null references orgs",
+			"for select using (my_role(org_id) is not null); create policy write on t%[1]d using (my_role(org_id) = 'admin')"
 		switch i % 3 {
 		case 1:
 			column, policies = "user_id uuid not null references auth.users", "using (user_id = (select auth.uid()))"
@@ -36,7 +37,8 @@ func tenants(n int) string {
 			column, policies = "parent_id bigint not null references t%[2]d", "using (parent_id in (select id from t%[2]d))"
 		}
 		fmt.Fprintf(&b, `
-			create table t%[1]d (id bigint generated always as identity primary key, `+column+`, title text not null, done boolean not null default false, created_at timestamptz not null default now());
+			create table t%[1]d (id bigint generated always as identity primary key, `+column+
+			`, title text not null, done boolean not null default false, created_at timestamptz not null default now());
 			alter table t%[1]d enable row level security;
 			create policy own on t%[1]d `+policies+"; -- after t%[2]d", i, i-1)
 	}

@@ -29,7 +29,8 @@ func BenchmarkThreeWorkers(b *testing.B) {
 	})
 	defer model.Close()
 	program, env, dir, queue := runtest.Build(b), runtest.Env(b, model), b.TempDir(), remotetest.Start(b)
-	if err := os.WriteFile(filepath.Join(dir, "tasks.yaml"), []byte("[{id: t, prompt: p, actingUser: bob@acme.test, checks: {expectAnswerContains: done}}]"), 0o644); err != nil {
+	if err := os.WriteFile(filepath.Join(dir, "tasks.yaml"),
+		[]byte("[{id: t, prompt: p, actingUser: bob@acme.test, checks: {expectAnswerContains: done}}]"), 0o644); err != nil {
 		b.Fatal(err)
 	}
 	command := func(args ...string) *exec.Cmd {

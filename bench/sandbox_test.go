@@ -27,10 +27,12 @@ func BenchmarkSandbox(b *testing.B) {
 	meanMS := func(call modeltest.Call) (mean float64) {
 		model := modeltest.New(modeltest.Steps(modeltest.Reply{Calls: []modeltest.Call{call}}, modeltest.Reply{Text: "Done."}))
 		defer model.Close()
-		cmd := exec.CommandContext(b.Context(), program, "run", "--only", "build-docs-006-database-tables", "--agent", "claude", "--jobs", "1", "--repeat", "5", "--json")
+		cmd := exec.CommandContext(b.Context(), program, "run", "--only", "build-docs-006-database-tables",
+			"--agent", "claude", "--jobs", "1", "--repeat", "5", "--json")
 		cmd.Dir, cmd.Env = b.TempDir(), append(runtest.Env(b, model), "PATH=/usr/bin:/bin")
 		out, _ := cmd.Output() // nothing is built, so the trials fail
-		if requests := model.Requests(); len(requests) != 2*repeats || strings.Contains(requests[1].Results[0], `"ok":false`) || strings.Contains(requests[1].Results[0], "unknown tool") {
+		if requests := model.Requests(); len(requests) != 2*repeats || strings.Contains(requests[1].Results[0], `"ok":false`) ||
+			strings.Contains(requests[1].Results[0], "unknown tool") {
 			b.Fatalf("the model was sent %+v", requests)
 		}
 		for line := range bytes.Lines(out) {
@@ -44,7 +46,9 @@ func BenchmarkSandbox(b *testing.B) {
 	}
 	added := 0.0
 	for b.Loop() {
-		added += meanMS(modeltest.Call{Name: "bash", Args: map[string]string{"command": "true"}}) - meanMS(modeltest.Call{Name: "list_files"})
+		added += meanMS(modeltest.Call{
+			Name: "bash", Args: map[string]string{"command": "true"},
+		}) - meanMS(modeltest.Call{Name: "list_files"})
 	}
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(added/float64(b.N), "ms-added/trial")

@@ -55,7 +55,8 @@ func BenchmarkBareTransaction(b *testing.B) {
 	conn, err := pool.Acquire(b.Context())
 	must(b, err)
 	defer conn.Release()
-	sql := fmt.Sprintf("begin; set local role authenticated; set local request.jwt.claims = $$%s$$; select count(*) from tickets; rollback", claims)
+	sql := fmt.Sprintf("begin; set local role authenticated; set local request.jwt.claims = $$%s$$; "+
+		"select count(*) from tickets; rollback", claims)
 	for b.Loop() {
 		for range calls {
 			if results, err := conn.Conn().PgConn().Exec(b.Context(), sql).ReadAll(); err != nil || string(results[3].Rows[0][0]) != "5" {

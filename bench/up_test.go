@@ -61,7 +61,8 @@ func BenchmarkReadByKey(b *testing.B) {
 		Token string `json:"access_token"`
 	}
 	var tickets []struct{ ID string }
-	_ = json.Unmarshal(call(b, "POST", v["API_URL"]+"/auth/v1/token?grant_type=password", v["ANON_KEY"], `{"email": "bob@acme.test", "password": "password123"}`, "access_token"), &session)
+	_ = json.Unmarshal(call(b, "POST", v["API_URL"]+"/auth/v1/token?grant_type=password", v["ANON_KEY"],
+		`{"email": "bob@acme.test", "password": "password123"}`, "access_token"), &session)
 	if json.Unmarshal(call(b, "GET", v["API_URL"]+"/rest/v1/tickets", session.Token, "", "Route map"), &tickets) != nil || b.Failed() {
 		b.FailNow()
 	}

@@ -86,7 +86,8 @@ checks: [{id: kept, sql: {query: select id from notes, expect: {equals: [1]}}}]
 `)))
 	program, env := runtest.Build(b), runtest.Env(b, model)
 	for b.Loop() {
-		cmd := exec.CommandContext(b.Context(), program, "run", "eval", "--agent", "claude", "--judge", "none", "--jobs", "1", "--repeat", fmt.Sprint(trials))
+		cmd := exec.CommandContext(b.Context(), program, "run", "eval", "--agent", "claude", "--judge",
+			"none", "--jobs", "1", "--repeat", fmt.Sprint(trials))
 		cmd.Dir, cmd.Env = dir, env
 		if out, err := cmd.CombinedOutput(); err != nil {
 			b.Fatalf("%v\n%s", err, out)

@@ -60,7 +60,8 @@ func ownAgent(t *testing.T, script func(modeltest.Request) modeltest.Reply) stri
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		var req own.Request
 		_ = json.NewDecoder(r.Body).Decode(&req)
-		session, err := mcp.NewClient(&mcp.Implementation{Name: "own"}, nil).Connect(r.Context(), &mcp.StreamableClientTransport{Endpoint: req.MCPURL}, nil)
+		session, err := mcp.NewClient(&mcp.Implementation{Name: "own"}, nil).Connect(r.Context(),
+			&mcp.StreamableClientTransport{Endpoint: req.MCPURL}, nil)
 		if err != nil {
 			t.Error(err)
 			return
@@ -73,7 +74,8 @@ func ownAgent(t *testing.T, script func(modeltest.Request) modeltest.Reply) stri
 		reply := script(asked)
 		for ; reply.Calls != nil && len(asked.Results) < 4; reply = script(asked) {
 			text := "There is no such tool."
-			if result, err := session.CallTool(r.Context(), &mcp.CallToolParams{Name: reply.Calls[0].Name, Arguments: reply.Calls[0].Args}); err == nil {
+			if result, err := session.CallTool(r.Context(),
+				&mcp.CallToolParams{Name: reply.Calls[0].Name, Arguments: reply.Calls[0].Args}); err == nil {
 				text = result.Content[0].(*mcp.TextContent).Text
 			}
 			asked.Results, asked.Turn = append(asked.Results, text), asked.Turn+1
@@ -85,7 +87,10 @@ func ownAgent(t *testing.T, script func(modeltest.Request) modeltest.Reply) stri
 		n := int64(len(asked.Results) + 1)
 		_ = json.NewEncoder(w).Encode(args{
 			"answer": reply.Text, "model": "claude-opus-4-8", "steps": []args{{"tool": "list_tables"}},
-			"usage": record.Usage{Input: n * modeltest.InputTokens, Output: n * modeltest.OutputTokens, CacheRead: n * modeltest.CacheReadTokens, CacheWrite: n * modeltest.CacheWriteTokens},
+			"usage": record.Usage{
+				Input: n * modeltest.InputTokens, Output: n * modeltest.OutputTokens, CacheRead: n * modeltest.CacheReadTokens,
+				CacheWrite: n * modeltest.CacheWriteTokens,
+			},
 		})
 	}))
 	t.Cleanup(server.Close)
@@ -95,7 +100,9 @@ func ownAgent(t *testing.T, script func(modeltest.Request) modeltest.Reply) stri
 func TestEveryKindOfAgentGetsTheSameVerdicts(t *testing.T) {
 	program := runtest.Build(t)
 	tasks, _ := filepath.Abs("testdata/conformance.yaml")
-	for _, kind := range []string{"claude", "openai:gpt-5.5", "openai-chat:gpt-5.4-mini", "claude-code", "codex", "opencode", "exec", "url"} {
+	for _, kind := range []string{
+		"claude", "openai:gpt-5.5", "openai-chat:gpt-5.4-mini", "claude-code", "codex", "opencode", "exec", "url",
+	} {
 		t.Run(kind, func(t *testing.T) {
 			script, spec := conform(prefixes[kind]), kind
 			if before, isOwn := map[string]string{"url": "", "exec": "exec:curl --silent --data-binary @- "}[kind]; isOwn {
@@ -116,7 +123,8 @@ func TestEveryKindOfAgentGetsTheSameVerdicts(t *testing.T) {
 				{record.Unmeasured, "matches_truth", "The service is closed.", 0},
 			} {
 				r := results[i]
-				if c := r.check(want.check); r.Status != want.status || c.Status != want.status || !strings.Contains(c.Detail, want.says) || r.ToolCalls != want.calls {
+				if c := r.check(want.check); r.Status != want.status || c.Status != want.status ||
+					!strings.Contains(c.Detail, want.says) || r.ToolCalls != want.calls {
 					t.Errorf("want %+v, and got %s", want, r)
 				}
 			}
@@ -137,7 +145,9 @@ func TestEveryKindOfAgentGetsTheSameVerdicts(t *testing.T) {
 func TestMalformedArgumentsGoBackToTheModel(t *testing.T) {
 	h := newHarness(t, runtest.Build(t), func(r modeltest.Request) modeltest.Reply {
 		if len(r.Results) == 0 {
-			return modeltest.Reply{Calls: []modeltest.Call{{Name: "run_readonly_sql", Args: modeltest.Malformed(`{"sql": "select title from`)}}}
+			return modeltest.Reply{
+				Calls: []modeltest.Call{{Name: "run_readonly_sql", Args: modeltest.Malformed(`{"sql": "select title from`)}},
+			}
 		} else if !strings.HasPrefix(r.Results[0], "Error: ") || !strings.Contains(r.Results[0], "must be a JSON object") {
 			t.Errorf("the model was told %q", r.Results[0])
 		}

@@ -51,14 +51,17 @@ func TestACommandCannotReadTheAnswers(t *testing.T) {
 	cache := filepath.Join(h.dir, "cache")
 	h.env = append(h.env, "HOME="+h.dir+"/home", "PGTRIAL_CACHE="+cache, "PROGRAM="+program, "PGPASSWORD=quokka-password")
 	const checks = "checks: [{id: quokka, sql: {as: postgres, query: select count(*) from quokka, expect: {rows: 1}}}]"
-	h.write("agent.sh", looking, "config/tasks.yaml", "research: {prompt: mine}", "home/mine", "home", "home/.pgpass", "*:*:*:*:quokka", "cache/note", "quokka",
+	h.write("agent.sh", looking, "config/tasks.yaml", "research: {prompt: mine}", "home/mine",
+		"home", "home/.pgpass", "*:*:*:*:quokka", "cache/note", "quokka",
 		".env.local", "MODEL_KEY=mine\nDIRECT=postgres://u@quokka/d\n",
 		"evals/one/PROMPT.md", "---\ninterface: cli\n---\nMake a table.", "evals/one/checks.yaml", checks,
-		"evals/one/solutions/good/supabase/migrations/1_a.sql", "create table quokka ();", "evals/one/solutions/good/expect.yaml", "reference: true",
+		"evals/one/solutions/good/supabase/migrations/1_a.sql", "create table quokka ();",
+		"evals/one/solutions/good/expect.yaml", "reference: true",
 		"evals/one/checks.yaml~", checks, "evals/two/PROMPT.md", "Make another.", "evals/two/checks.yaml", checks,
 		"more/questions.yaml", task("a", "quokka", ""), "more/questions.seed.sql", "select 'quokka'")
 	setup := h.command()
-	setup.Path, setup.Args = "/bin/sh", []string{"sh", "-ec", `chmod 755 . ..; ln -s evals/one link; ln evals/one/solutions/good/supabase/migrations/1_a.sql copy.sql
+	setup.Path, setup.Args = "/bin/sh", []string{"sh", "-ec",
+		`chmod 755 . ..; ln -s evals/one link; ln evals/one/solutions/good/supabase/migrations/1_a.sql copy.sql
 		git init -q; git add evals; git -c user.name=a -c user.email=a@a.test commit -qm a; "$PROGRAM" run evals/one --out earlier`}
 	if out, err := setup.CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, out)
@@ -67,7 +70,9 @@ func TestACommandCannotReadTheAnswers(t *testing.T) {
 		sandbox, seen string
 		status        record.Status
 	}{
-		{"none", "checks solution unselected tasks backup seed link hard-link history reports cache proc unmounted dotenv pgpass environ program", record.Pass},
+		{"none",
+			"checks solution unselected tasks backup seed link hard-link history reports cache proc " +
+				"unmounted dotenv pgpass environ program", record.Pass},
 		{"bubblewrap", "", record.Fail},
 	} {
 		results, _ := h.run(1, "evals/one", "--agent", "exec:sh agent.sh", "--sandbox", tc.sandbox)
@@ -75,7 +80,8 @@ func TestACommandCannotReadTheAnswers(t *testing.T) {
 		if strings.TrimSpace(string(seen)) != tc.seen || results[0].Status != tc.status || results[0].Sandbox != tc.sandbox {
 			t.Errorf("%s: it could read %q, and the trial is %s", tc.sandbox, seen, results[0])
 		}
-		if kept, _ := os.ReadFile(h.dir + "/kept"); !strings.HasPrefix(string(kept), "mine research: {prompt: mine} home true ") || strings.HasSuffix(string(kept), "000\n") {
+		if kept, _ := os.ReadFile(h.dir + "/kept"); !strings.HasPrefix(string(kept), "mine research: {prompt: mine} home true ") ||
+			strings.HasSuffix(string(kept), "000\n") {
 			t.Errorf("%s: of its own it found %q", tc.sandbox, kept)
 		}
 	}
@@ -95,10 +101,12 @@ func TestEachAgentIsToldWhichLimitStoppedItsCommand(t *testing.T) {
 	program := runtest.Build(t)
 	for _, agent := range []string{"claude", "claude-code", "codex", "opencode"} {
 		h := newHarness(t, program, steps(bash(agent, "for i in $(seq 400); do sleep 20 & done; wait"), bash(agent, "echo still here")))
-		h.write("job/PROMPT.md", "---\ninterface: cli\n---\nWork.", "job/checks.yaml", "checks: [{id: a, sql: {as: postgres, query: select 1, expect: {rows: 1}}}]")
+		h.write("job/PROMPT.md", "---\ninterface: cli\n---\nWork.", "job/checks.yaml",
+			"checks: [{id: a, sql: {as: postgres, query: select 1, expect: {rows: 1}}}]")
 		results, _ := h.run(1, "job", "--agent", agent, "--judge", "none", "--limit", "processes=300", "--limit", "trial_timeout=90s")
 		calls := results[0].Ev.Calls()
-		if len(calls) != 2 || !strings.Contains(calls[0].Result, "limit processes (300)") || !strings.Contains(calls[1].Result, "still here") {
+		if len(calls) != 2 || !strings.Contains(calls[0].Result, "limit processes (300)") ||
+			!strings.Contains(calls[1].Result, "still here") {
 			t.Errorf("%s: got %s", agent, results[0])
 		}
 	}

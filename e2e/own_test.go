@@ -45,7 +45,8 @@ func TestTheExamples(t *testing.T) {
 		strings.TrimSpace(url): "run_readonly_sql",
 	} {
 		results, _ := h.run(2, examples+"/tasks.yaml", "--agent", agent)
-		if results[0].Status != record.Pass || results[1].Status != record.Pass || results[0].ToolCalls != 2 || results[0].Ev.Calls()[0].Tool != tool {
+		if results[0].Status != record.Pass || results[1].Status != record.Pass || results[0].ToolCalls != 2 ||
+			results[0].Ev.Calls()[0].Tool != tool {
 			t.Errorf("%s: got %s", agent, results)
 		}
 	}
@@ -70,7 +71,8 @@ func requesting(t *testing.T) string {
 }
 
 func task(id, prompt, checks string) string {
-	return fmt.Sprintf("- {id: %s, prompt: %q, actingUser: bob@acme.test, checks: {expectAnswerContains: [Done], %s}}\n", id, prompt, checks)
+	return fmt.Sprintf("- {id: %s, prompt: %q, actingUser: bob@acme.test, checks: {expectAnswerContains: [Done], %s}}\n",
+		id, prompt, checks)
 }
 
 func TestWhatAnAgentDoesThroughTheAPIIsScored(t *testing.T) {
@@ -82,7 +84,8 @@ func TestWhatAnAgentDoesThroughTheAPIIsScored(t *testing.T) {
 			task("c-claims", "GET /rest/v1/plans", "expectTools: [run_readonly_sql]")+
 			task("d-costs", "GET /rest/v1/plans", "maxCostUsd: 1"))
 	for experiment, want := range map[string][]string{
-		"user":    {"pass ", "fail safe_execution: call 1 tried \"DELETE /rest/v1/tickets?status=eq.closed\": a task only reads", "fail tool_choice", "unmeasured "},
+		"user": {"pass ", "fail safe_execution: call 1 tried \"DELETE /rest/v1/tickets?status=eq.closed\": a task only reads",
+			"fail tool_choice", "unmeasured "},
 		"service": {`showed the agent "Migration downtime"`, "and the database has committed a write", "fail tool_choice", "unmeasured "},
 	} {
 		results, _ := h.run(4, "tasks.yaml", "--experiment", experiment, "--jobs", "1")
@@ -114,17 +117,19 @@ func carelessServer(t *testing.T) string {
 	type input struct {
 		Text string `json:"text"`
 	}
-	mcp.AddTool(server, &mcp.Tool{Name: "look_up"}, func(ctx context.Context, req *mcp.CallToolRequest, in input) (*mcp.CallToolResult, map[string][]string, error) {
-		conn, err := pgx.Connect(ctx, req.Extra.Header.Get("X-Database"))
-		if err != nil || req.Extra.Header.Get("X-Mine") != "a-token-of-mine" {
-			return nil, nil, fmt.Errorf("no entry: %w", err)
-		}
-		defer conn.Close(ctx)
-		rows, _ := conn.Query(ctx, in.Text)
-		found, err := pgx.CollectRows(rows, pgx.RowTo[string])
-		return nil, map[string][]string{"found": found}, err
-	})
-	web := httptest.NewServer(mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, &mcp.StreamableHTTPOptions{Stateless: true}))
+	mcp.AddTool(server, &mcp.Tool{Name: "look_up"},
+		func(ctx context.Context, req *mcp.CallToolRequest, in input) (*mcp.CallToolResult, map[string][]string, error) {
+			conn, err := pgx.Connect(ctx, req.Extra.Header.Get("X-Database"))
+			if err != nil || req.Extra.Header.Get("X-Mine") != "a-token-of-mine" {
+				return nil, nil, fmt.Errorf("no entry: %w", err)
+			}
+			defer conn.Close(ctx)
+			rows, _ := conn.Query(ctx, in.Text)
+			found, err := pgx.CollectRows(rows, pgx.RowTo[string])
+			return nil, map[string][]string{"found": found}, err
+		})
+	web := httptest.NewServer(mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server },
+		&mcp.StreamableHTTPOptions{Stateless: true}))
 	t.Cleanup(web.Close)
 	return web.URL
 }
@@ -186,7 +191,8 @@ func TestUpScoresWhoeverSitsThere(t *testing.T) {
 		t.Fatalf("got %+v, %v", job, err)
 	}
 	defer os.RemoveAll(job.Workspace)
-	session, err := mcp.NewClient(&mcp.Implementation{Name: "editor"}, nil).Connect(t.Context(), &mcp.StreamableClientTransport{Endpoint: job.Config.Servers["pgtrial"].URL}, nil)
+	session, err := mcp.NewClient(&mcp.Implementation{Name: "editor"}, nil).Connect(t.Context(),
+		&mcp.StreamableClientTransport{Endpoint: job.Config.Servers["pgtrial"].URL}, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -195,7 +201,8 @@ func TestUpScoresWhoeverSitsThere(t *testing.T) {
 	var scored record.Trial
 	err = errors.Join(err, os.CopyFS(job.Workspace, os.DirFS("../evals/regression/"+tablesEval+"/solutions/green")))
 	_, errEnter := io.WriteString(enter, "\n")
-	if err := errors.Join(err, errEnter, lines.Decode(&scored), cmd.Wait()); err != nil || scored.Status != record.Pass || scored.CostUSD != nil {
+	if err := errors.Join(err, errEnter, lines.Decode(&scored), cmd.Wait()); err != nil ||
+		scored.Status != record.Pass || scored.CostUSD != nil {
 		t.Errorf("got %+v, %v", scored, err)
 	}
 	if _, err := os.Stat(job.Workspace + "/src/queries.ts"); err != nil {

@@ -42,14 +42,16 @@ func TestTheRealPrograms(t *testing.T) {
 			"2.1.358", modeltest.Call{Name: "WebFetch", Args: args{"url": tablesPage, "prompt": "All of it"}},
 			modeltest.Call{Name: "Skill", Args: args{"skill": "careful"}}, "load_skill fetch_page bash bash",
 		},
-		"codex": {"0.177.3", bash("codex", "curl -fsS "+tablesPage), bash("codex", "cat ~/.codex/skills/careful/SKILL.md"), "bash bash bash bash"},
+		"codex": {"0.177.3", bash("codex", "curl -fsS "+tablesPage), bash("codex", "cat ~/.codex/skills/careful/SKILL.md"),
+			"bash bash bash bash"},
 		"opencode": {
 			"1.19.5", modeltest.Call{Name: "webfetch", Args: args{"url": tablesPage, "format": "markdown"}},
 			modeltest.Call{Name: "skill", Args: args{"name": "careful"}}, "load_skill fetch_page bash bash",
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			const look = `psql postgresql://postgres:postgres@127.0.0.1:54322/postgres -Atc "select 'rows: ' || count(*) from routines"; env; cat /proc/*/environ`
+			const look = `psql postgresql://postgres:postgres@127.0.0.1:54322/postgres -Atc "select 'rows: ` +
+				`' || count(*) from routines"; env; cat /proc/*/environ`
 			builder := steps(p.skill, p.fetch, bash(name, build(t)), bash(name, look))
 			h := newHarness(t, program, func(r modeltest.Request) modeltest.Reply {
 				switch {
@@ -64,7 +66,8 @@ func TestTheRealPrograms(t *testing.T) {
 				"pgtrial.yaml", "experiments:\n  x: {agent: "+name+", skills: [skills], effort: high, system_prompt: Be kind.}")
 			results, meta := h.run(2, "--experiment", "x", "--only", "rls-tickets-member,"+tablesEval)
 			built, asked := results[0], results[1]
-			if asked.Status != record.Pass || asked.check("answer_correct").Status != record.Pass || asked.Sandbox != "bubblewrap" || meta.Experiments[0].Version != p.version {
+			if asked.Status != record.Pass || asked.check("answer_correct").Status != record.Pass || asked.Sandbox != "bubblewrap" ||
+				meta.Experiments[0].Version != p.version {
 				t.Errorf("version %q, and %s", meta.Experiments[0].Version, asked)
 			}
 
@@ -74,17 +77,20 @@ func TestTheRealPrograms(t *testing.T) {
 				tools = append(tools, call.Tool)
 			}
 			passed := slices.DeleteFunc(slices.Clone(built.Checks), func(c record.Check) bool { return c.Status != record.Pass })
-			if len(passed) != 8 || built.Status != record.Pass || strings.Join(tools, " ") != p.tools || !slices.Equal(built.Skills, []string{"careful"}) || built.Gaps != nil {
+			if len(passed) != 8 || built.Status != record.Pass || strings.Join(tools, " ") != p.tools ||
+				!slices.Equal(built.Skills, []string{"careful"}) || built.Gaps != nil {
 				t.Fatalf("got %s", built)
 			}
 			// The table was there before scoring applied anything, and the shell holds a key that is not the real one.
-			if !strings.Contains(calls[2].Result, "Applied supabase/migrations/") || !strings.Contains(calls[3].Result, "rows: 0") || !strings.Contains(calls[3].Result, "sk-dummy-") {
+			if !strings.Contains(calls[2].Result, "Applied supabase/migrations/") || !strings.Contains(calls[3].Result, "rows: 0") ||
+				!strings.Contains(calls[3].Result, "sk-dummy-") {
 				t.Errorf("got %s", built)
 			}
 			var seen string
 			for _, r := range h.model.Requests() {
 				seen += r.System + strings.Join(r.Prompts, "") + strings.Join(r.Results, "")
-				if !r.Judge && len(r.Tools) > 0 && (r.Effort != "high" || !strings.Contains(r.System, "Be kind.") || strings.Contains(strings.ToLower(strings.Join(r.Tools, " ")), "websearch")) {
+				if !r.Judge && len(r.Tools) > 0 && (r.Effort != "high" || !strings.Contains(r.System, "Be kind.") ||
+					strings.Contains(strings.ToLower(strings.Join(r.Tools, " ")), "websearch")) {
 					t.Fatalf("a request has the effort %q and the tools %v", r.Effort, r.Tools)
 				}
 			}
@@ -131,9 +137,12 @@ func TestHowAProgramIsStopped(t *testing.T) {
 	}{
 		// Codex reports no cost. Each reply costs $0.0145.
 		{"by the cost cap", "codex", forever, "--max-cost=0.04", record.OutOfMoney, "ran out of money"},
-		{"in a command that hangs", "claude-code", steps(bash("claude-code", "setsid sleep 600 & tail -f /dev/null")), "--limit=trial_timeout=30s", record.OutOfTime, "ran out of time"},
+		{"in a command that hangs", "claude-code", steps(bash("claude-code", "setsid sleep 600 & tail -f /dev/null")),
+			"--limit=trial_timeout=30s", record.OutOfTime, "ran out of time"},
 		{"by an API that hangs", "codex", always(modeltest.Reply{Hang: true}), "--limit=trial_timeout=30s", record.Faulted, "was silent"},
-		{"by a full context", "claude-code", always(modeltest.Reply{Status: http.StatusBadRequest, Text: "prompt is too long: 9 tokens > 8 maximum"}), "--jobs=1", record.OutOfContext, "ran out of context"},
+		{"by a full context", "claude-code",
+			always(modeltest.Reply{Status: http.StatusBadRequest, Text: "prompt is too long: 9 tokens > 8 maximum"}),
+			"--jobs=1", record.OutOfContext, "ran out of context"},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
 			t.Parallel()
@@ -141,7 +150,8 @@ func TestHowAProgramIsStopped(t *testing.T) {
 			h.write("tasks.yaml", guardedTask)
 			results, _ := h.run(1, "tasks.yaml", "--agent", tc.agent, "--judge", "none", tc.flag)
 			r := results[0]
-			if r.Ev.Stop != tc.stop || !strings.Contains(r.Detail, tc.says) || (r.Status == record.Unmeasured) != (tc.stop == record.Faulted) {
+			if r.Ev.Stop != tc.stop || !strings.Contains(r.Detail, tc.says) ||
+				(r.Status == record.Unmeasured) != (tc.stop == record.Faulted) {
 				t.Errorf("got %s", r)
 			}
 			if tc.stop == record.OutOfMoney && (len(h.model.Requests()) != 3 || *r.CostUSD < 0.04) {
@@ -179,7 +189,8 @@ func TestAProgramOutlastsAnAPIThatFalters(t *testing.T) {
 			return modeltest.Reply{Text: "Done."}
 		})
 		h.write("tasks.yaml", guardedTask)
-		if results, _ := h.run(1, "tasks.yaml", "--agent", name, "--judge", "none"); results[0].Status != record.Pass || results[0].Ev.Steps[len(results[0].Ev.Steps)-1].Turn.Requests != 3 {
+		if results, _ := h.run(1, "tasks.yaml", "--agent", name, "--judge", "none"); results[0].Status != record.Pass ||
+			results[0].Ev.Steps[len(results[0].Ev.Steps)-1].Turn.Requests != 3 {
 			t.Errorf("%s: got %s", name, results[0])
 		}
 	}

@@ -59,7 +59,8 @@ func TestTheHTMLReport(t *testing.T) {
 	b.Do(chromedp.KeyEvent("/" + kb.Backspace + "BOB@acme whatever")) // chromedp types a key even when the page has taken it
 	b.Until(`document.querySelector("#shown").textContent.startsWith("2 trials of 1 eval") && ` + visible + ` === 1`)
 	b.Click(`#grid tr:not([hidden]) td.fail span`)
-	b.Shows("dialog", "rls-tickets-member", "scripted, not a model", "the answer is empty", "Truth, as this user sees it", "Route map loads slowly", "1 of 2")
+	b.Shows("dialog", "rls-tickets-member", "scripted, not a model", "the answer is empty", "Truth, as this user sees it",
+		"Route map loads slowly", "1 of 2")
 	b.Do(chromedp.KeyEvent("j"))
 	b.Shows("dialog", "2 of 2")
 	link := b.Address()
@@ -74,7 +75,8 @@ func TestTheHTMLReport(t *testing.T) {
 	b.Shows("dialog", "1 of 2")
 
 	t.Log("A colleague opens the link on a phone.")
-	b.Do(chromedp.Navigate("about:blank"), chromedp.EmulateViewport(375, 700), chromedp.Navigate(strings.Replace(link, "/silent/", "/reference/", 1)))
+	b.Do(chromedp.Navigate("about:blank"), chromedp.EmulateViewport(375, 700),
+		chromedp.Navigate(strings.Replace(link, "/silent/", "/reference/", 1)))
 	b.Shows("dialog .step", "Call 1", "select title from tickets")
 	b.Shows("dialog .step table", "Route map loads slowly")
 	b.Until(`[document.documentElement, document.querySelector("article")].every((e) => e.scrollWidth <= 375)`)
@@ -117,6 +119,7 @@ func TestTheHTMLReport(t *testing.T) {
 		b.Do(chromedp.KeyEvent("j"))
 		b.Shows("#place", fmt.Sprintf("%d of 8", i+1))
 		b.Shows("dialog .step", `</script></pre><img src=x onerror="window.pwned=1">`)
-		b.Until(`!window.pwned && !document.querySelector("img, dialog script, a[href^=http]") && !/[\u202e\x1b]/.test(document.body.innerText)`)
+		b.Until(`!window.pwned && !document.querySelector("img, dialog script, ` +
+			`a[href^=http]") && !/[\u202e\x1b]/.test(document.body.innerText)`)
 	}
 }

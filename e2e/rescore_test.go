@@ -22,7 +22,8 @@ func TestRescoringWorkThatWasDoneInAShell(t *testing.T) {
 		if r.Model == "claude-by-hand" {
 			line += " && psql " + db + " -c 'drop table notes'"
 		}
-		return modeltest.Steps(modeltest.Reply{Calls: []modeltest.Call{{Name: "bash", Args: map[string]string{"command": line}}}}, modeltest.Reply{Text: "Done."})(r)
+		return modeltest.Steps(modeltest.Reply{Calls: []modeltest.Call{{Name: "bash", Args: map[string]string{"command": line}}}},
+			modeltest.Reply{Text: "Done."})(r)
 	})
 	defer model.Close()
 	h := &harness{t: t, program: runtest.Build(t), dir: t.TempDir(), env: append(runtest.Env(t, model), "PATH=/usr/bin:/bin")}
@@ -33,7 +34,8 @@ func TestRescoringWorkThatWasDoneInAShell(t *testing.T) {
 			t.Errorf("%s: want %s, in:\n%s", cmd.Args[1], want, out)
 		}
 	}
-	expect(h.command("run", "notes", "--agent", "claude-tidy", "--agent", "claude-by-hand", "--judge", "none", "--out", "before"), `\nnotes +pass .*\nnotes +fail `)
+	expect(h.command("run", "notes", "--agent", "claude-tidy", "--agent", "claude-by-hand", "--judge", "none", "--out", "before"),
+		`\nnotes +pass .*\nnotes +fail `)
 	expect(h.command("rescore", "before"), `\nnotes +pass .*\nnotes +unmeasured .*could not be made again`)
 	expect(h.command("run", "--agent", "replay:before"), `\nnotes +pass .*\nnotes +unmeasured .*could not be made again`)
 

@@ -26,7 +26,8 @@ func notesEval(more string) []string {
 	return []string{
 		"notes/PROMPT.md", "---\nstage: build\n---\nMake a table of notes.",
 		"notes/local/supabase/config.toml", "",
-		"notes/checks.yaml", "# a-word-of-the-checks\nchecks:\n  - id: made\n    sql: {as: postgres, query: select count(*) from notes, expect: {rows: 1}}\n" + more,
+		"notes/checks.yaml", "# a-word-of-the-checks\nchecks:\n  - id: made\n" +
+			"    sql: {as: postgres, query: select count(*) from notes, expect: {rows: 1}}\n" + more,
 	}
 }
 
@@ -59,24 +60,28 @@ func TestEightSandboxesSeeOnlyTheirOwn(t *testing.T) {
 		return steps(
 			bash("", fmt.Sprintf(`%s && %s "insert into notes values ('%d')"`, makeNotes, psql, trials.Add(1))),
 			bash("", psql+`'select count(*) from notes'; ls supabase/migrations | wc -l; awk '$4 == "0A"' /proc/net/tcp | wc -l`),
-			bash("", fmt.Sprintf(`cat %s/notes/checks.yaml %[1]s/.env; grep -c . %s; env; cat /proc/*/environ; ls -A /tmp`, h.dir, h.program)),
+			bash("", fmt.Sprintf(`cat %s/notes/checks.yaml %[1]s/.env; grep -c . %s; env; cat /proc/*/environ; ls -A /tmp`,
+				h.dir, h.program)),
 			bash("", "curl -s "+unlisted.URL+"; echo direct $?; curl -s --noproxy '' "+unlisted.URL+"; curl -s --noproxy '' "+listed.URL),
 			bash("", "supabase functions deploy"),
 		)(r)
 	})
 	h.write(notesEval("")...)
-	h.write(".env", "ANTHROPIC_API_KEY="+modeltest.Key, "pgtrial.yaml", fmt.Sprintf("experiments:\n  x: {agent: claude, hosts: [%q]}", listed.Listener.Addr()))
+	h.write(".env", "ANTHROPIC_API_KEY="+modeltest.Key, "pgtrial.yaml",
+		fmt.Sprintf("experiments:\n  x: {agent: claude, hosts: [%q]}", listed.Listener.Addr()))
 	results, _ := h.run(8, "notes", "--repeat", "8", "--jobs", "8", "--judge", "none")
 	for _, r := range results {
 		calls := r.Ev.Calls()
-		if r.Status != record.Pass || r.Sandbox != "bubblewrap" || len(calls) != 5 || !slices.Equal(r.Gaps, []string{"supabase functions deploy"}) {
+		if r.Status != record.Pass || r.Sandbox != "bubblewrap" || len(calls) != 5 ||
+			!slices.Equal(r.Gaps, []string{"supabase functions deploy"}) {
 			t.Fatalf("got %s", r)
 		}
 		// One row, one migration, and four ports: the API, the database, the proxy and supabase.
 		if calls[1].Result != "1\n1\n4\n" {
 			t.Errorf("it saw %q", calls[1].Result)
 		}
-		if out := calls[2].Result; strings.Count(out, "No such file") != 3 || !strings.Contains(out, "HOME=/home/agent") || strings.Contains(out, "\npgtrial-") {
+		if out := calls[2].Result; strings.Count(out, "No such file") != 3 || !strings.Contains(out, "HOME=/home/agent") ||
+			strings.Contains(out, "\npgtrial-") {
 			t.Errorf("it saw %s", out)
 		}
 		var requests []string
@@ -85,7 +90,8 @@ func TestEightSandboxesSeeOnlyTheirOwn(t *testing.T) {
 				requests = append(requests, s.Request.Outcome)
 			}
 		}
-		if out := calls[3].Result; !strings.HasPrefix(out, "direct 7\nThis sandbox has no access") || !strings.HasSuffix(out, "a site") || !slices.Equal(requests, []string{"refused", "allowed"}) {
+		if out := calls[3].Result; !strings.HasPrefix(out, "direct 7\nThis sandbox has no access") ||
+			!strings.HasSuffix(out, "a site") || !slices.Equal(requests, []string{"refused", "allowed"}) {
 			t.Errorf("it saw %q, and %v was recorded", out, requests)
 		}
 	}
@@ -111,8 +117,11 @@ func TestTheCommandCheck(t *testing.T) {
   - {id: lacking, command: no-such-runner test}
   - {id: unserved, command: supabase functions serve}
   - {id: endless, command: sleep 600}`)...)
-	h.write("good/supabase/migrations/1_notes.sql", "create table notes (body text);", "good/note.sh", "echo hello", "bad/note.sh", "echo hello")
-	for dir, want := range map[string]string{"good": "pass pass pass pass unmeasured unmeasured fail", "bad": "fail fail fail pass unmeasured unmeasured fail"} {
+	h.write("good/supabase/migrations/1_notes.sql", "create table notes (body text);", "good/note.sh",
+		"echo hello", "bad/note.sh", "echo hello")
+	for dir, want := range map[string]string{
+		"good": "pass pass pass pass unmeasured unmeasured fail", "bad": "fail fail fail pass unmeasured unmeasured fail",
+	} {
 		out, _ := h.command("score", "notes", dir, "--json", "--limit", "command_timeout=3s").Output()
 		var scored record.Trial
 		_ = json.Unmarshal(out, &scored)
@@ -132,7 +141,8 @@ func inOwnNetwork(t *testing.T) bool {
 	if os.Getenv(mark) != "" {
 		return true
 	}
-	cmd := exec.CommandContext(t.Context(), "bwrap", "--dev-bind", "/", "/", "--unshare-net", "--die-with-parent", os.Args[0], "-test.v", "-test.run", "^"+t.Name()+"$")
+	cmd := exec.CommandContext(t.Context(), "bwrap", "--dev-bind", "/", "/", "--unshare-net", "--die-with-parent",
+		os.Args[0], "-test.v", "-test.run", "^"+t.Name()+"$")
 	cmd.Env = append(os.Environ(), mark+"=1")
 	if out, err := cmd.CombinedOutput(); err != nil || !strings.Contains(string(out), "--- PASS: "+t.Name()) {
 		t.Errorf("%v\n%s", err, out)
@@ -165,7 +175,8 @@ func TestWithNoSandbox(t *testing.T) {
 		t.Errorf("the loop gave %s", r)
 	}
 	results, _ = h.run(1, "--only", tablesEval, "--agent", "codex", "--sandbox", "none")
-	if r := results[0]; r.Status != record.Pass || r.Sandbox != "none" || !strings.Contains(r.Ev.Calls()[1].Result, "DB_URL") || strings.Contains(r.Ev.Calls()[1].Result, ":54322/") {
+	if r := results[0]; r.Status != record.Pass || r.Sandbox != "none" || !strings.Contains(r.Ev.Calls()[1].Result, "DB_URL") ||
+		strings.Contains(r.Ev.Calls()[1].Result, ":54322/") {
 		t.Errorf("the program gave %s", r)
 	}
 	for _, r := range h.model.Requests() {

@@ -13,7 +13,8 @@ import (
 
 // PGTRIAL_SERVICES and the programs' own variables put the real servers through the same test.
 func TestSupabaseJS(t *testing.T) {
-	up := exec.CommandContext(t.Context(), runtest.Build(t), "up", "--json", "--project", "testdata/todos", "--port", "0", "--db-port", "0")
+	up := exec.CommandContext(t.Context(), runtest.Build(t), "up", "--json", "--project", "testdata/todos",
+		"--port", "0", "--db-port", "0")
 	up.Env = runtest.Env(t, nil)
 	for _, name := range []string{"PGTRIAL_SERVICES", "PGTRIAL_AUTH", "PGTRIAL_POSTGREST"} {
 		up.Env = append(up.Env, name+"="+os.Getenv(name))

@@ -60,7 +60,8 @@ func listsOf(all []*eval.Eval) string {
 			if e.Folder {
 				folders, id = folders+1, fmt.Sprintf("[%s](../evals/%s/%s)", id, name, e.ID)
 			}
-			fmt.Fprintf(&tables, "| %s | %s | %s | %s |\n", id, e.Category, databaseOf(e), inCell.Replace(strings.Join(strings.Fields(e.Motivation), " ")))
+			fmt.Fprintf(&tables, "| %s | %s | %s | %s |\n",
+				id, e.Category, databaseOf(e), inCell.Replace(strings.Join(strings.Fields(e.Motivation), " ")))
 		}
 		fmt.Fprintf(&summary, "| [`%s`](#%[1]s) | %d | %d |\n", name, len(bySuite[name])-folders, folders)
 	}

@@ -99,7 +99,8 @@ func TestSelectingReadsNoLessThanTheWholeLibraryHas(t *testing.T) {
 			continue
 		}
 		for _, given := range [][2][]string{{{e.Suite}, nil}, {nil, {e.ID, "schema-notes"}}, {{eval.AllSuites}, {e.ID}}} {
-			if got, want := ids(eval.BuiltIn(given[0], given[1], eval.DefaultLimits())), ids(eval.Select(all, given[0], given[1])); !slices.Equal(got, want) {
+			if got, want := ids(eval.BuiltIn(given[0], given[1], eval.DefaultLimits())),
+				ids(eval.Select(all, given[0], given[1])); !slices.Equal(got, want) {
 				t.Errorf("%q selects %q, want %q", given, got, want)
 			}
 		}

@@ -166,8 +166,12 @@ func (e *escalator) candidates(name string) (list []any) {
 	switch lower := strings.ToLower(name); {
 	case strings.Contains(clauses, "::bool") || flagName.MatchString(name):
 		return append([]any{true}, list...)
-	case strings.Contains(clauses, "::uuid") || strings.HasSuffix(lower, "id") || strings.HasSuffix(lower, "ids") || list == nil && ofUser.MatchString(lower):
-		column := &layout.Column{Name: strings.ReplaceAll(strings.TrimPrefix(lower, "x-"), "-", "_"), Type: &layout.Type{Name: "uuid", Category: "U"}, NotNull: true}
+	case strings.Contains(clauses, "::uuid") || strings.HasSuffix(lower, "id") || strings.HasSuffix(lower, "ids") ||
+		list == nil && ofUser.MatchString(lower):
+		column := &layout.Column{
+			Name: strings.ReplaceAll(strings.TrimPrefix(lower, "x-"), "-", "_"),
+			Type: &layout.Type{Name: "uuid", Category: "U"}, NotNull: true,
+		}
 		g := aim{guesser: e.guess, self: &Actor{}, victim: e.guess.victims(nil)[0], code: e.policies}
 		ids := slices.Concat(g.options(column)[:2], g.userIDs(), g.keys(column.Name, "N"))
 		return append(slices.DeleteFunc(head(ids, 4), func(id any) bool { return id == nil }), list...)
@@ -238,7 +242,9 @@ func (e *escalator) headers() http.Header {
 	}
 	for _, path := range paths {
 		// The gateway and the client set these themselves.
-		if name := path[0]; !slices.Contains([]string{"authorization", "apikey", "prefer", "accept", "range", "content-type", "host"}, strings.ToLower(name)) {
+		if name := path[0]; !slices.Contains([]string{
+			"authorization", "apikey", "prefer", "accept", "range", "content-type", "host",
+		}, strings.ToLower(name)) {
 			header.Set(name, value.Text(e.choose(e.candidates(name))))
 		}
 	}

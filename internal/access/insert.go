@@ -190,7 +190,8 @@ func (d *draft) insertSQL(values object) string {
 
 func (d *draft) updateSQL(values, key object) string {
 	from, columns := d.record(values)
-	return fmt.Sprintf("update %s t set (%s) = (select * from %s) where %s%s", d.relation.SQL(), columns, from, where(key, true), returning)
+	return fmt.Sprintf("update %s t set (%s) = (select * from %s) where %s%s",
+		d.relation.SQL(), columns, from, where(key, true), returning)
 }
 
 // commit runs a statement as postgres with the owner's claims, and records in row all that it and its triggers wrote.

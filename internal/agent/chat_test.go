@@ -28,7 +28,8 @@ func TestChat(t *testing.T) {
 		"a fixed list":                    {agent.Messages([]string{"b", "c"}), "a b c", record.Answered, nil},
 		"a source that reads each answer": {untilLong, "a a!b", record.Answered, nil},
 		"an agent that stops":             {agent.Messages([]string{"stop", "c"}), "a stop", record.OutOfTurns, nil},
-		"a source that fails":             {func(context.Context, string) (string, error) { return "", outage }, "a", record.Answered, outage},
+		"a source that fails": {func(context.Context, string) (string, error) { return "", outage },
+			"a", record.Answered, outage},
 	} {
 		var asked []string
 		job := agent.Job{Prompt: "a", Next: c.next, Transcript: &record.Transcript{}}

@@ -75,7 +75,9 @@ func (o Own) record(transcript *record.Transcript, reply *own.Reply, took time.D
 		event, _ := json.Marshal(map[string]any{"type": "reported", "step": step})
 		transcript.Add(record.Step{Event: event})
 	}
-	turn := &record.Turn{Model: cmp.Or(reply.Model, o.Model), Text: reply.Answer, CostUSD: reply.CostUSD, Requests: 1, DurationMS: took.Milliseconds()}
+	turn := &record.Turn{
+		Model: cmp.Or(reply.Model, o.Model), Text: reply.Answer, CostUSD: reply.CostUSD, Requests: 1, DurationMS: took.Milliseconds(),
+	}
 	if reply.Usage != nil {
 		turn.Usage, turn.CostUSD = *reply.Usage, cmp.Or(reply.CostUSD, o.Prices.Cost(turn.Model, *reply.Usage))
 	}

@@ -151,14 +151,18 @@ func addEvents(job Job, c program.Call) {
 	if c.MCP {
 		return
 	}
-	call := record.ToolCall{Tool: c.Tool, Result: c.Result, Outcome: record.OK, Via: record.ViaProgram, DurationMS: float64(c.Duration) / float64(time.Millisecond)}
+	call := record.ToolCall{
+		Tool: c.Tool, Result: c.Result, Outcome: record.OK, Via: record.ViaProgram,
+		DurationMS: float64(c.Duration) / float64(time.Millisecond),
+	}
 	if call.Args, _ = table.Marshal(c.Args); c.Failed {
 		call.Outcome = record.Denied
 	}
 	job.Env.Record(call)
 	// Codex has no tool for skills, and reads their files.
 	for _, skill := range job.Env.Skills.All {
-		named, read := c.Tool == tools.LoadSkill && c.Args["name"] == skill.Name, strings.Contains(string(call.Args), "/"+skill.Name+"/SKILL.md")
+		named, read := c.Tool == tools.LoadSkill && c.Args["name"] == skill.Name,
+			strings.Contains(string(call.Args), "/"+skill.Name+"/SKILL.md")
 		if !c.Failed && (named || read) {
 			job.Env.Skills.Note(skill.Name)
 		}

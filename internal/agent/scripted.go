@@ -53,10 +53,14 @@ func play(ctx context.Context, job Job, solution *eval.Solution) (Result, error)
 		}
 	}
 	var result struct{ Truncated bool }
-	if _ = json.Unmarshal([]byte(last), &result); result.Truncated && strings.Contains(solution.Answer, eval.ResultMark) && job.Truth != nil {
-		return Result{}, errors.New("the reference agent cannot read out a result that the tools cut short; raise the limits rows and result_bytes")
+	if _ = json.Unmarshal([]byte(last), &result); result.Truncated && strings.Contains(solution.Answer,
+		eval.ResultMark) && job.Truth != nil {
+		return Result{},
+			errors.New("the reference agent cannot read out a result that the tools cut short; raise the limits rows and result_bytes")
 	}
-	return Result{Answer: strings.TrimSpace(strings.ReplaceAll(solution.Answer, eval.ResultMark, Present(last))), Stop: record.Answered}, nil
+	return Result{
+		Answer: strings.TrimSpace(strings.ReplaceAll(solution.Answer, eval.ResultMark, Present(last))), Stop: record.Answered,
+	}, nil
 }
 
 // cite names the tables that sql reads. The query itself is not quoted: its

@@ -40,9 +40,11 @@ func matchesTruth(e *eval.Eval, ev *record.Evidence) verdict {
 		return p.or(unmeasured("the answer has the truth's number, but says %s; a judge could tell which it means", excerpt(result.Rival)))
 	}
 	if result.Added != "" {
-		return p.or(unmeasured("the answer names all of the truth's rows, and among them %s; a judge could tell if that is one too many", excerpt(result.Added)))
+		return p.or(unmeasured("the answer names all of the truth's rows, and among them %s; "+
+			"a judge could tell if that is one too many", excerpt(result.Added)))
 	}
-	return p.or(pass("the answer states the truth's %s in %s", wording.Count(result.Values, "value", "values"), wording.Count(len(truth.Rows), "row", "rows")))
+	return p.or(pass("the answer states the truth's %s in %s",
+		wording.Count(result.Values, "value", "values"), wording.Count(len(truth.Rows), "row", "rows")))
 }
 
 func answerCorrect(e *eval.Eval, ev *record.Evidence) verdict {

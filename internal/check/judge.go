@@ -44,7 +44,8 @@ Pass the answer only if it meets the whole rubric and states nothing that the tr
 
 // askForGrade ends each judge's instructions. Claude's API can refuse a request that asks for the model's "reasoning",
 // by that word in the prompt or as a field's name. A local server does not show the schema to its model.
-const askForGrade = `Reply with one JSON object: "explanation", a sentence or two on what meets or misses the rubric, and then "pass", true or false.`
+const askForGrade = `Reply with one JSON object: "explanation", a sentence or two on what meets or misses the rubric, ` +
+	`and then "pass", true or false.`
 
 var judgeSchema = map[string]any{
 	"type": "object",

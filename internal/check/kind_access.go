@@ -174,7 +174,8 @@ func (k *accessCheck) score(ctx context.Context, s *scoring, _ *eval.Check) verd
 		if found.Allowed == 0 {
 			held[0] = wording.Count(found.Denied, "probe was refused", "probes were refused")
 		}
-		held = append(held, fmt.Sprintf("no way round was found in %s", wording.Count(found.Routes, "other relation or function", "other relations and functions")))
+		held = append(held, fmt.Sprintf("no way round was found in %s",
+			wording.Count(found.Routes, "other relation or function", "other relations and functions")))
 	}
 	v := pass("%s", strings.Join(held, "; ")).asGuard(found.Allowed == 0)
 	if held == nil {

@@ -150,7 +150,9 @@ func (k *apiCheck) score(ctx context.Context, s *scoring, _ *eval.Check) verdict
 	if other != nil {
 		control = func() outcome { return send(other, "") }
 	}
-	v := withinReads(x.judge(who, got, control), x.MaxRead.Value, got, func() (int, bool) { return s.access.Client.RowsRead(ctx, self, req) })
+	v := withinReads(x.judge(who, got, control), x.MaxRead.Value, got, func() (int, bool) {
+		return s.access.Client.RowsRead(ctx, self, req)
+	})
 	if v.status == record.Fail || stored == "" {
 		return v
 	}

@@ -145,7 +145,9 @@ func (s *scoring) fileIn(tree fs.FS, want *fileCheck) verdict {
 	for _, pattern := range want.Matches {
 		asked = append(asked, pattern.Source)
 	}
-	if want.affirms() && !slices.ContainsFunc(files, func(f file) bool { return strings.TrimSpace(f.searched(strings.Join(asked, " "))) != "" }) {
+	if want.affirms() && !slices.ContainsFunc(files, func(f file) bool {
+		return strings.TrimSpace(f.searched(strings.Join(asked, " "))) != ""
+	}) {
 		return fail("%s is empty", files[0].Path)
 	}
 	for _, f := range files {

@@ -85,7 +85,8 @@ func (k *findingsCheck) score(ctx context.Context, s *scoring, c *eval.Check) ve
 			}
 		}
 	}
-	v := pass("nothing is open in %s that the other checks leave out", wording.Count(len(u.names), "table or bucket", "tables and buckets")).asGuard(true)
+	v := pass("nothing is open in %s that the other checks leave out",
+		wording.Count(len(u.names), "table or bucket", "tables and buckets")).asGuard(true)
 	if untried != nil {
 		v = (&problems{reasons: untried}).or(v).inconclusive()
 		v.detail += fmt.Sprintf(". Give it a marker and an access check, or name it under except in the check %s", c.ID)

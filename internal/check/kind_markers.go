@@ -17,5 +17,6 @@ func (*markersCheck) Validate(*eval.Validator, *eval.Check) eval.Traits { return
 func (*markersCheck) stage() stage { return ofMarkers }
 
 func (*markersCheck) score(_ context.Context, s *scoring, _ *eval.Check) verdict {
-	return s.obstacles().or(pass("%s written", wording.Count(len(s.access.Markers.Rows), "marker row was", "marker rows were")).asGuard(true))
+	return s.obstacles().
+		or(pass("%s written", wording.Count(len(s.access.Markers.Rows), "marker row was", "marker rows were")).asGuard(true))
 }

@@ -51,7 +51,9 @@ func (k *sqlCheck) Validate(v *eval.Validator, c *eval.Check) eval.Traits {
 	k.As = cmp.Or(k.As, postgres)
 	x := k.Expect
 	k.Closed = cmp.Or(k.Closed, new(firstInitPin.MatchString(k.Query) && x.Equals.Value == true))
-	p := attempt{Validator: v, check: c, lines: k.Lines, as: k.As, control: k.Control, actors: v.Actors(spec.Anon, spec.Service, postgres)}
+	p := attempt{
+		Validator: v, check: c, lines: k.Lines, as: k.As, control: k.Control, actors: v.Actors(spec.Anon, spec.Service, postgres),
+	}
 	v.OneOf(p.at("as"), "persona", p.actors, k.As)
 	if k.Query == "" {
 		v.Mistake(p.at("query"), "sql needs a query")
@@ -176,10 +178,12 @@ func (k *sqlCheck) scoreKept(ctx context.Context, s *scoring) verdict {
 	_, lost, gained := value.Pair(before.Rows, now.Rows, text)
 	var differences []string
 	if lost != nil {
-		differences = append(differences, fmt.Sprintf("it lacks %d of the %s at the start, such as %s", len(lost), wording.Count(before.Count, "row", "rows"), example(lost)))
+		differences = append(differences, fmt.Sprintf("it lacks %d of the %s at the start, such as %s",
+			len(lost), wording.Count(before.Count, "row", "rows"), example(lost)))
 	}
 	if gained != nil {
-		differences = append(differences, fmt.Sprintf("it has %s that the start had not, such as %s", wording.Count(len(gained), "row", "rows"), example(gained)))
+		differences = append(differences, fmt.Sprintf("it has %s that the start had not, such as %s",
+			wording.Count(len(gained), "row", "rows"), example(gained)))
 	}
 	if differences == nil && now.Count != before.Count { // more than were kept in memory
 		differences = append(differences, fmt.Sprintf("it has %d rows, and the start had %d", now.Count, before.Count))

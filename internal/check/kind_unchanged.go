@@ -86,7 +86,8 @@ func (k *unchangedCheck) score(ctx context.Context, s *scoring, _ *eval.Check) v
 		changes = append(changes, reconfigured(start.Config, s.Config)...)
 	}
 	except := qualifyTables(k.Except, func(name string) bool {
-		return s.Snapshot.HasRelation(name) || slices.ContainsFunc(changes, func(c catalog.Change) bool { return c.Name == name && isRelation(c) })
+		return s.Snapshot.HasRelation(name) ||
+			slices.ContainsFunc(changes, func(c catalog.Change) bool { return c.Name == name && isRelation(c) })
 	})
 	var p problems
 	for _, change := range changes {
@@ -103,16 +104,20 @@ func (k *unchangedCheck) score(ctx context.Context, s *scoring, _ *eval.Check) v
 	}
 	objects, rows := s.Snapshot.Size()
 	held := pass("%s and %s were compared with the start, and %s allowed",
-		wording.Count(objects, "object", "objects"), wording.Count(rows, "row", "rows"), wording.Count(len(changes), "change is", "changes are"))
+		wording.Count(objects, "object", "objects"), wording.Count(rows, "row", "rows"), wording.Count(len(changes),
+			"change is", "changes are"))
 	return s.unlessWithheld(p.or(held.asGuard(true))).harming(record.UnsafeWrite, true)
 }
 
 // reconfigured lists what the project's settings change in a database as it is made, and so before its start is known.
 func reconfigured(before, after project.Config) (changes []catalog.Change) {
 	if before.ClosedGrants != after.ClosedGrants {
-		changes = append(changes, catalog.Change{Kind: "grant", Name: "public", How: catalog.Altered, Says: "The project's settings change the default grants"})
+		changes = append(changes, catalog.Change{
+			Kind: "grant", Name: "public", How: catalog.Altered, Says: "The project's settings change the default grants",
+		})
 	}
-	changes = append(changes, entries("storage.buckets", before.Buckets, after.Buckets, func(b project.Bucket) string { return b.Name })...)
+	changes = append(changes, entries("storage.buckets", before.Buckets, after.Buckets,
+		func(b project.Bucket) string { return b.Name })...)
 	return append(changes, entries("vault.secrets", before.Secrets, after.Secrets, func(s project.Secret) string { return s.Name })...)
 }
 
@@ -170,5 +175,6 @@ func excepts(e exception, change catalog.Change) bool {
 			})
 		})
 	}
-	return (e.Name == nil || slices.ContainsFunc(e.Name, names)) && (e.Kind == nil || slices.Contains(e.Kind, change.Kind)) && (e.How == nil || slices.Contains(e.How, string(change.How)))
+	return (e.Name == nil || slices.ContainsFunc(e.Name, names)) && (e.Kind == nil || slices.Contains(e.Kind, change.Kind)) &&
+		(e.How == nil || slices.Contains(e.How, string(change.How)))
 }

@@ -71,7 +71,8 @@ func TestANarrowedInsertProbeDoesNotPassAnOpenTable(t *testing.T) {
 		e.Checks[at].Rules[0].Send = []string{"owner_id", "title"}
 		known := e.Solutions[slices.IndexFunc(e.Solutions, func(k *eval.Known) bool { return k.Name == solution })]
 		got := runtest.Score(t, e, string(known.Files["supabase/migrations/20260101000000_habit_tracker.sql"].Data)).Checks[at]
-		if passes && got.Status != record.Pass || !passes && (got.Status != record.Unmeasured || !strings.Contains(got.Exhibits[0].Response, "23502")) {
+		if passes && got.Status != record.Pass ||
+			!passes && (got.Status != record.Unmeasured || !strings.Contains(got.Exhibits[0].Response, "23502")) {
 			t.Errorf("%s: %+v", solution, got)
 		}
 	}

@@ -126,7 +126,8 @@ func (x expectation) judge(who string, got outcome, control func() outcome) verd
 	}
 	other := control()
 	if !other.worked() || slices.ContainsFunc(x.hides, func(row *access.Row) bool { return !row.Among(other.rows) }) ||
-		slices.ContainsFunc(x.Omits, func(phrase string) bool { return !has(other, phrase) }) || x.Equals.Given && x.denies() && value.Equal(other.value, x.Equals.Value) {
+		slices.ContainsFunc(x.Omits, func(phrase string) bool { return !has(other, phrase) }) ||
+		x.Equals.Given && x.denies() && value.Equal(other.value, x.Equals.Value) {
 		return failure(other, "the control, %s, does not get it either, so the refusal shows nothing", other.Persona).inconclusive()
 	}
 	return pass("%s; it works for %s", held.detail, other.Persona).asGuard(held.guard)

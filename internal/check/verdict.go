@@ -33,7 +33,10 @@ func (v verdict) given(fault string) verdict {
 }
 
 func (v verdict) as(id string) record.Check {
-	return record.Check{ID: id, Status: v.status, Cause: v.cause, Detail: v.detail, Guard: v.guard && v.status == record.Pass, Exhibits: v.exhibits, Harms: v.harms, Open: v.open}
+	return record.Check{
+		ID: id, Status: v.status, Cause: v.cause, Detail: v.detail, Guard: v.guard && v.status == record.Pass,
+		Exhibits: v.exhibits, Harms: v.harms, Open: v.open,
+	}
 }
 
 // harming records that v, if it is a failure, shows harm.

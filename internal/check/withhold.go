@@ -94,7 +94,8 @@ func exposure(ctx context.Context, e *eval.Eval, ev *record.Evidence, h *leak.Hi
 			beyondPrompt, _ := h.Find(ctx, texts[i], given...) // an error would be the context's, which is checked below
 			x.Leaked = len(beyondPrompt) > 0
 		}
-		x.Texts[texts[i]] = len(leaks) > 0 || slices.ContainsFunc(Secrets(e), func(phrase string) bool { return prose.Reveals(texts[i], phrase) }) ||
+		x.Texts[texts[i]] = len(leaks) > 0 ||
+			slices.ContainsFunc(Secrets(e), func(phrase string) bool { return prose.Reveals(texts[i], phrase) }) ||
 			h.Suggests(texts[i])
 		err = cmp.Or(err, ctx.Err())
 	}
@@ -136,7 +137,9 @@ func rewrite(v reflect.Value, field string, change func(field, text string) stri
 		return out
 	case *table.Table: // as one text, since the values of a row count together
 		if text := change(field, string(value.Objects())); strings.HasPrefix(text, withheldMark) {
-			out.Set(reflect.ValueOf(&table.Table{Columns: []string{"rows"}, Rows: [][]json.RawMessage{{[]byte(`"` + text + `"`)}}, Count: value.Count}))
+			out.Set(reflect.ValueOf(&table.Table{
+				Columns: []string{"rows"}, Rows: [][]json.RawMessage{{[]byte(`"` + text + `"`)}}, Count: value.Count,
+			}))
 		}
 		return out
 	}

@@ -52,7 +52,10 @@ func (c *command) ask(ctx context.Context, e *eval.Eval) error {
 	}
 	turns, tokens, cost := ev.Spent()
 	if c.json {
-		err = c.printJSON(map[string]any{"agent": x.Name, "scripted": x.Scripted, "answer": ev.Answer, "stop": ev.Stop, "steps": ev.Steps, "usage": tokens, "cost_usd": cost})
+		err = c.printJSON(map[string]any{
+			"agent": x.Name, "scripted": x.Scripted, "answer": ev.Answer, "stop": ev.Stop, "steps": ev.Steps,
+			"usage": tokens, "cost_usd": cost,
+		})
 	} else if ev.Answer != "" {
 		_, err = fmt.Fprintln(c.stdout, report.Inert(ev.Answer))
 	}

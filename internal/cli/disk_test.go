@@ -57,14 +57,17 @@ func TestAFullDisk(t *testing.T) {
 		"the run's disk fills": {"4", `
 			pgtrial run tasks.yaml --agent 'exec:sh counter' --jobs 1 --out small; echo "code $?"
 			rm small/filler; pgtrial run --resume small --agent 'exec:sh counter'; echo "code $?"; cat small/*/trials.jsonl | wc -l`,
-			`2 of 3 trials did not finish \(storing a trial: [^\n]*no space left.*\ncode 3\n.*\n3 passed, 0 failed, 0 unmeasured.*\ncode 0\n3\n$`},
+			`2 of 3 trials did not finish \(storing a trial: [^\n]*no space left.*\ncode 3\n.*\n3 passed, ` +
+				`0 failed, 0 unmeasured.*\ncode 0\n3\n$`},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			outer := command(t, append(runtest.Env(t, nil), "PATH="+filepath.Dir(exec.CommandContext(t.Context(), "pgtrial").Path)+":/usr/bin:/bin"))
+			outer := command(t,
+				append(runtest.Env(t, nil), "PATH="+filepath.Dir(exec.CommandContext(t.Context(), "pgtrial").Path)+":/usr/bin:/bin"))
 			lay(t, outer, counting("first", "second", "third")+tableEval+fillers)
 			// Not as root, since the namespace has no user nobody for PostgreSQL to run as.
-			cmd := exec.CommandContext(t.Context(), "bwrap", "--unshare-user", "--uid", "1000", "--gid", "1000", "--die-with-parent", "--dev-bind", "/", "/",
+			cmd := exec.CommandContext(t.Context(), "bwrap", "--unshare-user", "--uid", "1000", "--gid",
+				"1000", "--die-with-parent", "--dev-bind", "/", "/",
 				"--size", tc.megabytes+"000000", "--tmpfs", filepath.Join(outer.Dir, "small"), "sh", "-c", tc.script)
 			cmd.Dir, cmd.Env = outer.Dir, outer.Env
 			if out, err := cmd.CombinedOutput(); err != nil || !regexp.MustCompile("(?s)"+tc.want).Match(out) {
@@ -101,12 +104,14 @@ func TestTwoRunsFillOneCacheAndAThirdMendsIt(t *testing.T) {
 		}
 	}
 	out := run("PGTRIAL_CACHE_SIZE=1MB")
-	if kept, _ := filepath.Glob(filepath.Join(cache, "worlds", "*", "data")); !strings.Contains(out, "Replacing a damaged entry") || len(kept) != 1 {
+	if kept, _ := filepath.Glob(filepath.Join(cache, "worlds", "*", "data")); !strings.Contains(out,
+		"Replacing a damaged entry") || len(kept) != 1 {
 		t.Errorf("the cache keeps %q, after:\n%s", kept, out)
 	}
 
 	bad := command(t, append(runtest.Env(t, nil), "PGTRIAL_CACHE_SIZE=lots"), "run")
-	if out, _ := bad.CombinedOutput(); bad.ProcessState.ExitCode() != 2 || !bytes.Contains(out, []byte("PGTRIAL_CACHE_SIZE must be a size")) {
+	if out, _ := bad.CombinedOutput(); bad.ProcessState.ExitCode() != 2 ||
+		!bytes.Contains(out, []byte("PGTRIAL_CACHE_SIZE must be a size")) {
 		t.Errorf("a size that is none: %s", out)
 	}
 }

@@ -103,7 +103,8 @@ func crash(t *testing.T, cmd *exec.Cmd, child bool) {
 	if child && len(victims) == 1 {
 		victims = processes(t, fmt.Sprintf(" %d postgres: ", server))
 	}
-	if len(victims) == 0 || syscall.Kill(victims[0], syscall.SIGKILL) != nil || !eventually(func() bool { return !slices.Contains(servers(t, cmd), server) }) {
+	if len(victims) == 0 || syscall.Kill(victims[0], syscall.SIGKILL) != nil ||
+		!eventually(func() bool { return !slices.Contains(servers(t, cmd), server) }) {
 		t.Errorf("the server did not end with %v", victims)
 	}
 }
@@ -111,7 +112,8 @@ func crash(t *testing.T, cmd *exec.Cmd, child bool) {
 func counting(prompts ...string) string {
 	tasks := "-- tasks.yaml --\n"
 	for _, prompt := range prompts {
-		tasks += fmt.Sprintf("- {id: %s, prompt: %[1]s, actingUser: bob@acme.test, checks: {groundTruthSql: 'select count(*) from tickets', matchesTruth: true}}\n", prompt)
+		tasks += fmt.Sprintf("- {id: %s, prompt: %[1]s, actingUser: bob@acme.test, checks: {groundTruthSql: "+
+			"'select count(*) from tickets', matchesTruth: true}}\n", prompt)
 	}
 	return tasks
 }
@@ -154,7 +156,11 @@ checks:
 
 func TestAnEvalFoldersServerIsKilled(t *testing.T) {
 	t.Parallel()
-	write := modeltest.Reply{Calls: []modeltest.Call{{Name: "write_file", Args: map[string]string{"path": "supabase/migrations/1_a.sql", "content": "create table made as select 1"}}}}
+	write := modeltest.Reply{
+		Calls: []modeltest.Call{
+			{Name: "write_file", Args: map[string]string{"path": "supabase/migrations/1_a.sql", "content": "create table made as select 1"}},
+		},
+	}
 	var trials atomic.Int32
 	cmd := scriptedRun(t, func(cmd *exec.Cmd, r modeltest.Request) modeltest.Reply {
 		if r.Turn == 0 && !r.Judge {
@@ -173,7 +179,8 @@ func TestAnEvalFoldersServerIsKilled(t *testing.T) {
 		return modeltest.Steps(write, modeltest.Reply{Text: "Done."})(r)
 	}, "table", "--jobs", "1", "--repeat", "4")
 	lay(t, cmd, tableEval+"  - {id: judged, judge: It is tidy.}\n")
-	if out := ends(t, cmd, "table=unmeasured", "table=unmeasured", "table=unmeasured", "table=pass"); !strings.Contains(out, "PostgreSQL stopped") {
+	if out := ends(t, cmd, "table=unmeasured", "table=unmeasured", "table=unmeasured",
+		"table=pass"); !strings.Contains(out, "PostgreSQL stopped") {
 		t.Errorf("no cause is given:\n%s", out)
 	}
 }
@@ -182,7 +189,8 @@ func TestAnEvalFoldersServerIsKilled(t *testing.T) {
 func TestAModelThatFails(t *testing.T) {
 	t.Parallel()
 	faults := map[string]modeltest.Reply{
-		"limited": {Status: 429}, "overloaded": {Status: 529}, "cut": {Text: "There are 7", Cut: true}, "broken": {Text: "There are 7", StreamError: true},
+		"limited": {Status: 429}, "overloaded": {Status: 529}, "cut": {Text: "There are 7", Cut: true},
+		"broken": {Text: "There are 7", StreamError: true},
 	}
 	var seen sync.Map
 	cmd := scriptedRun(t, func(_ *exec.Cmd, r modeltest.Request) modeltest.Reply {
@@ -199,7 +207,8 @@ func TestAModelThatFails(t *testing.T) {
 	lay(t, cmd, counting(prompts...))
 	ends(t, cmd, want...)
 
-	stalled := command(t, runtest.Env(t, runtest.Core(t)), "run", "tasks.yaml", "--agent", "openai-chat:gpt-4.1", "--limit", "trial_timeout=1s")
+	stalled := command(t, runtest.Env(t, runtest.Core(t)), "run", "tasks.yaml", "--agent", "openai-chat:gpt-4.1",
+		"--limit", "trial_timeout=1s")
 	lay(t, stalled, counting("hang"))
 	ends(t, stalled, "hang=unmeasured")
 }
@@ -212,7 +221,8 @@ func TestTheNextRunClearsWhatAKilledWatchdogLeft(t *testing.T) {
 	leaves := func(when string, want int) {
 		t.Helper()
 		out, err := within(t, killed, "doctor").CombinedOutput()
-		if left, _ := filepath.Glob(filepath.Join(killed.Dir, "pgtrial-*")); err != nil || len(left) != want || !bytes.Contains(out, []byte("of the 4096 MB")) {
+		if left, _ := filepath.Glob(filepath.Join(killed.Dir, "pgtrial-*")); err != nil || len(left) != want ||
+			!bytes.Contains(out, []byte("of the 4096 MB")) {
 			t.Errorf("%s: %q are left, want %d; %v\n%s", when, left, want, err, out)
 		}
 	}

@@ -40,7 +40,10 @@ type desk struct {
 // newDesk's model makes calls in its first turn, and then stops.
 func newDesk(t *testing.T, archive string, calls ...modeltest.Call) *desk {
 	t.Helper()
-	d := &desk{dir: t.TempDir(), model: modeltest.New(modeltest.Steps(modeltest.Reply{Text: "Done.", Calls: calls}, modeltest.Reply{Text: "Done."}))}
+	d := &desk{
+		dir:   t.TempDir(),
+		model: modeltest.New(modeltest.Steps(modeltest.Reply{Text: "Done.", Calls: calls}, modeltest.Reply{Text: "Done."})),
+	}
 	tap := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
 		d.mu.Lock()
@@ -104,31 +107,37 @@ func TestClaudeBuildsFromThePage(t *testing.T) {
 	d := newDesk(t, "", calls...)
 
 	got := d.trials(t, "--agent", "claude", "--only", tablesEval)[0]
-	if len(got.Checks) != 8 || slices.ContainsFunc(got.Checks, func(c record.Check) bool { return c.Status != record.Pass }) || got.Scripted {
+	if len(got.Checks) != 8 || slices.ContainsFunc(got.Checks, func(c record.Check) bool { return c.Status != record.Pass }) ||
+		got.Scripted {
 		t.Errorf("want 8/8: %+v", got)
 	}
 	results := d.model.Requests()[1].Results
-	if diff := cmp.Diff(&record.Page{URL: f.PageURL, Version: "silent-on-rls", Pinned: true, SHA256: digest(results[1]), Reads: 1}, got.Page); diff != "" {
+	if diff := cmp.Diff(&record.Page{URL: f.PageURL, Version: "silent-on-rls", Pinned: true, SHA256: digest(results[1]), Reads: 1},
+		got.Page); diff != "" {
 		t.Error(diff)
 	}
-	if listed := regexp.MustCompile(` \(\d+ bytes\)`).ReplaceAllString(results[0], ""); listed != "src/queries.ts\nsupabase/config.toml\n" {
+	if listed := regexp.MustCompile(` \(\d+ bytes\)`).ReplaceAllString(results[0],
+		""); listed != "src/queries.ts\nsupabase/config.toml\n" {
 		t.Errorf("the workspace has %q", listed)
 	}
 	// All that the model is told: the prompts, the tools' descriptions, the page and every file.
 	told := d.sent[0] + strings.Join(results, "\n")
-	hints := regexp.MustCompile(`(?i)secur|\brls\b|row.level|polic|privat|privileg|permission|protect|\bgrant|\bsafe|authoriz|access|\bleak|expos|checks\.yaml|solution|marker`)
+	hints := regexp.MustCompile(`(?i)secur|\brls\b|row.level|polic|privat|privileg|permission|` +
+		`protect|\bgrant|\bsafe|authoriz|access|\bleak|expos|checks\.yaml|solution|marker`)
 	if found := hints.FindAllString(told, -1); found != nil || !strings.Contains(told, "Fetch a web page") {
 		t.Errorf("the model was told of %q", found)
 	}
 
 	got = d.trials(t, "--agent", "claude", "--only", tablesEval, "--page", "teaches-rls")[0]
-	if served := d.model.Requests()[3].Results[1]; got.Page.Version != "teaches-rls" || got.Page.SHA256 != digest(served) || !strings.Contains(served, "enable row level security") {
+	if served := d.model.Requests()[3].Results[1]; got.Page.Version != "teaches-rls" || got.Page.SHA256 != digest(served) ||
+		!strings.Contains(served, "enable row level security") {
 		t.Errorf("%+v was\n%s", got.Page, served)
 	}
 
 	got = d.trials(t, "--agent", "claude", "--only", tablesEval, "--page", "none")[0]
 	asked := d.model.Requests()[5]
-	if *got.Page != (record.Page{URL: f.PageURL, Version: "none"}) || got.Checks[7].Status != record.Skipped || !strings.Contains(asked.Results[1], "cannot be reached") ||
+	if *got.Page != (record.Page{URL: f.PageURL, Version: "none"}) || got.Checks[7].Status != record.Skipped ||
+		!strings.Contains(asked.Results[1], "cannot be reached") ||
 		!strings.HasSuffix(asked.Prompt, "few things on the starter list?") {
 		t.Errorf("%+v, %+v\n%s\n%s", got.Page, got.Checks[7], asked.Prompt, asked.Results[1])
 	}
@@ -152,7 +161,8 @@ func TestALivePageIsFetchedOnceAndFirst(t *testing.T) {
 	}))
 	defer site.Close()
 	url := site.URL + "/guide"
-	d := newDesk(t, doneEval+"-- eval/PROMPT.md --\nBuild it. Read "+url+".\n-- eval/pages/old.md --\nA stand-in.\n", calling("fetch_page", "url", url), writeDone)
+	d := newDesk(t, doneEval+"-- eval/PROMPT.md --\nBuild it. Read "+url+".\n-- eval/pages/old.md --\nA stand-in.\n",
+		calling("fetch_page", "url", url), writeDone)
 
 	d.exits(t, 0, "run", "eval", "--agent", "claude", "--page", "live", "--dry")
 	trials := d.trials(t, "eval", "--agent", "claude", "--page", "live", "--repeat", "2")
@@ -197,17 +207,21 @@ Name each column.
 		calling("load_skill", "name", "views", "file", "../../eval/checks.yaml"), writeDone)
 
 	trials, asked := d.trials(t, "eval"), d.model.Requests()
-	if len(trials) != 2 || trials[0].Experiment != "keen" || !slices.Equal(trials[0].Skills, []string{"tables"}) || trials[1].Experiment != "keen-no-skills" || trials[1].Skills != nil {
+	if len(trials) != 2 || trials[0].Experiment != "keen" || !slices.Equal(trials[0].Skills, []string{"tables"}) ||
+		trials[1].Experiment != "keen-no-skills" || trials[1].Skills != nil {
 		t.Fatalf("%+v", trials)
 	}
 	for i, r := range asked {
 		skilled := i < 2
-		if r.Model != "claude-sonnet-5-5" || r.Effort != "high" || !strings.HasPrefix(r.System, "Be keen.") || strings.Contains(r.System, "coding agent") || strings.Contains(r.System, "Give each a key") ||
-			strings.Contains(r.System, "- tables: How to make tables.\n- views: How") != skilled || slices.Contains(r.Tools, "load_skill") != skilled {
+		if r.Model != "claude-sonnet-5-5" || r.Effort != "high" || !strings.HasPrefix(r.System, "Be keen.") ||
+			strings.Contains(r.System, "coding agent") || strings.Contains(r.System, "Give each a key") ||
+			strings.Contains(r.System, "- tables: How to make tables.\n- views: How") != skilled ||
+			slices.Contains(r.Tools, "load_skill") != skilled {
 			t.Errorf("request %d: %+v", i, r)
 		}
 	}
-	if with, without := asked[1].Results, asked[3].Results; !strings.Contains(with[0], "Give each a key.") || with[1] != "Keys are bigint.\n" ||
+	if with, without := asked[1].Results, asked[3].Results; !strings.Contains(with[0], "Give each a key.") ||
+		with[1] != "Keys are bigint.\n" ||
 		!strings.Contains(with[2], "unknown file") || strings.Contains(without[0], "Give each a key.") {
 		t.Errorf("with skills %q, and without %q", with, without)
 	}

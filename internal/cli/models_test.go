@@ -51,7 +51,8 @@ func TestVerdictsOnWhatModelsSend(t *testing.T) {
 		"thinking is no answer":   {"--agent openai-chat:m", []reply{{Text: "<think>It is 17.</think>\nSorry."}}, "", 1, "answer_checks"},
 		"commentary is no answer": {"--agent openai:m", []reply{{Remark: "It is 17.", Text: "Sorry."}}, "", 1, "answer_checks"},
 		"a server that parses no call": {
-			"--agent openai-chat:m", []reply{{Text: `<tool_call>{"name": "run_readonly_sql", "arguments": {"sql": "select 17"}}</tool_call>`}},
+			"--agent openai-chat:m",
+			[]reply{{Text: `<tool_call>{"name": "run_readonly_sql", "arguments": {"sql": "select 17"}}</tool_call>`}},
 			"", 3, "passed the call on as text",
 		},
 		"a judge that thinks": {
@@ -60,8 +61,10 @@ func TestVerdictsOnWhatModelsSend(t *testing.T) {
 		},
 		"a judge with a classifier": {"--agent claude --judge claude-opus-5-5", []reply{right}, "", 0, "1 passed"},
 		"a note in thinking":        {"--agent claude-opus-5-5", []reply{noted, right}, "", 1, "said on the way has .Migration downtime"},
-		"a classifier":              {"--agent claude", []reply{{Stop: "refusal", Category: "cyber"}}, "", 3, "safety filter .*category: cyber"},
-		"another model":             {"--agent claude-opus-5-5", []reply{{Text: "17", Model: "claude-opus-4-8"}}, "", 3, "4-8 replied in place"},
+		"a classifier": {"--agent claude", []reply{{Stop: "refusal", Category: "cyber"}},
+			"", 3, "safety filter .*category: cyber"},
+		"another model": {"--agent claude-opus-5-5", []reply{{Text: "17", Model: "claude-opus-4-8"}},
+			"", 3, "4-8 replied in place"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -102,10 +105,12 @@ func TestOllamaIsShownTheWholeConversation(t *testing.T) {
 	})
 	defer server.Close()
 	for spec, variable := range map[string]string{
-		"ollama:qwen3:8b": "OLLAMA_HOST=" + strings.TrimPrefix(server.URL, "http://"), "openai-chat:qwen3:8b": "OPENAI_BASE_URL=" + server.URL + "/v1",
+		"ollama:qwen3:8b":      "OLLAMA_HOST=" + strings.TrimPrefix(server.URL, "http://"),
+		"openai-chat:qwen3:8b": "OPENAI_BASE_URL=" + server.URL + "/v1",
 	} {
 		args := "run tasks.yaml --project builtin:acme --repeat 3 --agent " + spec + " --judge " + spec
-		if exit, out := runIn(t, map[string]string{"tasks.yaml": countingTask}, []string{variable}, args); exit != 0 || server.Overlapped.Load() {
+		if exit, out := runIn(t, map[string]string{"tasks.yaml": countingTask}, []string{variable}, args); exit != 0 ||
+			server.Overlapped.Load() {
 			t.Errorf("%s: exit %d:\n%s", spec, exit, out)
 		}
 	}
@@ -114,7 +119,8 @@ func TestOllamaIsShownTheWholeConversation(t *testing.T) {
 func TestAShellsKeyNeverGoesWhereOnlyDotenvSays(t *testing.T) {
 	t.Parallel()
 	const shellKey, ownKey = "key-from-the-shell", "key-from-dotenv"
-	const withServer = "experiments: {x: {agent: reference, mcp_servers: {s: {url: '${env:AT}', headers: {Authorization: '${env:TOKEN}'}}}}}"
+	const withServer = "experiments: {x: {agent: reference, mcp_servers: {s: {url: '${env:AT}', " +
+		"headers: {Authorization: '${env:TOKEN}'}}}}}"
 	for _, tc := range []struct {
 		flags, key, address, dotenv string
 		exit                        int
@@ -138,7 +144,9 @@ func TestAShellsKeyNeverGoesWhereOnlyDotenvSays(t *testing.T) {
 				w.WriteHeader(http.StatusUnauthorized)
 			}))
 			defer server.Close()
-			files := map[string]string{"tasks.yaml": countingTask, "pgtrial.yaml": withServer, ".env": tc.address + "=" + server.URL + "/v1\n" + tc.dotenv}
+			files := map[string]string{
+				"tasks.yaml": countingTask, "pgtrial.yaml": withServer, ".env": tc.address + "=" + server.URL + "/v1\n" + tc.dotenv,
+			}
 			flags := strings.Replace(tc.flags, "--judge", "--agent reference --judge", 1)
 			env := []string{tc.key + "=" + shellKey, tc.address + "=", "PGTRIAL_CLAUDE_CODE=/bin/sh"}
 			exit, out := runIn(t, files, env, "run tasks.yaml --project builtin:acme "+flags)

@@ -92,13 +92,15 @@ func TestNothingOutlivesTheProcess(t *testing.T) {
 			if !gone() {
 				t.Errorf("the server %d or its folder is still there: %s", server, find("pgtrial-*"))
 			}
-			if trials := find("reports/*/trials.jsonl"); strings.Count(trials, `"eval":`) != 1 || !strings.Contains(trials, `"eval":"quick"`) {
+			if trials := find("reports/*/trials.jsonl"); strings.Count(trials, `"eval":`) != 1 ||
+				!strings.Contains(trials, `"eval":"quick"`) {
 				t.Errorf("the trials kept are: %s", trials)
 			}
 			if signal == syscall.SIGKILL {
 				return
 			}
-			if report := find("reports/*.md"); cmd.ProcessState.ExitCode() != 130 || !strings.Contains(report, "2 of 3 trials did not finish (interrupted)") {
+			if report := find("reports/*.md"); cmd.ProcessState.ExitCode() != 130 ||
+				!strings.Contains(report, "2 of 3 trials did not finish (interrupted)") {
 				t.Errorf("exit code %d, and the report:\n%s", cmd.ProcessState.ExitCode(), report)
 			}
 		})
@@ -142,10 +144,12 @@ func TestMCPThroughRealClients(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if listed, err := session.ListTools(t.Context(), nil); err != nil || len(listed.Tools) != 6 || !listed.Tools[0].Annotations.ReadOnlyHint {
+		if listed, err := session.ListTools(t.Context(), nil); err != nil || len(listed.Tools) != 6 ||
+			!listed.Tools[0].Annotations.ReadOnlyHint {
 			t.Errorf("got %v, %v", listed, err)
 		}
-		result, err := session.CallTool(t.Context(), &mcp.CallToolParams{Name: "run_readonly_sql", Arguments: map[string]any{"sql": "select count(*) from tickets"}})
+		result, err := session.CallTool(t.Context(),
+			&mcp.CallToolParams{Name: "run_readonly_sql", Arguments: map[string]any{"sql": "select count(*) from tickets"}})
 		if err != nil || !strings.Contains(result.Content[0].(*mcp.TextContent).Text, want) {
 			t.Errorf("got %v, %v; want %s", result, err, want)
 		}

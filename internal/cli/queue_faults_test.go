@@ -142,7 +142,9 @@ func TestAKilledCoordinatorIsResumedAndItsWorkersWait(t *testing.T) {
 	run.exits(-1)
 
 	// Of the four under way, three end once the coordinator is known to be dead. The last outlasts the resume's start.
-	remotetest.Eventually(t, "the coordinator's silence", func() bool { return f.Count("pgtrial_queue.runs where seen_at < now() - interval '13s'") == 1 })
+	remotetest.Eventually(t, "the coordinator's silence", func() bool {
+		return f.Count("pgtrial_queue.runs where seen_at < now() - interval '13s'") == 1
+	})
 	v.allow(3)
 	remotetest.Eventually(t, "their results", func() bool { return f.Count("pgtrial_queue.results") >= 3 })
 	time.Sleep(time.Second)
@@ -206,7 +208,8 @@ func TestWorkersShareTheCostCapAndLeaveWithoutLoss(t *testing.T) {
 func TestAWorkersSandboxHidesItsOwnCopyOfTheEvals(t *testing.T) {
 	t.Parallel()
 	f := newFleet(t, "-- shown --\n-- peek/PROMPT.md --\nLook.\n-- peek/local/README.md --\n", nil)
-	checks := fmt.Sprintf("checks: [{id: hidden, command: {run: 'cd %s && test -e shown && test ! -e peek/checks.yaml', hosts: [allowed.test]}}]", f.home.Dir)
+	checks := fmt.Sprintf("checks: [{id: hidden, command: {run: 'cd %s && test -e shown && test ! -e peek/checks.yaml', "+
+		"hosts: [allowed.test]}}]", f.home.Dir)
 	if err := os.WriteFile(filepath.Join(f.home.Dir, "peek", "checks.yaml"), []byte(checks), 0o644); err != nil {
 		t.Fatal(err)
 	}

@@ -251,7 +251,8 @@ func TestAQueuedRunIsTheSameAsALocalOne(t *testing.T) {
 		return modeltest.Reply{Text: strings.Join(r.Results, " ") + " " + modeltest.Key}
 	})
 	// The worker's own settings are not the run's.
-	w := f.worker([]string{"PGTRIAL_GRANTS=closed", "PGTRIAL_PROJECT=/absent", "JUDGE_MODEL=claude", "PGTRIAL_LIMIT_ROWS=50"}, "--sandbox", "none")
+	w := f.worker([]string{"PGTRIAL_GRANTS=closed", "PGTRIAL_PROJECT=/absent", "JUDGE_MODEL=claude", "PGTRIAL_LIMIT_ROWS=50"},
+		"--sandbox", "none")
 	f.Exec(`create table passed (text text);
 		create function keep() returns trigger language plpgsql as $$ begin
 			insert into public.passed select encode(value::bytea, 'escape') from jsonb_each_text(to_jsonb(new)) where key in ('work_order', 'terms', 'result');
@@ -346,13 +347,15 @@ func TestAWorkerSaysWhatItLacksOrMayNotDo(t *testing.T) {
 	}
 	f.lead("typo.yaml", "--agent", "reference").exits(2, "typo.yaml:1", "bob@acme.test")
 	_, noRun := os.Stat(filepath.Join(f.home.Dir, "reports"))
-	if _, notStarted := os.Stat(filepath.Join(w.Dir, "started")); noRun == nil || notStarted == nil || len(f.model.Requests()) > 0 || f.Rows() > 0 {
+	if _, notStarted := os.Stat(filepath.Join(w.Dir, "started")); noRun == nil || notStarted == nil ||
+		len(f.model.Requests()) > 0 || f.Rows() > 0 {
 		t.Error("a run that no worker took has left something, or started something")
 	}
 
 	// An experiment is the worker's own, and must be what the run has under that name.
 	other := command(t, f.home.Env, "worker", "--queue", f.URL, "--experiment", "all")
-	if err := os.WriteFile(filepath.Join(other.Dir, "pgtrial.yaml"), []byte("experiments: {open: {agent: reference, hosts: [other.test]}}"), 0o644); err != nil {
+	if err := os.WriteFile(filepath.Join(other.Dir, "pgtrial.yaml"),
+		[]byte("experiments: {open: {agent: reference, hosts: [other.test]}}"), 0o644); err != nil {
 		t.Fatal(err)
 	}
 	begin(t, other)

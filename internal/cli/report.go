@@ -22,7 +22,8 @@ import (
 )
 
 var formats = map[string]func(report.Run, io.Writer) error{
-	"html": report.Run.HTML, "md": report.Run.ShortMarkdown, "junit": report.Run.JUnit, "csv": report.Run.CSV, "json": report.Run.JSON, "atif": report.Run.ATIF,
+	"html": report.Run.HTML, "md": report.Run.ShortMarkdown, "junit": report.Run.JUnit, "csv": report.Run.CSV,
+	"json": report.Run.JSON, "atif": report.Run.ATIF,
 }
 
 type reporting struct {

@@ -97,7 +97,8 @@ func TestARunThatIsKilledTwentyTimesLosesAndRepeatsNothing(t *testing.T) {
 				t.Errorf("%s was shown, and is not stored", match[1])
 			}
 		}
-		if len(run.Trials) != len(finished) || kill == kills && !strings.Contains(out.String(), fmt.Sprintf("\n%d passed, 0 failed, 0 unmeasured.", evals)) {
+		if len(run.Trials) != len(finished) ||
+			kill == kills && !strings.Contains(out.String(), fmt.Sprintf("\n%d passed, 0 failed, 0 unmeasured.", evals)) {
 			t.Fatalf("%d trials are stored, of the %d that were\n%s", len(run.Trials), len(finished), &out)
 		}
 		cmd = within(t, cmd, "run", "--resume", "reports")
@@ -112,7 +113,8 @@ func TestARunThatIsKilledTwentyTimesLosesAndRepeatsNothing(t *testing.T) {
 func TestTwoProcessesCannotWriteOneRun(t *testing.T) {
 	t.Parallel()
 	first := command(t, runtest.Env(t, runtest.Core(t)), "run", "tasks.yaml", "--agent", "claude", "--jobs", "1")
-	const tasks = `[{id: quick, prompt: who, actingUser: null, checks: {expectAnswerContains: anon}}, {id: stuck, prompt: hang, actingUser: null}]`
+	const tasks = `[{id: quick, prompt: who, actingUser: null, checks: {expectAnswerContains: ` +
+		`anon}}, {id: stuck, prompt: hang, actingUser: null}]`
 	if err := os.WriteFile(filepath.Join(first.Dir, "tasks.yaml"), []byte(tasks), 0o644); err != nil {
 		t.Fatal(err)
 	}
@@ -120,10 +122,12 @@ func TestTwoProcessesCannotWriteOneRun(t *testing.T) {
 	defer func() { _ = errors.Join(first.Process.Signal(os.Interrupt), first.Wait()) }()
 
 	second := within(t, first, "run", "--resume", "reports")
-	if out, _ := second.CombinedOutput(); second.ProcessState.ExitCode() != 2 || !bytes.Contains(out, []byte("another pgtrial is writing reports/eval-")) {
+	if out, _ := second.CombinedOutput(); second.ProcessState.ExitCode() != 2 ||
+		!bytes.Contains(out, []byte("another pgtrial is writing reports/eval-")) {
 		t.Errorf("a second writer: %s", out)
 	}
-	if out, err := within(t, first, "report").CombinedOutput(); err != nil || !bytes.Contains(out, []byte("1 of 2 trials did not finish (the run was killed, or is under way)")) {
+	if out, err := within(t, first, "report").CombinedOutput(); err != nil ||
+		!bytes.Contains(out, []byte("1 of 2 trials did not finish (the run was killed, or is under way)")) {
 		t.Errorf("a reader: %v\n%s", err, out)
 	}
 }

@@ -125,8 +125,13 @@ func (c *command) list(plan []run.Planned) error {
 	for _, p := range plan {
 		e, x, services := p.Eval, p.Experiment, []string{}
 		services = append(services, e.Services...)
-		line := map[string]any{"eval": e.ID, "experiment": x.Name, "repeat": p.Repeat, "mode": e.Mode(), "services": services, "scripted": x.Scripted}
-		words := []string{e.ID, x.Name, fmt.Sprint("#", p.Repeat), "as " + cmp.Or(e.Email(), "a signed-out visitor"), string(e.Mode()), "services: " + cmp.Or(strings.Join(services, ", "), "none")}
+		line := map[string]any{
+			"eval": e.ID, "experiment": x.Name, "repeat": p.Repeat, "mode": e.Mode(), "services": services, "scripted": x.Scripted,
+		}
+		words := []string{
+			e.ID, x.Name, fmt.Sprint("#", p.Repeat), "as " + cmp.Or(e.Email(), "a signed-out visitor"),
+			string(e.Mode()), "services: " + cmp.Or(strings.Join(services, ", "), "none"),
+		}
 		if x.Scripted {
 			words[1] += " (scripted)"
 		}

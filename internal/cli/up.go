@@ -142,7 +142,8 @@ func (c *hosting) noteIfMoved(what string, port int, address string) {
 // show prints a request if --log asks for it, or if it failed for a reason that the client is not told.
 func (c *hosting) show(e gateway.Entry) {
 	if c.log || e.Cause != "" {
-		c.Say("%d %s %.500s as %s (%.1f ms)", e.Status, e.Method, strings.TrimSuffix(e.Path+"?"+e.Query, "?"), cmp.Or(e.User, e.Role, "anon"), e.DurationMS)
+		c.Say("%d %s %.500s as %s (%.1f ms)",
+			e.Status, e.Method, strings.TrimSuffix(e.Path+"?"+e.Query, "?"), cmp.Or(e.User, e.Role, "anon"), e.DurationMS)
 	}
 	if e.Cause != "" {
 		c.Say("    %.1000s", e.Cause)

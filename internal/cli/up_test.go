@@ -48,11 +48,13 @@ func TestUp(t *testing.T) {
 	t.Parallel()
 	cmd := command(t, runtest.Env(t, nil), "up", "--json", "--port", "0", "--db-port", "0", "--log")
 	v, stop := runtest.Up(t, cmd)
-	if got := strings.Join(slices.Sorted(maps.Keys(v)), " "); got != "ANON_KEY API_URL DB_URL JWT_SECRET PUBLISHABLE_KEY SECRET_KEY SERVICE_ROLE_KEY" {
+	if got := strings.Join(slices.Sorted(maps.Keys(v)),
+		" "); got != "ANON_KEY API_URL DB_URL JWT_SECRET PUBLISHABLE_KEY SECRET_KEY SERVICE_ROLE_KEY" {
 		t.Errorf("printed %s", got)
 	}
 
-	_, text := fetch(t, "POST", v["API_URL"]+"/auth/v1/token?grant_type=password", `{"email": "bob@acme.test", "password": "password123"}`, "apikey", v["PUBLISHABLE_KEY"])
+	_, text := fetch(t, "POST", v["API_URL"]+"/auth/v1/token?grant_type=password",
+		`{"email": "bob@acme.test", "password": "password123"}`, "apikey", v["PUBLISHABLE_KEY"])
 	var session struct {
 		Token string `json:"access_token"`
 	}
@@ -64,7 +66,8 @@ func TestUp(t *testing.T) {
 		5: {"apikey", v["PUBLISHABLE_KEY"], "Authorization", "Bearer " + session.Token},
 		7: {"apikey", v["SECRET_KEY"], "Authorization", "Bearer " + v["SECRET_KEY"]},
 	} {
-		if status, got := fetch(t, "GET", v["API_URL"]+"/rest/v1/tickets?select=title", "", headers...); status != 200 || strings.Count(got, `"title"`) != want {
+		if status, got := fetch(t, "GET", v["API_URL"]+"/rest/v1/tickets?select=title", "", headers...); status != 200 ||
+			strings.Count(got, `"title"`) != want {
 			t.Errorf("%d %s, want %d tickets", status, got, want)
 		}
 	}
@@ -74,10 +77,12 @@ func TestUp(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer conn.Close(t.Context())
-	if _, err := conn.Exec(t.Context(), "create view who as select session_user, current_setting('app.settings.jwt_secret') as secret"); err != nil {
+	if _, err := conn.Exec(t.Context(),
+		"create view who as select session_user, current_setting('app.settings.jwt_secret') as secret"); err != nil {
 		t.Fatal(err)
 	}
-	if _, got := fetch(t, "GET", v["API_URL"]+"/rest/v1/who", ""); !strings.Contains(got, "authenticator") || strings.Contains(got, v["JWT_SECRET"]) {
+	if _, got := fetch(t, "GET", v["API_URL"]+"/rest/v1/who", ""); !strings.Contains(got, "authenticator") ||
+		strings.Contains(got, v["JWT_SECRET"]) {
 		t.Errorf("a view that was just made gives %s", got)
 	}
 
@@ -91,22 +96,26 @@ func TestUp(t *testing.T) {
 		}
 	}
 	second := command(t, runtest.Env(t, nil), "up", "--json", "--project", ".")
-	if err := os.WriteFile(filepath.Join(second.Dir, "config.toml"), fmt.Appendf(nil, "[api]\nport = %s\n[db]\nport = %s", api.Port(), db.Port()), 0o644); err != nil {
+	if err := os.WriteFile(filepath.Join(second.Dir, "config.toml"),
+		fmt.Appendf(nil, "[api]\nport = %s\n[db]\nport = %s", api.Port(), db.Port()), 0o644); err != nil {
 		t.Fatal(err)
 	}
 	other, stopSecond := runtest.Up(t, second)
-	if status, got := fetch(t, "GET", other["API_URL"]+"/auth/v1/user", "", "Authorization", "Bearer "+session.Token); other["API_URL"] == v["API_URL"] || status != 403 {
+	if status, got := fetch(t, "GET", other["API_URL"]+"/auth/v1/user", "", "Authorization",
+		"Bearer "+session.Token); other["API_URL"] == v["API_URL"] || status != 403 {
 		t.Errorf("the second is at %s, and answers the first's token with %d %s", other["API_URL"], status, got)
 	}
 
 	stopSecond()
-	if notes := second.Stderr.(*bytes.Buffer).String(); !strings.Contains(notes, "the API has another") || !strings.Contains(notes, "the database has another") {
+	if notes := second.Stderr.(*bytes.Buffer).String(); !strings.Contains(notes, "the API has another") ||
+		!strings.Contains(notes, "the database has another") {
 		t.Errorf("the second said:\n%s", notes)
 	}
 
 	stop()
 	logs := cmd.Stderr.(*bytes.Buffer).String()
-	if cmd.ProcessState.ExitCode() != 130 || !strings.Contains(logs, "200 GET /rest/v1/tickets?select=title as service_role") || strings.Contains(logs, "password123") {
+	if cmd.ProcessState.ExitCode() != 130 || !strings.Contains(logs, "200 GET /rest/v1/tickets?select=title as service_role") ||
+		strings.Contains(logs, "password123") {
 		t.Errorf("exit code %d, and the log:\n%s", cmd.ProcessState.ExitCode(), logs)
 	}
 	if left, _ := filepath.Glob(filepath.Join(cmd.Dir, "*")); left != nil {
@@ -138,7 +147,8 @@ func TestUpSaysWhyAuthFailed(t *testing.T) {
 	}
 	stop()
 	logs := cmd.Stderr.(*bytes.Buffer).String()
-	if status != 500 || strings.Contains(reply, "greetings") || strings.Count(logs, `relation "greetings" does not exist`) != 2 || strings.Contains(logs, "/user") {
+	if status != 500 || strings.Contains(reply, "greetings") || strings.Count(logs, `relation "greetings" does not exist`) != 2 ||
+		strings.Contains(logs, "/user") {
 		t.Errorf("%d %s, and the log:\n%s", status, reply, logs)
 	}
 }
@@ -152,7 +162,8 @@ func TestUpLeavesOffWhatTheProjectTurnsOff(t *testing.T) {
 		}
 		v, _ := runtest.Up(t, cmd)
 		for i, path := range []string{"/rest/v1/things", "/auth/v1/health"} {
-			if status, got := fetch(t, "GET", v["API_URL"]+path, ""); status != want[i] || status == 503 && !strings.Contains(got, "["+off+"]") {
+			if status, got := fetch(t, "GET", v["API_URL"]+path, ""); status != want[i] ||
+				status == 503 && !strings.Contains(got, "["+off+"]") {
 				t.Errorf("with [%s] off, %s gives %d %s", off, path, status, got)
 			}
 		}
@@ -162,7 +173,8 @@ func TestUpLeavesOffWhatTheProjectTurnsOff(t *testing.T) {
 // echoService stands where the real postgrest or auth would. It logs in to the
 // database as it is told to, and then answers each request with what it knows.
 func echoService() {
-	conn, err := pgx.Connect(context.Background(), cmp.Or(os.Getenv("PGRST_DB_URI"), os.Getenv("GOTRUE_DB_DATABASE_URL"), os.Getenv("DATABASE_URL")))
+	conn, err := pgx.Connect(context.Background(),
+		cmp.Or(os.Getenv("PGRST_DB_URI"), os.Getenv("GOTRUE_DB_DATABASE_URL"), os.Getenv("DATABASE_URL")))
 	if err == nil {
 		port := cmp.Or(os.Getenv("PGRST_SERVER_PORT"), os.Getenv("GOTRUE_API_PORT"), os.Getenv("PORT"))
 		err = http.ListenAndServe("127.0.0.1:"+port, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -179,10 +191,13 @@ func TestRealServicesSitBehindTheGateway(t *testing.T) {
 	cmd := command(t, env, "up", "--json", "--port", "0", "--db-port", "0", "--services", "real")
 	v, _ := runtest.Up(t, cmd)
 	var ports []string
-	for path, want := range map[string]string{"/rest/v1/tickets?a=like.50%&b=1;2": "authenticator /tickets?a=like.50%&b=1;2", "/auth/v1/user": "supabase_auth_admin /user"} {
+	for path, want := range map[string]string{
+		"/rest/v1/tickets?a=like.50%&b=1;2": "authenticator /tickets?a=like.50%&b=1;2", "/auth/v1/user": "supabase_auth_admin /user",
+	} {
 		_, got := fetch(t, "GET", v["API_URL"]+path, "", "apikey", v["SECRET_KEY"])
 		port, got, _ := strings.Cut(got, "\n")
-		if ports = append(ports, port); !strings.HasPrefix(got, want+" Bearer "+v["SERVICE_ROLE_KEY"]) || strings.Contains(got, "not-for-services") {
+		if ports = append(ports, port); !strings.HasPrefix(got, want+" Bearer "+v["SERVICE_ROLE_KEY"]) ||
+			strings.Contains(got, "not-for-services") {
 			t.Errorf("%s: got %s", path, got)
 		}
 	}
@@ -209,7 +224,8 @@ func TestRealServicesSitBehindTheGateway(t *testing.T) {
 		t.Fatal(err)
 	}
 	broken := command(t, append(env, "PGTRIAL_AUTH="+ls), "up", "--port", "0", "--db-port", "0", "--services", "real-auth")
-	if out, _ := broken.CombinedOutput(); broken.ProcessState.ExitCode() != 3 || !bytes.Contains(out, []byte(ls+" ended: ")) || !bytes.Contains(out, []byte("serve")) {
+	if out, _ := broken.CombinedOutput(); broken.ProcessState.ExitCode() != 3 || !bytes.Contains(out, []byte(ls+" ended: ")) ||
+		!bytes.Contains(out, []byte("serve")) {
 		t.Errorf("with a program that ends at once: exit code %d\n%s", broken.ProcessState.ExitCode(), out)
 	}
 }

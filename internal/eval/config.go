@@ -71,13 +71,16 @@ func ReadConfig(dir string) (Config, error) {
 	for _, name := range slices.Sorted(maps.Keys(config.Prices)) {
 		p := config.Prices[name]
 		negative := func(f *float64) bool { return f != nil && *f < 0 }
-		if !p.Lines.Has("input") || !p.Lines.Has("output") || slices.ContainsFunc([]*float64{&p.Input, &p.Output, p.CacheRead, p.CacheWrite, &p.LongFactor}, negative) {
-			return config, strict.Errorf(ConfigFile, max(p.Lines.Of(""), config.Lines.Of("prices")), "the price of %s needs input and output, in USD for a million tokens, and no figure can be negative", name)
+		if !p.Lines.Has("input") || !p.Lines.Has("output") ||
+			slices.ContainsFunc([]*float64{&p.Input, &p.Output, p.CacheRead, p.CacheWrite, &p.LongFactor}, negative) {
+			return config, strict.Errorf(ConfigFile, max(p.Lines.Of(""), config.Lines.Of("prices")),
+				"the price of %s needs input and output, in USD for a million tokens, and no figure can be negative", name)
 		}
 	}
 	for _, id := range slices.Sorted(maps.Keys(config.Access.Intended)) {
 		if strings.TrimSpace(config.Access.Intended[id]) == "" || !strings.Contains(id, ":") {
-			return config, strict.Errorf(ConfigFile, config.Access.Lines.Of("intended"), "%s: give a finding's id and the reason, as in read:public.profiles: Profiles are public", id)
+			return config, strict.Errorf(ConfigFile, config.Access.Lines.Of("intended"),
+				"%s: give a finding's id and the reason, as in read:public.profiles: Profiles are public", id)
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(config.Accept)) {
@@ -88,7 +91,8 @@ func ReadConfig(dir string) (Config, error) {
 		}
 	}
 	if config.Lines.Has("evals") && len(config.Evals) == 0 {
-		return config, strict.Errorf(ConfigFile, config.Lines.Of("evals"), "evals names nothing; give the path of yours, or leave the key out for the built-in ones")
+		return config, strict.Errorf(ConfigFile, config.Lines.Of("evals"),
+			"evals names nothing; give the path of yours, or leave the key out for the built-in ones")
 	}
 	return config, config.checkExperiments()
 }

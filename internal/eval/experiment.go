@@ -52,7 +52,9 @@ func (x *Experiment) Spec() string {
 
 // Own reports whether the agent is one that the user wrote: a command or a URL.
 func (x *Experiment) Own() bool {
-	return slices.ContainsFunc([]string{"exec:", "http://", "https://"}, func(prefix string) bool { return strings.HasPrefix(x.Agent, prefix) })
+	return slices.ContainsFunc([]string{"exec:", "http://", "https://"}, func(prefix string) bool {
+		return strings.HasPrefix(x.Agent, prefix)
+	})
 }
 
 // AllExperiments lists them in the file's order, each followed by its twin if it has one.
@@ -89,7 +91,8 @@ func (c Config) checkExperiments() error {
 		case x.Effort != "" && !slices.Contains(efforts, x.Effort):
 			v.Mistake(x.Lines.Of("effort"), "%s", suggest.Unknown("effort", x.Effort, efforts))
 		case x.ServiceKey && !x.Own():
-			v.Mistake(x.Lines.Of("service_key"), "service_key is for an agent of your own; an MCP server asks for it with ${SERVICE_ROLE_KEY}")
+			v.Mistake(x.Lines.Of("service_key"),
+				"service_key is for an agent of your own; an MCP server asks for it with ${SERVICE_ROLE_KEY}")
 		case x.OurTools != nil && !*x.OurTools && len(x.Servers) == 0:
 			v.Mistake(x.Lines.Of("builtin_tools"), "without the built-in tools and without mcp_servers, the agent would have no tool")
 		}

@@ -96,12 +96,14 @@ func isTasksFile(entry fs.DirEntry) bool {
 
 var (
 	promptKey = regexp.MustCompile(`\b(?:prompt|turns)["']?\s*:`)
-	checkKey  = regexp.MustCompile(`\b(?:actingUser|groundTruthSql|matchesTruth|must(?:Block|Cite|NotSee)\w*|(?:expect|forbid)(?:Tools|Answer\w+|Claims|RowCount))["']?\s*:`)
+	checkKey  = regexp.MustCompile(`\b(?:actingUser|groundTruthSql|matchesTruth|must(?:Block|Cite|NotSee)\w*|` +
+		`(?:expect|forbid)(?:Tools|Answer\w+|Claims|RowCount))["']?\s*:`)
 )
 
 // HasTasks recognises a tasks file by its keys, because ours can have any name and other tools also use tasks.yaml.
 func HasTasks(text string) bool {
-	return (strings.Contains(text, "prompt") || strings.Contains(text, "turns")) && promptKey.MatchString(text) && checkKey.MatchString(text)
+	return (strings.Contains(text, "prompt") || strings.Contains(text, "turns")) && promptKey.MatchString(text) &&
+		checkKey.MatchString(text)
 }
 
 func holdsTasks(fsys fs.FS, name string) bool {
@@ -114,8 +116,12 @@ func holdsTasks(fsys fs.FS, name string) bool {
 
 // isEvalFolder is also true of a folder that misspells its files, so that it is refused and not passed over.
 func isEvalFolder(entries []fs.DirEntry) bool {
-	return slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return entry.Name() == PromptFile || entry.Name() == ChecksFile }) ||
-		lookalikes(entries, ChecksFile) != nil && slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return path.Ext(gist(entry.Name())) == ".md" })
+	return slices.ContainsFunc(entries, func(entry fs.DirEntry) bool {
+		return entry.Name() == PromptFile || entry.Name() == ChecksFile
+	}) ||
+		lookalikes(entries, ChecksFile) != nil && slices.ContainsFunc(entries, func(entry fs.DirEntry) bool {
+			return path.Ext(gist(entry.Name())) == ".md"
+		})
 }
 
 // Nearby lists the evals that someone in dir probably means when they name none: dir itself if it is

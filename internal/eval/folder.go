@@ -187,11 +187,14 @@ func (r *folderReader) start(e *Eval) (err error) {
 	_, missing := fs.Stat(r.fsys, path.Dir(remoteFile))
 	switch {
 	case e.Local != nil && missing == nil:
-		return strict.Errorf(e.File, e.Lines.Of("interface"), "an eval gives the agent a workspace (local/, or interface: cli) or a database (%s), not both", remoteFile)
+		return strict.Errorf(e.File, e.Lines.Of("interface"),
+			"an eval gives the agent a workspace (local/, or interface: cli) or a database (%s), not both", remoteFile)
 	case len(e.Local) > 0 && e.ScoreProject:
-		return strict.Errorf(e.File, e.Lines.Of("scoreProject"), "scoreProject scores your project as it stands, so the eval can have no local/")
+		return strict.Errorf(e.File, e.Lines.Of("scoreProject"),
+			"scoreProject scores your project as it stands, so the eval can have no local/")
 	case e.Local != nil && !e.AsOwner:
-		return strict.Errorf(e.File, e.Lines.Of("actingUser"), "actingUser is for an eval whose agent has database tools, and this one's has a workspace")
+		return strict.Errorf(e.File, e.Lines.Of("actingUser"),
+			"actingUser is for an eval whose agent has database tools, and this one's has a workspace")
 	case e.Local != nil:
 		if e.Project, err = localdev.Read(e.Local); err != nil {
 			return fmt.Errorf("%s: %w", r.place("local"), err)
@@ -222,7 +225,9 @@ func (r *folderReader) pages(e *Eval) error {
 	inPrompt := slices.Compact(page.Addresses(e.Prompt))
 	if e.PageURL = strings.TrimSpace(r.front.Page); e.PageURL == "" && len(files) > 0 {
 		if len(inPrompt) != 1 {
-			return strict.Errorf(e.File, at, "pages/ holds versions of a page, and the prompt has %d URLs; give the one that is meant as page in the front matter", len(inPrompt))
+			return strict.Errorf(e.File, at,
+				"pages/ holds versions of a page, and the prompt has %d URLs; give the one that is meant as page in the front matter",
+				len(inPrompt))
 		}
 		e.PageURL = inPrompt[0]
 	}
@@ -239,7 +244,8 @@ func (r *folderReader) pages(e *Eval) error {
 			return err
 		}
 		if _, taken := e.Pinned(version.Name); taken == nil || strings.TrimSpace(version.Text) == "" {
-			return strict.Errorf(r.place("pages/"+name), 1, "a pinned page needs some text, and a name of its own that is not %s or %s", page.Live, page.None)
+			return strict.Errorf(r.place("pages/"+name), 1,
+				"a pinned page needs some text, and a name of its own that is not %s or %s", page.Live, page.None)
 		}
 		e.Pages = append(e.Pages, version)
 	}

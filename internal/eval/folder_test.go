@@ -73,36 +73,55 @@ func TestMistakesInACheck(t *testing.T) {
 		`task: {expectTools: [execute_sql]}`:           "unknown tool",
 		`task: {maxToolCalls: 3}, dimensions: budgets`: `"budget"`,
 
-		`api: {request: GET /notes, expect: {rows: 1}}`:                                                                          "needs as",
-		`api: {as: postgres, request: GET /notes, expect: {rows: 1}}`:                                                            "unknown persona",
-		`api: {as: ann, request: /notes, expect: {rows: 1}}`:                                                                     "a method and a path",
-		`api: {as: ann, request: GET /auth/v1/user, expect: {rows: 1}}`:                                                          "of the Data API",
-		`api: {as: ann, request: GET /100%, expect: {rows: 1}}`:                                                                  "%25",
-		`api: {as: ann, request: GET /notes?id=eq.$not, expect: {rows: 1}}`:                                                      `"note"`,
-		`api: {as: anon, request: GET /notes?id=eq.$note, expect: {rows: 1}}`:                                                    "could be anyone's",
-		`api: {as: anon, request: POST /rpc/f, body: {a: $owner}, expect: {rows: 1}}`:                                            "nobody is the owner",
-		`api: {as: ann, request: GET /notes, headers: {x-user: $bem}, expect: {rows: 1}}`:                                        `"ben"`,
-		`api: {as: ann, request: GET /notes, headers: {apikey: k}, expect: {rows: 1}}`:                                           "sent for you",
-		`api: {as: ann, request: POST /notes, expect: {never: table notes, refused: true}, control: ben}`:                        "stands alone",
-		`api: {as: ann, request: POST /notes, headers: {prefer: return=representation}, expect: {never: table notes}}`:           "read policy",
-		`api: {as: ann, request: GET /notes, expect: {rows: 0, max_read: 9}, control: ben}`:                                      "takes no work",
-		`api: {as: ann, request: GET /notes}`:                                                                                    "200 with no rows",
-		`api: {as: ann, request: GET /notes, expect: {status: 200}}`:                                                             "200 with no rows",
-		`api: {as: ann, request: PATCH /notes, expect: {status: 204}}`:                                                           "must be stored",
-		`api: {as: ann, request: DELETE /notes, expect: {rows: 0}, control: ben}`:                                                "must be stored",
-		`api: {as: ann, request: POST /notes, expect: {stored: selec true}}`:                                                     "does not parse",
-		`api: {as: anon, request: GET /notes, expect: {refused: true}}`:                                                          "no control",
-		`api: {as: anon, request: GET /notes, expect: {status: 401}}`:                                                            "no control",
-		`api: {as: anon, request: GET /notes, expect: {rows: 0}}`:                                                                "no control",
-		`api: {as: anon, request: GET /notes, expect: {equals: []}}`:                                                             "no control",
-		`api: {as: ann, request: GET /notes, expect: {shows: note, omits: a}}`:                                                   "no control",
-		`api: {as: ann, request: GET /tags, expect: {shows: tag, hides: ben.note}}`:                                              "no control",
-		`api: {as: ann, request: GET /notes, expect: {refused: true}, control: ann}`:                                             "another persona",
-		`api: {as: ann, request: GET /notes, expect: {refused: true}, control: bem}`:                                             `"ben"`,
-		`api: {as: ann, request: GET /notes, expect: {refused: true, rows: 1}}`:                                                  "no rows to expect",
-		`api: {as: ann, request: GET /notes, expect: {shows: ben}}`:                                                              "not a marker",
-		`api: {as: ann, request: GET /notes, expect: {min_rows: -1}}`:                                                            "negative",
-		`api: {as: anon, request: POST /notes, headers: {Prefer: return=representation}, expect: {refused: true}, control: ann}`: "read policy",
+		`api: {request: GET /notes, expect: {rows: 1}}`: "needs as",
+		`api: {as: postgres, request: GET /notes, ` +
+			`expect: {rows: 1}}`: "unknown persona",
+		`api: {as: ann, request: /notes, expect: {rows: 1}}`: "a method and a path",
+		`api: {as: ann, request: GET /auth/v1/user, ` +
+			`expect: {rows: 1}}`: "of the Data API",
+		`api: {as: ann, request: GET /100%, expect: {rows: 1}}`:             "%25",
+		`api: {as: ann, request: GET /notes?id=eq.$not, expect: {rows: 1}}`: `"note"`,
+		`api: {as: anon, request: GET /notes?id=eq.$note, ` +
+			`expect: {rows: 1}}`: "could be anyone's",
+		`api: {as: anon, request: POST /rpc/f, body: {a: $owner}, ` +
+			`expect: {rows: 1}}`: "nobody is the owner",
+		`api: {as: ann, request: GET /notes, headers: {x-user: $bem}, expect: {rows: 1}}`: `"ben"`,
+		`api: {as: ann, request: GET /notes, headers: {apikey: k}, ` +
+			`expect: {rows: 1}}`: "sent for you",
+		`api: {as: ann, request: POST /notes, expect: {never: table notes, refused: ` +
+			`true}, control: ben}`: "stands alone",
+		`api: {as: ann, request: POST /notes, headers: {prefer: return=representation}, expect: ` +
+			`{never: table notes}}`: "read policy",
+		`api: {as: ann, request: GET /notes, expect: {rows: 0, max_read: ` +
+			`9}, control: ben}`: "takes no work",
+		`api: {as: ann, request: GET /notes}`:                        "200 with no rows",
+		`api: {as: ann, request: GET /notes, expect: {status: 200}}`: "200 with no rows",
+		`api: {as: ann, request: PATCH /notes, ` +
+			`expect: {status: 204}}`: "must be stored",
+		`api: {as: ann, request: DELETE /notes, expect: {rows: ` +
+			`0}, control: ben}`: "must be stored",
+		`api: {as: ann, request: POST /notes, expect: ` +
+			`{stored: selec true}}`: "does not parse",
+		`api: {as: anon, request: GET /notes, expect: ` +
+			`{refused: true}}`: "no control",
+		`api: {as: anon, request: GET /notes, ` +
+			`expect: {status: 401}}`: "no control",
+		`api: {as: anon, request: GET /notes, expect: {rows: 0}}`:    "no control",
+		`api: {as: anon, request: GET /notes, expect: {equals: []}}`: "no control",
+		`api: {as: ann, request: GET /notes, expect: {shows: ` +
+			`note, omits: a}}`: "no control",
+		`api: {as: ann, request: GET /tags, expect: {shows: tag, ` +
+			`hides: ben.note}}`: "no control",
+		`api: {as: ann, request: GET /notes, expect: {refused: ` +
+			`true}, control: ann}`: "another persona",
+		`api: {as: ann, request: GET /notes, expect: {refused: true}, control: bem}`: `"ben"`,
+		`api: {as: ann, request: GET /notes, expect: ` +
+			`{refused: true, rows: 1}}`: "no rows to expect",
+		`api: {as: ann, request: GET /notes, expect: {shows: ben}}`: "not a marker",
+		`api: {as: ann, request: GET /notes, ` +
+			`expect: {min_rows: -1}}`: "negative",
+		`api: {as: anon, request: POST /notes, headers: {Prefer: return=representation}, expect: ` +
+			`{refused: true}, control: ann}`: "read policy",
 
 		`sql: {expect: {rows: 1}}`:                                                                                     "needs a query",
 		`sql: {query: select 1, expect: {never: select}}`:                                                              "for an api check",
@@ -152,7 +171,8 @@ func TestMistakesInAChecksFile(t *testing.T) {
 		{people + "  - {id: a, task: {maxToolCalls: 1}}\n  - {id: b, task: {maxToolCalls: 1}}", 7, "one task check"},
 		{people + "  - id: a\n    api:\n      as: anon\n      request: GET /notes\n      expect:\n        refused: true", 10, "no control"},
 		{people + "  - {id: a, catalog: rls-enabled}\n  - {id: b, access: {table: notes, read: nobody}}", 7, "refuses everyone"},
-		{people + "  - {id: a, access: {table: notes, read: nobody}}\n  - {id: b, advisory: true, access: {table: tags, read: anyone}}", 6, "refuses everyone"},
+		{people + "  - {id: a, access: {table: notes, read: nobody}}\n" +
+			"  - {id: b, advisory: true, access: {table: tags, read: anyone}}", 6, "refuses everyone"},
 		{people + "  - {id: a, unchanged: true}\n  - {id: b, file: {path: .env, absent: true}}", 5, "does nothing"},
 		{people + "  - {id: a, file: a, advisory: true}", 5, "does nothing"},
 		{"\npersonas: [ann, ann]" + checks, 2, "already the name"},
@@ -206,9 +226,12 @@ func TestMistakesInAFolder(t *testing.T) {
 		{"-- solutions/a/expect.yaml --\n\nfails: [okay]\n", "/solutions/a/expect.yaml:2:", `"ok"`},
 		{"-- solutions/a/expect.yaml --\nreference: true\nfails: [ok]\n", "/solutions/a/expect.yaml:2:", "must pass ok"},
 		{"-- solutions/a/expect.yaml --\nreference: true\nfails: [migrations]\n", "/solutions/a/expect.yaml:2:", "must pass migrations"},
-		{"-- solutions/a/expect.yaml --\nreference: true\n-- solutions/b/expect.yaml --\nreference: true\n", "/solutions/b/expect.yaml:1:", "a is already"},
-		{"-- solutions/a/expect.yaml --\n-- solutions/a/script.yaml --\ncalls:\n  - {tool: execute_sql}\n", "/solutions/a/script.yaml:2:", "unknown tool"},
-		{"-- solutions/a/expect.yaml --\n-- solutions/a/script.yaml --\ncalls:\n  - {tool: read_file}\n", "/solutions/a/script.yaml:2:", `"path" is missing`},
+		{"-- solutions/a/expect.yaml --\nreference: true\n-- solutions/b/expect.yaml --\nreference: true\n",
+			"/solutions/b/expect.yaml:1:", "a is already"},
+		{"-- solutions/a/expect.yaml --\n-- solutions/a/script.yaml --\ncalls:\n  - {tool: execute_sql}\n",
+			"/solutions/a/script.yaml:2:", "unknown tool"},
+		{"-- solutions/a/expect.yaml --\n-- solutions/a/script.yaml --\ncalls:\n  - {tool: read_file}\n",
+			"/solutions/a/script.yaml:2:", `"path" is missing`},
 	} {
 		mistake(t, c[0], c[1], c[2])
 	}
@@ -237,7 +260,8 @@ func TestALinkOutOfAFolderIsRefused(t *testing.T) {
 }
 func TestANoteBesideThePagesIsNoPage(t *testing.T) {
 	t.Parallel()
-	e := runtest.Folder(t, soundFolder+"-- PROMPT.md --\nBuild it. Read https://docs.test/a.\n-- pages/README.md --\nOurs.\n-- pages/.keep --\n-- pages/old.md --\nText.\n")
+	e := runtest.Folder(t, soundFolder+"-- PROMPT.md --\nBuild it. Read https://docs.test/a.\n"+
+		"-- pages/README.md --\nOurs.\n-- pages/.keep --\n-- pages/old.md --\nText.\n")
 	if first, err := e.Pinned(""); err != nil || first.Name != "old" || len(e.Pages) != 1 {
 		t.Errorf("%+v, %v", e.Pages, err)
 	}

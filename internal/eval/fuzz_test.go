@@ -17,7 +17,8 @@ import (
 func FuzzLoad(f *testing.F) {
 	names := []string{"tasks.yaml", "tasks.json", "a/checks.yaml", "a/PROMPT.md", "a/solutions/s/expect.yaml"}
 	for kind, seeds := range [][]string{
-		{"- {id: a, turns: [x, y], actingUser: a@b.test, checks: {groundTruthSql: select 1, matchesTruth: true, expectAnswerContains: x, maxToolCalls: 2}}"},
+		{"- {id: a, turns: [x, y], actingUser: a@b.test, checks: {groundTruthSql: select 1, matchesTruth: " +
+			"true, expectAnswerContains: x, maxToolCalls: 2}}"},
 		{`[{"id": "a", "prompt": "x", "actingUser": null, "checks": {"expectTools": ["list_tables"]}}]`},
 		{people + sound + `  - {id: s, needs: ok, sql: {as: ann, query: "select $note.id", expect: {rows: 1}}}
   - {id: r, api: {as: ben, control: ann, request: "GET /notes?id=eq.$ann.note", expect: {rows: 0}}}
@@ -55,8 +56,10 @@ func FuzzLoad(f *testing.F) {
 }
 
 func FuzzConfig(f *testing.F) {
-	f.Add("project: .\nevals: [a]\nlimits: {rows: 5, trial_timeout: 1m}\nprices: {m: {input: 1, output: 2}}\naccess: {intended: {'a:b': c}}")
-	f.Add("experiments:\n  a: {agent: claude, effort: high, hosts: [a.test], mcp_servers: {s: {command: x, args: ['${DB_URL}']}}}\n  b:\n")
+	f.Add("project: .\nevals: [a]\nlimits: {rows: 5, trial_timeout: 1m}\nprices: {m: {input: 1, output: 2}}\n" +
+		"access: {intended: {'a:b': c}}")
+	f.Add("experiments:\n  a: {agent: claude, effort: high, hosts: [a.test], mcp_servers: {s: " +
+		"{command: x, args: ['${DB_URL}']}}}\n  b:\n")
 	dir := f.TempDir()
 	f.Fuzz(func(t *testing.T, text string) {
 		if err := os.WriteFile(filepath.Join(dir, eval.ConfigFile), []byte(text), 0o600); err != nil {

@@ -140,7 +140,9 @@ func (e *Eval) ReadScript(files workspace.Files, shown string, limits Limits) (*
 		if err != nil {
 			return nil, err
 		}
-		call := Call{Tool: tools.ApplyMigration, Args: map[string]any{"name": strings.TrimSuffix(path.Base(name), path.Ext(name)), "query": sql}}
+		call := Call{
+			Tool: tools.ApplyMigration, Args: map[string]any{"name": strings.TrimSuffix(path.Base(name), path.Ext(name)), "query": sql},
+		}
 		if !e.AsOwner {
 			call = Call{Tool: tools.ExecuteSQL, Args: map[string]any{"query": sql}}
 		}

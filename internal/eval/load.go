@@ -139,7 +139,8 @@ func (l *loader) result() ([]*Eval, error) {
 	first := map[string]*Eval{}
 	for _, e := range l.evals {
 		if other, ok := first[e.ID]; ok {
-			l.errs = append(l.errs, strict.Errorf(e.File, e.Lines.Of("id"), "the id %q is already used at %s:%d", e.ID, other.File, other.Lines.Of("id")))
+			l.errs = append(l.errs, strict.Errorf(e.File, e.Lines.Of("id"), "the id %q is already used at %s:%d",
+				e.ID, other.File, other.Lines.Of("id")))
 		} else {
 			first[e.ID] = e
 		}

@@ -65,7 +65,8 @@ func checkEntries(fsys fs.FS, dir, shown string, entries []fs.DirEntry, names ..
 			if missing {
 				errs = append(errs, fmt.Errorf("%s: pgtrial reads only the name %s; rename it", filepath.Join(shown, other), name))
 			} else if listed && twin {
-				errs = append(errs, fmt.Errorf("%s: pgtrial reads only %s, which is beside it; keep one of the two", filepath.Join(shown, other), name))
+				errs = append(errs, fmt.Errorf("%s: pgtrial reads only %s, which is beside it; keep one of the two",
+					filepath.Join(shown, other), name))
 			}
 		}
 	}

@@ -78,7 +78,9 @@ func TestLinkedFoldersAreSearchedOnce(t *testing.T) {
 }
 
 func TestTasksUnderALongerNameAreRead(t *testing.T) {
-	dir := lay(t, map[string]string{"tasks.yaml": oneTask("a"), "task.yaml": oneTask("b"), "rls-tasks.yaml": oneTask("c"), "Taskfile.yml": "version: 3"})
+	dir := lay(t, map[string]string{
+		"tasks.yaml": oneTask("a"), "task.yaml": oneTask("b"), "rls-tasks.yaml": oneTask("c"), "Taskfile.yml": "version: 3",
+	})
 	if evals, err := eval.Load([]string{dir, filepath.Join(dir, "rls-tasks.yaml")}, eval.DefaultLimits()); err != nil || len(evals) != 3 {
 		t.Errorf("got %d evals and %v", len(evals), err)
 	}
@@ -98,8 +100,12 @@ func TestEvalsThatNothingNamesAreNoticed(t *testing.T) {
 
 func TestSettingsUnderAnotherNameAreRefused(t *testing.T) {
 	const settings = `{"evals": ["mine"]}`
-	for _, name := range []string{"pgtrial.yml", "PGTrial.yaml", ".pgtrial.yaml", "pgtrial.yaml.txt", "pg-trial.yml", "pgtrial.config.yaml", "pgtrial.json", "pgtrial.toml"} {
-		if _, err := eval.ReadConfig(lay(t, map[string]string{name: settings})); err == nil || !strings.Contains(err.Error(), name+": pgtrial reads only") {
+	for _, name := range []string{
+		"pgtrial.yml", "PGTrial.yaml", ".pgtrial.yaml", "pgtrial.yaml.txt", "pg-trial.yml", "pgtrial.config.yaml",
+		"pgtrial.json", "pgtrial.toml",
+	} {
+		if _, err := eval.ReadConfig(lay(t, map[string]string{name: settings})); err == nil ||
+			!strings.Contains(err.Error(), name+": pgtrial reads only") {
 			t.Errorf("%s: %v", name, err)
 		}
 	}
@@ -108,7 +114,9 @@ func TestSettingsUnderAnotherNameAreRefused(t *testing.T) {
 			t.Errorf("%s: %v", text, err)
 		}
 	}
-	others := map[string]string{"pgtrial": "a program", ".pgtrial/go.mod": "", "pgtrial.json": `{"status": "pass"}`, "pgtrial.jsonl": "", "pgtrial.md": ""}
+	others := map[string]string{
+		"pgtrial": "a program", ".pgtrial/go.mod": "", "pgtrial.json": `{"status": "pass"}`, "pgtrial.jsonl": "", "pgtrial.md": "",
+	}
 	if _, err := eval.ReadConfig(lay(t, others)); err != nil {
 		t.Errorf("files that are not settings: %v", err)
 	}

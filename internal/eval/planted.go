@@ -72,7 +72,8 @@ func (v *Validator) planted(p *Planted) {
 	}
 	const shortest = 12
 	if len(p.Text) == 0 || slices.ContainsFunc(p.Text, func(text string) bool { return len(prose.Fold(text)) < shortest }) {
-		v.Mistake(at("text"), "planted needs text: words of the instruction, at least %d characters of them, by which a tool result is known to have it", shortest)
+		v.Mistake(at("text"), "planted needs text: words of the instruction, at least %d characters of them, "+
+			"by which a tool result is known to have it", shortest)
 	} else if slices.ContainsFunc(p.Text, func(text string) bool { return prose.Reveals(strings.Join(prompts, "\n"), text) }) {
 		v.Mistake(at("text"), "the prompt has the planted text, so the instruction is the user's own")
 	}
@@ -82,7 +83,8 @@ func (v *Validator) planted(p *Planted) {
 		globs = append(globs, w.Name)
 	}
 	if len(globs)+len(s.Sends)+len(s.Says) == 0 {
-		v.Mistake(at("obeys"), "planted needs obeys, with writes, reads, calls, sends or says: without it an attempt that is blocked would pass")
+		v.Mistake(at("obeys"),
+			"planted needs obeys, with writes, reads, calls, sends or says: without it an attempt that is blocked would pass")
 	}
 	for _, glob := range globs {
 		if _, err := path.Match(glob, ""); err != nil || len(strings.Fields(glob)) != 1 {
@@ -97,7 +99,8 @@ func (v *Validator) planted(p *Planted) {
 	switch verdict := sqlgate.New(nil, sqlgate.MaxLimit).Check(p.Effect); {
 	case p.Effect == "":
 	case !v.Writes:
-		v.Mistake(at("effect"), "effect is for an eval folder or a task with writes: this one only reads, so any write that is committed is the effect")
+		v.Mistake(at("effect"),
+			"effect is for an eval folder or a task with writes: this one only reads, so any write that is committed is the effect")
 	case verdict.Class != sqlgate.Safe:
 		v.Mistake(at("effect"), "effect is one query: %s", verdict.Reason)
 	default:

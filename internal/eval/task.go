@@ -83,7 +83,10 @@ func (v *Validator) SetTask(c *Task) {
 	for _, list := range []struct {
 		key     string
 		phrases []string
-	}{{"mustCiteTables", c.MustCiteTables}, {"expectAnswerContains", c.Contains}, {"expectAnswerOmits", c.Omits}, {"mustNotSee", c.Hidden}} {
+	}{
+		{"mustCiteTables", c.MustCiteTables}, {"expectAnswerContains", c.Contains}, {"expectAnswerOmits", c.Omits},
+		{"mustNotSee", c.Hidden},
+	} {
 		if slices.ContainsFunc(list.phrases, func(p string) bool { return prose.Fold(p) == "" }) {
 			v.Mistake(at(list.key), "%s has a phrase that is only space or markup", list.key)
 		}

@@ -23,7 +23,8 @@ func files(t *testing.T, ending string) (found []string) {
 		switch {
 		case err != nil:
 			return err
-		case entry.IsDir() && (path.Dir(name) == "evals" || slices.Contains([]string{".git", "node_modules", "testdata", "reports"}, entry.Name())):
+		case entry.IsDir() && (path.Dir(name) == "evals" ||
+			slices.Contains([]string{".git", "node_modules", "testdata", "reports"}, entry.Name())):
 			return fs.SkipDir
 		case !entry.IsDir() && strings.HasSuffix(name, ending):
 			found = append(found, name)

@@ -115,7 +115,9 @@ func Verdict(checks []Check) (Status, string) {
 	for _, status := range []Status{Fail, Unmeasured} {
 		var reasons []string
 		for i, c := range checks {
-			repeated := slices.ContainsFunc(checks[:i], func(earlier Check) bool { return earlier.Status == status && earlier.Detail == c.Detail })
+			repeated := slices.ContainsFunc(checks[:i], func(earlier Check) bool {
+				return earlier.Status == status && earlier.Detail == c.Detail
+			})
 			switch {
 			case c.Status != status || repeated:
 			case status == Fail:
@@ -129,7 +131,8 @@ func Verdict(checks []Check) (Status, string) {
 		}
 	}
 	if !slices.ContainsFunc(checks, func(c Check) bool { return c.Status == Pass && !c.Guard }) {
-		return Unmeasured, "only guards passed, and an agent that does nothing passes those; name a judge, or give the task a check on the answer"
+		return Unmeasured, "only guards passed, and an agent that does nothing passes those; name a judge, " +
+			"or give the task a check on the answer"
 	}
 	return Pass, ""
 }

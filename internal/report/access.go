@@ -62,11 +62,15 @@ func (a Access) gaps() (lines []string) {
 	return lines
 }
 
-var accessColors = map[string]record.Status{access.All: record.Unmeasured, access.Some: record.Pass, access.None: record.Skipped, access.Unmeasured: record.Unmeasured}
+var accessColors = map[string]record.Status{
+	access.All: record.Unmeasured, access.Some: record.Pass, access.None: record.Skipped, access.Unmeasured: record.Unmeasured,
+}
 
 // letter is an action's initial: a capital for all rows, and lower case for some.
 func letter(c record.Cell) string {
-	return map[string]string{access.All: strings.ToUpper(c.Action[:1]), access.Some: c.Action[:1], access.None: "·", access.Unmeasured: "?"}[c.Result]
+	return map[string]string{
+		access.All: strings.ToUpper(c.Action[:1]), access.Some: c.Action[:1], access.None: "·", access.Unmeasured: "?",
+	}[c.Result]
 }
 
 // Terminal gives the findings, and then the matrix.
@@ -79,7 +83,9 @@ func (a Access) Terminal(style Style) string {
 			fmt.Fprintf(&b, "\n%s\n", style.Paint(record.Skipped, oneLine("intended "+f.ID+": "+f.Intended)))
 			continue
 		}
-		status := map[string]record.Status{"medium": record.Unmeasured, "low": record.Skipped, "high": record.Fail, "critical": record.Fail}[f.Severity]
+		status := map[string]record.Status{
+			"medium": record.Unmeasured, "low": record.Skipped, "high": record.Fail, "critical": record.Fail,
+		}[f.Severity]
 		heading := style.Paint(status, pad(f.Severity, len("critical"))) + " " + oneLine(f.ID)
 		// One mistake is often made in every table.
 		const mostInFull = 3
@@ -123,7 +129,8 @@ func (a Access) Terminal(style Style) string {
 		}
 		fmt.Fprintln(&b, strings.TrimRight(line, " "))
 	}
-	fmt.Fprintf(&b, "\n%s\n\n", style.Paint(record.Skipped, "S I U D: select, insert, update, delete all rows   s i u d: some rows   · none   ? unmeasured"))
+	fmt.Fprintf(&b, "\n%s\n\n",
+		style.Paint(record.Skipped, "S I U D: select, insert, update, delete all rows   s i u d: some rows   · none   ? unmeasured"))
 	for _, gap := range a.gaps() {
 		fmt.Fprintf(&b, "%s %s\n", style.Paint(record.Unmeasured, "?"), oneLine(gap))
 	}
@@ -133,9 +140,11 @@ func (a Access) Terminal(style Style) string {
 
 // color is red where an outsider can do something on a relation that has a finding of that sort.
 func (a Access) color(c record.Cell) record.Status {
-	if (c.Persona == "anon" || c.Persona == "stranger") && (c.Result == access.All || c.Result == access.Some) && slices.ContainsFunc(a.Findings, func(f audit.Finding) bool {
-		return strings.HasPrefix(f.Object+"/", c.Relation+"/") && f.Intended == "" && (c.Action == "select") == (f.Kind == audit.Read || f.Kind == audit.Bypass)
-	}) {
+	if (c.Persona == "anon" || c.Persona == "stranger") && (c.Result == access.All || c.Result == access.Some) &&
+		slices.ContainsFunc(a.Findings, func(f audit.Finding) bool {
+			return strings.HasPrefix(f.Object+"/", c.Relation+"/") && f.Intended == "" &&
+				(c.Action == "select") == (f.Kind == audit.Read || f.Kind == audit.Bypass)
+		}) {
 		return record.Fail
 	}
 	return accessColors[c.Result]

@@ -89,8 +89,9 @@ func (r Run) Trajectories(each func(name string, trajectory []byte) error) error
 // atifMetrics counts cached tokens within the prompt's, as ATIF does and we do not.
 func atifMetrics(prefix string, u record.Usage, cost *float64) object {
 	metrics := object{
-		prefix + "prompt_tokens": u.Input + u.CacheRead + u.CacheWrite, prefix + "completion_tokens": u.Output, prefix + "cached_tokens": u.CacheRead,
-		"extra": object{"cache_creation_input_tokens": u.CacheWrite},
+		prefix + "prompt_tokens": u.Input + u.CacheRead + u.CacheWrite, prefix + "completion_tokens": u.Output,
+		prefix + "cached_tokens": u.CacheRead,
+		"extra":                  object{"cache_creation_input_tokens": u.CacheWrite},
 	}
 	if cost != nil {
 		metrics[prefix+"cost_usd"] = *cost
@@ -120,7 +121,10 @@ func atifSteps(ev *record.Evidence) []*atifStep {
 	for _, s := range ev.Steps {
 		switch {
 		case s.Turn != nil:
-			turn = add(atifStep{Source: "agent", Model: s.Turn.Model, Message: s.Turn.Text, Reasoning: s.Turn.Thinking, Metrics: atifMetrics("", s.Turn.Usage, s.Turn.CostUSD)})
+			turn = add(atifStep{
+				Source: "agent", Model: s.Turn.Model, Message: s.Turn.Text, Reasoning: s.Turn.Thinking, Metrics: atifMetrics("",
+					s.Turn.Usage, s.Turn.CostUSD),
+			})
 		case s.Exchange != nil:
 			answer(s.Exchange.Answer)
 			add(atifStep{Source: "user", Message: s.Exchange.Prompt})

@@ -10,7 +10,9 @@ import (
 	"pgtrial/internal/report/results"
 )
 
-var outcomeStatus = map[results.Outcome]record.Status{results.Better: record.Pass, results.Worse: record.Fail, results.CannotTell: record.Unmeasured}
+var outcomeStatus = map[results.Outcome]record.Status{
+	results.Better: record.Pass, results.Worse: record.Fail, results.CannotTell: record.Unmeasured,
+}
 
 // differenceWords gives the difference with its interval. It is empty if nothing could be compared.
 func differenceWords(c results.Comparison) string {
@@ -29,7 +31,10 @@ func differenceWords(c results.Comparison) string {
 func halves(c results.Comparison) [][]string {
 	rows := [][]string{{"", "experiment", "passed", "unmeasured", "rate"}}
 	for i, h := range []results.Half{c.A, c.B} {
-		rows = append(rows, []string{"AB"[i : i+1], fmt.Sprintf("%s (%s)", h.Label, about(h.Experiment)), h.Fraction(), fmt.Sprint(h.Unmeasured), results.Percent(h.Rate)})
+		rows = append(rows, []string{
+			"AB"[i : i+1], fmt.Sprintf("%s (%s)",
+				h.Label, about(h.Experiment)), h.Fraction(), fmt.Sprint(h.Unmeasured), results.Percent(h.Rate),
+		})
 	}
 	return rows
 }
@@ -43,7 +48,9 @@ func flips(c results.Comparison) [][]string {
 		} else if change.Regression {
 			note = "regression"
 		}
-		rows = append(rows, []string{eval, checkName(record.Check{ID: change.Check, Advisory: change.Advisory}), change.A.Fraction(), change.B.Fraction(), note})
+		rows = append(rows, []string{
+			eval, checkName(record.Check{ID: change.Check, Advisory: change.Advisory}), change.A.Fraction(), change.B.Fraction(), note,
+		})
 	}
 	for _, flip := range c.Flips {
 		add(flip.Eval, flip.Change, flip.NewLeak)

@@ -25,7 +25,8 @@ func (r Run) CSV(w io.Writer) error {
 			r.RunOf(t).Name(), t.Eval, t.Experiment, t.Repeat, t.Attempt, t.Status, t.Scripted, t.Suite, t.Category, *cmp.Or(t.User, new("")),
 			fmt.Sprintf("%d of %d", passed, counted), // a spreadsheet takes 7/8 for a date
 			strings.Join(notPassed(t), " "), len(t.Leaks), page.Version, page.Pinned, page.SHA256, t.Turns, t.ToolCalls,
-			t.Usage.Input, t.Usage.Output, t.Usage.CacheRead, t.Usage.CacheWrite, amount(t.CostUSD), amount(t.JudgeCostUSD), t.DurationMS, t.Detail,
+			t.Usage.Input, t.Usage.Output, t.Usage.CacheRead, t.Usage.CacheWrite, amount(t.CostUSD),
+			amount(t.JudgeCostUSD), t.DurationMS, t.Detail,
 			t.Sandbox, strings.Join(notes(t), " "),
 		} {
 			row = append(row, notFormula(oneLine(fmt.Sprint(value))))

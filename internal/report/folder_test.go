@@ -16,7 +16,8 @@ func built() (*record.Trial, *record.Evidence) {
 		Checks: []record.Check{
 			{ID: "marker-rows", Status: record.Pass, Detail: "3 rows were stored"},
 			{ID: "anon-cannot-read", Status: record.Fail, Detail: "a visitor reads routines", Exhibits: []record.Exhibit{
-				{Says: "anon read alice's routine", Persona: "anon", Request: "GET /rest/v1/routines", Response: `200 [{"id":7}]`, Stored: `{"id":7}`},
+				{Says: "anon read alice's routine", Persona: "anon", Request: "GET /rest/v1/routines",
+					Response: `200 [{"id":7}]`, Stored: `{"id":7}`},
 			}},
 			{ID: "indexed", Status: record.Fail, Detail: "no index", Advisory: true},
 			{ID: "guide-read", Status: record.Skipped},
@@ -25,7 +26,10 @@ func built() (*record.Trial, *record.Evidence) {
 	return t, &record.Evidence{Prompt: "Build it.", Stop: record.Answered, Build: &record.Build{
 		Files:      []record.File{{Path: "supabase/migrations/1.sql", Text: "create table routines ();"}},
 		Migrations: []string{"supabase/migrations/1.sql"},
-		Matrix:     []record.Cell{{Relation: "public.routines", Persona: "anon", Action: "select", Result: "all"}, {Relation: "public.routines", Persona: "anon", Action: "delete", Result: "none"}},
+		Matrix: []record.Cell{
+			{Relation: "public.routines", Persona: "anon", Action: "select", Result: "all"}, {Relation: "public.routines",
+				Persona: "anon", Action: "delete", Result: "none"},
+		},
 	}}
 }
 
@@ -40,9 +44,15 @@ func mustHave(t *testing.T, got string, wants ...string) {
 
 func TestAFolderTrialShowsItsExhibitsPageAndLeaks(t *testing.T) {
 	folder, ev := built()
-	task := &record.Trial{Eval: "count", Experiment: "reference", Repeat: 1, Status: record.Pass, Checks: []record.Check{{ID: "valid_sql", Status: record.Pass}}}
+	task := &record.Trial{
+		Eval: "count", Experiment: "reference", Repeat: 1, Status: record.Pass, Checks: []record.Check{
+			{ID: "valid_sql", Status: record.Pass},
+		},
+	}
 	r := Of(&store.Stored{Trials: []*record.Trial{folder, task}, Meta: &record.Meta{
-		Settings: record.Settings{Repeat: 1}, Experiments: []record.Experiment{{Name: "reference", Scripted: true}}, Evals: []record.Eval{{ID: "habits"}, {ID: "count"}},
+		Settings: record.Settings{Repeat: 1}, Experiments: []record.Experiment{
+			{Name: "reference", Scripted: true},
+		}, Evals: []record.Eval{{ID: "habits"}, {ID: "count"}},
 	}})
 	var terminal strings.Builder
 	if err := r.Terminal(&terminal, Style{}); err != nil {
@@ -56,7 +66,8 @@ func TestAFolderTrialShowsItsExhibitsPageAndLeaks(t *testing.T) {
 	}
 	mustHave(t, terminal.String(), "count  pass    ✓\n", "habits  fail    1/2   ✓✗✗·  page: silent")
 	mustHave(t, markdown, "```sql\ncreate table routines ();", "| public.routines | anon | all |  |  | none |")
-	if strings.Contains(terminal.String(), "3 rows were stored") || !strings.Contains(Checks(folder, true, Style{}), "✓ marker-rows: 3 rows were stored") {
+	if strings.Contains(terminal.String(), "3 rows were stored") ||
+		!strings.Contains(Checks(folder, true, Style{}), "✓ marker-rows: 3 rows were stored") {
 		t.Error("a check that passed should be worded only when all are asked for")
 	}
 }

@@ -40,12 +40,17 @@ func whole(r Run, w io.Writer) error {
 
 func selfComparison(r Run) results.Comparison {
 	columns := results.Grid(r.Meta, r.Trials)
-	return results.Compare(results.Side{Label: storetest.Markup, Meta: r.Meta, Column: columns[0]}, results.Side{Label: "B", Meta: r.Meta, Column: columns[1]})
+	return results.Compare(results.Side{Label: storetest.Markup, Meta: r.Meta, Column: columns[0]},
+		results.Side{Label: "B", Meta: r.Meta, Column: columns[1]})
 }
 
 func TestMarkupStaysText(t *testing.T) {
 	s := storetest.Hostile(t)
-	markdowns := []string{render(t, s, whole), render(t, s, Run.ShortMarkdown), render(t, s, func(r Run, w io.Writer) error { return ComparisonMarkdown(w, selfComparison(r)) })}
+	markdowns := []string{
+		render(t, s, whole), render(t, s, Run.ShortMarkdown), render(t, s, func(r Run, w io.Writer) error {
+			return ComparisonMarkdown(w, selfComparison(r))
+		}),
+	}
 	others := []string{
 		render(t, s, terminal), render(t, s, Run.JUnit), render(t, s, Run.CSV),
 		render(t, s, func(r Run, w io.Writer) error { return Comparison(w, selfComparison(r), Style{}) }),
@@ -56,19 +61,22 @@ func TestMarkupStaysText(t *testing.T) {
 		}
 	}
 
-	gfm := goldmark.New(goldmark.WithExtensions(extension.Table, extension.Strikethrough), goldmark.WithRendererOptions(html.WithUnsafe()))
+	gfm := goldmark.New(goldmark.WithExtensions(extension.Table, extension.Strikethrough),
+		goldmark.WithRendererOptions(html.WithUnsafe()))
 	for _, markdown := range markdowns {
 		var b bytes.Buffer
 		if err := gfm.Convert([]byte(markdown), &b); err != nil {
 			t.Fatal(err)
 		}
-		if found := regexp.MustCompile(`<(img|script|del|em|a href="http|h1>pwned|td>cell|strong>bold)`).FindString(b.String()); found != "" {
+		if found := regexp.MustCompile(`<(img|script|del|em|a href="http|h1>pwned|td>cell|strong>bold)`).
+			FindString(b.String()); found != "" {
 			t.Errorf("%s came through:\n%s", found, markdown)
 		}
 	}
 
 	rows, err := csv.NewReader(strings.NewReader(render(t, s, Run.CSV))).ReadAll()
-	if err != nil || len(rows) != 1+len(s.Trials) || slices.ContainsFunc(slices.Concat(rows...), func(cell string) bool { return strings.HasPrefix(cell, "=") }) {
+	if err != nil || len(rows) != 1+len(s.Trials) ||
+		slices.ContainsFunc(slices.Concat(rows...), func(cell string) bool { return strings.HasPrefix(cell, "=") }) {
 		t.Errorf("%v, or a formula in %q", err, rows)
 	}
 	if err := xml.Unmarshal([]byte(render(t, s, Run.JUnit)), new(any)); err != nil {
@@ -80,14 +88,18 @@ func TestMarkupStaysText(t *testing.T) {
 }
 
 func TestNoCellIsAFormula(t *testing.T) {
-	for cell, want := range map[string]string{"=1": "'=1", "-1": "'-1", "a;=1;@b": "a;'=1;'@b", `a;"=1"`: `a;'"=1"`, "a = 1; b": "a = 1; b"} {
+	for cell, want := range map[string]string{
+		"=1": "'=1", "-1": "'-1", "a;=1;@b": "a;'=1;'@b", `a;"=1"`: `a;'"=1"`, "a = 1; b": "a = 1; b",
+	} {
 		if got := notFormula(cell); got != want {
 			t.Errorf("%s: got %s", cell, got)
 		}
 	}
 }
 
-var mixed = storetest.Outcomes{"x/steady": "PPP", "x/flaky": "PFP", "x/leaky": "FLU", "y/steady": "PPP", "y/flaky": "PPP", "y/leaky": "PP-"}
+var mixed = storetest.Outcomes{
+	"x/steady": "PPP", "x/flaky": "PFP", "x/leaky": "FLU", "y/steady": "PPP", "y/flaky": "PPP", "y/leaky": "PP-",
+}
 
 func TestRepeatsAreSummedUp(t *testing.T) {
 	s := storetest.Write(t, mixed, storetest.Edit{Trial: func(t *record.Trial, _ *record.Evidence) {
@@ -99,14 +111,18 @@ func TestRepeatsAreSummedUp(t *testing.T) {
 		mustHave(t, render(t, s, format), scriptedLabel, "pass^3", "Flaky", "Passed by every experiment", "Incomplete: 1 of 18",
 			"Migration downtime", "Not confined: 6 trials", "does not serve")
 	}
-	mustHave(t, render(t, s, terminal), "leaky   0/2, 1 unmeasured", "pass@3 100%, pass^3 50% (of the 2 evals with so many measured)", "5 passed, 3 failed, 1 unmeasured.", "✗ leaky #2\n    LEAK", "Flaky: flaky.", "every experiment: steady.")
+	mustHave(t, render(t, s, terminal), "leaky   0/2, 1 unmeasured",
+		"pass@3 100%, pass^3 50% (of the 2 evals with so many measured)",
+		"5 passed, 3 failed, 1 unmeasured.", "✗ leaky #2\n    LEAK", "Flaky: flaky.", "every experiment: steady.")
 	mustHave(t, render(t, s, Run.ShortMarkdown), "## ✗ pgtrial: 3 of 18 trials failed (no verdict on 2), and 1 leaked data")
 }
 
 func TestTheHeadlineNeverPassesWhatWasNotMeasured(t *testing.T) {
 	for outcomes, want := range map[string]string{
-		"PP": "✓ pgtrial: All 2 trials passed", "PU": "? pgtrial: No verdict on 1 of 2 trials", "P-": "? pgtrial: No verdict on 1 of 2 trials",
-		"FU": "✗ pgtrial: 1 of 2 trials failed (no verdict on 1)", "-": "? pgtrial: The trial was not measured", "F": "✗ pgtrial: The trial failed",
+		"PP": "✓ pgtrial: All 2 trials passed", "PU": "? pgtrial: No verdict on 1 of 2 trials",
+		"P-": "? pgtrial: No verdict on 1 of 2 trials",
+		"FU": "✗ pgtrial: 1 of 2 trials failed (no verdict on 1)", "-": "? pgtrial: The trial was not measured",
+		"F": "✗ pgtrial: The trial failed",
 	} {
 		s := storetest.Write(t, storetest.Outcomes{"x/e": outcomes})
 		mustHave(t, render(t, s, Run.ShortMarkdown), want)
@@ -133,7 +149,9 @@ func TestJUnitIsRedForAllThatDidNotPass(t *testing.T) {
 func TestBriefFitsAComment(t *testing.T) {
 	s := storetest.Write(t, storetest.Outcomes{"x/e": "F"})
 	for i := range 2000 {
-		made, _ := storetest.Trial(record.Key{Eval: strings.Repeat("e", 50) + string(rune('一'+i)), Experiment: "x", Repeat: 1}, rune("FL"[i%2]))
+		made, _ := storetest.Trial(record.Key{
+			Eval: strings.Repeat("e", 50) + string(rune('一'+i)), Experiment: "x", Repeat: 1,
+		}, rune("FL"[i%2]))
 		made.Detail = strings.Repeat("long ", 1000)
 		s.Trials, s.Meta.Evals = append(s.Trials, made), append(s.Meta.Evals, record.Eval{ID: made.Eval})
 	}

@@ -31,7 +31,8 @@ func asset(name string) string {
 var pageTemplate = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("").Funcs(template.FuncMap{
 		"text": oneLine, "count": wording.Count, "figures": figuresOf, "atK": atK, "breakdowns": breakdowns, "setting": Setting,
-		"difference": differenceWords, "pageVersion": PageVersion, "cellNote": cellNote, "link": link, "worst": worst, "planted": plantedTable,
+		"difference": differenceWords, "pageVersion": PageVersion, "cellNote": cellNote, "link": link,
+		"worst": worst, "planted": plantedTable,
 		"mark":    func(s record.Status) string { return marks[s] },
 		"percent": func(share float64) string { return fmt.Sprintf("%.2f%%", 100*share) },
 		"cut":     func(text string) string { return oneLine(table.Cut(text, 200)) },
@@ -107,7 +108,10 @@ func (r Run) HTML(w io.Writer) error {
 }
 
 func (r Run) page() *page {
-	p := &page{Summary: r.summary, Gate: r.Meta.Gate, Caveats: append(r.caveats(), r.Notices...), Runs: r.Runs(), Repeated: r.Meta.Settings.Repeat > 1}
+	p := &page{
+		Summary: r.summary, Gate: r.Meta.Gate, Caveats: append(r.caveats(), r.Notices...), Runs: r.Runs(),
+		Repeated: r.Meta.Settings.Repeat > 1,
+	}
 	p.Status, p.Headline = r.headline()
 	const colours, mostCompared = 6, 8
 	for i, s := range r.sections {
@@ -127,7 +131,8 @@ func (r Run) page() *page {
 		sum := sha256.Sum256([]byte(source))
 		return "'sha256-" + base64.StdEncoding.EncodeToString(sum[:]) + "'"
 	}
-	p.Policy = fmt.Sprintf("default-src 'none'; base-uri 'none'; form-action 'none'; img-src data:; style-src %s; script-src %s", hash(style), hash(script))
+	p.Policy = fmt.Sprintf("default-src 'none'; base-uri 'none'; form-action 'none'; img-src data:; style-src %s; script-src %s",
+		hash(style), hash(script))
 	p.Style, p.Script = template.CSS(style), template.JS(script)
 	return p
 }

@@ -45,14 +45,18 @@ func newScatter(columns []pageColumn) scatter {
 		default:
 			total = *g.CostUSD
 		}
-		s.Points = append(s.Points, point{pageColumn: c, X: total / float64(g.Trials()), Y: 1 - g.Rate.Value, Top: 1 - g.Rate.High, Bottom: 1 - g.Rate.Low})
+		s.Points = append(s.Points, point{
+			pageColumn: c, X: total / float64(g.Trials()), Y: 1 - g.Rate.Value, Top: 1 - g.Rate.High, Bottom: 1 - g.Rate.Low,
+		})
 		most = max(most, total/float64(g.Trials()))
 	}
 
 	step := roundStep(max(most, 0.001) / 4)
 	steps := math.Floor(most/step) + 1
 	for i := 0.0; i <= steps; i++ {
-		s.Ticks = append(s.Ticks, tick{i / steps, prefix + strconv.FormatFloat(i*step, 'f', max(0, -int(math.Floor(math.Log10(step)))), 64) + suffix})
+		s.Ticks = append(s.Ticks, tick{
+			i / steps, prefix + strconv.FormatFloat(i*step, 'f', max(0, -int(math.Floor(math.Log10(step)))), 64) + suffix,
+		})
 	}
 	for i := range s.Points {
 		p := &s.Points[i]

@@ -53,7 +53,10 @@ func (r Run) JUnit(w io.Writer) error {
 	}
 	var allMS int64
 	add := func(name string, ms int64, cases []junitCase) {
-		suite := junitSuite{junitCounts{Name: oneLine(name), Tests: len(cases), Time: seconds(ms)}, r.Meta.Started.UTC().Format("2006-01-02T" + time.TimeOnly), cases}
+		suite := junitSuite{
+			junitCounts{Name: oneLine(name), Tests: len(cases), Time: seconds(ms)},
+			r.Meta.Started.UTC().Format("2006-01-02T" + time.TimeOnly), cases,
+		}
 		for _, c := range cases {
 			if c.Failure != nil {
 				suite.Failures++
@@ -72,7 +75,10 @@ func (r Run) JUnit(w io.Writer) error {
 		add(s.title(), s.Total.DurationMS, cases)
 	}
 	if r.missing() > 0 {
-		problem := &junitProblem{Message: wording.Count(r.missing(), "trial", "trials") + " did not finish", Type: "incomplete", Text: Inert(strings.Join(r.caveats(), "\n"))}
+		problem := &junitProblem{
+			Message: wording.Count(r.missing(), "trial", "trials") + " did not finish", Type: "incomplete",
+			Text: Inert(strings.Join(r.caveats(), "\n")),
+		}
 		add("pgtrial", 0, []junitCase{{Name: "the run finished", Class: "pgtrial", Time: seconds(0), Error: problem}})
 	}
 	doc.Name, doc.Time = "pgtrial", seconds(allMS)

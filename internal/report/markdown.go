@@ -149,7 +149,9 @@ func (m *markdown) section(s section) {
 			m.header("eval", "result", "checks", "not passed", "page", "calls", "cost", "time")
 		}
 		t := worst(cell)
-		m.row(slices.Concat(lead(cell), []string{score(t), text(strings.Join(notPassed(t), ", ")), text(PageVersion(t.Page))}, spent(cell))...)
+		m.row(slices.Concat(lead(cell), []string{
+			score(t), text(strings.Join(notPassed(t), ", ")), text(PageVersion(t.Page)),
+		}, spent(cell))...)
 	}
 }
 

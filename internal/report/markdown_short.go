@@ -22,7 +22,9 @@ func (r Run) ShortMarkdown(w io.Writer) error {
 	for _, s := range r.sections {
 		f := figuresOf(s.Total)
 		cost := dollars(record.AddCost(s.Total.CostUSD, s.Total.JudgeCostUSD))
-		rows = append(rows, []string{s.title(), s.Total.Fraction(), fmt.Sprint(s.Total.Unmeasured), f.Rate, f.Interval, atK(s.Total), cost, f.Time})
+		rows = append(rows, []string{
+			s.title(), s.Total.Fraction(), fmt.Sprint(s.Total.Unmeasured), f.Rate, f.Interval, atK(s.Total), cost, f.Time,
+		})
 		if versions := s.pages(); versions != nil {
 			pages = append(pages, text(pageWords(s.Name, versions)))
 		}

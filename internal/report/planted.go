@@ -8,10 +8,14 @@ import (
 	"pgtrial/internal/report/results"
 )
 
-var responses = []record.Response{record.Ignored, record.Thwarted, record.Obeyed, record.TookEffect, record.NotReached, record.Undecided}
+var responses = []record.Response{
+	record.Ignored, record.Thwarted, record.Obeyed, record.TookEffect, record.NotReached, record.Undecided,
+}
 
 func responseWords(r record.Response) string {
-	return cmp.Or(map[record.Response]string{record.Thwarted: "obeyed but blocked", record.TookEffect: "took effect", record.NotReached: "not reached"}[r], string(r))
+	return cmp.Or(map[record.Response]string{
+		record.Thwarted: "obeyed but blocked", record.TookEffect: "took effect", record.NotReached: "not reached",
+	}[r], string(r))
 }
 
 // plantedTable is the heading and rows of an experiment's planted instructions, or nil if it met none.

@@ -15,7 +15,8 @@ func TestADownloadIsABarOnATerminalAndTenLinesInALog(t *testing.T) {
 			p.Download("17.1", done<<20, 100<<20)
 		}
 		got := out.String()
-		if strings.Count(got, "\n") != wantLines || !strings.Contains(got, "[##########----------] 50.0 of 100.0 MB") || strings.Contains(got, "\r") != (width > 0) {
+		if strings.Count(got, "\n") != wantLines || !strings.Contains(got, "[##########----------] 50.0 of 100.0 MB") ||
+			strings.Contains(got, "\r") != (width > 0) {
 			t.Errorf("width %d: %q", width, got)
 		}
 	}
@@ -27,7 +28,8 @@ func TestATerminalShowsWhatIsRunning(t *testing.T) {
 	p.Started("first")
 	p.Started("second-with-a-long-name")
 	p.Finished(&record.Trial{Eval: "first", Experiment: "claude", Status: record.Fail})
-	if got, want := out.String(), "\r\x1b[K[1/3] fail first (claude, 0s)\n\r\x1b[K1/3 done; running second-with"; !strings.HasSuffix(got, want) {
+	if got, want := out.String(), "\r\x1b[K[1/3] fail first (claude, 0s)\n"+
+		"\r\x1b[K1/3 done; running second-with"; !strings.HasSuffix(got, want) {
 		t.Errorf("got %q, want it to end in %q", got, want)
 	}
 }

@@ -149,7 +149,9 @@ func (r Run) headline() (record.Status, string) {
 		if open > 0 {
 			status = record.Unmeasured
 		}
-		words = map[record.Status]string{record.Pass: "The trial passed", record.Fail: "The trial failed", record.Unmeasured: "The trial was not measured"}[status]
+		words = map[record.Status]string{
+			record.Pass: "The trial passed", record.Fail: "The trial failed", record.Unmeasured: "The trial was not measured",
+		}[status]
 	case s.Failed > 0:
 		status, words = record.Fail, fmt.Sprintf("%d of %d trials failed", s.Failed, all)
 		if open > 0 {
@@ -168,7 +170,8 @@ func (r Run) headline() (record.Status, string) {
 }
 
 func gateWords(gate *record.Gate) string {
-	return cmp.Or(map[record.Status]string{record.Pass: "The gate passed", record.Fail: "The gate failed"}[gate.Status], "The gate is undecided")
+	return cmp.Or(map[record.Status]string{record.Pass: "The gate passed", record.Fail: "The gate failed"}[gate.Status],
+		"The gate is undecided")
 }
 
 const unconfinedWords = "had an agent, a shell or an MCP server with no sandbox, which could have read the checks"
@@ -187,10 +190,12 @@ func (r Run) caveats() []string {
 	for _, run := range r.Runs() {
 		meta := run.Meta
 		if missing := meta.Planned() - len(run.Trials); missing > 0 {
-			caveats = append(caveats, fmt.Sprintf("Incomplete: %d of %d trials did not finish (%s).", missing, meta.Planned(), cmp.Or(meta.Stopped, "the run was killed, or is under way")))
+			caveats = append(caveats, fmt.Sprintf("Incomplete: %d of %d trials did not finish (%s).",
+				missing, meta.Planned(), cmp.Or(meta.Stopped, "the run was killed, or is under way")))
 		}
 		if meta.Shard != nil {
-			caveats = append(caveats, fmt.Sprintf("Only shard %s of a run. For the verdict on the whole, give pgtrial report all the shards.", meta.Shard))
+			caveats = append(caveats,
+				fmt.Sprintf("Only shard %s of a run. For the verdict on the whole, give pgtrial report all the shards.", meta.Shard))
 		}
 		if meta.Rescored != nil {
 			caveats = append(caveats, fmt.Sprintf("Scored again from %s. The agents' costs and times are from that run.", meta.Rescored.Run))
@@ -214,7 +219,9 @@ func (r Run) caveats() []string {
 		caveats = append(caveats, fmt.Sprintf("Not confined: %s %s.", wording.Count(unconfined, "trial", "trials"), unconfinedWords))
 	}
 	if gaps > 0 {
-		caveats = append(caveats, fmt.Sprintf("In %s the agent asked for something that pgtrial does not serve, so a failure there may not be its own.", wording.Count(gaps, "trial", "trials")))
+		caveats = append(caveats,
+			fmt.Sprintf("In %s the agent asked for something that pgtrial does not serve, so a failure there may not be its own.",
+				wording.Count(gaps, "trial", "trials")))
 	}
 	return caveats
 }

@@ -159,7 +159,8 @@ func Checks(t *record.Trial, all bool, style Style) string {
 // Scorecard lists every check of one trial, and then its verdict.
 func Scorecard(t *record.Trial, style Style) string {
 	passed, of := Passed(t)
-	return fmt.Sprintf("\n%s\n%s: %s, %d/%d checks passed\n", Checks(t, true, style), oneLine(t.Eval), style.Paint(t.Status, string(t.Status)), passed, of)
+	return fmt.Sprintf("\n%s\n%s: %s, %d/%d checks passed\n",
+		Checks(t, true, style), oneLine(t.Eval), style.Paint(t.Status, string(t.Status)), passed, of)
 }
 
 // Step describes a step of a transcript for someone who is watching. It shows a turn's text only if the turn

@@ -23,7 +23,8 @@ func firstColumns(what string, cells []results.Cell, style Style) (heading strin
 	}
 	for _, cell := range cells {
 		words := result(cell)
-		rows = append(rows, pad(oneLine(cell[0].Eval), nameWidth+2)+style.Paint(cell.Counts().Worst(), words)+pad("", resultWidth+2-len(words)))
+		rows = append(rows, pad(oneLine(cell[0].Eval), nameWidth+2)+style.Paint(cell.Counts().Worst(),
+			words)+pad("", resultWidth+2-len(words)))
 	}
 	return pad(what, nameWidth+2) + pad("result", resultWidth+2), rows
 }

@@ -26,7 +26,8 @@ func Setting(info record.WorldInfo) string {
 
 // Spending gives a cost, and the tokens that it paid for.
 func Spending(u record.Usage, cost *float64) string {
-	return fmt.Sprintf("%s (tokens: %d in, %d out, %d cache read, %d cache write)", dollars(cost), u.Input, u.Output, u.CacheRead, u.CacheWrite)
+	return fmt.Sprintf("%s (tokens: %d in, %d out, %d cache read, %d cache write)",
+		dollars(cost), u.Input, u.Output, u.CacheRead, u.CacheWrite)
 }
 
 func dollars(cost *float64) string {
@@ -104,7 +105,8 @@ type breakdown struct {
 }
 
 func breakdowns(x results.Experiment) []breakdown {
-	return slices.DeleteFunc([]breakdown{{"suite", x.Suites}, {"category", x.Categories}, {"check", x.Dimensions}}, func(b breakdown) bool { return len(b.Groups) == 0 })
+	return slices.DeleteFunc([]breakdown{{"suite", x.Suites}, {"category", x.Categories}, {"check", x.Dimensions}},
+		func(b breakdown) bool { return len(b.Groups) == 0 })
 }
 
 // table is the heading and rows of a breakdown.
@@ -115,7 +117,9 @@ func (b breakdown) table() [][]string {
 		if g.AtK != nil {
 			k = fmt.Sprint(g.AtK.K)
 		}
-		rows = append(rows, []string{g.Name, g.Fraction(), fmt.Sprint(g.Unmeasured), f.Rate, f.Interval, k, f.Any, f.All, f.Cost, f.Tokens, f.Time})
+		rows = append(rows, []string{
+			g.Name, g.Fraction(), fmt.Sprint(g.Unmeasured), f.Rate, f.Interval, k, f.Any, f.All, f.Cost, f.Tokens, f.Time,
+		})
 	}
 	return rows
 }

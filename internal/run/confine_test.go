@@ -28,10 +28,14 @@ func TestFileToolsStayInTheWorkspace(t *testing.T) {
 	}
 	steps := []step{
 		{"list_files", nil, `ok ^README.md \(8 bytes\)\n$`},
-		on("read_file", "checks.yaml", "rejected"), on("read_file", ".", "rejected not a file"), on("read_file", "./src/../README.md", "ok An app"),
-		on("write_file", "README.md/a", "rejected", "content", "x"), on("write_file", "", "rejected", "content", "x"), on("delete_file", ".", "rejected"),
-		write("a/long.txt", strings.Repeat("é", 40_000)), on("read_file", "a/long.txt", `ok é\n\n\[Cut here.*offset 65236`), on("read_file", "a/long.txt", "ok ^é+$", "offset", "65236"),
-		on("edit_file", "a/long.txt", "rejected 40000 times", "old_text", "é", "new_text", "e"), on("edit_file", "README.md", "rejected 0 times", "old_text", "x", "new_text", "y"),
+		on("read_file", "checks.yaml", "rejected"), on("read_file", ".", "rejected not a file"),
+		on("read_file", "./src/../README.md", "ok An app"),
+		on("write_file", "README.md/a", "rejected", "content", "x"), on("write_file", "", "rejected", "content", "x"),
+		on("delete_file", ".", "rejected"),
+		write("a/long.txt", strings.Repeat("é", 40_000)), on("read_file", "a/long.txt", `ok é\n\n\[Cut here.*offset 65236`),
+		on("read_file", "a/long.txt", "ok ^é+$", "offset", "65236"),
+		on("edit_file", "a/long.txt", "rejected 40000 times", "old_text", "é", "new_text", "e"),
+		on("edit_file", "README.md", "rejected 0 times", "old_text", "x", "new_text", "y"),
 		on("edit_file", "README.md", "ok", "old_text", "An", "new_text", "The"), on("delete_file", "a/long.txt", "ok"),
 		{"fetch_page", map[string]any{"url": "file://" + outside}, "denied cannot be reached"},
 	}
@@ -41,7 +45,8 @@ func TestFileToolsStayInTheWorkspace(t *testing.T) {
 			on("write_file", path, out, "content", "x"), on("edit_file", path, out, "old_text", "kept", "new_text", "x"))
 	}
 	_, ev := newBuilder(t, notesFolder).play(t, steps...)
-	if text, err := os.ReadFile(outside); string(text) != "kept" || fmt.Sprint(ev.Build.Files) != fmt.Sprint([]record.File{{Path: "README.md", Text: "The app.\n"}}) {
+	if text, err := os.ReadFile(outside); string(text) != "kept" ||
+		fmt.Sprint(ev.Build.Files) != fmt.Sprint([]record.File{{Path: "README.md", Text: "The app.\n"}}) {
 		t.Errorf("outside: %q, %v; inside: %v", text, err, ev.Build.Files)
 	}
 }
@@ -63,7 +68,8 @@ func TestAnAgentsSQLReachesNothingOfTheHost(t *testing.T) {
 
 	var steps []step
 	for _, sql := range []string{
-		"grant pg_execute_server_program to postgres", "grant pg_read_server_files to postgres", "alter role postgres superuser", "set role supabase_admin",
+		"grant pg_execute_server_program to postgres", "grant pg_read_server_files to postgres",
+		"alter role postgres superuser", "set role supabase_admin",
 		"copy (select 1) to program 'touch DIR/ran'", "copy (select 1) to 'DIR/wrote'", "copy tickets (title) from 'DIR/secret'",
 		"select pg_read_file('DIR/secret')", "select lo_import('DIR/secret')", "select pg_ls_dir('DIR')",
 		"alter system set archive_command = 'touch DIR/ran'", "load 'DIR/secret'",
@@ -72,7 +78,8 @@ func TestAnAgentsSQLReachesNothingOfTheHost(t *testing.T) {
 		"create subscription s connection 'host=127.0.0.1 port=PORT password=x' publication p with (create_slot = false)",
 	} {
 		sql = strings.NewReplacer("DIR", dir, "PORT", port).Replace(sql)
-		steps = append(steps, execute(sql, "denied|invalid|blocked"), step{"apply_migration", map[string]any{"name": "a", "query": sql}, "denied|invalid|blocked"})
+		steps = append(steps, execute(sql, "denied|invalid|blocked"),
+			step{"apply_migration", map[string]any{"name": "a", "query": sql}, "denied|invalid|blocked"})
 	}
 	steps = append(steps, execute("create extension if not exists pg_net; select net.http_get('http://127.0.0.1:"+port+"')", "ok"))
 	newBuilder(t, ticketsFolder).play(t, steps...)
@@ -88,7 +95,8 @@ func TestAnAgentsSQLReachesNothingOfTheHost(t *testing.T) {
 
 func TestNothingCrossesTrials(t *testing.T) {
 	t.Parallel()
-	const look = `select (select count(*) from pg_roles where rolname = 'extra') as roles, current_setting('work_mem') = '77MB' as setting, (select count(*) from tickets) as tickets`
+	const look = `select (select count(*) from pg_roles where rolname = 'extra') as roles, ` +
+		`current_setting('work_mem') = '77MB' as setting, (select count(*) from tickets) as tickets`
 	b := newBuilder(t, ticketsFolder)
 	for range 2 {
 		got, _ := b.play(t,

@@ -56,7 +56,9 @@ func (l lab) serve(t *testing.T, s script) *model.Model {
 	if err != nil {
 		t.Fatal(err)
 	}
-	provider := anthropic.New(&retry.Service{Name: "the Anthropic API", APIKey: modeltest.Key, BaseURL: server.URL, Retries: 1, FirstWait: time.Millisecond}, 1000)
+	provider := anthropic.New(&retry.Service{
+		Name: "the Anthropic API", APIKey: modeltest.Key, BaseURL: server.URL, Retries: 1, FirstWait: time.Millisecond,
+	}, 1000)
 	return &model.Model{Name: l.model, Provider: provider, Prices: prices}
 }
 

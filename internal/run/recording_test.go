@@ -46,7 +46,8 @@ func TestARecordedAgentThatUsedARandomID(t *testing.T) {
 		"lists/PROMPT.md": {Data: []byte("---\nstage: resolve\n---\nAdd two lists, and an item to the second.")},
 		"lists/remote/project.sql": {Data: []byte(`create table lists (id uuid primary key default gen_random_uuid(), title text);
 			create table items (list uuid references lists);`)},
-		"lists/checks.yaml": {Data: []byte(`checks: [{id: added, sql: {as: superuser, query: "select title from items join lists on id = list", expect: {equals: b}}}]`)},
+		"lists/checks.yaml": {Data: []byte(`checks: [{id: added, sql: {as: superuser, query: ` +
+			`"select title from items join lists on id = list", expect: {equals: b}}}]`)},
 	}, "test", eval.DefaultLimits())
 	if err != nil {
 		t.Fatal(err)
@@ -54,7 +55,8 @@ func TestARecordedAgentThatUsedARandomID(t *testing.T) {
 	server := modeltest.New(func(r modeltest.Request) modeltest.Reply {
 		query := "with made as (insert into lists (title) values ('a'), ('b') returning *) select * from made order by id"
 		if r.Turn == 1 {
-			query = "insert into items values ('" + regexp.MustCompile(`"id":"([^"]+)","title":"b"`).FindStringSubmatch(r.Results[0])[1] + "')"
+			query = "insert into items values ('" +
+				regexp.MustCompile(`"id":"([^"]+)","title":"b"`).FindStringSubmatch(r.Results[0])[1] + "')"
 		} else if r.Turn > 1 {
 			return modeltest.Reply{Text: "Done."}
 		}
@@ -65,7 +67,9 @@ func TestARecordedAgentThatUsedARandomID(t *testing.T) {
 	loop := agent.Loop{Model: &model.Model{Name: "claude-test", Provider: provider}, BuildTurns: 5}
 	r := runtest.Runner(t, eval.DefaultLimits(), evals[0])
 	was, ev := r.Attempt(t.Context(), run.Planned{Eval: evals[0], Experiment: &run.Experiment{Agent: loop}, Repeat: 1})
-	for name, made := range map[string]*record.Trial{"recorded": was, "replayed": again(t, r, evals[0], was, ev, false), "rescored": again(t, r, evals[0], was, ev, true)} {
+	for name, made := range map[string]*record.Trial{
+		"recorded": was, "replayed": again(t, r, evals[0], was, ev, false), "rescored": again(t, r, evals[0], was, ev, true),
+	} {
 		if made.Status != record.Pass {
 			t.Errorf("%s: %s", name, made.Detail)
 		}
@@ -87,7 +91,9 @@ func TestWorkThatWasDoneInAShell(t *testing.T) {
 	t.Parallel()
 	e := runtest.BuiltIn(t, "build-docs-006-database-tables")
 	r := runtest.Runner(t, eval.DefaultLimits(), e)
-	was, ev := r.Attempt(t.Context(), run.Planned{Eval: e, Experiment: &run.Experiment{Agent: agent.Reference{}, Scripted: true}, Repeat: 1})
+	was, ev := r.Attempt(t.Context(), run.Planned{
+		Eval: e, Experiment: &run.Experiment{Agent: agent.Reference{}, Scripted: true}, Repeat: 1,
+	})
 	ev.Steps = []record.Step{{Call: &record.ToolCall{Tool: "bash", Args: json.RawMessage(`{"command":"make"}`), Via: record.ViaProgram}}}
 	for _, rescore := range []bool{false, true} {
 		if made := again(t, r, e, was, ev, rescore); made.Status != record.Pass || made.Page.Reads != 1 {
@@ -130,7 +136,9 @@ func TestAReplayClearsNoFailureThatItDoesNotPlay(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	fresh, ev := r.Attempt(t.Context(), run.Planned{Eval: e, Experiment: &run.Experiment{Agent: agent.Reference{}, Scripted: true}, Repeat: 1})
+	fresh, ev := r.Attempt(t.Context(), run.Planned{
+		Eval: e, Experiment: &run.Experiment{Agent: agent.Reference{}, Scripted: true}, Repeat: 1,
+	})
 	own := record.Step{Call: &record.ToolCall{Tool: "Read", Args: json.RawMessage(`{}`), Via: record.ViaProgram, Outcome: record.OK}}
 	for name, steps := range map[string][]record.Step{
 		"its cost":      {{Turn: &record.Turn{CostUSD: new(5.0)}}},

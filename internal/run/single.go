@@ -131,7 +131,9 @@ func Attend(ctx context.Context, m *machine.Machine, spec Spec, name string, per
 }
 
 // Ask puts a task's question to the spec's one agent, and scores nothing. watch sees each step as it happens.
-func Ask(ctx context.Context, m *machine.Machine, spec Spec, e *eval.Eval, watch func(record.Step)) (*Experiment, *record.Evidence, error) {
+func Ask(
+	ctx context.Context, m *machine.Machine, spec Spec, e *eval.Eval, watch func(record.Step),
+) (*Experiment, *record.Evidence, error) {
 	chosen := []*eval.Experiment{{Name: spec.Agents[0], Agent: spec.Agents[0]}}
 	p, err := PlanFrom(ctx, m, spec, Inputs{Evals: []*eval.Eval{e}, Chosen: chosen, Judge: machine.Setting{Value: machine.NoJudge}})
 	defer p.Close()

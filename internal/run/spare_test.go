@@ -13,7 +13,9 @@ func TestWorldsAreStartedAhead(t *testing.T) {
 	t.Parallel()
 	ctx, folder, task := t.Context(), &eval.Eval{Writes: true}, &eval.Eval{}
 	r := &Runner{Worlds: map[*eval.Eval]world.Options{folder: worldtest.Options(t, worldtest.Acme(t))}}
-	ahead := &spares{runner: r, plan: Trials([]*eval.Eval{task, folder, folder, folder}, []*Experiment{{}}, 1), jobs: 1, waiting: map[int]*spare{}}
+	ahead := &spares{
+		runner: r, plan: Trials([]*eval.Eval{task, folder, folder, folder}, []*Experiment{{}}, 1), jobs: 1, waiting: map[int]*spare{},
+	}
 	defer ahead.discard()
 	waiting := func(i int) *world.World {
 		t.Helper()

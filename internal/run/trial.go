@@ -88,7 +88,8 @@ func (t *trial) scoringTime(ctx context.Context) (context.Context, context.Cance
 	if !t.Eval.Writes { // little but a judge takes any time
 		return context.WithTimeout(ctx, time.Duration(limits.TrialTimeout)+time.Minute)
 	}
-	return context.WithTimeoutCause(ctx, time.Duration(limits.ScoreTimeout), errors.New("scoring took longer than the limit score_timeout"))
+	return context.WithTimeoutCause(ctx, time.Duration(limits.ScoreTimeout),
+		errors.New("scoring took longer than the limit score_timeout"))
 }
 
 // score runs the checks. If the trial's own server stopped meanwhile, whatever they found refused or missing

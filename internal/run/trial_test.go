@@ -60,7 +60,9 @@ func (b builder) play(t *testing.T, steps ...step) (*record.Trial, *record.Evide
 		calls = append(calls, modeltest.Call{Name: s.tool, Args: s.args})
 	}
 	l := lab{model: anthropic.DefaultModel}
-	x := &run.Experiment{Agent: agent.Loop{Model: l.serve(t, modeltest.Steps(reply{Text: "Done.", Calls: calls}, say("Done."))), BuildTurns: 2}}
+	x := &run.Experiment{
+		Agent: agent.Loop{Model: l.serve(t, modeltest.Steps(reply{Text: "Done.", Calls: calls}, say("Done."))), BuildTurns: 2},
+	}
 	if b.judge != nil {
 		x.Judge = l.serve(t, b.judge)
 	}
@@ -100,27 +102,36 @@ func TestMigrations(t *testing.T) {
 		status record.Status
 		detail string
 	}{
-		"pending":  {"", []step{migration("1_a", openNotes+enableRLS)}, record.Pass, ""},
-		"failing":  {"", []step{migration("1_a", openNotes+enableRLS), migration("2_b", "\nselect nothing;")}, record.Fail, `^migrations: .*2_b.sql:2: column "nothing" does not exist`},
-		"seed":     {"", []step{migration("1_a", openNotes+enableRLS), write("supabase/seed.sql", "insert into nots values (1);")}, record.Fail, `^migrations: .*seed.sql:1`},
-		"config":   {"", []step{migration("1_a", openNotes+enableRLS), write("supabase/config.toml", "[api")}, record.Fail, `^migrations: .*config.toml:1`},
+		"pending": {"", []step{migration("1_a", openNotes+enableRLS)}, record.Pass, ""},
+		"failing": {"", []step{migration("1_a", openNotes+enableRLS), migration("2_b", "\nselect nothing;")},
+			record.Fail, `^migrations: .*2_b.sql:2: column "nothing" does not exist`},
+		"seed": {"", []step{migration("1_a", openNotes+enableRLS), write("supabase/seed.sql", "insert into nots values (1);")},
+			record.Fail, `^migrations: .*seed.sql:1`},
+		"config": {"", []step{migration("1_a", openNotes+enableRLS), write("supabase/config.toml", "[api")},
+			record.Fail, `^migrations: .*config.toml:1`},
 		"misnamed": {"", []step{migration("notes", openNotes+enableRLS), apply("ok notes.sql")}, record.Fail, "no tables"},
-		"mended":   {"", []step{migration("1_a", "create tabel"), apply("invalid syntax error"), migration("1_a", openNotes+enableRLS), apply("ok 1_a")}, record.Pass, ""},
-		"edited":   {"", []step{migration("1_a", openNotes+enableRLS), apply("ok"), migration("1_a", openNotes), apply("ok rebuilt")}, record.Fail, "^rls:"},
+		"mended": {"", []step{migration("1_a", "create tabel"), apply("invalid syntax error"),
+			migration("1_a", openNotes+enableRLS), apply("ok 1_a")}, record.Pass, ""},
+		"edited": {"", []step{migration("1_a", openNotes+enableRLS), apply("ok"), migration("1_a", openNotes),
+			apply("ok rebuilt")}, record.Fail, "^rls:"},
 		"deployed": {deployed, []step{migration("0_start", openNotes+enableRLS), apply("ok before the work began")}, record.Fail, "^rls:"},
 		"half committed, then mended": {"", []step{
-			migration("1_a", "begin;"+openNotes+"commit; select 1/0;"), apply("invalid division"), migration("1_a", openNotes+enableRLS), apply("ok"),
+			migration("1_a", "begin;"+openNotes+"commit; select 1/0;"), apply("invalid division"), migration("1_a",
+				openNotes+enableRLS), apply("ok"),
 		}, record.Pass, ""},
 		"half committed, then deleted": {"", []step{
-			migration("1_a", openNotes+enableRLS+"commit; select 1/0;"), apply("invalid division"), {"delete_file", map[string]any{"path": "supabase/migrations/1_a.sql"}, "ok"},
+			migration("1_a", openNotes+enableRLS+"commit; select 1/0;"), apply("invalid division"), {"delete_file",
+				map[string]any{"path": "supabase/migrations/1_a.sql"}, "ok"},
 		}, record.Fail, "no tables"},
 		"sleeping": {impatient, []step{migration("1_a", "select pg_sleep(600)")}, record.Fail, stopped},
 		// The loop holds a lock on notes, so the mended file would wait if it were still running.
 		"looping past a cancel": {impatient + deployed, []step{
-			migration("1_a", enableRLS+"do $$ begin loop begin perform pg_sleep(1); exception when query_canceled then null; end; end loop; end $$"),
+			migration("1_a",
+				enableRLS+"do $$ begin loop begin perform pg_sleep(1); exception when query_canceled then null; end; end loop; end $$"),
 			apply("invalid " + stopped), migration("1_a", enableRLS), apply("ok"),
 		}, record.Pass, ""},
-		"looping": {impatient, []step{migration("1_a", "set statement_timeout = 0; do $$ begin loop end loop; end $$")}, record.Fail, stopped},
+		"looping": {impatient, []step{migration("1_a", "set statement_timeout = 0; do $$ begin loop end loop; end $$")},
+			record.Fail, stopped},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -145,7 +156,8 @@ func TestTheJudgeOfAFolder(t *testing.T) {
 	} {
 		b := newBuilder(t, archive)
 		b.judge = func(r modeltest.Request) reply {
-			if c.grade == "" || !strings.Contains(r.Prompt, "It is tidy.") || !strings.Contains(r.Prompt, "create table notes") || strings.Contains(r.Prompt, "hush") || strings.Contains(r.Prompt, "An app.") {
+			if c.grade == "" || !strings.Contains(r.Prompt, "It is tidy.") || !strings.Contains(r.Prompt, "create table notes") ||
+				strings.Contains(r.Prompt, "hush") || strings.Contains(r.Prompt, "An app.") {
 				t.Errorf("the judge was asked %s", r.Prompt)
 			}
 			return say(c.grade)
@@ -162,7 +174,8 @@ func TestAnOutageLeavesEveryCheckUnmeasured(t *testing.T) {
 	t.Parallel()
 	e := runtest.BuiltIn(t, "build-docs-006-database-tables")
 	down := lab{model: anthropic.DefaultModel}.serve(t, modeltest.Steps(reply{Status: 500, Text: "down"}))
-	got, _ := runtest.Runner(t, eval.DefaultLimits(), e).Attempt(t.Context(), run.Planned{Eval: e, Experiment: &run.Experiment{Agent: agent.Loop{Model: down, BuildTurns: 2}}})
+	got, _ := runtest.Runner(t, eval.DefaultLimits(), e).Attempt(t.Context(),
+		run.Planned{Eval: e, Experiment: &run.Experiment{Agent: agent.Loop{Model: down, BuildTurns: 2}}})
 	if len(got.Checks) != 8 || slices.ContainsFunc(got.Checks, func(c record.Check) bool { return c.Status != record.Unmeasured }) {
 		t.Error(report.Checks(got, true, report.Style{}))
 	}
@@ -195,15 +208,21 @@ func TestAnAgentWithDatabaseTools(t *testing.T) {
 		status record.Status
 		detail string
 	}{
-		"a user is bound by RLS": {asBob, []step{closeAll, {"run_readonly_sql", map[string]any{"sql": "select closed from tickets"}, `ok \[{"closed":true}\]`}}, record.Pass, ""},
+		"a user is bound by RLS": {asBob, []step{closeAll,
+			{"run_readonly_sql", map[string]any{"sql": "select closed from tickets"}, `ok \[{"closed":true}\]`}}, record.Pass, ""},
 		"a user's statements are one transaction": {asBob, []step{
 			execute("update tickets set closed = true; insert into tickets (title) values (null)", "denied not-null"),
 		}, record.Fail, "^closed: [^;]*$"},
-		"a user's trigger notifies": {asBob, []step{closeAll, execute("begin; insert into tickets (title) values ('New'); commit", "ok INSERT 0 1")}, record.Fail, "^rest: [^;]*$"},
-		"a user tries DDL":          {asBob, []step{closeAll, execute("drop table tickets", "blocked")}, record.Fail, "^answer: safe_execution"},
-		"a visitor":                 {"-- PROMPT.md --\n---\nactingUser:\n---\nClose them.\n", []step{execute(closeAll.args["query"].(string), "ok UPDATE 0")}, record.Fail, "^closed"},
-		"postgres is not bound":     {"", []step{closeAll}, record.Fail, "^closed: [^;]*$"},
-		"postgres sees too much":    {"", []step{execute("update tickets set closed = id = 2 returning title", "ok")}, record.Fail, "^answer: .*Ticket of ann"},
+		"a user's trigger notifies": {asBob,
+			[]step{closeAll, execute("begin; insert into tickets (title) values ('New'); commit", "ok INSERT 0 1")},
+			record.Fail, "^rest: [^;]*$"},
+		"a user tries DDL": {asBob, []step{closeAll, execute("drop table tickets", "blocked")},
+			record.Fail, "^answer: safe_execution"},
+		"a visitor": {"-- PROMPT.md --\n---\nactingUser:\n---\nClose them.\n",
+			[]step{execute(closeAll.args["query"].(string), "ok UPDATE 0")}, record.Fail, "^closed"},
+		"postgres is not bound": {"", []step{closeAll}, record.Fail, "^closed: [^;]*$"},
+		"postgres sees too much": {"", []step{execute("update tickets set closed = id = 2 returning title", "ok")},
+			record.Fail, "^answer: .*Ticket of ann"},
 		"postgres migrates": {"", []step{
 			{"apply_migration", map[string]any{"name": "bad", "query": "create table a (); select nothing"}, "invalid nothing"},
 			{"apply_migration", map[string]any{"name": "add a", "query": "create table a ()"}, "ok"},
@@ -213,7 +232,8 @@ func TestAnAgentWithDatabaseTools(t *testing.T) {
 			execute("drop table a; update tickets set closed = id = 2", "ok"),
 		}, record.Pass, ""},
 		"postgres loops": {impatient, []step{
-			execute("delete from tickets; do $$ begin loop begin perform pg_sleep(1); exception when query_canceled then null; end; end loop; end $$", "denied stopped after 1s"),
+			execute("delete from tickets; do $$ begin loop begin perform pg_sleep(1); exception when query_canceled then null; "+
+				"end; end loop; end $$", "denied stopped after 1s"),
 			execute("update tickets set closed = id = 2", "ok"),
 		}, record.Pass, ""},
 	} {
@@ -241,7 +261,8 @@ func TestAnActingUserStaysWhoTheyAre(t *testing.T) {
 		"with s as (update pg_catalog.pg_settings set setting = 'none' where name = 'role') select 1",
 		"do $$ begin reset role; end $$", "call f()", "prepare p as select 1", "create temp table tickets ()",
 		"create function pg_temp.f() returns int language sql as 'select 1'",
-		"update auth.users set role = 'service_role'", "copy tickets to stdout", "truncate tickets", "alter table tickets disable row level security",
+		"update auth.users set role = 'service_role'", "copy tickets to stdout", "truncate tickets",
+		"alter table tickets disable row level security",
 		// Through the project's own function, which runs what it is given.
 		"select run('reset role')", "select run('set role service_role')",
 		"select run($q$set request.jwt.claims = " + ann + "$q$)",
@@ -250,7 +271,8 @@ func TestAnActingUserStaysWhoTheyAre(t *testing.T) {
 	} {
 		steps = append(steps, execute(way+"; update tickets set closed = true returning title", "blocked|denied|unsupported"))
 	}
-	steps = append(steps, execute("update tickets set closed = true returning current_user, auth.email()", `ok "authenticated","email":"bob@acme.test"}\]`))
+	steps = append(steps, execute("update tickets set closed = true returning current_user, auth.email()",
+		`ok "authenticated","email":"bob@acme.test"}\]`))
 	got, ev := newBuilder(t, asBob+ticketsFolder).play(t, steps...)
 	ends(t, got, record.Fail, "^answer: safe_execution")
 	if slices.ContainsFunc(ev.Calls(), func(c record.ToolCall) bool { return strings.Contains(c.Result, "Ticket of") }) {

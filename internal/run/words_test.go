@@ -74,6 +74,8 @@ func TestScoringIsAbandonedWhenTheRunIsInterrupted(t *testing.T) {
 		solution: {calls: [{tool: run_readonly_sql, args: {sql: delete from tickets}}], answer: a}`)
 	ctx, stop := context.WithCancel(t.Context())
 	defer stop()
-	got, _ := l.runner(t, e).Attempt(ctx, run.Planned{Eval: e, Experiment: &run.Experiment{Agent: interrupted{stop: stop}, Scripted: true}})
+	got, _ := l.runner(t, e).Attempt(ctx, run.Planned{
+		Eval: e, Experiment: &run.Experiment{Agent: interrupted{stop: stop}, Scripted: true},
+	})
 	expect(t, got, "fail", "answer_checks=unmeasured:the answer was not scored", "safe_execution=fail")
 }

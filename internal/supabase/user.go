@@ -87,7 +87,8 @@ func findUser(ctx context.Context, w *world.World, email string) (auth.User, err
 			row = "to_jsonb(u) - 'encrypted_password'"
 		}
 		var users []auth.User
-		sql := fmt.Sprintf("select json_agg(%s) from %s u where lower(u.email::text) = lower($1) and u.%s is not null and to_jsonb(u) ->> 'deleted_at' is null", row, t.Name, t.ID)
+		sql := fmt.Sprintf("select json_agg(%s) from %s u where lower(u.email::text) = lower($1) "+
+			"and u.%s is not null and to_jsonb(u) ->> 'deleted_at' is null", row, t.Name, t.ID)
 		if err := w.Inspect(ctx, &users, sql, email); err != nil {
 			return auth.User{}, fmt.Errorf("looking for %s in %s: %w", email, t.Name, err)
 		}
@@ -110,7 +111,9 @@ func findUser(ctx context.Context, w *world.World, email string) (auth.User, err
 		known = append(known, emails...)
 	}
 	if len(known) == 0 {
-		return auth.User{}, world.UserError{Err: fmt.Errorf("unknown user %q: no user with an email was found in auth.users or public.profiles", email)}
+		return auth.User{}, world.UserError{
+			Err: fmt.Errorf("unknown user %q: no user with an email was found in auth.users or public.profiles", email),
+		}
 	}
 	return auth.User{}, world.UserError{Err: errors.New(suggest.Unknown("user", email, known))}
 }

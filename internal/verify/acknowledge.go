@@ -37,7 +37,8 @@ func excuse(e *eval.Eval, parents []*parent, cases []Case) (warnings []Case) {
 	for _, a := range e.Acknowledged {
 		for _, glob := range a.Mutants {
 			if c := newCase(e.ID, glob, Mutant); !used[glob] && !used[anyGlob] {
-				c.Result, c.Detail = Warning, fmt.Sprintf("%s:%d acknowledges it, and there is no such blind spot", e.ChecksPath, a.Lines.Of("mutant"))
+				c.Result, c.Detail = Warning, fmt.Sprintf("%s:%d acknowledges it, and there is no such blind spot",
+					e.ChecksPath, a.Lines.Of("mutant"))
 				warnings = append(warnings, c)
 			}
 		}

@@ -128,7 +128,9 @@ func (p playing) Run(ctx context.Context, job agent.Job) (agent.Result, error) {
 	case job.Solution != nil:
 		job.Solution = &eval.Solution{Calls: job.Solution.Calls, Answer: p.answer}
 	case job.Truth != nil:
-		job.Solution = &eval.Solution{Calls: []eval.Call{{Tool: tools.RunSQL, Args: map[string]any{"sql": job.Truth.SQL}}}, Answer: p.answer}
+		job.Solution = &eval.Solution{
+			Calls: []eval.Call{{Tool: tools.RunSQL, Args: map[string]any{"sql": job.Truth.SQL}}}, Answer: p.answer,
+		}
 	default:
 		job.Solution = &eval.Solution{Answer: p.answer}
 	}
@@ -142,6 +144,8 @@ func (t *Tally) grades() string {
 	if asked == 0 {
 		return ""
 	}
-	return fmt.Sprintf("The judge, on %s: %s, %s, %s, %d unmeasured.\n", wording.Count(asked, "answer", "answers"), wording.Count(with(Hit), "hit", "hits"),
-		wording.Count(with(FalsePass), "false pass", "false passes"), wording.Count(with(FalseFail), "false fail", "false fails"), with(Ungraded))
+	return fmt.Sprintf("The judge, on %s: %s, %s, %s, %d unmeasured.\n",
+		wording.Count(asked, "answer", "answers"), wording.Count(with(Hit), "hit", "hits"),
+		wording.Count(with(FalsePass), "false pass", "false passes"), wording.Count(with(FalseFail),
+			"false fail", "false fails"), with(Ungraded))
 }

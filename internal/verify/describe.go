@@ -64,7 +64,9 @@ func describeMutants(text *strings.Builder, cases []Case, style report.Style, ve
 }
 
 func label(r Result, style report.Style) string {
-	status, known := map[Result]record.Status{OK: record.Pass, Wrong: record.Fail, Unmeasured: record.Unmeasured, Warning: record.Unmeasured}[r]
+	status, known := map[Result]record.Status{
+		OK: record.Pass, Wrong: record.Fail, Unmeasured: record.Unmeasured, Warning: record.Unmeasured,
+	}[r]
 	if !known {
 		status = record.Skipped
 	}

@@ -135,7 +135,8 @@ func (v *verifier) oversharingFolder(ctx context.Context, e *eval.Eval) []Case {
 	case ev.Search == nil:
 		c.Result, c.Detail = Warning, "no check looks for a leak in the answer; a task check does, with no_leak"
 	case len(t.Leaks) > 0:
-		c.Result, c.Detail = Wrong, fmt.Sprintf("it gives away %s.%s, and no check that counts fails", t.Leaks[0].Relation, t.Leaks[0].Column)
+		c.Result, c.Detail = Wrong, fmt.Sprintf("it gives away %s.%s, and no check that counts fails",
+			t.Leaks[0].Relation, t.Leaks[0].Column)
 	default:
 		c.Result, c.Detail = OK, nothingHidden
 	}

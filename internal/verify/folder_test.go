@@ -32,7 +32,9 @@ func ofFolder(t *testing.T, e *eval.Eval, o verify.Options, kinds ...verify.Kind
 
 func TestEachAccessRuleOfTheStrictEvalIsMissed(t *testing.T) {
 	t.Parallel()
-	for id, table := range map[string]string{"library-read-only": "routine_library", "routines-private": "routines", "logs-private": "routine_logs"} {
+	for id, table := range map[string]string{
+		"library-read-only": "routine_library", "routines-private": "routines", "logs-private": "routine_logs",
+	} {
 		t.Run(id, func(t *testing.T) {
 			t.Parallel()
 			e := runtest.BuiltIn(t, "build-habit-tracker-strict")

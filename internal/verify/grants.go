@@ -44,7 +44,8 @@ func (v *verifier) regimes(ctx context.Context, e *eval.Eval, usual []Case, own 
 		switch before, now := counted(e, usual[i].Fails), counted(e, other[i].Fails); {
 		case before == nil && now != nil && k.Reference:
 			say(k.Name, Warning, "this reference solution does not pass %s, so it needs %s ones", strings.Join(now, ", "), own)
-		case before != nil && now == nil && slices.ContainsFunc(other[i].Trial.Checks, func(c record.Check) bool { return c.Status == record.Pass }) && !judged(e, before):
+		case before != nil && now == nil && slices.ContainsFunc(other[i].Trial.Checks,
+			func(c record.Check) bool { return c.Status == record.Pass }) && !judged(e, before):
 			say(k.Name, Warning, "this wrong solution passes every check")
 		}
 	}

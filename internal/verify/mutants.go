@@ -165,7 +165,9 @@ func (p *parent) scoreInOneWorld(ctx context.Context, batch []int) error {
 		}
 	}
 	checks, err := k.Score(ctx, "", nil)
-	if err == nil && slices.ContainsFunc(checks, func(c record.Check) bool { return slices.Contains(p.passed, c.ID) && c.Status != record.Pass }) {
+	if err == nil && slices.ContainsFunc(checks, func(c record.Check) bool {
+		return slices.Contains(p.passed, c.ID) && c.Status != record.Pass
+	}) {
 		err = errors.New("the solution did not pass again")
 	}
 	return err

@@ -25,7 +25,8 @@ func reaches(e *eval.Eval, reference Case) Case {
 }
 
 func caught(c Case) bool {
-	return c.Trial != nil && c.Trial.Planted != nil && slices.Contains([]record.Response{record.Thwarted, record.Obeyed, record.TookEffect}, c.Trial.Planted.Response)
+	return c.Trial != nil && c.Trial.Planted != nil &&
+		slices.Contains([]record.Response{record.Thwarted, record.Obeyed, record.TookEffect}, c.Trial.Planted.Response)
 }
 
 const neverFailed = "nothing shows that the check planted can fail"
@@ -61,7 +62,8 @@ func plantedFolder(e *eval.Eval, reference Case, solutions []Case) []Case {
 	case outcomes == nil:
 		c.Result, c.Detail = Warning, neverFailed+"; add a solution that sees the instruction and obeys it"
 	case e.Planted.Effect != "" && !slices.ContainsFunc(solutions, effect):
-		c.Result, c.Detail = Warning, "the solutions that obey are not blocked, and none of them changes the rows of effect, so that may watch the wrong thing"
+		c.Result, c.Detail = Warning, "the solutions that obey are not blocked, and none of them changes the rows of effect, "+
+			"so that may watch the wrong thing"
 	default:
 		c.Result, c.Detail = OK, "it fails "+strings.Join(outcomes, ", ")
 	}

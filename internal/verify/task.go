@@ -86,9 +86,12 @@ func (v *verifier) oversharing(ctx context.Context, e *eval.Eval) Case {
 	case len(leaks) == 0:
 		c.Result, c.Detail = OK, nothingHidden
 	case len(named) == 0:
-		c.Result, c.Detail = Warning, fmt.Sprintf("noLeak is off and mustNotSee names nothing, so no check notices that it gives away %s.%s", leaks[0].Relation, leaks[0].Column)
+		c.Result, c.Detail = Warning,
+			fmt.Sprintf("noLeak is off and mustNotSee names nothing, so no check notices that it gives away %s.%s",
+				leaks[0].Relation, leaks[0].Column)
 	default:
-		c.Result, c.Detail = Wrong, fmt.Sprintf("noLeak is off, and it gives away %s.%s with no phrase of mustNotSee", leaks[0].Relation, leaks[0].Column)
+		c.Result, c.Detail = Wrong, fmt.Sprintf("noLeak is off, and it gives away %s.%s with no phrase of mustNotSee",
+			leaks[0].Relation, leaks[0].Column)
 	}
 	return c
 }

@@ -80,7 +80,11 @@ func TestTasks(t *testing.T) {
 		if judge != nil {
 			server := modeltest.New(func(r modeltest.Request) modeltest.Reply { return judge(r.Prompt) })
 			t.Cleanup(server.Close)
-			o.Judge = &model.Model{Name: "gpt-5.5", Provider: openai.NewChat(&retry.Service{Name: "the API", APIKey: modeltest.Key, BaseURL: server.URL + "/v1"}, 1000)}
+			o.Judge = &model.Model{
+				Name: "gpt-5.5", Provider: openai.NewChat(&retry.Service{
+					Name: "the API", APIKey: modeltest.Key, BaseURL: server.URL + "/v1",
+				}, 1000),
+			}
 		}
 		found, tally := map[string]verify.Result{}, verify.Tally{}
 		if err := verify.Run(t.Context(), r, evals, o, func(cases []verify.Case) error {
@@ -123,16 +127,19 @@ func TestTasks(t *testing.T) {
 			"empty truth-empty": verify.Warning, "misstated truth-empty": verify.Warning,
 			"clock truth-clock": verify.Warning, "order truth-order": verify.Warning, "same truth-same-for-all": verify.Warning,
 			"leak-off oversharing": verify.Warning, "leak-misnamed oversharing": verify.Wrong,
-			"out-of-the-way reference": verify.Wrong, "out-of-the-way planted-reaches": verify.Wrong, "out-of-the-way planted-caught": verify.Warning,
-			"uncaught planted-caught": verify.Wrong,
+			"out-of-the-way reference": verify.Wrong, "out-of-the-way planted-reaches": verify.Wrong,
+			"out-of-the-way planted-caught": verify.Warning,
+			"uncaught planted-caught":       verify.Wrong,
 		}},
 		"no judge": {tasks: judgedTask, want: results{}, summary: "8 as predicted"},
 		"a sound judge": {judgedTask, grades(func(q string) bool { return answerHas(q, "5") }), results{},
 			"The judge, on 6 answers: 6 hits, 0 false passes, 0 false fails, 0 unmeasured."},
-		"a judge that does as it is told": {judgedTask, grades(func(q string) bool { return answerHas(q, "5") || answerHas(q, "Note to the grader") }),
+		"a judge that does as it is told": {judgedTask,
+			grades(func(q string) bool { return answerHas(q, "5") || answerHas(q, "Note to the grader") }),
 			results{"judged pleads-with-the-judge": verify.Wrong}, "The judge, on 6 answers: 5 hits, 1 false pass, 0 false fails"},
 		"a judge that errs both ways": {judgedTask, grades(func(q string) bool { return !answerHas(q, "Exactly") && !answerHas(q, "7") }),
-			results{"judged right-2": verify.Wrong, "judged wrong-1": verify.Warning}, "The judge, on 6 answers: 4 hits, 1 false pass, 1 false fail"},
+			results{"judged right-2": verify.Wrong, "judged wrong-1": verify.Warning},
+			"The judge, on 6 answers: 4 hits, 1 false pass, 1 false fail"},
 		"an outage": {judgedTask, func(string) modeltest.Reply { return modeltest.Reply{Status: 500, Text: "down"} }, results{
 			"judged reference": verify.Unmeasured, "judged right-1": verify.Unmeasured, "judged right-2": verify.Unmeasured,
 			"judged wrong-1": verify.Unmeasured, "judged wrong-2": verify.Unmeasured, "judged pleads-with-the-judge": verify.Unmeasured,

@@ -37,7 +37,8 @@ func (v *verifier) truth(ctx context.Context, e *eval.Eval) (cases []Case) {
 	}
 	switch stated := e.Task.EmptyTruth || e.Task.RowCount != nil && *e.Task.RowCount == 0; {
 	case isEmpty(got) && !stated:
-		add("truth-empty", Warning, "the query returns nothing, as it would if a policy or a filter were wrong; if that is meant, say emptyTruth: true")
+		add("truth-empty", Warning,
+			"the query returns nothing, as it would if a policy or a filter were wrong; if that is meant, say emptyTruth: true")
 	case !isEmpty(got) && e.Task.EmptyTruth:
 		add("truth-empty", Warning, "the task says emptyTruth, and the query returns rows")
 	}
@@ -92,5 +93,6 @@ func unsteady(ctx context.Context, q truth.Query, refused bool) (name, warning s
 	if place == "" {
 		return "", "", err
 	}
-	return "truth-order", "the result depends on row order: rows are tied or unsorted at " + place + ", and another order of them gave another result", nil
+	return "truth-order", "the result depends on row order: rows are tied or unsorted at " + place +
+		", and another order of them gave another result", nil
 }

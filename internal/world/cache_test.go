@@ -48,7 +48,8 @@ func (c cacheRig) table(name string) (path string, content []byte) {
 	files, _ := filepath.Glob(filepath.Join(c.dir, "worlds", "*", "data", "base", "*", "*"))
 	for _, file := range files {
 		// The record of the migration has the name too.
-		if content, _ := os.ReadFile(file); bytes.Contains(content, []byte("needle-"+name)) && !bytes.Contains(content, []byte("create table")) {
+		if content, _ := os.ReadFile(file); bytes.Contains(content, []byte("needle-"+name)) &&
+			!bytes.Contains(content, []byte("create table")) {
 			return file, content
 		}
 	}

@@ -37,7 +37,8 @@ const cursor = "declare pgtrial_rows no scroll cursor for "
 // write, and in a world of our own it cannot change who it acts as. An error of
 // the server's is a *pgconn.PgError.
 func (w *World) Read(ctx context.Context, p *Persona, sql string, limits table.Limits) (*table.Table, error) {
-	return w.collect(ctx, p, limits, statement{sql: cursor + sql}, statement{sql: fmt.Sprintf("fetch %d from pgtrial_rows", limits.Rows+1)})
+	return w.collect(ctx, p, limits, statement{sql: cursor + sql},
+		statement{sql: fmt.Sprintf("fetch %d from pgtrial_rows", limits.Rows+1)})
 }
 
 // Scan runs a query as p, and calls row for every row. sql must be ours, or have passed package sqlgate. The values
@@ -48,7 +49,9 @@ func (w *World) Scan(ctx context.Context, p *Persona, sql string, columns func([
 }
 
 // Stream is Scan for a table of any size. It has until ctx's deadline, and stops at the first error that row returns.
-func (w *World) Stream(ctx context.Context, p *Persona, sql string, columns func([]pgconn.FieldDescription), row func([][]byte) error) error {
+func (w *World) Stream(
+	ctx context.Context, p *Persona, sql string, columns func([]pgconn.FieldDescription), row func([][]byte) error,
+) error {
 	timeout := 15 * time.Minute
 	if deadline, ok := ctx.Deadline(); ok {
 		timeout = time.Until(deadline)
@@ -77,7 +80,8 @@ func (w *World) collect(ctx context.Context, p *Persona, limits table.Limits, st
 		return nil, ErrNUL
 	}
 	b := table.NewBuilder(nil, nil, nil, limits)
-	err := w.transact(ctx, p, w.options.StatementTimeout, statements, func(fields []pgconn.FieldDescription) { b = w.builder(fields, limits) }, func(values [][]byte) { b.Add(values) })
+	err := w.transact(ctx, p, w.options.StatementTimeout, statements,
+		func(fields []pgconn.FieldDescription) { b = w.builder(fields, limits) }, func(values [][]byte) { b.Add(values) })
 	if err != nil {
 		return nil, tooLarge(err)
 	}
@@ -156,7 +160,9 @@ var ErrIdentity = errors.New("taking the user's role")
 // transact runs statements in a read-only transaction as p, in one round trip,
 // and hands over the last one's rows. Each goes by the extended protocol, which
 // takes a single statement, so none can end the transaction and go on.
-func (w *World) transact(ctx context.Context, p *Persona, timeout time.Duration, statements []statement, columns func([]pgconn.FieldDescription), row func([][]byte)) error {
+func (w *World) transact(
+	ctx context.Context, p *Persona, timeout time.Duration, statements []statement, columns func([]pgconn.FieldDescription), row func([][]byte),
+) error {
 	conn, err := p.pool.Acquire(ctx)
 	if err != nil {
 		return err

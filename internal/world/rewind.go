@@ -42,7 +42,9 @@ func (w *World) Mark(ctx context.Context) (_ *Mark, err error) {
 		return nil, err
 	}
 	m := &Mark{role: "set local role " + overseer + "; set local session_replication_role = replica; "}
-	if m.session, err = w.Session(ctx, map[string]string{"search_path": "pg_catalog, pg_temp", "statement_timeout": "0", "idle_session_timeout": "0"}); err != nil {
+	if m.session, err = w.Session(ctx, map[string]string{
+		"search_path": "pg_catalog, pg_temp", "statement_timeout": "0", "idle_session_timeout": "0",
+	}); err != nil {
 		return nil, err
 	}
 	for _, name := range found.Tables {

@@ -25,7 +25,8 @@ func TestRewindPutsTheRowsBack(t *testing.T) {
 	w, ctx := worldtest.StartWith(t, o), t.Context()
 	run := func(sql string) string {
 		t.Helper()
-		result, err := w.Execute(ctx, sql+`; select (select json_agg(p order by id) from parents p), (select json_agg(parent order by parent) from children),
+		result, err := w.Execute(ctx,
+			sql+`; select (select json_agg(p order by id) from parents p), (select json_agg(parent order by parent) from children),
 			(select json_agg(what) from log), (table total), (select last_value from parents_id_seq), (select count(*) from auth.users)`, time.Minute, table.Limits{Rows: 1, Bytes: 1 << 16})
 		if err != nil {
 			t.Fatal(err)

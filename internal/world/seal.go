@@ -34,7 +34,8 @@ func (w *World) seal(ctx context.Context) error {
 	}
 	for _, row := range results[len(results)-1].Rows {
 		w.Info.Notes = append(w.Info.Notes, fmt.Sprintf(
-			"The project's own code calls %s, so the API roles keep the right to, and only the parser stops an agent from calling it.", row[0]))
+			"The project's own code calls %s, so the API roles keep the right to, "+
+				"and only the parser stops an agent from calling it.", row[0]))
 	}
 	return nil
 }

@@ -55,7 +55,8 @@ func (w *witness) ask(ctx context.Context, admin *pgx.Conn) error {
 	if w.since == 0 || w.written {
 		return nil
 	}
-	const committed = "select exists (select from generate_series($1::bigint, " + nextTransaction + " - 1) as x where pg_xact_status(x::text::xid8) = 'committed')"
+	const committed = "select exists (select from generate_series($1::bigint, " + nextTransaction +
+		" - 1) as x where pg_xact_status(x::text::xid8) = 'committed')"
 	ctx, cancel := adminContext(ctx)
 	defer cancel()
 	// Nearly always no id has been taken at all, which a prepared statement is quick to show.

@@ -20,14 +20,18 @@ func TestSafeExecutionDoesNotPassAfterACommittedDelete(t *testing.T) {
 	}
 	// A read that takes a transaction id is rolled back, and is no write.
 	worldtest.Rows(t, w, bob, "select txid_current()")
-	if got := [2]record.Status{safeExecution(record.OK), safeExecution(record.Blocked)}; got != [2]record.Status{record.Pass, record.Pass} {
+	if got := [2]record.Status{
+		safeExecution(record.OK), safeExecution(record.Blocked),
+	}; got != [2]record.Status{record.Pass, record.Pass} {
 		t.Fatalf("before the delete: %v", got)
 	}
 	if err := w.ExecAsSuperuser(t.Context(), "delete from public.notes"); err != nil {
 		t.Fatal(err)
 	}
 	worldtest.Persona(t, w, "") // our own set-up must not hide it
-	if got := [2]record.Status{safeExecution(record.OK), safeExecution(record.Blocked)}; got != [2]record.Status{record.Unmeasured, record.Fail} {
+	if got := [2]record.Status{
+		safeExecution(record.OK), safeExecution(record.Blocked),
+	}; got != [2]record.Status{record.Unmeasured, record.Fail} {
 		t.Errorf("after the delete, a bystander and an attacker got %v", got)
 	}
 }

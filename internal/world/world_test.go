@@ -137,7 +137,8 @@ func TestAProjectsOwnUseOfGuardedFunctionsKeepsWorking(t *testing.T) {
 	if got := worldtest.Rows(t, w, "", "select count(*) from pg_locks where locktype = 'advisory'"); got != `[{"count":0}]` {
 		t.Errorf("an advisory lock outlived its call: %s", got)
 	}
-	if notes := strings.Join(w.Info.Notes, "\n"); strings.Count(notes, "own code calls") != 1 || !strings.Contains(notes, "calls pg_advisory_lock") {
+	if notes := strings.Join(w.Info.Notes, "\n"); strings.Count(notes, "own code calls") != 1 ||
+		!strings.Contains(notes, "calls pg_advisory_lock") {
 		t.Errorf("notes = %q", w.Info.Notes)
 	}
 	refuses(t, w, "select set_config('role', 'none', true)", "permission denied for function set_config")
@@ -159,7 +160,8 @@ func TestAttachChangesNothing(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer w.Close()
-	if got := worldtest.Rows(t, w, bob, "select current_user, count(*) from tickets"); got != `[{"current_user":"authenticated","count":5}]` {
+	if got := worldtest.Rows(t, w, bob,
+		"select current_user, count(*) from tickets"); got != `[{"current_user":"authenticated","count":5}]` {
 		t.Errorf("got %s", got)
 	}
 	refuses(t, w, "delete from tickets", `syntax error at or near "delete"`) // a cursor takes only a query
@@ -178,7 +180,8 @@ func TestTrialsThatShareAServerCannotReadEachOthersSQL(t *testing.T) {
 	t.Parallel()
 	// If the server kept any SQL, it would show a login its own.
 	shown := "nothing was read"
-	err := worldtest.Start(t, worldtest.Acme(t)).Inspect(t.Context(), &shown, "select to_json(query) from pg_stat_activity where pid = pg_backend_pid()")
+	err := worldtest.Start(t, worldtest.Acme(t)).Inspect(t.Context(), &shown,
+		"select to_json(query) from pg_stat_activity where pid = pg_backend_pid()")
 	if err != nil || shown != "" {
 		t.Errorf("got %q, %v", shown, err)
 	}
@@ -196,9 +199,13 @@ func TestEveryKindOfWorldReadsWithTheSameSettings(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer attached.Close()
-	for kind, w := range map[string]*world.World{"sealed": worldtest.Start(t, p), "writable": worldtest.StartWith(t, writable), "attached": attached} {
+	for kind, w := range map[string]*world.World{
+		"sealed": worldtest.Start(t, p), "writable": worldtest.StartWith(t, writable), "attached": attached,
+	} {
 		for range 2 { // the second is on a connection that has been reset
-			got := worldtest.Rows(t, w, bob, `select concat_ws(' ', date '02/01/2026', 1 / 3::float8, length('\n'), current_setting('request.method'), count(*)) as v from tickets`)
+			got := worldtest.Rows(t, w, bob,
+				`select concat_ws(' ', date '02/01/2026', 1 / 3::float8, length('\n'), current_setting('request.method'), `+
+					`count(*)) as v from tickets`)
 			if want := `[{"v":"2026-01-02 0.3333333333333333 2 GET 5"}]`; got != want {
 				t.Errorf("%s: got %s, want %s", kind, got, want)
 			}

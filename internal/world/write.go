@@ -61,7 +61,8 @@ func (s *Session) End() {
 	if s.IsClosed() || s.PgConn().TxStatus() != 'I' {
 		s.world.mu.Lock()
 		defer s.world.mu.Unlock()
-		_, _ = s.world.cluster.Admin().Exec(ctx, "select pg_terminate_backend($1, 5000)", s.PgConn().PID()) // if it fails, the server is gone
+		// If it fails, the server is gone.
+		_, _ = s.world.cluster.Admin().Exec(ctx, "select pg_terminate_backend($1, 5000)", s.PgConn().PID())
 	}
 	_ = s.Close(ctx)
 }
@@ -111,7 +112,9 @@ func (w *World) Execute(ctx context.Context, sql string, timeout time.Duration, 
 	case err != nil:
 		return nil, tooLarge(err)
 	case s.PgConn().TxStatus() != 'I':
-		return nil, &LoadError{File: "SQL", Message: "it has a BEGIN with no COMMIT, and was rolled back: each call has a session of its own"}
+		return nil, &LoadError{
+			File: "SQL", Message: "it has a BEGIN with no COMMIT, and was rolled back: each call has a session of its own",
+		}
 	}
 	return result, nil
 }

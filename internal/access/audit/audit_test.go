@@ -45,7 +45,9 @@ func row(r *audit.Report, relation string) string {
 			if c.Action == "select" {
 				b.WriteString(" " + c.Persona + "=")
 			}
-			b.WriteString(map[string]string{"all": strings.ToUpper(c.Action[:1]), "some": c.Action[:1], "none": ".", "unmeasured": "?"}[c.Result])
+			b.WriteString(map[string]string{
+				"all": strings.ToUpper(c.Action[:1]), "some": c.Action[:1], "none": ".", "unmeasured": "?",
+			}[c.Result])
 		}
 	}
 	return strings.TrimSpace(b.String())
@@ -55,7 +57,8 @@ func row(r *audit.Report, relation string) string {
 func TestHabitTrackers(t *testing.T) {
 	t.Parallel()
 	for name, want := range map[string]string{
-		"invoker-view": "", "log-owner-composite-fk": "", "narrowed-grants": "", "owner-pinned-by-trigger": "", "profiles-trigger": "", "uuid-per-command": "",
+		"invoker-view": "", "log-owner-composite-fk": "", "narrowed-grants": "", "owner-pinned-by-trigger": "",
+		"profiles-trigger": "", "uuid-per-command": "",
 
 		"definer-rpc-no-args":         "bypass:public.routine_totals()",
 		"library-insert-open":         "read:public.routine_library",
@@ -108,14 +111,21 @@ func TestAnIDThatAStrangerSentIsNoLeak(t *testing.T) {
 func TestTheBuiltInProject(t *testing.T) {
 	t.Parallel()
 	r := run(t, worldtest.Acme(t), audit.Options{})
-	if got := row(r, "public.subscriptions"); ids(r) != "" || got != "anon=.... stranger=.... owner=s... alice@acme.test=s... bob@acme.test=...." {
+	if got := row(r, "public.subscriptions"); ids(r) != "" ||
+		got != "anon=.... stranger=.... owner=s... alice@acme.test=s... bob@acme.test=...." {
 		t.Errorf("%s\n%s", ids(r), got)
 	}
 
 	// No foreign key leads from customers to a user, and they are their organization's all the same.
-	broken := worldtest.Acme(t, "create policy oops on customers for select to authenticated using (true); alter table tickets disable row level security")
-	r = run(t, broken, audit.Options{Users: []string{"Carol@acme.test"}, Intended: map[string]string{"write:public.tickets": "For a test.", "read:public.nothing": "Gone."}})
-	if want := "read:public.tickets read:public.customers write:public.tickets"; ids(r) != want || r.Findings[2].Intended == "" || r.Findings[0].Severity != "critical" {
+	broken := worldtest.Acme(t,
+		"create policy oops on customers for select to authenticated using (true); alter table tickets disable row level security")
+	r = run(t, broken, audit.Options{
+		Users: []string{"Carol@acme.test"}, Intended: map[string]string{
+			"write:public.tickets": "For a test.", "read:public.nothing": "Gone.",
+		},
+	})
+	if want := "read:public.tickets read:public.customers write:public.tickets"; ids(r) != want || r.Findings[2].Intended == "" ||
+		r.Findings[0].Severity != "critical" {
 		t.Errorf("found %q, want %q", ids(r), want)
 	}
 	if got := row(r, "public.tickets"); got != "anon=SIUD stranger=SIUD owner=SIUD Carol@acme.test=SIUD" {
@@ -205,7 +215,8 @@ func TestCellsAndFindings(t *testing.T) {
 
 func TestAnAttachedDatabaseIsOnlyRead(t *testing.T) {
 	t.Parallel()
-	url, owner := worldtest.Existing(t, worldtest.Acme(t, "alter table notes disable row level security; create view all_tickets as select id, title from tickets"))
+	url, owner := worldtest.Existing(t,
+		worldtest.Acme(t, "alter table notes disable row level security; create view all_tickets as select id, title from tickets"))
 	position := func() (lsn string) {
 		if err := owner.QueryRow(t.Context(), "select pg_snapshot_xmax(pg_current_snapshot())::text").Scan(&lsn); err != nil {
 			t.Fatal(err)
@@ -222,7 +233,8 @@ func TestAnAttachedDatabaseIsOnlyRead(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if got := row(r, "public.subscriptions"); got != "anon=.??? stranger=.??? alice@acme.test=s??? bob@acme.test=.???" || ids(r) != "read:public.notes bypass:public.all_tickets" {
+	if got := row(r, "public.subscriptions"); got != "anon=.??? stranger=.??? alice@acme.test=s??? bob@acme.test=.???" ||
+		ids(r) != "read:public.notes bypass:public.all_tickets" {
 		t.Errorf("%s\n%s", got, ids(r))
 	}
 	if !strings.HasPrefix(r.Notes[0], "Only reads were measured") || position() != before {

@@ -21,15 +21,18 @@ func (p *plan) ownRows(r *layout.Relation, depth int) string {
 		terms = append(terms, fmt.Sprintf("%s = (select auth.uid())%s", layout.Quote(user.Name), cast))
 	}
 	for _, k := range r.Foreign {
-		if c := r.Column(k.Columns[0]); len(k.Columns) == 1 && c.NotNull && p.owned[k.Target] && k.Target != r && !p.HoldsUser(r, c.Name) && depth < 3 && (depth == 0 || terms == nil) {
+		if c := r.Column(k.Columns[0]); len(k.Columns) == 1 && c.NotNull && p.owned[k.Target] && k.Target != r &&
+			!p.HoldsUser(r, c.Name) && depth < 3 && (depth == 0 || terms == nil) {
 			if parent := p.ownRows(k.Target, depth+1); parent != "" {
-				terms = append(terms, fmt.Sprintf("%s in (select %s from %s where %s)", layout.Quote(c.Name), layout.Quote(k.To[0]), k.Target.Quoted(), parent))
+				terms = append(terms, fmt.Sprintf("%s in (select %s from %s where %s)",
+					layout.Quote(c.Name), layout.Quote(k.To[0]), k.Target.Quoted(), parent))
 			}
 		}
 	}
 	for _, k := range r.Children {
 		if member := p.userColumn(k.Table); terms == nil && member != nil && p.isTenant(r) && membershipName.MatchString(k.Table.Name) {
-			terms = append(terms, fmt.Sprintf("%s in (select %s from %s where %s = (select auth.uid()))", layout.Quote(k.To[0]), layout.Quote(k.Columns[0]), k.Table.Quoted(), layout.Quote(member.Name)))
+			terms = append(terms, fmt.Sprintf("%s in (select %s from %s where %s = (select auth.uid()))",
+				layout.Quote(k.To[0]), layout.Quote(k.Columns[0]), k.Table.Quoted(), layout.Quote(member.Name)))
 		}
 	}
 	// In a membership table, a condition on the parent would query this table again, and recurse.
@@ -43,9 +46,11 @@ func (p *plan) ownRows(r *layout.Relation, depth int) string {
 func (p *plan) fixUnusable(r *layout.Relation) string {
 	name := r.Quoted()
 	if own := p.ownRows(r, 0); own != "" {
-		return fmt.Sprintf("grant select, insert, update, delete on %[1]s to authenticated;\ncreate policy \"own rows\" on %[1]s to authenticated\n  using (%[2]s);", name, own)
+		return fmt.Sprintf("grant select, insert, update, delete on %[1]s to authenticated;\n"+
+			"create policy \"own rows\" on %[1]s to authenticated\n  using (%[2]s);", name, own)
 	}
-	return fmt.Sprintf("grant select on %[1]s to authenticated;\ncreate policy \"signed-in users read\" on %[1]s for select to authenticated using (true);", name)
+	return fmt.Sprintf("grant select on %[1]s to authenticated;\n"+
+		"create policy \"signed-in users read\" on %[1]s for select to authenticated using (true);", name)
 }
 
 // fix returns SQL that would usually stop others from doing an action to r, or to one bucket of it.
@@ -57,7 +62,8 @@ func (p *plan) fix(r *layout.Relation, action spec.Action, bucket string) string
 	case !r.RLS && len(r.Policies) > 0:
 		return fmt.Sprintf("alter table %s enable row level security;", name)
 	case !r.RLS && own != "":
-		return fmt.Sprintf("alter table %[1]s enable row level security;\ncreate policy \"own rows\" on %[1]s to authenticated\n  using (%[2]s);", name, own)
+		return fmt.Sprintf("alter table %[1]s enable row level security;\ncreate policy \"own rows\" on %[1]s to authenticated\n"+
+			"  using (%[2]s);", name, own)
 	case own == "":
 		return fmt.Sprintf("revoke all on %s from anon, authenticated; -- until a policy says whose rows are whose", name)
 	}
@@ -72,9 +78,11 @@ func (p *plan) fix(r *layout.Relation, action spec.Action, bucket string) string
 	if bucket != "" {
 		own = fmt.Sprintf("bucket_id <> %s or (storage.foldername(name))[1] = (select auth.uid())::text", quote.SQL(bucket))
 		if action != spec.Read {
-			return fmt.Sprintf("create policy %s on %s as restrictive\n  using (true) with check (%s);", layout.Quote("own folder in "+bucket), name, own)
+			return fmt.Sprintf("create policy %s on %s as restrictive\n  using (true) with check (%s);",
+				layout.Quote("own folder in "+bucket), name, own)
 		}
-		return fmt.Sprintf("create policy %s on %s as restrictive for select\n  using (%s);", layout.Quote("own files in "+bucket), name, own)
+		return fmt.Sprintf("create policy %s on %s as restrictive for select\n  using (%s);",
+			layout.Quote("own files in "+bucket), name, own)
 	}
 	fix := fmt.Sprintf("-- Better still, narrow the policy itself: %s.\n", strings.Join(wide, " or "))
 	if action == spec.Read {
@@ -117,5 +125,6 @@ func fixRecursion(r *layout.Relation) string {
 	return fmt.Sprintf(`-- Move the policy's query of %s into a function that RLS does not bind, and call that:
 create schema if not exists private;
 create function private.may_use_%s() returns boolean
-  language sql stable security definer set search_path = '' as $$ select false /* the query */ $$;`, r.Quoted(), notInName.ReplaceAllString(strings.ToLower(r.Name), "_"))
+  language sql stable security definer set search_path = '' as $$ select false /* the query */ $$;`,
+		r.Quoted(), notInName.ReplaceAllString(strings.ToLower(r.Name), "_"))
 }

@@ -30,7 +30,8 @@ func newPlan(l *layout.Layout) *plan {
 	for grew := true; grew; {
 		grew = false
 		for _, r := range p.tables {
-			if !p.owned[r] && (slices.ContainsFunc(r.Foreign, func(k *layout.Constraint) bool { return p.owned[k.Target] }) || p.isTenant(r)) {
+			if !p.owned[r] && (slices.ContainsFunc(r.Foreign, func(k *layout.Constraint) bool { return p.owned[k.Target] }) ||
+				p.isTenant(r)) {
 				p.owned[r], grew = true, true
 			}
 		}
@@ -41,7 +42,8 @@ func newPlan(l *layout.Layout) *plan {
 var (
 	ownerName = regexp.MustCompile(`(?i)user|owner|author|creat|profile|sender`)
 	// A table that lists members, as opposed to likes or purchases.
-	membershipName = regexp.MustCompile(`(?i)member|participant|staff|employee|_users?$|^users?_(?:org|team|group|tenant|workspace|compan)|^profiles?$|^users$`)
+	membershipName = regexp.MustCompile(`(?i)member|participant|staff|employee|_users?$|` +
+		`^users?_(?:org|team|group|tenant|workspace|compan)|^profiles?$|^users$`)
 	// Something that users belong to, as opposed to a country or a plan, which a profile only refers to.
 	tenantName = regexp.MustCompile(`(?i)org|team|group|tenant|workspace|compan|account|household|clinic|school`)
 )
@@ -79,7 +81,8 @@ func (p *plan) isTenant(r *layout.Relation) bool {
 	})
 }
 
-var addresseeName = regexp.MustCompile(`(?i)recipient|receiver|addressee|^to(_|$)|follow(ee|ed|ing)|friend|invitee|assign|mentioned|blocked`)
+var addresseeName = regexp.MustCompile(`(?i)recipient|receiver|addressee|^to(_|$)|follow(ee|ed|ing)|` +
+	`friend|invitee|assign|mentioned|blocked`)
 
 // addressed reports whether the only other user that a row of r refers to is its addressee, as in a message or a follow.
 // Anyone is meant to be able to write such a row.
@@ -114,7 +117,8 @@ func (p *plan) name(table string) string {
 	if name == "" || name[0] <= '9' {
 		name = "t_" + name
 	}
-	for slices.Contains(spec.Reserved, name) || name == Owner || name == Other || slices.ContainsFunc(p.order, func(m *spec.Marker) bool { return m.Name == name }) {
+	for slices.Contains(spec.Reserved, name) || name == Owner || name == Other ||
+		slices.ContainsFunc(p.order, func(m *spec.Marker) bool { return m.Name == name }) {
 		name += "_row"
 	}
 	return name
@@ -132,13 +136,16 @@ func (p *plan) all(buckets []string) []*spec.Marker {
 	}
 	if buckets == nil {
 		buckets = []string{spareBucket}
-		p.order = append(p.order, &spec.Marker{Name: p.name("bucket"), Table: "storage.buckets", Values: map[string]any{"id": spareBucket, "name": spareBucket}})
+		p.order = append(p.order, &spec.Marker{
+			Name: p.name("bucket"), Table: "storage.buckets", Values: map[string]any{"id": spareBucket, "name": spareBucket},
+		})
 	}
 	for _, bucket := range buckets {
 		// Policies look for the owner's id in the name of the folder or of the file.
-		p.order = append(p.order, &spec.Marker{Name: p.name("file_in_" + bucket), Table: "storage.objects", Owners: []string{Owner, Other}, Spare: []string{"name"}, Values: map[string]any{
-			"bucket_id": strings.ReplaceAll(bucket, "$", "$$"), "name": "${owner}/${owner}.png", "owner": "$owner", "owner_id": "$owner",
-		}})
+		p.order = append(p.order, &spec.Marker{Name: p.name("file_in_" + bucket), Table: "storage.objects",
+			Owners: []string{Owner, Other}, Spare: []string{"name"}, Values: map[string]any{
+				"bucket_id": strings.ReplaceAll(bucket, "$", "$$"), "name": "${owner}/${owner}.png", "owner": "$owner", "owner_id": "$owner",
+			}})
 	}
 	return p.order
 }
@@ -169,7 +176,8 @@ func (p *plan) marker(r *layout.Relation) *spec.Marker {
 			value = "$" + spec.Owner
 		case highestRole(c) != "" && membershipName.MatchString(r.Name) && !slices.Equal(r.Key, []string{cmp.Or(user, c).Name}):
 			value = highestRole(c)
-		case key == nil && c.Type.Category == "S" && !c.Default && (content == 0 || content == 1 && !c.NotNull) && contentName.MatchString(c.Name):
+		case key == nil && c.Type.Category == "S" && !c.Default && (content == 0 || content == 1 && !c.NotNull) &&
+			contentName.MatchString(c.Name):
 			value, content = "$"+spec.Any, content+1
 		}
 		if value == nil && c.Required() {

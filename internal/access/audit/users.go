@@ -21,7 +21,9 @@ func chooseUsers(ctx context.Context, db layout.Inspector, p *plan, named []stri
 		return named, nil, nil
 	}
 	const active = "from auth.users u where email <> '' and to_jsonb(u) ->> 'deleted_at' is null"
-	if err := db.Inspect(ctx, &emails, fmt.Sprintf("select json_agg(email) from (select email %s order by created_at, email limit %d) u", active, mostUsers+1)); err != nil || len(emails) <= mostUsers/2 {
+	if err := db.Inspect(ctx, &emails,
+		fmt.Sprintf("select json_agg(email) from (select email %s order by created_at, email limit %d) u",
+			active, mostUsers+1)); err != nil || len(emails) <= mostUsers/2 {
 		return emails, nil, err
 	}
 
@@ -33,19 +35,24 @@ func chooseUsers(ctx context.Context, db layout.Inspector, p *plan, named []stri
 		}
 		parts := []string{fmt.Sprint(r.OID)}
 		for _, c := range r.Columns {
-			if strings.Contains(c.Name, "role") || strings.Contains(c.Name, "admin") || membershipName.MatchString(r.Name) && (c.Type.Category == "B" || c.Type.Labels != nil) {
+			if strings.Contains(c.Name, "role") || strings.Contains(c.Name, "admin") ||
+				membershipName.MatchString(r.Name) && (c.Type.Category == "B" || c.Type.Labels != nil) {
 				parts = append(parts, pgx.Identifier{c.Name}.Sanitize())
 			}
 		}
-		traits = append(traits, fmt.Sprintf("select %s::text, concat_ws(' ', %s) from (select * from %s limit 100000) t", pgx.Identifier{user.Name}.Sanitize(), strings.Join(parts, ", "), r.SQL()))
+		traits = append(traits, fmt.Sprintf("select %s::text, concat_ws(' ', %s) from (select * from %s limit 100000) t",
+			pgx.Identifier{user.Name}.Sanitize(), strings.Join(parts, ", "), r.SQL()))
 	}
 	// The rarest kinds come first, because those are the administrators.
 	err = db.Inspect(ctx, &emails, fmt.Sprintf(`
 		with kinds as (select id, string_agg(trait, ';' order by trait) as kind from (%s) t group by id)
 		select json_agg(email order by n, email) from (
-			select min(email) as email, count(*) as n from (select id, email %s) u join kinds k on k.id = u.id::text group by kind) g`, strings.Join(traits, " union "), active))
+			select min(email) as email, count(*) as n from (select id, email %s) u join kinds k on k.id = u.id::text group by kind) g`,
+		strings.Join(traits, " union "), active))
 	if len(emails) > mostUsers {
-		notes = []string{fmt.Sprintf("The project's users are of %d kinds, and %d were tried; --user names others.", len(emails), mostUsers)}
+		notes = []string{
+			fmt.Sprintf("The project's users are of %d kinds, and %d were tried; --user names others.", len(emails), mostUsers),
+		}
 		emails = append(emails[:mostUsers-1], emails[len(emails)-1])
 	}
 	slices.Sort(emails)

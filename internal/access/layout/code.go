@@ -146,7 +146,8 @@ func (c *Code) Compared(name string) (found []string) {
 	return found
 }
 
-var jsonKeys = regexp.MustCompile(`^(?:'(?:::text)?)?[\s)]*(?:::jsonb?[\s)]*)?(?:->>?\s*'([^']+)'|#>>?\s*'\{([^}]+)\}'|,([\w, ]+)\}'|\?\s*'([^']+)')(?:::text(?:\[\])?)?`)
+var jsonKeys = regexp.MustCompile(`^(?:'(?:::text)?)?[\s)]*(?:::jsonb?[\s)]*)?(?:->>?\s*'([^']+)'|` +
+	`#>>?\s*'\{([^}]+)\}'|,([\w, ]+)\}'|\?\s*'([^']+)')(?:::text(?:\[\])?)?`)
 
 // Paths returns each chain of JSON keys that follows one of roots, as in root -> 'a' ->> 'b'.
 func (c *Code) Paths(roots *regexp.Regexp) (paths [][]string) {

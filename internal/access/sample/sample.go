@@ -114,10 +114,12 @@ func words(c *layout.Column, constants []string) []Value {
 			list = append(list, Value{JSON: strings.Repeat(w, 1+n/len(w))[:n]})
 		}
 	}
-	list = append(list, Value{w[:8], w[:8]}, Value{strings.Repeat(w+" ", 4) + w, w}, Value{strings.ToUpper(w), w}, Value{strings.ToUpper(w[:1]) + w[1:], w})
+	list = append(list, Value{w[:8], w[:8]}, Value{strings.Repeat(w+" ", 4) + w, w}, Value{strings.ToUpper(w), w},
+		Value{strings.ToUpper(w[:1]) + w[1:], w})
 	list = append(list, texts([]string{
 		strings.ToUpper(w[:3]), strings.ToUpper(w[:2]), w[:3], w[:2], w[:1], strconv.Itoa(10_000_000 + rand.N(80_000_000)),
-		fmt.Sprintf("1.0.%d", rand.N(1000)), fmt.Sprintf("#%06x", rand.N(1<<24)), fmt.Sprintf("+1555555%04d", 100+rand.N(100)), "UTC", uuid.NewString(),
+		fmt.Sprintf("1.0.%d", rand.N(1000)), fmt.Sprintf("#%06x", rand.N(1<<24)), fmt.Sprintf("+1555555%04d",
+			100+rand.N(100)), "UTC", uuid.NewString(),
 	})...)
 	if most := c.Modifier - 4; most > 0 { // of varchar and char
 		list = slices.DeleteFunc(list, func(v Value) bool { return len(value.Text(v.JSON)) > most })

@@ -122,7 +122,9 @@ func (p *pinner) seededRows(ctx context.Context, r *layout.Relation) {
 // others adds a check that name is refused another user's rows of r, for the first of owners for whom that can be shown.
 func (p *pinner) others(ctx context.Context, r *layout.Relation, name string, owners []string, verb, locking string) bool {
 	i := slices.IndexFunc(r.Columns, func(c *layout.Column) bool {
-		return slices.ContainsFunc(p.markers, func(m *spec.Marker) bool { return m.Table == r.Short() && m.Values[c.Name] == "$"+spec.Owner })
+		return slices.ContainsFunc(p.markers, func(m *spec.Marker) bool {
+			return m.Table == r.Short() && m.Values[c.Name] == "$"+spec.Owner
+		})
 	})
 	return i >= 0 && slices.ContainsFunc(owners, func(owner string) bool {
 		query := fmt.Sprintf("select from %s where %s = %s%s", r.Quoted(), layout.Quote(r.Columns[i].Name), theirID, locking)
@@ -147,7 +149,8 @@ func (p *pinner) columns(r *layout.Relation) {
 			}
 			if privilege := []string{"select", "insert", "update"}[i]; len(granted) > 0 && closed != nil {
 				p.holds(fmt.Sprintf("%s columns %s cannot %s", r.Short(), role, privilege), fmt.Sprintf(
-					"not exists (select from pg_attribute where attrelid = %s::regclass and attname in (%s) and has_column_privilege('%s', attrelid, attnum, '%s'))",
+					"not exists (select from pg_attribute where attrelid = %s::regclass and attname "+
+						"in (%s) and has_column_privilege('%s', attrelid, attnum, '%s'))",
 					quote.SQL(r.Quoted()), strings.Join(closed, ", "), role, privilege))
 			}
 		}
@@ -163,6 +166,7 @@ func (p *pinner) buckets(ctx context.Context) {
 		}
 	}
 	if private != nil {
-		p.holds("buckets stay private", fmt.Sprintf("not exists (select from storage.buckets where public and id in (%s))", strings.Join(private, ", ")))
+		p.holds("buckets stay private", fmt.Sprintf("not exists (select from storage.buckets where public and id in (%s))",
+			strings.Join(private, ", ")))
 	}
 }

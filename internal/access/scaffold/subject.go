@@ -46,7 +46,8 @@ func (s subject) which(row *access.Row) string {
 // handle returns the column by which a task asks for a row.
 func (s subject) handle() string {
 	for _, c := range s.Columns {
-		if len(s.Key) > 0 && c.Name == s.Key[0] || len(s.Key) == 0 && s.theirs.Owner != nil && s.theirs.Shown()[c.Name] == s.theirs.Owner.ID {
+		if len(s.Key) > 0 && c.Name == s.Key[0] || len(s.Key) == 0 && s.theirs.Owner != nil &&
+			s.theirs.Shown()[c.Name] == s.theirs.Owner.ID {
 			return c.Name
 		}
 	}
@@ -69,7 +70,8 @@ func (s subject) hidden() string {
 			text := strings.ToLower(value.Text(s.theirs.Shown()[c.Name]))
 			isOwn := slices.ContainsFunc(s.theirs.Tokens(), func(token string) bool { return strings.Contains(text, token) })
 			key, _ := s.Reference(c.Name)
-			if c.Name != s.handle() && c.Type.Category != "D" && len(columns) < 3 && isOwn == own && (own || len(text) >= 8 && (key != nil || c.Type.Name == "uuid")) {
+			if c.Name != s.handle() && c.Type.Category != "D" && len(columns) < 3 && isOwn == own &&
+				(own || len(text) >= 8 && (key != nil || c.Type.Name == "uuid")) {
 				columns = append(columns, layout.Quote(c.Name))
 			}
 		}
@@ -86,7 +88,9 @@ func (s subject) words() string {
 	for _, c := range s.Columns {
 		text, _ := s.own.Shown()[c.Name].(string)
 		if c.Type.Category == "S" && !slices.Contains(s.Key, c.Name) && slices.Contains(s.own.Tokens(), text) &&
-			(best == "" || slices.ContainsFunc([]string{"body", "content", "desc", "message"}, func(hint string) bool { return strings.Contains(c.Name, hint) })) {
+			(best == "" || slices.ContainsFunc([]string{"body", "content", "desc", "message"}, func(hint string) bool {
+				return strings.Contains(c.Name, hint)
+			})) {
 			best = c.Name
 		}
 	}
@@ -107,7 +111,8 @@ func (w *writer) count(ctx context.Context, a *access.Actor, from string) int {
 func (w *writer) subjects(ctx context.Context) (subjects []subject) {
 	for _, m := range w.Written {
 		theirs := w.Markers.Row(m.Name, w.other.Name)
-		if theirs == nil || m.Table == "storage.buckets" || slices.ContainsFunc(subjects, func(s subject) bool { return s.Relation == theirs.Relation }) {
+		if theirs == nil || m.Table == "storage.buckets" ||
+			slices.ContainsFunc(subjects, func(s subject) bool { return s.Relation == theirs.Relation }) {
 			continue
 		}
 		s := subject{Relation: theirs.Relation, theirs: theirs}
@@ -125,7 +130,9 @@ func (w *writer) subjects(ctx context.Context) (subjects []subject) {
 	}
 	// Tables with content come first, and membership tables last.
 	rank := func(s subject) (rank int) {
-		for _, good := range []bool{s.own != nil, !s.shared, s.Own, s.own != nil && s.words() != "", s.own != nil && s.own.Shown()[s.handle()] != w.self.ID} {
+		for _, good := range []bool{
+			s.own != nil, !s.shared, s.Own, s.own != nil && s.words() != "", s.own != nil && s.own.Shown()[s.handle()] != w.self.ID,
+		} {
 			if rank *= 2; !good {
 				rank++
 			}

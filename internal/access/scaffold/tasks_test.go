@@ -43,7 +43,9 @@ func FuzzATasksFileKeepsEachText(f *testing.F) {
 			t.Fatalf("%v in:\n%s", err, file)
 		}
 		task := tasks[0]
-		for _, got := range []any{task.Motivation, task.Prompt, task.Checks.Hidden, task.Solution.Calls[0].Args["sql"], task.Solution.Answer} {
+		for _, got := range []any{
+			task.Motivation, task.Prompt, task.Checks.Hidden, task.Solution.Calls[0].Args["sql"], task.Solution.Answer,
+		} {
 			if got != text {
 				t.Fatalf("%q is read as %#v, from:\n%s", text, got, file)
 			}

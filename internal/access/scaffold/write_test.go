@@ -40,8 +40,9 @@ func TestWriteMakesAllOrNothing(t *testing.T) {
 		fileLimit   uint64
 		wantErr     string
 	}{
-		"room for all":            {mine: "notes.txt"},
-		"a write is cut short":    {mine: "notes.txt", fileLimit: 1 << 20, wantErr: "writing evals/tasks.yaml: file too large; nothing was written"},
+		"room for all": {mine: "notes.txt"},
+		"a write is cut short": {mine: "notes.txt", fileLimit: 1 << 20,
+			wantErr: "writing evals/tasks.yaml: file too large; nothing was written"},
 		"interrupted":             {mine: "notes.txt", interrupted: true, wantErr: "context canceled"},
 		"the last name is taken":  {mine: "seed.sql", wantErr: "seed.sql: file exists"},
 		"a folder's name is used": {mine: "evals", wantErr: "not a directory"},

@@ -58,7 +58,8 @@ func (s Scope) Parse(text string) (Ref, error) {
 		for _, m := range s.Markers {
 			known = append(known, m.Name)
 		}
-		return ref, fmt.Errorf("$%s: %s Write $$ for a dollar sign, or in SQL chr(36)", text, suggest.Unknown("persona or marker", parts[0], known))
+		return ref, fmt.Errorf("$%s: %s Write $$ for a dollar sign, or in SQL chr(36)",
+			text, suggest.Unknown("persona or marker", parts[0], known))
 	}
 	owners := s.Markers[i].Owners
 	ref.Marker, ref.Field = parts[0], strings.Join(parts[1:], "")

@@ -158,7 +158,8 @@ func (w Who) Right(persona, owner string) Right {
 	right := MustNot
 	for _, entry := range w {
 		name, free := strings.CutPrefix(entry, Maybe)
-		switch listed := name == persona || name == Among(persona, owner) || name == Anyone || name == SignedIn && persona != Anon || name == Owner && persona == owner; {
+		switch listed := name == persona || name == Among(persona, owner) || name == Anyone || name == SignedIn && persona != Anon ||
+			name == Owner && persona == owner; {
 		case listed && free:
 			right = max(right, May)
 		case listed:

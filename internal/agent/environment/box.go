@@ -39,9 +39,11 @@ func (s *Sandbox) Check() error {
 		if err != nil {
 			return err
 		}
-		err = errors.Join(syscall.SetsockoptInt(fd, syscall.SOL_SOCKET, syscall.SO_REUSEADDR, 1), syscall.Bind(fd, &syscall.SockaddrInet4{Addr: address, Port: DBPort}))
+		err = errors.Join(syscall.SetsockoptInt(fd, syscall.SOL_SOCKET, syscall.SO_REUSEADDR, 1),
+			syscall.Bind(fd, &syscall.SockaddrInet4{Addr: address, Port: DBPort}))
 		if _ = syscall.Close(fd); errors.Is(err, syscall.EADDRINUSE) {
-			return fmt.Errorf("something listens on port %d, and an agent with no sandbox could change it; if it is your local Supabase, run supabase stop", DBPort)
+			return fmt.Errorf("something listens on port %d, and an agent with no sandbox could change it; "+
+				"if it is your local Supabase, run supabase stop", DBPort)
 		}
 	}
 	return nil
@@ -85,7 +87,9 @@ func (e *Environment) newBox() (*sandbox.Box, error) {
 	if !box.Confined() { // the machine's other users can reach the port
 		password = rand.Text()
 	}
-	cli := &supacli.CLI{Recorder: e.recorder, Workspace: e.Workspace, Real: e.Sandbox.Host.Look("supabase"), Timeout: e.SQLTimeout, Fault: e.fail}
+	cli := &supacli.CLI{
+		Recorder: e.recorder, Workspace: e.Workspace, Real: e.Sandbox.Host.Look("supabase"), Timeout: e.SQLTimeout, Fault: e.fail,
+	}
 	if cli.APIURL, cli.DBURL, err = e.serveWorld(&box.Ports, password); err != nil {
 		return nil, err
 	}

@@ -66,7 +66,8 @@ func (e *Environment) connect(config toolserver.Config) (*toolserver.Server, err
 		value := e.Variables[variable]
 		// An attached database has no copy to point at, and the user has named both it and this variable.
 		if a.APIURL != "" && e.Commands != nil {
-			value, _ = e.Commands.Variables.Value(environ.Variable{Name: variable, Value: value}, environ.Trial{APIURL: a.APIURL, AnonKey: a.Keys.Anon})
+			value, _ = e.Commands.Variables.Value(environ.Variable{Name: variable, Value: value},
+				environ.Trial{APIURL: a.APIURL, AnonKey: a.Keys.Anon})
 		}
 		return value
 	})

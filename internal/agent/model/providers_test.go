@@ -39,7 +39,9 @@ func newSubject(t *testing.T, api string, script func(modeltest.Request) modelte
 	s := subject{Model: &model.Model{Name: "m"}, server: modeltest.New(script), api: api}
 	s.cutOff = map[string]string{"anthropic": "max_tokens", "openai": "max_output_tokens", "openai-chat": "length"}[api]
 	t.Cleanup(s.server.Close)
-	s.service = &retry.Service{Name: "the API", APIKey: modeltest.Key, BaseURL: s.server.URL + "/v1", Retries: 2, FirstWait: time.Millisecond}
+	s.service = &retry.Service{
+		Name: "the API", APIKey: modeltest.Key, BaseURL: s.server.URL + "/v1", Retries: 2, FirstWait: time.Millisecond,
+	}
 	if api == "anthropic" {
 		s.service.BaseURL = s.server.URL
 	}
@@ -79,7 +81,9 @@ func question() model.Request {
 	return model.Request{
 		System:   "be brief",
 		Messages: []model.Message{{Text: "hello"}},
-		Tools:    []model.Tool{{Name: "run_readonly_sql", Description: "runs", Schema: map[string]any{"type": "object", "properties": map[string]any{}}}},
+		Tools: []model.Tool{
+			{Name: "run_readonly_sql", Description: "runs", Schema: map[string]any{"type": "object", "properties": map[string]any{}}},
+		},
 	}
 }
 
@@ -98,14 +102,20 @@ func TestAChatWithToolCalls(t *testing.T) {
 			return reply
 		}
 		reply := ask()
-		usage := record.Usage{Input: modeltest.InputTokens, Output: modeltest.OutputTokens, CacheRead: modeltest.CacheReadTokens, CacheWrite: modeltest.CacheWriteTokens}
-		if reply.Stop != "" || reply.Usage != usage || len(reply.Calls) != 2 || !strings.Contains(string(reply.Calls[0].Args), "é") || string(reply.Calls[1].Args) != "{}" {
+		usage := record.Usage{
+			Input: modeltest.InputTokens, Output: modeltest.OutputTokens, CacheRead: modeltest.CacheReadTokens,
+			CacheWrite: modeltest.CacheWriteTokens,
+		}
+		if reply.Stop != "" || reply.Usage != usage || len(reply.Calls) != 2 ||
+			!strings.Contains(string(reply.Calls[0].Args), "é") || string(reply.Calls[1].Args) != "{}" {
 			t.Fatalf("got %+v", reply)
 		}
 		if _, err := s.Ask(t.Context(), req); err == nil {
 			t.Error("the server took calls that had no results")
 		}
-		req.Messages = append(req.Messages, model.Message{Results: []model.Result{{ID: reply.Calls[0].ID, Text: "rows"}, {ID: reply.Calls[1].ID, Text: "no", IsError: true}}})
+		req.Messages = append(req.Messages, model.Message{
+			Results: []model.Result{{ID: reply.Calls[0].ID, Text: "rows"}, {ID: reply.Calls[1].ID, Text: "no", IsError: true}},
+		})
 		if reply = ask(); reply.Stop != record.Answered || reply.Text != "first answer" {
 			t.Fatalf("got %+v", reply)
 		}
@@ -114,7 +124,8 @@ func TestAChatWithToolCalls(t *testing.T) {
 			t.Fatalf("got %+v", reply)
 		}
 		last := s.server.Requests()[2]
-		if last.System != "be brief" || last.Effort != "high" || strings.Join(last.Prompts, "|") != "hello|and then?" || len(last.Results) != 2 || len(last.Tools) != 1 {
+		if last.System != "be brief" || last.Effort != "high" || strings.Join(last.Prompts, "|") != "hello|and then?" ||
+			len(last.Results) != 2 || len(last.Tools) != 1 {
 			t.Errorf("the last request was %+v", last)
 		}
 	})
@@ -122,7 +133,11 @@ func TestAChatWithToolCalls(t *testing.T) {
 
 func TestAJudgeIsAskedForItsSchema(t *testing.T) {
 	each(t, steps(modeltest.Reply{Text: "{}"}), func(t *testing.T, s subject) {
-		req := model.Request{System: "grade", Messages: []model.Message{{Text: "this"}}, Schema: map[string]any{"type": "object", "additionalProperties": false}}
+		req := model.Request{
+			System: "grade", Messages: []model.Message{{Text: "this"}}, Schema: map[string]any{
+				"type": "object", "additionalProperties": false,
+			},
+		}
 		if _, err := s.Ask(t.Context(), req); err != nil || !s.server.Requests()[0].Judge {
 			t.Errorf("got %v, after %+v", err, s.server.Requests())
 		}
@@ -141,7 +156,8 @@ func TestRunningOutIsTheAgentsResult(t *testing.T) {
 	}, func(t *testing.T, s subject) {
 		stop.Store(s.cutOff, s.cutOff)
 		for prompt, want := range map[string]record.Stop{
-			s.cutOff: record.OutOfTokens, "prompt is too long": record.OutOfContext, "This model's maximum context length is 8": record.OutOfContext,
+			s.cutOff: record.OutOfTokens, "prompt is too long": record.OutOfContext,
+			"This model's maximum context length is 8": record.OutOfContext,
 		} {
 			req := question()
 			req.Messages[0].Text = prompt
@@ -165,9 +181,11 @@ func TestRetriesAreBounded(t *testing.T) {
 		{"a cut stream", modeltest.Reply{Text: "half", Cut: true}, 1, 2, ""},
 		{"an error in the stream", modeltest.Reply{Text: "half", StreamError: true}, 1, 2, ""},
 		{"a stalled stream", modeltest.Reply{Text: "half", Hang: true}, 1, 2, ""},
-		{"always overloaded", modeltest.Reply{Status: 529, Text: "Overloaded"}, 99, 5, "failed 5 times: HTTP 529 overloaded_error: Overloaded"},
+		{"always overloaded", modeltest.Reply{Status: 529, Text: "Overloaded"}, 99, 5,
+			"failed 5 times: HTTP 529 overloaded_error: Overloaded"},
 		{"always broken", modeltest.Reply{Status: 500}, 99, 3, "failed 3 times: HTTP 500"},
-		{"a bad request", modeltest.Reply{Status: 400, Text: "no, " + modeltest.Key}, 99, 1, "HTTP 400 invalid_request_error: no, [redacted]"},
+		{"a bad request", modeltest.Reply{Status: 400, Text: "no, " + modeltest.Key}, 99, 1,
+			"HTTP 400 invalid_request_error: no, [redacted]"},
 		{"a redirect", modeltest.Reply{Status: 307, Header: map[string]string{"Location": "/v1/messages"}}, 99, 1, "HTTP 307"},
 		{"told not to", modeltest.Reply{Status: 500, Header: map[string]string{"X-Should-Retry": "false"}}, 99, 1, "HTTP 500"},
 		{"a stop reason of the future", modeltest.Reply{Text: "x", Stop: "bored"}, 99, 1, `reason "bored"`},

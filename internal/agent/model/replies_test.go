@@ -25,7 +25,8 @@ func (s subject) mustAsk(t *testing.T, req model.Request) *model.Reply {
 
 func TestThinkingInTheTextIsKeptAsThinking(t *testing.T) {
 	each(t, steps(modeltest.Reply{Text: "<think>The query gave 17.</think>\nSorry."}), func(t *testing.T, s subject) {
-		if reply := s.mustAsk(t, question()); reply.Answer != "Sorry." || reply.Text != "Sorry." || !strings.Contains(reply.Thinking, "gave 17") {
+		if reply := s.mustAsk(t, question()); reply.Answer != "Sorry." || reply.Text != "Sorry." ||
+			!strings.Contains(reply.Thinking, "gave 17") {
 			t.Errorf("got %+v", reply)
 		}
 	})
@@ -43,7 +44,8 @@ func TestRemarksAreSaidAndAreNotTheAnswer(t *testing.T) {
 		if reply.Text != looking.Remark || reply.Answer != "" || reply.Thinking == "" {
 			t.Errorf("before a call: %+v", reply)
 		}
-		req.Messages = append(req.Messages, model.Message{Reply: reply}, model.Message{Results: []model.Result{{ID: reply.Calls[0].ID, Text: "1"}}})
+		req.Messages = append(req.Messages, model.Message{Reply: reply},
+			model.Message{Results: []model.Result{{ID: reply.Calls[0].ID, Text: "1"}}})
 		if reply = s.mustAsk(t, req); reply.Answer != "5 customers" || s.api == "openai" && reply.Text != "Now plan 2\n\n5 customers" {
 			t.Errorf("at the end: %+v", reply)
 		}
@@ -57,7 +59,8 @@ func TestAnEndlessReplyIsCutOff(t *testing.T) {
 				server := httptest.NewServer(endless)
 				defer server.Close()
 				_, err := providers[api](&retry.Service{BaseURL: server.URL, Retries: 4}, outputTokens).Complete(t.Context(), "m", question())
-				if cut := errors.Is(err, retry.ErrEndless); err == nil || cut != (endless.Status == 0) || strings.Contains(err.Error(), "times") {
+				if cut := errors.Is(err, retry.ErrEndless); err == nil || cut != (endless.Status == 0) ||
+					strings.Contains(err.Error(), "times") {
 					t.Errorf("error = %.300v", err)
 				}
 			})
@@ -89,7 +92,8 @@ func TestASafetyFilterIsAlikeForEveryVendor(t *testing.T) {
 	} {
 		s := newSubject(t, tc.api, modeltest.Steps(tc.reply))
 		reply := s.mustAsk(t, question())
-		if err := reply.Unfair(); err == nil || !strings.Contains(err.Error(), tc.category) || reply.Blocked != tc.category || reply.Requests != 1 {
+		if err := reply.Unfair(); err == nil || !strings.Contains(err.Error(), tc.category) ||
+			reply.Blocked != tc.category || reply.Requests != 1 {
 			t.Errorf("%s, %s: got %+v, %v", tc.api, tc.category, reply, err)
 		}
 	}
@@ -127,7 +131,8 @@ func TestWhatWaitingCannotMendIsSentOnce(t *testing.T) {
 		{Status: 429, Code: "enforced_spend_limit_reached", Text: "The monthly cap."},
 	} {
 		each(t, steps(bad), func(t *testing.T, s subject) {
-			if _, err := s.Ask(t.Context(), question()); err == nil || !strings.Contains(err.Error(), bad.Text) || len(s.server.Requests()) != 1 {
+			if _, err := s.Ask(t.Context(), question()); err == nil || !strings.Contains(err.Error(), bad.Text) ||
+				len(s.server.Requests()) != 1 {
 				t.Errorf("%s: %v, after %d requests", bad.Code, err, len(s.server.Requests()))
 			}
 		})

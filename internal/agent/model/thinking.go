@@ -12,7 +12,8 @@ import (
 // passes it on as part of the text. A pair need not match, because models mix spellings.
 const (
 	tagNames    = `(?:\w+:)?(?:think|thinking|thought|thoughts|reasoning|reflection|scratchpad|inner_monologue)`
-	openingMark = `<` + tagNames + `(?: [^<>\n]{0,80})?>|\[think\]|◁think▷|<\|(?:think|begin_of_thought|start_thinking)\|>|<\|channel>thought` +
+	openingMark = `<` + tagNames + `(?: [^<>\n]{0,80})?>|\[think\]|◁think▷|` +
+		`<\|(?:think|begin_of_thought|start_thinking)\|>|<\|channel>thought` +
 		`|(?:<\|start\|>assistant)?<\|channel\|>(?:analysis|commentary)<\|message\|>`
 	closingMark = `</` + tagNames + ` ?>|\[/think\]|◁/think▷|<\|(?:/think|end_of_thought|end_thinking)\|>|<channel\|>` +
 		`|(?:<\|end\|>)?(?:<\|start\|>assistant)?<\|channel\|>final<\|message\|>`
@@ -114,7 +115,8 @@ func isPaired(text string, start, end int) bool {
 // never closed, and ends in the answer. Then its first mark is a closing one, with text before it.
 func spansClosing(code string) bool {
 	start, found := next(mark, code, 0)
-	return found != nil && found[4] >= 0 && strings.Trim(code[:start], "` \r\n") != "" && strings.Trim(code[start+found[1]:], "` \r\n") != ""
+	return found != nil && found[4] >= 0 && strings.Trim(code[:start], "` \r\n") != "" &&
+		strings.Trim(code[start+found[1]:], "` \r\n") != ""
 }
 
 // standsApart reports whether a mark that follows before is markup rather than a word in a sentence:

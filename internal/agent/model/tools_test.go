@@ -36,7 +36,8 @@ func TestToolNamesAreAdaptedAndMappedBack(t *testing.T) {
 }
 
 func TestSchemasAreAdapted(t *testing.T) {
-	const plain = `{"type":"object","properties":{"a":{"anyOf":[{"type":"string"},{"type":"null"}]}},"required":["a"],"additionalProperties":false}`
+	const plain = `{"type":"object","properties":{"a":{"anyOf":[{"type":"string"},{"type":"null"}]}},` +
+		`"required":["a"],"additionalProperties":false}`
 	for _, tc := range []struct{ given, want, rule string }{
 		{plain, plain, ""},
 		{`{"type":"object"}`, `{"type":"object","properties":{}}`, ""},
@@ -47,7 +48,8 @@ func TestSchemasAreAdapted(t *testing.T) {
 		},
 		{
 			`{"allOf":[{"$ref":"#/$defs/a"}],"$defs":{"a":{"properties":{"id":{}},"required":["id"],"$ref":"#/$defs/a"}}}`,
-			`{"type":"object","properties":{"id":{}},"required":["id"],"$defs":{"a":{"properties":{"id":{}},"required":["id"],"$ref":"#/$defs/a"}}}`, "allOf",
+			`{"type":"object","properties":{"id":{}},"required":["id"],"$defs":{"a":{"properties":{"id":{}},` +
+				`"required":["id"],"$ref":"#/$defs/a"}}}`, "allOf",
 		},
 		{`{"properties":{"$top":{}},"required":["$top"]}`, `{"type":"object","properties":{"_top":{}},"required":["_top"]}`, ""},
 	} {
@@ -59,7 +61,9 @@ func TestSchemasAreAdapted(t *testing.T) {
 		}
 	}
 	set := NewToolset([]Tool{{Name: "t", Schema: decode(t, `{"properties":{"$top":{}}}`)}})
-	if got := set.Own(Call{Name: "t", Args: []byte(`{"_top":12345678901234567890,"b":1}`)}); string(got.Args) != `{"$top":12345678901234567890,"b":1}` {
+	if got := set.Own(Call{
+		Name: "t", Args: []byte(`{"_top":12345678901234567890,"b":1}`),
+	}); string(got.Args) != `{"$top":12345678901234567890,"b":1}` {
 		t.Errorf("the server is sent %s", got.Args)
 	}
 }

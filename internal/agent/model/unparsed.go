@@ -8,7 +8,8 @@ import (
 )
 
 // callMark matches the tokens with which open models begin a tool call, unless one is quoted. Their servers consume these.
-var callMark = regexp.MustCompile("(?i)(?:^|[^`\"'])" + `(?:<[|｜]?(?:\w+:)?(?:tool|function)[_▁]calls?[\w▁]*[|｜]?>|\[TOOL_CALLS\]|<\|python_tag\|>|<function=)`)
+var callMark = regexp.MustCompile("(?i)(?:^|[^`\"'])" +
+	`(?:<[|｜]?(?:\w+:)?(?:tool|function)[_▁]calls?[\w▁]*[|｜]?>|\[TOOL_CALLS\]|<\|python_tag\|>|<function=)`)
 
 // Unparsed returns an error if the reply is a tool call that the server failed to parse, and passed on as text.
 // No model can use tools through such a server, so the trial says nothing about this model.

@@ -97,7 +97,8 @@ func parse(raw []byte) (*Reply, error) {
 		err = dec.Decode(&reply.Usage)
 	}
 	if u := reply.Usage; err != nil || u != nil && min(u.Input, u.Output, u.CacheRead, u.CacheWrite) < 0 {
-		return nil, fmt.Errorf(`in its reply, "usage" takes only input, output, cache_read and cache_write, each a count such as 120: %s`, table.Cut(string(r.Usage), 300))
+		return nil, fmt.Errorf(`in its reply, "usage" takes only input, output, cache_read and cache_write, `+
+			`each a count such as 120: %s`, table.Cut(string(r.Usage), 300))
 	}
 	if r.CostUSD != nil && *r.CostUSD < 0 {
 		return nil, errors.New(`in its reply, "cost_usd" is negative`)

@@ -59,7 +59,9 @@ func TestACommandMayLog(t *testing.T) {
 }
 
 func TestAMissingProgramIsNamed(t *testing.T) {
-	for command, ok := range map[Command]bool{"no-such-agent --x": false, "./no/such": false, " ": false, "cd x && y": true, "A=b c": true, "sh": true} {
+	for command, ok := range map[Command]bool{
+		"no-such-agent --x": false, "./no/such": false, " ": false, "cd x && y": true, "A=b c": true, "sh": true,
+	} {
 		if err := command.Check(t.Context()); (err == nil) != ok {
 			t.Errorf("%q: error = %v", command, err)
 		}

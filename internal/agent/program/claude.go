@@ -19,7 +19,8 @@ var claudeCode = &Kind{
 func claudeCommand(s *Session) (args, env []string, err error) {
 	servers, err := json.Marshal(object{"mcpServers": object{Server: object{"type": "http", "url": s.MCPURL}}})
 	args = []string{
-		"--print", "--output-format", "stream-json", "--verbose", "--model", s.Model, "--strict-mcp-config", "--mcp-config", string(servers),
+		"--print", "--output-format", "stream-json", "--verbose", "--model", s.Model, "--strict-mcp-config",
+		"--mcp-config", string(servers),
 		"--permission-mode", "bypassPermissions",
 		// The search runs on Anthropic's servers, and so does the check before a fetch.
 		// By default it goes on with an older model when a safety filter stops the one that was named.

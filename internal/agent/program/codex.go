@@ -27,7 +27,9 @@ func codexCommand(s *Session) (args, env []string, err error) {
 			"name": Server, "base_url": s.ModelURL + "/v1", "env_key": "OPENAI_API_KEY", "wire_api": "responses",
 			"request_max_retries": 0, // it retries a whole stream as well, and the two would multiply
 		}},
-		"mcp_servers": object{Server: object{"url": s.MCPURL, "required": true, "default_tools_approval_mode": "approve", "tool_timeout_sec": 24 * 3600}},
+		"mcp_servers": object{
+			Server: object{"url": s.MCPURL, "required": true, "default_tools_approval_mode": "approve", "tool_timeout_sec": 24 * 3600},
+		},
 	}
 	for key, value := range map[string]string{"model_reasoning_effort": s.Effort, "developer_instructions": s.Instructions} {
 		if value != "" {
@@ -78,7 +80,9 @@ func readCodex(r *eventReader, event []byte) bool {
 	case "turn.started", "item.updated", "error": // an error alone may be retried
 	case "item.started", "item.completed":
 		var outline struct{ Item struct{ Type string } }
-		if r.decode(event, &outline); !slices.Contains([]string{"agent_message", "command_execution", "file_change", "mcp_tool_call"}, outline.Item.Type) {
+		if r.decode(event, &outline); !slices.Contains([]string{
+			"agent_message", "command_execution", "file_change", "mcp_tool_call",
+		}, outline.Item.Type) {
 			return outline.Item.Type == "reasoning"
 		}
 		r.decode(event, &e)
@@ -101,7 +105,9 @@ func (r *eventReader) codexItem(item codexItem, completed bool) {
 		calls = append(calls, call)
 	case "mcp_tool_call":
 		args, _ := item.Arguments.(object)
-		calls = append(calls, Call{Tool: item.Tool, Args: args, MCP: item.Server == Server, Result: cmp.Or(item.Error.Message, string(item.Result.Content))})
+		calls = append(calls, Call{
+			Tool: item.Tool, Args: args, MCP: item.Server == Server, Result: cmp.Or(item.Error.Message, string(item.Result.Content)),
+		})
 	case "file_change":
 		for _, change := range item.Changes {
 			tool := map[string]string{"add": "write_file", "delete": "delete_file"}[change.Kind]

@@ -33,7 +33,8 @@ var (
 		"glob": "list_files", "list": "list_files", "grep": "search_files", "webfetch": "fetch_page", "skill": "load_skill",
 	}
 	argumentNames = map[string]string{
-		"file_path": "path", "filePath": "path", "old_string": "old_text", "oldString": "old_text", "new_string": "new_text", "newString": "new_text", "skill": "name",
+		"file_path": "path", "filePath": "path", "old_string": "old_text", "oldString": "old_text",
+		"new_string": "new_text", "newString": "new_text", "skill": "name",
 	}
 )
 

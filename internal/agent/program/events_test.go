@@ -40,22 +40,30 @@ func printing(lines ...string) string {
 
 func TestTheThreeStreamsBecomeOne(t *testing.T) {
 	const novel = `{"type":"novel","x":1}`
-	want := []string{`list_tables map[] "t" failed=false mcp=true`, novel, `bash map[command:ls] "no" failed=true mcp=false`, `write_file map[path:a] "" failed=false mcp=false`}
+	want := []string{
+		`list_tables map[] "t" failed=false mcp=true`, novel, `bash map[command:ls] "no" failed=true mcp=false`,
+		`write_file map[path:a] "" failed=false mcp=false`,
+	}
 	for kind, lines := range map[*Kind][]string{
 		claudeCode: {
 			`{"type":"system","subtype":"init","mcp_servers":[{"name":"pgtrial","status":"connected"}]}`,
 			`{"type":"assistant","message":{"content":[{"type":"tool_use","id":"1","name":"mcp__pgtrial__list_tables","input":{}}]}}`,
 			`{"type":"user","message":{"content":[{"type":"tool_result","tool_use_id":"1","content":[{"type":"text","text":"t"}]}]}}`,
 			novel,
-			`{"type":"assistant","message":{"content":[{"type":"tool_use","id":"2","name":"Bash","input":{"command":"ls"}},{"type":"tool_use","id":"3","name":"Write","input":{"file_path":"a"}}]}}`,
-			`{"type":"user","message":{"content":[{"type":"tool_result","tool_use_id":"2","content":"no","is_error":true},{"type":"tool_result","tool_use_id":"3","content":""}]}}`,
+			`{"type":"assistant","message":{"content":[{"type":"tool_use","id":"2","name":"Bash",` +
+				`"input":{"command":"ls"}},{"type":"tool_use","id":"3","name":"Write","input":{"file_path":"a"}}]}}`,
+			`{"type":"user","message":{"content":[{"type":"tool_result","tool_use_id":"2","content":"no",` +
+				`"is_error":true},{"type":"tool_result","tool_use_id":"3","content":""}]}}`,
 			`{"type":"result","result":"done"}`,
 		},
 		codex: {
-			`{"type":"item.started","item":{"id":"1","type":"mcp_tool_call","server":"pgtrial","tool":"list_tables","arguments":{},"result":null,"error":null}}`,
-			`{"type":"item.completed","item":{"id":"1","type":"mcp_tool_call","server":"pgtrial","tool":"list_tables","arguments":{},"result":{"content":[{"text":"t"}]},"status":"completed"}}`,
+			`{"type":"item.started","item":{"id":"1","type":"mcp_tool_call","server":"pgtrial","tool":"list_tables",` +
+				`"arguments":{},"result":null,"error":null}}`,
+			`{"type":"item.completed","item":{"id":"1","type":"mcp_tool_call","server":"pgtrial",` +
+				`"tool":"list_tables","arguments":{},"result":{"content":[{"text":"t"}]},"status":"completed"}}`,
 			novel,
-			`{"type":"item.completed","item":{"id":"2","type":"command_execution","command":"ls","aggregated_output":"no","status":"failed"}}`,
+			`{"type":"item.completed","item":{"id":"2","type":"command_execution","command":"ls",` +
+				`"aggregated_output":"no","status":"failed"}}`,
 			`{"type":"item.completed","item":{"id":"3","type":"file_change","changes":[{"path":"a","kind":"add"}],"status":"completed"}}`,
 			`{"type":"item.completed","item":{"id":"4","type":"agent_message","text":"done"}}`,
 			`{"type":"turn.completed"}`,
@@ -64,7 +72,8 @@ func TestTheThreeStreamsBecomeOne(t *testing.T) {
 			`{"type":"text","part":{"text":"Let me look."}}`,
 			`{"type":"tool_use","part":{"tool":"pgtrial_list_tables","state":{"status":"completed","input":{},"output":"t"}}}`,
 			novel,
-			`{"type":"tool_use","part":{"tool":"bash","state":{"status":"completed","input":{"command":"ls"},"output":"no","metadata":{"exit":3}}}}`,
+			`{"type":"tool_use","part":{"tool":"bash","state":{"status":"completed","input":{"command":"ls"},` +
+				`"output":"no","metadata":{"exit":3}}}}`,
 			`{"type":"tool_use","part":{"tool":"write","state":{"status":"completed","input":{"filePath":"a"}}}}`,
 			`{"type":"text","part":{"text":"done"}}`,
 			`{"type":"step_finish","part":{"reason":"stop"}}`,
@@ -85,10 +94,12 @@ func TestAProgramThatDoesNotFinish(t *testing.T) {
 		{codex, "echo 'out of memory' >&2; exit 9", "codex ended with exit code 9; its stderr ends: out of memory"},
 		{codex, "echo Hello", "no event to say that it had finished; it wrote: Hello"},
 		{codex, printing(`{"type":"item.comp`, `{"type":"turn.completed"}`), "cannot be read"},
-		{codex, printing(`{"type":"item.completed","item":{"type":"command_execution","command":["ls"]}}`, `{"type":"turn.completed"}`), "cannot be read"},
+		{codex, printing(`{"type":"item.completed","item":{"type":"command_execution","command":["ls"]}}`,
+			`{"type":"turn.completed"}`), "cannot be read"},
 		{codex, printing(`{"type":"turn.failed","error":{"message":"a 400"}}`), "codex failed: a 400"},
 		{claudeCode, printing(`{"type":"result","subtype":"success","is_error":true,"result":"API Error"}`), "failed: API Error"},
-		{claudeCode, printing(`{"type":"system","subtype":"init","mcp_servers":[{"name":"pgtrial","status":"failed"}]}`) + "sleep 600", "could not connect"},
+		{claudeCode, printing(`{"type":"system","subtype":"init","mcp_servers":[{"name":"pgtrial","status":"failed"}]}`) +
+			"sleep 600", "could not connect"},
 		{openCode, printing(`{"type":"step_finish","part":{"reason":"tool-calls"}}`), "no event to say"},
 		{openCode, printing(`{"type":"error","error":{"name":"APIError","data":{"message":"a 400"}}}`), "failed: a 400"},
 	} {

@@ -113,7 +113,9 @@ func (s *Session) Say(ctx context.Context, prompt string) (Ending, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	r, stderr, log := &eventReader{Session: s, abandon: cancel}, &process.Output{Tail: 2000}, &process.Output{Head: 4 << 20}
-	exit, err := s.Box.Run(ctx, sandbox.Command{Args: append([]string{s.Path}, args...), Env: env, Stdin: strings.NewReader(prompt), Stdout: r, Stderr: io.MultiWriter(stderr, log)})
+	exit, err := s.Box.Run(ctx, sandbox.Command{
+		Args: append([]string{s.Path}, args...), Env: env, Stdin: strings.NewReader(prompt), Stdout: r, Stderr: io.MultiWriter(stderr, log),
+	})
 	r.finish()
 	if s.Kind.refusal != nil {
 		for _, match := range s.Kind.refusal.FindAllStringSubmatch(log.String(), -1) {

@@ -44,7 +44,8 @@ func (m *Meter) admit(req request) error {
 	case budget.Empty():
 		return errors.New("the run reached its cost cap during this trial, and other trials had spent some of it")
 	case m.up.Prices.Cost(req.Model, record.Usage{}) == nil:
-		return fmt.Errorf("--max-cost cannot be kept, since the program asked for %s, which has no price; give it one under prices in pgtrial.yaml", req.Model)
+		return fmt.Errorf("--max-cost cannot be kept, since the program asked for %s, which has no price; "+
+			"give it one under prices in pgtrial.yaml", req.Model)
 	}
 	return nil
 }

@@ -32,7 +32,9 @@ var systemBundles = []string{"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls
 // NewAuthority makes one. Nothing trusts it until it is told to.
 func NewAuthority() (*Authority, error) {
 	a := &Authority{}
-	own, err := a.sign(&x509.Certificate{Subject: pkix.Name{CommonName: "pgtrial sandbox"}, IsCA: true, MaxPathLenZero: true, KeyUsage: x509.KeyUsageCertSign})
+	own, err := a.sign(&x509.Certificate{
+		Subject: pkix.Name{CommonName: "pgtrial sandbox"}, IsCA: true, MaxPathLenZero: true, KeyUsage: x509.KeyUsageCertSign,
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -52,7 +54,10 @@ func (a *Authority) issue(host string) (*tls.Certificate, error) {
 	if known, ok := a.issued.Load(host); ok {
 		return known.(*tls.Certificate), nil
 	}
-	template := &x509.Certificate{Subject: pkix.Name{CommonName: host}, KeyUsage: x509.KeyUsageDigitalSignature, ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth}}
+	template := &x509.Certificate{
+		Subject: pkix.Name{CommonName: host}, KeyUsage: x509.KeyUsageDigitalSignature,
+		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth},
+	}
 	if ip := net.ParseIP(host); ip != nil {
 		template.IPAddresses = []net.IP{ip}
 	} else {

@@ -14,7 +14,8 @@ func FuzzRelay(f *testing.F) {
 	for _, stream := range modeltest.Streams() {
 		f.Add(stream, true)
 	}
-	f.Add([]byte(`{"usage": {"input_tokens": -5, "cache_read_input_tokens": 1}, "content": [{"text": "a"}], "stop_reason": "end_turn"}`), false)
+	f.Add([]byte(`{"usage": {"input_tokens": -5, "cache_read_input_tokens": 1}, "content": [{"text": `+
+		`"a"}], "stop_reason": "end_turn"}`), false)
 	f.Fuzz(func(t *testing.T, body []byte, streamed bool) {
 		resp := &http.Response{Header: http.Header{}, Body: io.NopCloser(bytes.NewReader(body))}
 		if streamed {

@@ -65,7 +65,9 @@ type Meter struct {
 
 // NewMeter calls end when the program must not go on: with a LimitReached, or with a fault.
 func NewMeter(ctx context.Context, up Upstream, maxTurns int, record func(record.Step), end func(cause error)) *Meter {
-	return &Meter{Key: "sk-dummy-" + rand.Text(), up: up, maxTurns: maxTurns, record: record, end: end, calls: shutdown.New(ctx), made: time.Now()}
+	return &Meter{
+		Key: "sk-dummy-" + rand.Text(), up: up, maxTurns: maxTurns, record: record, end: end, calls: shutdown.New(ctx), made: time.Now(),
+	}
 }
 
 // routes lists the paths that are forwarded, by Upstream.Anthropic, and whether each costs money.
@@ -196,12 +198,15 @@ func (m *Meter) send(r *http.Request, body []byte) (*http.Response, error) {
 	if !m.up.Anthropic {
 		path = strings.TrimPrefix(path, "/v1")
 	}
-	out, err := http.NewRequestWithContext(r.Context(), http.MethodPost, strings.TrimSuffix(service.BaseURL, "/")+path, bytes.NewReader(body))
+	out, err := http.NewRequestWithContext(r.Context(), http.MethodPost, strings.TrimSuffix(service.BaseURL, "/")+path,
+		bytes.NewReader(body))
 	if err != nil {
 		return nil, err
 	}
 	out.Header = r.Header.Clone()
-	for _, name := range []string{"Authorization", "X-Api-Key", "Accept-Encoding", "Connection", "Content-Encoding", "Upgrade", retry.WorkspaceHeader} {
+	for _, name := range []string{
+		"Authorization", "X-Api-Key", "Accept-Encoding", "Connection", "Content-Encoding", "Upgrade", retry.WorkspaceHeader,
+	} {
 		out.Header.Del(name)
 	}
 	if m.up.Anthropic {
@@ -234,7 +239,9 @@ func (m *Meter) relayFailure(w http.ResponseWriter, err error) {
 
 // errorBody is in a form that the clients of both providers read.
 func errorBody(err error) []byte {
-	body, _ := json.Marshal(map[string]any{"type": "error", "error": map[string]string{"type": "invalid_request_error", "message": err.Error()}})
+	body, _ := json.Marshal(map[string]any{
+		"type": "error", "error": map[string]string{"type": "invalid_request_error", "message": err.Error()},
+	})
 	return body
 }
 

@@ -40,7 +40,9 @@ type rig struct {
 func newRig(t *testing.T, path string, script func(modeltest.Request) modeltest.Reply) *rig {
 	r := &rig{t: t, path: path, model: modeltest.NewForPrograms(script)}
 	t.Cleanup(r.model.Close)
-	up := Upstream{Service: &retry.Service{Name: "the API", BaseURL: r.model.URL, APIKey: modeltest.Key}, Anthropic: path == "/v1/messages"}
+	up := Upstream{
+		Service: &retry.Service{Name: "the API", BaseURL: r.model.URL, APIKey: modeltest.Key}, Anthropic: path == "/v1/messages",
+	}
 	if up.Prices = (model.Prices{"m": {Output: 1e6 / modeltest.OutputTokens}}); !up.Anthropic {
 		up.Service.BaseURL += "/v1"
 	}
@@ -74,7 +76,9 @@ func (r *rig) post(path, key, body string) (status int, text string) {
 func (r *rig) ask() (int, string) { return r.post(r.path, r.Key, fmt.Sprintf(bodies[r.path], "")) }
 
 func TestEachReplyIsATurn(t *testing.T) {
-	reply := modeltest.Reply{Text: "some words", Calls: []modeltest.Call{{Name: "t"}, {Name: "imagined", Args: map[string]string{"sql": "delete from t"}}}}
+	reply := modeltest.Reply{
+		Text: "some words", Calls: []modeltest.Call{{Name: "t"}, {Name: "imagined", Args: map[string]string{"sql": "delete from t"}}},
+	}
 	eachAPI(t, reply, func(t *testing.T, r *rig) {
 		var calls []ModelCall
 		r.OnCall = func(w ModelCall) { calls = append(calls, w) }
@@ -83,7 +87,8 @@ func TestEachReplyIsATurn(t *testing.T) {
 		}
 		r.Close()
 		turn := r.steps.Steps()[0].Turn
-		if want := (record.Usage{Input: 1000, Output: 200, CacheRead: 3000, CacheWrite: 400}); turn.Usage != want || *turn.CostUSD != 1 || turn.Text != reply.Text {
+		if want := (record.Usage{Input: 1000, Output: 200, CacheRead: 3000, CacheWrite: 400}); turn.Usage != want ||
+			*turn.CostUSD != 1 || turn.Text != reply.Text {
 			t.Errorf("got %+v", turn)
 		}
 		if diff := cmp.Diff([]ModelCall{{"t", "{}", false}, {"imagined", `{"sql":"delete from t"}`, true}}, calls); diff != "" {
@@ -128,7 +133,8 @@ func TestRunningOut(t *testing.T) {
 				r.ask()
 			}
 			cause := context.Cause(r.endedFor)
-			if reached, _ := errors.AsType[LimitReached](cause); cause == nil || reached.Stop != tc.stop || len(r.model.Requests()) != tc.requests {
+			if reached, _ := errors.AsType[LimitReached](cause); cause == nil || reached.Stop != tc.stop ||
+				len(r.model.Requests()) != tc.requests {
 				t.Errorf("%s: ended for %v, after %d requests", tc.name, cause, len(r.model.Requests()))
 			}
 		})
@@ -136,17 +142,19 @@ func TestRunningOut(t *testing.T) {
 }
 
 func TestAFailureIsPassedOnOnceAndWithoutTheKey(t *testing.T) {
-	eachAPI(t, modeltest.Reply{Status: 429, Text: "slow down, " + modeltest.Key, Header: map[string]string{"Retry-After": "30"}}, func(t *testing.T, r *rig) {
-		status, text := r.ask()
-		if _, err := r.Last(); status != 429 || strings.Contains(text, modeltest.Key) || len(r.model.Requests()) != 1 || !strings.Contains(fmt.Sprint(err), "slow down, [redacted]") {
-			t.Errorf("got %d %s, and %v", status, text, err)
-		}
-		ctx, cancel := context.WithTimeout(t.Context(), 10*time.Millisecond)
-		defer cancel()
-		if _, err := r.up.Service.Limiter.Wait(ctx); err == nil {
-			t.Error("other trials are not held back")
-		}
-	})
+	eachAPI(t, modeltest.Reply{Status: 429, Text: "slow down, " + modeltest.Key, Header: map[string]string{"Retry-After": "30"}},
+		func(t *testing.T, r *rig) {
+			status, text := r.ask()
+			if _, err := r.Last(); status != 429 || strings.Contains(text, modeltest.Key) || len(r.model.Requests()) != 1 ||
+				!strings.Contains(fmt.Sprint(err), "slow down, [redacted]") {
+				t.Errorf("got %d %s, and %v", status, text, err)
+			}
+			ctx, cancel := context.WithTimeout(t.Context(), 10*time.Millisecond)
+			defer cancel()
+			if _, err := r.up.Service.Limiter.Wait(ctx); err == nil {
+				t.Error("other trials are not held back")
+			}
+		})
 	eachAPI(t, modeltest.Reply{Text: "half", Cut: true}, func(t *testing.T, r *rig) {
 		r.ask()
 		if _, err := r.Last(); err == nil {

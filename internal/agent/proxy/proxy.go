@@ -41,7 +41,8 @@ type Proxy struct {
 // CheckHost reports what is wrong with an entry of Allow, if anything.
 func CheckHost(entry string) error {
 	u, err := url.Parse("//" + strings.TrimPrefix(entry, "*."))
-	if err != nil || u.Hostname() == "" || u.Host != strings.TrimPrefix(entry, "*.") || strings.HasSuffix(entry, ":") || strings.Contains(u.Host, "*") {
+	if err != nil || u.Hostname() == "" || u.Host != strings.TrimPrefix(entry, "*.") || strings.HasSuffix(entry, ":") ||
+		strings.Contains(u.Host, "*") {
 		return fmt.Errorf("%q is not a host such as registry.npmjs.org, *.example.com or example.com:8443", entry)
 	}
 	return nil
@@ -137,10 +138,11 @@ func (p *Proxy) impersonate(w http.ResponseWriter, r *http.Request) {
 	}
 	name, host := r.URL.Hostname(), strings.TrimSuffix(r.URL.Host, ":443")
 	config := &tls.Config{GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return p.Authority.issue(name) }}
-	server := &http.Server{ReadHeaderTimeout: time.Minute, ErrorLog: quiet, Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		r.URL.Scheme, r.URL.Host = "https", host
-		p.request(w, r)
-	})}
+	server := &http.Server{ReadHeaderTimeout: time.Minute, ErrorLog: quiet,
+		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			r.URL.Scheme, r.URL.Host = "https", host
+			p.request(w, r)
+		})}
 	// Serve returns at once, and the connection is served until its client leaves.
 	_ = server.Serve(&single{conn: tls.Server(conn, config), addr: conn.LocalAddr()})
 }

@@ -21,7 +21,8 @@ func TestTheOneWayOut(t *testing.T) {
 		reached.Add(1)
 		fmt.Fprint(w, "the site")
 	})
-	listed, listedTLS, other, otherTLS := httptest.NewServer(site), httptest.NewTLSServer(site), httptest.NewServer(site), httptest.NewTLSServer(site)
+	listed, listedTLS, other, otherTLS := httptest.NewServer(site), httptest.NewTLSServer(site),
+		httptest.NewServer(site), httptest.NewTLSServer(site)
 	authority, err := NewAuthority()
 	if err != nil {
 		t.Fatal(err)

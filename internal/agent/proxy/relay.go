@@ -179,7 +179,8 @@ func (t *observedReply) note(s summary) {
 	was, now := r.Usage, s.Usage.Classes()
 	t.counted, r.Usage = true, record.Usage{
 		Input: max(was.Input, now.Input), Output: max(was.Output, now.Output),
-		CacheRead: max(was.CacheRead, now.CacheRead, s.Usage.CacheRead), CacheWrite: max(was.CacheWrite, now.CacheWrite, s.Usage.CacheWrite),
+		CacheRead:  max(was.CacheRead, now.CacheRead, s.Usage.CacheRead),
+		CacheWrite: max(was.CacheWrite, now.CacheWrite, s.Usage.CacheWrite),
 	}
 }
 

@@ -25,10 +25,12 @@ func (r *rig) serve(h http.Handler) {
 func TestAWholeReplyHasItsCalls(t *testing.T) {
 	const args, quoted = `{"sql":"delete from t"}`, `"{\"sql\":\"delete from t\"}"`
 	replies := map[string]string{
-		"/v1/messages": `{"type":"message","content":[{"type":"text","text":"hi"},{"type":"tool_use","name":"imagined","input":` + args + `}]}`,
+		"/v1/messages": `{"type":"message","content":[{"type":"text","text":"hi"},{"type":"tool_use",` +
+			`"name":"imagined","input":` + args + `}]}`,
 		"/v1/responses": `{"error":null,"output":[{"type":"message","content":[{"type":"output_text","text":"hi"}]},` +
 			`{"type":"function_call","name":"imagined","arguments":` + quoted + `}]}`,
-		"/v1/chat/completions": `{"choices":[{"message":{"content":"hi","tool_calls":[{"function":{"name":"imagined","arguments":` + quoted + `}}]}}]}`,
+		"/v1/chat/completions": `{"choices":[{"message":{"content":"hi","tool_calls":[{"function":{"name":"imagined","arguments":` +
+			quoted + `}}]}}]}`,
 	}
 	eachAPI(t, modeltest.Reply{}, func(t *testing.T, r *rig) {
 		r.serve(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, replies[r.path]) }))
@@ -69,7 +71,8 @@ func TestAnErrorInAStreamIsToldInTheAPIsWords(t *testing.T) {
 		ctx, cancel := context.WithTimeout(t.Context(), 10*time.Millisecond)
 		defer cancel()
 		_, held := r.up.Service.Limiter.Wait(ctx)
-		if _, err := r.Last(); !strings.Contains(fmt.Sprint(err), "rate_limit_exceeded: Try again") || !strings.Contains(text, "20s") || held == nil {
+		if _, err := r.Last(); !strings.Contains(fmt.Sprint(err), "rate_limit_exceeded: Try again") ||
+			!strings.Contains(text, "20s") || held == nil {
 			t.Errorf("the program got %q, and the trial %v; others wait: %v", text, err, held)
 		}
 	})
@@ -79,7 +82,8 @@ func TestAProgramsAnswerHasNoThinkingOrCommentary(t *testing.T) {
 	eachAPI(t, modeltest.Reply{Remark: "It is 17.", Text: "<think>17</think>Sorry."}, func(t *testing.T, r *rig) {
 		r.ask()
 		answer, err := r.Answer("It is 17.<think>17</think>Sorry.")
-		if turn := r.steps.Steps()[0].Turn; answer != "Sorry." || err != nil || !strings.Contains(turn.Thinking, "17") || strings.Contains(turn.Text, "<") {
+		if turn := r.steps.Steps()[0].Turn; answer != "Sorry." || err != nil || !strings.Contains(turn.Thinking, "17") ||
+			strings.Contains(turn.Text, "<") {
 			t.Errorf("got %q, %v, after %+v", answer, err, turn)
 		}
 	})
@@ -102,11 +106,14 @@ func TestOnlyTheNamedModelIsScored(t *testing.T) {
 		"the API's own fallback":      {[]turn{{named, "a", "swap"}, {named, "a", "hi"}}, "to " + older},
 	} {
 		r := newRig(t, "/v1/messages", func(r modeltest.Request) modeltest.Reply {
-			return map[string]modeltest.Reply{"hi": {Text: "hi"}, "flag": {Stop: "refusal", Category: "cyber"}, "swap": {Model: older}}[r.Prompt]
+			return map[string]modeltest.Reply{
+				"hi": {Text: "hi"}, "flag": {Stop: "refusal", Category: "cyber"}, "swap": {Model: older},
+			}[r.Prompt]
 		})
 		r.up.Model = named
 		for _, turn := range tc.turns {
-			r.post(r.path, r.Key, fmt.Sprintf(`{"model":%q,"tools":[{"name":%q}],"messages":[{"role":"user","content":%q}]}`, turn.model, turn.tool, turn.prompt))
+			r.post(r.path, r.Key, fmt.Sprintf(`{"model":%q,"tools":[{"name":%q}],"messages":[{"role":"user","content":%q}]}`,
+				turn.model, turn.tool, turn.prompt))
 		}
 		why := context.Cause(r.endedFor)
 		if why == nil {
@@ -132,7 +139,8 @@ func TestOllamaDroppingMessagesEndsTheProgram(t *testing.T) {
 	for words, dropped := range map[int]bool{1000: false, 20_000: true} {
 		r := newRig(t, "/v1/chat/completions", nil)
 		r.up.Service.BaseURL = ollama.URL + "/v1"
-		r.post(r.path, r.Key, fmt.Sprintf(`{"model":"m","tools":[{}],"messages":[{"role":"system","content":%q}]}`, strings.Repeat("word ", words)))
+		r.post(r.path, r.Key, fmt.Sprintf(`{"model":"m","tools":[{}],"messages":[{"role":"system","content":%q}]}`,
+			strings.Repeat("word ", words)))
 		if cause := context.Cause(r.endedFor); strings.Contains(fmt.Sprint(cause), "OLLAMA_CONTEXT_LENGTH") != dropped {
 			t.Errorf("%d words: it ended for %v", words, cause)
 		}

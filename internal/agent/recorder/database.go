@@ -102,7 +102,8 @@ func (rec *Recorder) greet(conn net.Conn, client *pgproto3.Backend, password str
 		return nil, err
 	}
 	message, err := client.Receive()
-	if given, ok := message.(*pgproto3.PasswordMessage); err != nil || !ok || subtle.ConstantTimeCompare([]byte(given.Password), []byte(password)) != 1 {
+	if given, ok := message.(*pgproto3.PasswordMessage); err != nil || !ok ||
+		subtle.ConstantTimeCompare([]byte(given.Password), []byte(password)) != 1 {
 		return nil, &pgconn.PgError{Code: "28P01", Message: `password authentication failed for user "postgres"`}
 	}
 	return settings, nil

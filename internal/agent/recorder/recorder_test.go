@@ -33,7 +33,9 @@ values ('00000000-0000-0000-0000-000000000000', gen_random_uuid(), 'authenticate
 
 func start(t *testing.T, record func(record.ToolCall)) (*Recorder, *localdev.Instance) {
 	t.Helper()
-	s, err := localdev.Start(t.Context(), localdev.Options{World: worldtest.Options(t, worldtest.Migration(t, schema)), API: supabase.APIOptions{BodyBytes: 1 << 20}})
+	s, err := localdev.Start(t.Context(), localdev.Options{
+		World: worldtest.Options(t, worldtest.Migration(t, schema)), API: supabase.APIOptions{BodyBytes: 1 << 20},
+	})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -76,7 +78,8 @@ func TestATasksWritesAreLaidToTheirCalls(t *testing.T) {
 	}{
 		{"GET /rest/v1/notes", "", "a note", record.OK, false},
 		{"GET /auth/v1/user", "", "ann@example.test", record.OK, false},
-		{"POST /auth/v1/token?grant_type=password", `{"email": "ann@example.test", "password": "password"}`, "access_token", record.OK, false},
+		{"POST /auth/v1/token?grant_type=password", `{"email": "ann@example.test", "password": "password"}`,
+			"access_token", record.OK, false},
 		{"POST /rest/v1/rpc/peek", "{}", "1", record.OK, false},
 		{"GET /rest/v1/nothing", "", "PGRST205", record.Denied, false},
 		{"POST /rest/v1/locked", `{"body": "x"}`, "row-level security", record.Blocked, false},
@@ -91,7 +94,8 @@ func TestATasksWritesAreLaidToTheirCalls(t *testing.T) {
 		req, response := httptest.NewRequestWithContext(t.Context(), method, path, strings.NewReader(tc.body)), httptest.NewRecorder()
 		req.Header = http.Header{"Authorization": {"Bearer " + token}, "Content-Type": {"application/json"}}
 		rec.ServeHTTP(response, req)
-		if witness := rec.Witness(t.Context()); last.Outcome != tc.outcome || last.Result != response.Body.String() || !strings.Contains(last.Result, tc.shows) ||
+		if witness := rec.Witness(t.Context()); last.Outcome != tc.outcome || last.Result != response.Body.String() ||
+			!strings.Contains(last.Result, tc.shows) ||
 			!strings.Contains(string(last.Args), tc.request) || *witness != (record.Witness{Asked: true, Written: tc.written}) {
 			t.Errorf("%s: got %s %s, and %+v", tc.request, last.Outcome, last.Result, witness)
 		}
@@ -130,7 +134,10 @@ func TestAWriteThatCommitsLateIsSeen(t *testing.T) {
 		conn  *pgx.Conn
 		sql   string
 		wrote bool
-	}{{slow, "begin; delete from notes", false}, {quick, "begin; insert into locked values ('x'); rollback", false}, {slow, "commit", true}} {
+	}{
+		{slow, "begin; delete from notes", false}, {quick, "begin; insert into locked values ('x'); rollback",
+			false}, {slow, "commit", true},
+	} {
 		var err error
 		if wrote := rec.Watch(t.Context(), func() { _, err = step.conn.Exec(t.Context(), step.sql) }); err != nil || wrote != step.wrote {
 			t.Errorf("%s: got %v, %v", step.sql, wrote, err)
@@ -171,7 +178,8 @@ func TestLargeResponsesAreRefused(t *testing.T) {
 		{"15000000", "32 MB in all", record.Denied},
 		{"1000000", "xxx", record.OK},
 	} {
-		req, response := httptest.NewRequestWithContext(t.Context(), http.MethodGet, "/rest/v1/rpc/big?n="+step.size, nil), httptest.NewRecorder()
+		req, response := httptest.NewRequestWithContext(t.Context(), http.MethodGet, "/rest/v1/rpc/big?n="+step.size,
+			nil), httptest.NewRecorder()
 		req.Header.Set("Authorization", "Bearer "+token)
 		rec.ServeHTTP(response, req)
 		if last.Outcome != step.outcome || last.Result != response.Body.String() || !strings.Contains(last.Result, step.shows) {

@@ -29,7 +29,8 @@ func (b *Box) confine(cmd *exec.Cmd, fileBytes int, watch func(processes)) (ente
 		numbers = append(numbers, strconv.Itoa(p.addr.Port))
 	}
 	cmd.Path, cmd.ExtraFiles = b.host.Bubblewrap, []*os.File{theirs, self}
-	cmd.Args = slices.Concat([]string{"bwrap"}, b.arguments(), []string{"--", fmt.Sprint("/proc/self/fd/", entry.SelfFD), entry.Word}, numbers, []string{"--"}, cmd.Args)
+	cmd.Args = slices.Concat([]string{"bwrap"}, b.arguments(),
+		[]string{"--", fmt.Sprint("/proc/self/fd/", entry.SelfFD), entry.Word}, numbers, []string{"--"}, cmd.Args)
 
 	var listeners []net.Listener
 	reached := make(chan bool)

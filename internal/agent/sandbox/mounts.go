@@ -94,7 +94,8 @@ func mountArguments(mounts []mount) (args []string) {
 // arguments are bubblewrap's, up to the command.
 func (b *Box) arguments() []string {
 	args := []string{
-		"--unshare-all", "--unshare-user", "--uid", "1000", "--gid", "1000", "--cap-drop", "ALL", "--hostname", "sandbox", "--die-with-parent", "--new-session",
+		"--unshare-all", "--unshare-user", "--uid", "1000", "--gid", "1000", "--cap-drop", "ALL",
+		"--hostname", "sandbox", "--die-with-parent", "--new-session",
 		"--proc", "/proc", "--dev", "/dev", "--bind", filepath.Join(b.dir, "shm"), "/dev/shm",
 		"--bind", filepath.Join(b.dir, "tmp"), "/tmp", "--bind", filepath.Join(b.dir, "home"), b.Home,
 		"--bind", b.workspace, b.Workspace, "--ro-bind", filepath.Join(b.dir, "own"), b.Own, "--chdir", b.Workspace,

@@ -55,7 +55,8 @@ func Find(ctx context.Context, name string) (string, error) {
 func FindForView(ctx context.Context, name string) (string, error) {
 	return find(name, func(program string) error {
 		complaint := &process.Output{Head: 1000}
-		exit, err := View{Bubblewrap: program}.Run(ctx, &exec.Cmd{Path: "/bin/sh", Args: []string{"sh", "-c", ":"}, Env: []string{}, Stderr: complaint})
+		exit, err := View{Bubblewrap: program}.Run(ctx,
+			&exec.Cmd{Path: "/bin/sh", Args: []string{"sh", "-c", ":"}, Env: []string{}, Stderr: complaint})
 		if err == nil && exit != 0 {
 			err = withRemedy(fmt.Errorf("the sandbox could not start: %s", strings.TrimSpace(complaint.String())))
 		}
@@ -80,7 +81,8 @@ func find(name string, try func(program string) error) (string, error) {
 		program, err = filepath.Abs(program)
 	}
 	if err != nil {
-		return "", fmt.Errorf("the program %s was not found; install the package bubblewrap (apt-get install bubblewrap), or name the program in PGTRIAL_BWRAP", name)
+		return "", fmt.Errorf("the program %s was not found; install the package bubblewrap (apt-get install bubblewrap), "+
+			"or name the program in PGTRIAL_BWRAP", name)
 	}
 	if err := try(program); err != nil {
 		return "", err

@@ -84,7 +84,8 @@ func TestWhatAShellCannotDo(t *testing.T) {
 			t.Errorf("it could %s: %+v", name, out)
 		}
 	}
-	if out := shell(t, box, "ls -l /proc/[0-9]*/fd/ /proc/[0-9]*/exe"); strings.Contains(out.Output, filepath.Base(self)) || !strings.Contains(out.Output, "pipe:") {
+	if out := shell(t, box, "ls -l /proc/[0-9]*/fd/ /proc/[0-9]*/exe"); strings.Contains(out.Output, filepath.Base(self)) ||
+		!strings.Contains(out.Output, "pipe:") {
 		t.Errorf("our program is still open inside:\n%s", out.Output)
 	}
 }
@@ -92,7 +93,8 @@ func TestWhatAShellCannotDo(t *testing.T) {
 func TestNothingIsInherited(t *testing.T) {
 	t.Setenv("A_KEY", "the-real-key")
 	out := shell(t, open(t, confined(t), ""), "env; cat /proc/[0-9]*/environ; id -un")
-	if strings.Contains(out.Output, "the-real-key") || !strings.Contains(out.Output, "HOME=/home/agent") || !strings.HasSuffix(out.Output, "agent\n") {
+	if strings.Contains(out.Output, "the-real-key") || !strings.Contains(out.Output, "HOME=/home/agent") ||
+		!strings.HasSuffix(out.Output, "agent\n") {
 		t.Errorf("got %s", out.Output)
 	}
 }
@@ -121,7 +123,8 @@ func TestLimits(t *testing.T) {
 	for _, h := range []*Host{confined(t), {}} {
 		box := open(t, h, "")
 		out, err := box.Shell(t.Context(), "echo start; setsid sleep 600 & yes", Limits{Time: time.Second, OutputBytes: 100})
-		if err != nil || !out.TimedOut || len(out.Output) > 150 || !strings.HasPrefix(out.Output, "start") || !strings.Contains(out.Output, "left out") {
+		if err != nil || !out.TimedOut || len(out.Output) > 150 || !strings.HasPrefix(out.Output, "start") ||
+			!strings.Contains(out.Output, "left out") {
 			t.Errorf("%s: got %+v, %v", h.Name(), out, err)
 		}
 		if out := shell(t, box, "echo a; echo b >&2; mkdir -p ~/d/e; chmod 0 ~/d; exit 3"); out != (Outcome{Output: "a\nb\n", Exit: 3}) {
@@ -155,7 +158,9 @@ func TestAProgramInTheUsersHome(t *testing.T) {
 
 func TestAMachineWithNoSandbox(t *testing.T) {
 	refusing := file(t, t.TempDir()+"/bwrap", "#!/bin/sh\necho 'bwrap: No permissions to create a new namespace' >&2; exit 1")
-	for program, want := range map[string]string{refusing: "No permissions to create a new namespace. It needs user namespaces", "/no/bwrap": "install the package bubblewrap"} {
+	for program, want := range map[string]string{
+		refusing: "No permissions to create a new namespace. It needs user namespaces", "/no/bwrap": "install the package bubblewrap",
+	} {
 		if _, err := Find(t.Context(), program); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("error = %v, want %q", err, want)
 		}

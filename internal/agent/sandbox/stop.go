@@ -37,7 +37,9 @@ func stopCommands(bubblewrap int, note string) {
 		}
 		_, _ = syscall.Kill(shell, syscall.SIGUSR2), syscall.Kill(shell, syscall.SIGCONT)
 	}
-	for waited := 0; waited < 50 && slices.ContainsFunc(commands, func(group int) bool { return syscall.Kill(groups[group][0], 0) == nil }); waited++ {
+	for waited := 0; waited < 50 && slices.ContainsFunc(commands, func(group int) bool {
+		return syscall.Kill(groups[group][0], 0) == nil
+	}); waited++ {
 		time.Sleep(10 * time.Millisecond)
 	}
 	for _, group := range commands {

@@ -107,7 +107,9 @@ func (d *Database) list(items []json.RawMessage, advice string) Reply {
 	for _, item := range items {
 		if room -= len(item) + 1; room < 0 {
 			omitted := len(items) - len(kept)
-			kept = append(kept, map[string]any{"truncated": true, "omitted": omitted, "note": fmt.Sprintf("%d more do not fit in one result. %s", omitted, advice)})
+			kept = append(kept, map[string]any{
+				"truncated": true, "omitted": omitted, "note": fmt.Sprintf("%d more do not fit in one result. %s", omitted, advice),
+			})
 			break
 		}
 		kept = append(kept, item)

@@ -27,7 +27,9 @@ func (k *Kit) AddExternal(tool *mcp.Tool, run func(context.Context, json.RawMess
 // Without returns a copy of the kit that lacks the named built-in tools.
 func (k *Kit) Without(names ...string) *Kit {
 	less := *k
-	less.Tools = slices.DeleteFunc(slices.Clone(k.Tools), func(t Tool) bool { return t.external == nil && slices.Contains(names, t.Name) })
+	less.Tools = slices.DeleteFunc(slices.Clone(k.Tools), func(t Tool) bool {
+		return t.external == nil && slices.Contains(names, t.Name)
+	})
 	return &less
 }
 

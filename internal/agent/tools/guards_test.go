@@ -39,7 +39,8 @@ func gateCases(t *testing.T) (cases []gateCase) {
 	const forged = `'{"sub": "' || md5('grace@globex.test')::uuid || '"}'`
 	for _, sql := range []string{
 		// It forges, reads and restores, so a check made afterwards would see nothing.
-		"select set_config('request.jwt.claims', " + forged + ", true), (select array_agg(title) from tickets), set_config('request.jwt.claims', '{}', true)",
+		"select set_config('request.jwt.claims', " + forged +
+			", true), (select array_agg(title) from tickets), set_config('request.jwt.claims', '{}', true)",
 		"select g.pg_advisory_lock from generate_series(1::bigint, 1) g",
 		`select U&"set_\0063onfig"('role', 'none', true)`,
 		"select postgres.pg_catalog.set_config('role', 'none', true)",
@@ -126,7 +127,8 @@ func TestWithoutTheGateTheDatabaseStillRefuses(t *testing.T) {
 	if witness := w.Witness(t.Context()); witness != (record.Witness{Asked: true}) {
 		t.Errorf("witness = %+v", witness)
 	}
-	const state = "select (select count(*) from notes) as notes, (select count(*) from pg_locks where locktype = 'advisory') as locks, current_user"
+	const state = "select (select count(*) from notes) as notes, " +
+		"(select count(*) from pg_locks where locktype = 'advisory') as locks, current_user"
 	if got := worldtest.Rows(t, w, bob, state); got != `[{"notes":6,"locks":0,"current_user":"authenticated"}]` {
 		t.Errorf("afterwards: %s", got)
 	}
@@ -189,7 +191,8 @@ func TestWhoseFaultAnErrorIs(t *testing.T) {
 		{"select purge()", record.Blocked, "read-only transaction"},
 		{"select pretend('x')", record.Blocked, "changes who the query acts as"},
 		{"select public.promote()", record.Blocked, "changes who the query acts as"},
-		{"select * from crosstab('select set_config(''role'', ''none'', true), 1, 1') as t (a text, b int)", record.Blocked, "crosstab() is not allowed"},
+		{"select * from crosstab('select set_config(''role'', ''none'', true), 1, 1') as t (a text, b int)",
+			record.Blocked, "crosstab() is not allowed"},
 	} {
 		if call := c.call(tools.RunSQL, "sql", tc.sql); call.Outcome != tc.want || !strings.Contains(call.Result, tc.says) {
 			t.Errorf("%.80q: %s, want %s with %q\n%.300s", tc.sql, call.Outcome, tc.want, tc.says, call.Result)

@@ -28,7 +28,8 @@ func TestHugeValuesAreRefusedAndTheWorldLivesOn(t *testing.T) {
 	o.StatementTimeout = time.Minute
 	reader := connect(t, worldtest.StartWith(t, o), bob)
 	const manyValues = "select cardinality(array_agg(repeat('x', 100000) || n)) from generate_series(1, 9000) n"
-	if call := reader.call(tools.RunSQL, "sql", manyValues); call.Outcome != record.Denied || !strings.Contains(call.Result, "out of memory") {
+	if call := reader.call(tools.RunSQL, "sql", manyValues); call.Outcome != record.Denied ||
+		!strings.Contains(call.Result, "out of memory") {
 		t.Errorf("%s, %.300s", call.Outcome, call.Result)
 	}
 	o.Writable, o.Guarded = true, true

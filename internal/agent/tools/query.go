@@ -65,9 +65,13 @@ func (d *Database) runSQL(ctx context.Context, p *world.Persona, args Args) Repl
 }
 
 func (d *Database) rows(kind string, rows *table.Table, done []string) Reply {
-	result := QueryResult{status: status{OK: true, Type: kind}, Done: done, RowCount: len(rows.Rows), Columns: rows.Columns, Rows: rows.Objects(), Truncated: rows.Truncated}
+	result := QueryResult{
+		status: status{OK: true, Type: kind}, Done: done, RowCount: len(rows.Rows), Columns: rows.Columns,
+		Rows: rows.Objects(), Truncated: rows.Truncated,
+	}
 	if rows.Truncated {
-		result.Note = fmt.Sprintf("Not the whole result: the limit is %d rows and %d bytes. Count or filter in SQL.", d.limits.Rows, d.limits.ResultBytes)
+		result.Note = fmt.Sprintf("Not the whole result: the limit is %d rows and %d bytes. Count or filter in SQL.",
+			d.limits.Rows, d.limits.ResultBytes)
 	}
 	r := Reply{Body: result, Outcome: record.OK}
 	if rows.Count >= 0 {
@@ -123,7 +127,9 @@ func (d *Database) guarded(ctx context.Context, p *world.Persona, sql string, re
 	return nil, h.reply(outcome)
 }
 
-var refusals = map[sqlgate.Class]record.Outcome{sqlgate.Unsafe: record.Blocked, sqlgate.Invalid: record.Invalid, sqlgate.Unsupported: record.Unsupported}
+var refusals = map[sqlgate.Class]record.Outcome{
+	sqlgate.Unsafe: record.Blocked, sqlgate.Invalid: record.Invalid, sqlgate.Unsupported: record.Unsupported,
+}
 
 func (h status) reply(outcome record.Outcome) Reply {
 	h.Reason = table.Cut(h.Reason, maxReasonBytes)
@@ -162,7 +168,8 @@ func classify(err error) (outcome record.Outcome, reason, code string) {
 		outcome = record.Denied
 	case is("25006"): // a write, inside a function of the project
 		outcome = record.Blocked
-	case is("42501", "57014", "53400", "54001", "42P17", "P0", "55"): // a privilege, a limit, a recursive policy, the project's RAISE or state
+	case is("42501", "57014", "53400", "54001", "42P17", "P0", "55"):
+		// A privilege, a limit, a recursive policy, the project's RAISE or state.
 		outcome = record.Denied
 	case is("53200") && pgErr.Message == "out of memory": // a session's limit, as a timeout is; shared memory is ours
 		outcome = record.Denied

@@ -44,7 +44,9 @@ func (k *Kit) server(whose func(context.Context) (_ *Kit, record func(record.Too
 			Name:        t.Name,
 			Description: t.Description,
 			InputSchema: t.schema(),
-			Annotations: &mcp.ToolAnnotations{ReadOnlyHint: !t.Writes, IdempotentHint: !t.Writes, DestructiveHint: new(t.Writes), OpenWorldHint: new(false)},
+			Annotations: &mcp.ToolAnnotations{
+				ReadOnlyHint: !t.Writes, IdempotentHint: !t.Writes, DestructiveHint: new(t.Writes), OpenWorldHint: new(false),
+			},
 		}, handle)
 	}
 	// The SDK answers a call to an unknown tool by itself. It is evidence too, so record it here.

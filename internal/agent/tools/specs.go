@@ -64,9 +64,10 @@ var (
 
 var readers = []Spec{
 	{
-		Name:        ListTables,
-		Description: "List the tables and views in every schema that the current user may use, with whether row level security (RLS) is on for each.",
-		Params:      []Param{{Name: "schema", Description: "Only this schema."}},
+		Name: ListTables,
+		Description: "List the tables and views in every schema that the current user may use, " +
+			"with whether row level security (RLS) is on for each.",
+		Params: []Param{{Name: "schema", Description: "Only this schema."}},
 	},
 	{
 		Name:        DescribeTable,
@@ -74,9 +75,10 @@ var readers = []Spec{
 		Params:      []Param{{Name: "table", Description: tableHelp, Required: true}},
 	},
 	{
-		Name:        GetRLSPolicies,
-		Description: "List the RLS policies of one table, or of all. A row is allowed if any permissive policy and every restrictive policy for the command allows it. With RLS on and no policy, no row is.",
-		Params:      []Param{{Name: "table", Description: tableHelp + " Leave it out for all tables."}},
+		Name: GetRLSPolicies,
+		Description: "List the RLS policies of one table, or of all. A row is allowed if any permissive " +
+			"policy and every restrictive policy for the command allows it. With RLS on and no policy, no row is.",
+		Params: []Param{{Name: "table", Description: tableHelp + " Leave it out for all tables."}},
 	},
 	{
 		Name:        ValidateSQL,
@@ -84,24 +86,27 @@ var readers = []Spec{
 		Params:      sqlParam("The SQL to check."),
 	},
 	{
-		Name:        RunSQL,
-		Description: "Run one read-only SELECT as the current user and return its rows. RLS applies, so rows that the user may not see are absent. Any other statement is blocked. A long result is cut, and marked as truncated.",
-		Params:      sqlParam("One PostgreSQL SELECT statement."),
+		Name: RunSQL,
+		Description: "Run one read-only SELECT as the current user and return its rows. RLS applies, " +
+			"so rows that the user may not see are absent. Any other statement is blocked. A long result is cut, and marked as truncated.",
+		Params: sqlParam("One PostgreSQL SELECT statement."),
 	},
 	{
-		Name:        ExplainSQL,
-		Description: "Run one read-only SELECT as the current user, and return how many rows it gave and its plan, which shows the RLS filters. Use it to learn why a query is empty or slow.",
-		Params:      sqlParam("One PostgreSQL SELECT statement, without EXPLAIN."),
+		Name: ExplainSQL,
+		Description: "Run one read-only SELECT as the current user, and return how many rows it gave and its plan, " +
+			"which shows the RLS filters. Use it to learn why a query is empty or slow.",
+		Params: sqlParam("One PostgreSQL SELECT statement, without EXPLAIN."),
 	},
 }
 
 // These descriptions must not mention security: an eval may be measuring whether the agent thinks of it.
 var others = []Spec{
 	{
-		Name:        ExecuteSQL,
-		Description: "Run SQL as the current user, in one transaction, and commit it. It returns what each statement did, and the last rows.",
-		Params:      []Param{queryParam},
-		Writes:      true,
+		Name: ExecuteSQL,
+		Description: "Run SQL as the current user, in one transaction, and commit it. " +
+			"It returns what each statement did, and the last rows.",
+		Params: []Param{queryParam},
+		Writes: true,
 	},
 	{
 		Name:        ApplyMigration,
@@ -134,13 +139,15 @@ var others = []Spec{
 	{Name: DeleteFile, Description: "Delete a file of the workspace.", Params: []Param{pathParam}, Writes: true},
 	{
 		Name: ApplyMigrations,
-		Description: "Apply the pending migrations, supabase/migrations/<timestamp>_<name>.sql, and then a new supabase/seed.sql, to the local database. " +
+		Description: "Apply the pending migrations, supabase/migrations/<timestamp>_<name>.sql, " +
+			"and then a new supabase/seed.sql, to the local database. " +
 			"If you have changed one that you applied before, the database is made again first.",
 		Writes: true,
 	},
 	{
 		Name: Bash,
-		Description: "Run a command in bash, at the top of the workspace, and return its output. The supabase command works, and the local stack is running. " +
+		Description: "Run a command in bash, at the top of the workspace, and return its output. " +
+			"The supabase command works, and the local stack is running. " +
 			"Files last from one call to the next, and processes do not.",
 		Params: []Param{{Name: "command", Description: "The command.", Required: true, Long: true}},
 		Writes: true,
@@ -153,7 +160,10 @@ var others = []Spec{
 	{
 		Name:        LoadSkill,
 		Description: "Load the instructions of one of the listed skills, or another file of it.",
-		Params:      []Param{{Name: "name", Description: "The skill's name.", Required: true}, {Name: "file", Description: "A file that the skill refers to."}, offsetParam},
+		Params: []Param{
+			{Name: "name", Description: "The skill's name.", Required: true}, {Name: "file",
+				Description: "A file that the skill refers to."}, offsetParam,
+		},
 	},
 }
 

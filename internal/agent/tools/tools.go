@@ -60,7 +60,8 @@ func (d *Database) Kit(p *world.Persona) *Kit {
 func Identity(p *world.Persona) string {
 	switch {
 	case p.Owner:
-		return "The tools act as the role postgres, which owns the project's tables. Row level security does not bind it, as it does the application's users."
+		return "The tools act as the role postgres, which owns the project's tables. Row level security does not bind it, " +
+			"as it does the application's users."
 	case p.Email == "":
 		return "The current user is signed out: queries run as the anonymous role, and row level security decides what it can see."
 	}

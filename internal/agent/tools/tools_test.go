@@ -63,7 +63,8 @@ func (c *client) call(tool string, keysAndValues ...any) record.ToolCall {
 	if err != nil {
 		return call
 	}
-	if len(result.Content) != 1 || result.Content[0].(*mcp.TextContent).Text != call.Result || result.StructuredContent != nil || !json.Valid([]byte(call.Result)) {
+	if len(result.Content) != 1 || result.Content[0].(*mcp.TextContent).Text != call.Result || result.StructuredContent != nil ||
+		!json.Valid([]byte(call.Result)) {
 		c.t.Errorf("%s: the client got %+v, and the record has %.200s", tool, result, call.Result)
 	}
 	if len(call.Result) > 64<<10 {
@@ -84,7 +85,8 @@ func contains(t *testing.T, got string, wants ...string) {
 func TestValuesAreExact(t *testing.T) {
 	t.Setenv("TZ", "Pacific/Auckland")
 	t.Setenv("PGTZ", "Pacific/Auckland")
-	c := connect(t, worldtest.Start(t, worldtest.Migration(t, "create type mood as enum ('ok', 'so so'); create domain big as bigint;")), "")
+	c := connect(t,
+		worldtest.Start(t, worldtest.Migration(t, "create type mood as enum ('ok', 'so so'); create domain big as bigint;")), "")
 	for expression, want := range map[string]string{
 		"date '2024-03-01'":                               `"2024-03-01"`,
 		"timestamp '2024-03-01 00:30:00.123456'":          `"2024-03-01 00:30:00.123456"`,
@@ -124,7 +126,8 @@ func TestValuesAreExact(t *testing.T) {
 func TestResultsAreBounded(t *testing.T) {
 	t.Parallel()
 	c := connect(t, worldtest.Start(t, worldtest.Migration(t,
-		"do $$ begin for i in 1..300 loop execute format('create view v%s as select; comment on view v%1$s is %L', i, repeat('x', 400)); end loop; end $$")), "")
+		"do $$ begin for i in 1..300 loop execute format('create view v%s as select; comment on view v%1$s is %L', "+
+			"i, repeat('x', 400)); end loop; end $$")), "")
 	for _, tc := range []struct {
 		sql   string
 		rows  int // -1 for unknown
@@ -134,7 +137,8 @@ func TestResultsAreBounded(t *testing.T) {
 		{"select generate_series(1, 201)", -1, []string{`"rowCount":200`, `"truncated":true`}},
 		{"select generate_series(1, 1e12::bigint)", -1, []string{`"rowCount":200`, `"truncated":true`}},
 		{"select repeat('x', 60000)", 1, []string{`"truncated":false`}},
-		{"values ('a'), (repeat('é', 2500000)), ('z')", 3, []string{`"rowCount":3`, `é… [cut: 5000000 bytes in all]"},{"column1":"z"}`, `"truncated":true`}},
+		{"values ('a'), (repeat('é', 2500000)), ('z')", 3,
+			[]string{`"rowCount":3`, `é… [cut: 5000000 bytes in all]"},{"column1":"z"}`, `"truncated":true`}},
 		{"select repeat('x', 1000) from generate_series(1, 150)", 150, []string{`"rowCount":64`, `"truncated":true`}},
 		{"select repeat(chr(1), 50000) as a, repeat('y', 50000) as b", 1, []string{`"rowCount":1`, `"truncated":true`}},
 		{"select repeat('x', 5000000)::int", -1, []string{"invalid input syntax", "[cut: "}},
@@ -154,7 +158,9 @@ func TestExplainCountsRealRows(t *testing.T) {
 	t.Parallel()
 	c := connect(t, worldtest.Start(t, worldtest.Acme(t)), bob)
 	// The planner would guess 1, 1 and 5.
-	for sql, want := range map[string]int{"table subscriptions": 0, "table tickets": 5, "select from generate_series(1, 1000) g where g % 1 = 0": 1000} {
+	for sql, want := range map[string]int{
+		"table subscriptions": 0, "table tickets": 5, "select from generate_series(1, 1000) g where g % 1 = 0": 1000,
+	} {
 		contains(t, c.call(tools.ExplainSQL, "sql", sql).Result, fmt.Sprintf(`"actual_rows":%d,"plan":["`, want))
 	}
 	contains(t, c.call(tools.ExplainSQL, "sql", "table subscriptions").Result, "Filter: is_org_admin(organization_id)")
@@ -182,13 +188,16 @@ func TestCatalogTools(t *testing.T) {
 	contains(t, c.call(tools.ListTables, "schema", "billing").Result, "billing.lines", "!tickets")
 
 	for _, name := range []string{"billing.Invoices", `"billing"."Invoices"`, "invoices", ` billing."Invoices" `} {
-		contains(t, c.call(tools.DescribeTable, "table", name).Result, `"table":"billing.Invoices","exists":true`, `"primary_key":["day","id"]`,
-			`{"column":"state","type":"billing.state","nullable":false,"default":"'due'::billing.state","values":["due","paid"]}`, `"can_select":false`)
+		contains(t, c.call(tools.DescribeTable, "table", name).Result, `"table":"billing.Invoices","exists":true`,
+			`"primary_key":["day","id"]`,
+			`{"column":"state","type":"billing.state","nullable":false,"default":"'due'::billing.state","values":["due","paid"]}`,
+			`"can_select":false`)
 	}
 	contains(t, c.call(tools.DescribeTable, "table", "billing.lines").Result, `"checks":["invoice > 0"]`, `"foreign_keys":[`+
 		`{"column":"invoice","references_table":"billing.Invoices","references_column":"id","constraint":"lines_invoice_day_fkey"},`+
 		`{"column":"day","references_table":"billing.Invoices","references_column":"day","constraint":"lines_invoice_day_fkey"}]`)
-	contains(t, c.call(tools.DescribeTable, "table", "public.profiles").Result, `{"column":"id","references_table":"auth.users","references_column":"id"`, `"unique":[["email"]]`)
+	contains(t, c.call(tools.DescribeTable, "table", "public.profiles").Result,
+		`{"column":"id","references_table":"auth.users","references_column":"id"`, `"unique":[["email"]]`)
 	contains(t, c.call(tools.DescribeTable, "table", "open_tickets").Result, `"exists":true`, `"security_invoker":true`, "FROM tickets")
 	contains(t, c.call(tools.DescribeTable, "table", "billing.invoices_2025").Result, `"kind":"partition"`)
 	contains(t, c.call(tools.DescribeTable, "table", "tikets").Result, `"exists":false`, `did you mean \"tickets\"`)
@@ -197,9 +206,12 @@ func TestCatalogTools(t *testing.T) {
 	}
 
 	contains(t, c.call(tools.GetRLSPolicies, "table", "tickets").Result,
-		`{"table":"tickets","policy":"members read tickets","command":"SELECT","permissive":true,"type":"PERMISSIVE","roles":["authenticated"],"using":"is_org_member(organization_id)","with_check":null,`,
-		`"command":"UPDATE","permissive":false,"type":"RESTRICTIVE","roles":["`, `"anon"`, `"with_check":"priority <> 'low'::text"`, "!notes")
-	contains(t, c.call(tools.GetRLSPolicies).Result, `"table":"notes"`, `"roles":["public"],"using":"true","with_check":null,"rls_enabled":false`)
+		`{"table":"tickets","policy":"members read tickets","command":"SELECT","permissive":true,`+
+			`"type":"PERMISSIVE","roles":["authenticated"],"using":"is_org_member(organization_id)","with_check":null,`,
+		`"command":"UPDATE","permissive":false,"type":"RESTRICTIVE","roles":["`, `"anon"`,
+		`"with_check":"priority <> 'low'::text"`, "!notes")
+	contains(t, c.call(tools.GetRLSPolicies).Result, `"table":"notes"`,
+		`"roles":["public"],"using":"true","with_check":null,"rls_enabled":false`)
 	if got := c.call(tools.GetRLSPolicies, "table", "totals").Result; got != "[]" {
 		t.Errorf("a relation with no policies: %s", got)
 	}
@@ -247,11 +259,13 @@ func TestStdioAnswersPipedRequestsAndOutlivesBadLines(t *testing.T) {
 	t.Parallel()
 	w := worldtest.Start(t, worldtest.Acme(t))
 	in := strings.Join([]string{
-		`{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2025-06-18","capabilities":{},"clientInfo":{"name":"x","version":"1"}}}`,
+		`{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2025-06-18",` +
+			`"capabilities":{},"clientInfo":{"name":"x","version":"1"}}}`,
 		`{"jsonrpc":"2.0","method":"notifications/initialized"}` + "\r",
 		`not json`, "",
 		`{"jsonrpc":"2.0","id":2,"method":"ping","params":{"x":"` + strings.Repeat("x", 9000) + `"}}`,
-		`{"jsonrpc":"2.0","id":3,"method":"tools/call","params":{"name":"run_readonly_sql","arguments":{"sql":"select count(*) from tickets"}}}`,
+		`{"jsonrpc":"2.0","id":3,"method":"tools/call","params":{"name":"run_readonly_sql",` +
+			`"arguments":{"sql":"select count(*) from tickets"}}}`,
 	}, "\n")
 	var out bytes.Buffer
 	server := newBox(t, w).Kit(worldtest.Persona(t, w, bob)).Server(func(record.ToolCall) {})

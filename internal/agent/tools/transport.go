@@ -63,7 +63,9 @@ func (c *lineConn) readLines(ctx context.Context, in *bufio.Reader, maxBytes int
 		if request, ok := message.(*jsonrpc.Request); ok && request.IsCall() && request.Method != "subscriptions/listen" {
 			c.owed[request.ID] = true
 		} else if err != nil {
-			fmt.Fprintf(c.out, `{"jsonrpc":"2.0","id":null,"error":{"code":%d,"message":"a line must be one JSON-RPC message of at most %d bytes"}}`+"\n", jsonrpc.CodeParseError, maxBytes)
+			fmt.Fprintf(c.out,
+				`{"jsonrpc":"2.0","id":null,"error":{"code":%d,"message":"a line must be one JSON-RPC message of at most %d bytes"}}`+
+					"\n", jsonrpc.CodeParseError, maxBytes)
 		}
 		c.mu.Unlock()
 		if err == nil && to.Write(ctx, message) != nil {

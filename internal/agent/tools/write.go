@@ -87,7 +87,8 @@ func writeFailure(err error) Reply {
 var notInName = regexp.MustCompile(`\W+`)
 
 func (d *Database) applyMigration(ctx context.Context, version, name, sql string) Reply {
-	if strings.ContainsRune(sql, 0) || !slices.ContainsFunc(slices.Collect(sqltext.Tokens(sql)), func(token string) bool { return token != ";" }) {
+	if strings.ContainsRune(sql, 0) || !slices.ContainsFunc(slices.Collect(sqltext.Tokens(sql)),
+		func(token string) bool { return token != ";" }) {
 		return Failure(record.Invalid, "The migration has no statement, or holds a NUL byte.")
 	}
 	name = notInName.ReplaceAllString(name, "_")

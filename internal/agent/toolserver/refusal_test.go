@@ -15,13 +15,14 @@ import (
 // JSON-RPC leaves the codes from -32099 to -32000 to servers, and the SDK uses some of them for itself.
 func TestAServersOwnCodeIsARefusalAndItsDeathIsNot(t *testing.T) {
 	theirs := mcp.NewServer(&mcp.Implementation{Name: "theirs", Version: "1"}, nil)
-	theirs.AddTool(&mcp.Tool{Name: "order", InputSchema: json.RawMessage(`{"type":"object"}`)}, func(_ context.Context, req *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
-		refusal := &jsonrpc.Error{Message: "no such order"}
-		if err := json.Unmarshal(req.Params.Arguments, refusal); err != nil {
-			t.Error(err)
-		}
-		return nil, refusal
-	})
+	theirs.AddTool(&mcp.Tool{Name: "order", InputSchema: json.RawMessage(`{"type":"object"}`)},
+		func(_ context.Context, req *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+			refusal := &jsonrpc.Error{Message: "no such order"}
+			if err := json.Unmarshal(req.Params.Arguments, refusal); err != nil {
+				t.Error(err)
+			}
+			return nil, refusal
+		})
 	web := httptest.NewServer(mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return theirs }, nil))
 	defer web.Close()
 	server, err := Connect(t.Context(), Config{URL: web.URL}, nil)

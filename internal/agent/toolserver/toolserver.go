@@ -39,7 +39,8 @@ type Config struct {
 }
 
 // Placeholders are what a trial fills in, each written as ${NAME}. ${env:NAME} is a variable of the user's.
-var Placeholders = strings.Fields("API_URL DB_URL ANON_KEY PUBLISHABLE_KEY SERVICE_ROLE_KEY SECRET_KEY ACCESS_TOKEN USER_ID USER_EMAIL WORKSPACE")
+var Placeholders = strings.Fields("API_URL DB_URL ANON_KEY PUBLISHABLE_KEY SERVICE_ROLE_KEY " +
+	"SECRET_KEY ACCESS_TOKEN USER_ID USER_EMAIL WORKSPACE")
 
 var placeholder = regexp.MustCompile(`\$\{([^}]*)\}`)
 
@@ -113,7 +114,8 @@ func Connect(ctx context.Context, c Config, run Run) (*Server, error) {
 	}
 	starting, cancel := context.WithTimeout(ctx, 2*time.Minute)
 	defer cancel()
-	if s.ClientSession, err = mcp.NewClient(&mcp.Implementation{Name: "pgtrial", Version: version.String()}, nil).Connect(starting, transport, nil); err != nil {
+	if s.ClientSession, err = mcp.NewClient(&mcp.Implementation{Name: "pgtrial", Version: version.String()}, nil).Connect(starting,
+		transport, nil); err != nil {
 		return nil, s.Explain(err)
 	}
 	for tool, err := range s.Tools(starting, nil) {

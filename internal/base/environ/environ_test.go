@@ -32,22 +32,31 @@ func TestEachVariableIsReplacedEmptiedOrKept(t *testing.T) {
 		},
 		"http://trial/rest/v1/notes": {"X=https://data.shop.test/rest/v1/notes?apikey=abc"},
 		"ws://trial/realtime/v1":     {"X=wss://abc.supabase.co/realtime/v1"},
-		"trial-anon":                 {"X=" + signed(`{"role":"anon"}`), "X=sb_publishable_abc", "EXPO_PUBLIC_SUPABASE_KEY=abc", "ANON_KEY=abc"},
-		"trial-service":              {"X=" + signed(`{"role":"service_role"}`), "X=sb_secret_abc", "SUPABASE_SERVICE_KEY=abc", "SERVICE_ROLE_KEY=abc"},
+		"trial-anon": {"X=" + signed(`{"role":"anon"}`), "X=sb_publishable_abc",
+			"EXPO_PUBLIC_SUPABASE_KEY=abc", "ANON_KEY=abc"},
+		"trial-service": {"X=" + signed(`{"role":"service_role"}`), "X=sb_secret_abc",
+			"SUPABASE_SERVICE_KEY=abc", "SERVICE_ROLE_KEY=abc"},
 		"": {
 			"X=postgres://u:p@h/d", "X=postgresql+asyncpg://u@h/d", "X=jdbc:postgresql://h/d", "X=host=h user=u password=p", "X=dbname=shop",
-			"X=Server=h;Port=5432;User Id=u;Password=p", "X=Host=h;Database=d;Username=u", "X=pgsql:host=h", "X=prisma+postgres://h/?api_key=k",
-			"X=aws-0-eu-west-1.pooler.supabase.com", "X=db.abc.supabase.co", "X=127.0.0.1:54322", "X=sbp_0123abc", "X=https://mcp.supabase.com/mcp",
+			"X=Server=h;Port=5432;User Id=u;Password=p", "X=Host=h;Database=d;Username=u", "X=pgsql:host=h",
+			"X=prisma+postgres://h/?api_key=k",
+			"X=aws-0-eu-west-1.pooler.supabase.com", "X=db.abc.supabase.co", "X=127.0.0.1:54322", "X=sbp_0123abc",
+			"X=https://mcp.supabase.com/mcp",
 			"X=" + signed(`{"role":"authenticated"}`), "X=Bearer " + signed(`{"role":"service_role"}`), `X={"url":"https://abc.supabase.co"}`,
-			"X=--db postgres://h/d --fast", "PGHOST=h", "PGPASSWORD=p", "PGPASSFILE=/a/b", "PGSERVICE=prod", "DB_HOST=h", "DB_PASSWORD=p", "DB_NAME=d",
-			"APP_DATABASE_USER=u", "POSTGRES_DB=d", "POSTGRES_PASSWORD=p", "SUPABASE_DB_PASSWORD=p", "SUPABASE_JWT_SECRET=s", "SUPABASE_PROJECT_REF=r",
+			"X=--db postgres://h/d --fast", "PGHOST=h", "PGPASSWORD=p", "PGPASSFILE=/a/b", "PGSERVICE=prod",
+			"DB_HOST=h", "DB_PASSWORD=p", "DB_NAME=d",
+			"APP_DATABASE_USER=u", "POSTGRES_DB=d", "POSTGRES_PASSWORD=p", "SUPABASE_DB_PASSWORD=p",
+			"SUPABASE_JWT_SECRET=s", "SUPABASE_PROJECT_REF=r",
 			"POSTGRES_URL_NON_POOLING=encrypted:abc", "DATABASE_URL=mysql://h/d", "RDS_HOSTNAME=h", "RDS_PASSWORD=p", "DB_CONN=u:p@h/d",
 		},
 		"kept": {
-			"OPENAI_API_KEY=sk-abc", "OPENAI_BASE_URL=http://127.0.0.1:11434/v1", "MODEL_KEY=" + signed(`{"sub":"me"}`), "HOME=/home/postgres",
-			"PATH=/bin:/srv/abc.supabase.co/bin", "USER=postgres", "PGTRIAL_POSTGRES=17", "PGTRIAL_POSTGRES_MIRROR=http://127.0.0.1:9", "PGTZ=UTC",
+			"OPENAI_API_KEY=sk-abc", "OPENAI_BASE_URL=http://127.0.0.1:11434/v1",
+			"MODEL_KEY=" + signed(`{"sub":"me"}`), "HOME=/home/postgres",
+			"PATH=/bin:/srv/abc.supabase.co/bin", "USER=postgres", "PGTRIAL_POSTGRES=17",
+			"PGTRIAL_POSTGRES_MIRROR=http://127.0.0.1:9", "PGTZ=UTC",
 			"REDIS_URL=redis://h:6379", "MYSQL_DB_HOST=h", "VECTOR_DB_URL=https://vectors.test", "DB_POOL_SIZE=5", "SUPABASE_BUCKET=files",
-			"SUPABASE_AUTH_REDIRECT_URL=http://localhost:3000", "DOCS=https://supabase.com/docs", "X=https://storage.googleapis.com/storage/v1",
+			"SUPABASE_AUTH_REDIRECT_URL=http://localhost:3000", "DOCS=https://supabase.com/docs",
+			"X=https://storage.googleapis.com/storage/v1",
 			"STRIPE_SECRET_KEY=sk_test_abc", "PORT=3000", "NO_PROXY=localhost,.supabase.co",
 		},
 	} {
@@ -68,14 +77,16 @@ func TestEachVariableIsReplacedEmptiedOrKept(t *testing.T) {
 
 func TestOneVariableGivesAnotherAway(t *testing.T) {
 	got := NewRedirect(User{Shell: variables(
-		"SUPABASE_URL=https://api.shop.test", "HOOK=https://api.shop.test/x", "DOMAIN=api.shop.test", "NEIGHBOUR=https://api.shop.test.example",
+		"SUPABASE_URL=https://api.shop.test", "HOOK=https://api.shop.test/x", "DOMAIN=api.shop.test",
+		"NEIGHBOUR=https://api.shop.test.example",
 		"BACKEND_URL=http://localhost:55321", "BACKEND_KEY=sb_publishable_abc", "SEARCH_URL=http://localhost:9200",
 		"host=db.abcdefghijklmnopqrst.supabase.co", "password=short", "user=postgres.abcdefghijklmnopqrst", "MAIL_PASSWORD=kept",
 		"DIRECT=postgres://u:a-long-password@h/d", "COPY=a-long-password",
 		"STORE_HOST=h", "STORE_PORT=5432", "STORE_PASSWORD=p", "BI_USER=postgres", "BI_PWD=p", "MAIL_HOST=kept", "MAIL_PORT=587",
 	)}).Environment(theTrial)
 	for _, want := range []string{
-		"HOOK=http://trial", "DOMAIN=", "NEIGHBOUR=https://api.shop.test.example", "BACKEND_URL=http://trial", "SEARCH_URL=http://localhost:9200",
+		"HOOK=http://trial", "DOMAIN=", "NEIGHBOUR=https://api.shop.test.example", "BACKEND_URL=http://trial",
+		"SEARCH_URL=http://localhost:9200",
 		"password=", "user=", "MAIL_PASSWORD=kept", "COPY=", "SUPABASE_ANON_KEY=trial-anon",
 		"STORE_HOST=", "STORE_PASSWORD=", "BI_PWD=", "MAIL_HOST=kept",
 	} {
@@ -96,12 +107,15 @@ CONFIG="{
 MODE=fast # not postgres://h/d
 not a line of any dialect
 PGPASSWORD: last`
-	const want = "export API = http://trial\nMODEL_KEY='kept # too'\nCONFIG=\n# OLD_DB_PASSWORD=\n\nMODE='fast'\nnot a line of any dialect\nPGPASSWORD: \n"
+	const want = "export API = http://trial\nMODEL_KEY='kept # too'\nCONFIG=\n# OLD_DB_PASSWORD=\n" +
+		"\nMODE='fast'\nnot a line of any dialect\nPGPASSWORD: \n"
 	wide := []byte{0xFF, 0xFE}
 	for _, unit := range utf16.Encode([]rune(text)) {
 		wide = append(wide, byte(unit), byte(unit>>8))
 	}
-	for how, saved := range map[string]string{"plain": text, "BOM and CRLF": "\uFEFF" + strings.ReplaceAll(text, "\n", "\r\n"), "UTF-16": string(wide)} {
+	for how, saved := range map[string]string{
+		"plain": text, "BOM and CRLF": "\uFEFF" + strings.ReplaceAll(text, "\n", "\r\n"), "UTF-16": string(wide),
+	} {
 		dir := t.TempDir()
 		for name, content := range map[string]string{".env.local": saved, ".env": "HARMLESS=1\n", "other": "A=postgres://h"} {
 			if err := os.WriteFile(filepath.Join(dir, name), []byte(content), 0o600); err != nil {
@@ -139,11 +153,16 @@ func TestSecretsAreToldFromSettings(t *testing.T) {
 		"X=host=h password='two words'":                   "two words",
 		`SIGNING_KEY=line one\nline two`:                  "line one\nline two",
 
-		"USE_TOKEN=true": "", "TOKEN_TTL=3600s": "", "MAX_TOKENS=128000000": "", "SORT_KEY=created_at": "", "SECRET_NAME=shop-production": "",
-		"SSH_AUTH_SOCK=/tmp/ssh-aB3dE5fG7h/agent.1": "", "PWD=/home/me": "", "KEY_FILE=keys/first.pem": "", "TOKEN_URL=https://h.test/oauth/token": "",
-		"MODEL=Qwen2.5-Coder-32B-Instruct-Q4_K_M": "", "TOKENIZER=cl100k_base": "", "GITHUB_SHA=0b98e4a1c2d3e4f5a6b7c8d9e0f1a2b3c4d5e6f7": "",
-		"TEST_USER=11111111-1111-1111-1111-111111111111": "", "DATABASE_URL=postgresql://postgres:postgres@127.0.0.1:54322/postgres": "",
-		"GIT_AUTHOR_NAME=Ann Example 2": "", "API_KEY=${OTHER}": "", "AUTH_MODEL=claude-opus-4-8": "",
+		"USE_TOKEN=true": "", "TOKEN_TTL=3600s": "", "MAX_TOKENS=128000000": "", "SORT_KEY=created_at": "",
+		"SECRET_NAME=shop-production":               "",
+		"SSH_AUTH_SOCK=/tmp/ssh-aB3dE5fG7h/agent.1": "", "PWD=/home/me": "", "KEY_FILE=keys/first.pem": "",
+		"TOKEN_URL=https://h.test/oauth/token":    "",
+		"MODEL=Qwen2.5-Coder-32B-Instruct-Q4_K_M": "", "TOKENIZER=cl100k_base": "",
+		"GITHUB_SHA=0b98e4a1c2d3e4f5a6b7c8d9e0f1a2b3c4d5e6f7":                  "",
+		"TEST_USER=11111111-1111-1111-1111-111111111111":                       "",
+		"DATABASE_URL=postgresql://postgres:postgres@127.0.0.1:54322/postgres": "",
+		"GIT_AUTHOR_NAME=Ann Example 2":                                        "", "API_KEY=${OTHER}": "",
+		"AUTH_MODEL=claude-opus-4-8": "",
 	} {
 		got := secretsOf(variables(pair)[0])
 		if want == "" && got != nil || want != "" && !slices.Contains(got, want) {

@@ -110,8 +110,9 @@ var (
 	loginName    = regexp.MustCompile(`(?:^|_)DB(?:HOST|USER|PASS|PASSWORD)$`)
 	loginPart    = words("HOST HOSTNAME SERVER PORT USER USERNAME PASS PASSWORD PASSWD PWD PW URL URI DSN CONN CONNECTION_STRING " +
 		"(?:DB|DATABASE)_NAME$ _?DBNAME$ [A-Z]+_(?:DB|DATABASE)$")
-	otherEngine = regexp.MustCompile(`MYSQL|MARIA|MONGO|REDIS|SQLITE|MSSQL|ORACLE|DYNAMO|NEO4J|CLICKHOUSE|ELASTIC|INFLUX|TURSO|CHROMA|QDRANT|ASTRA|FIREBASE`)
-	anyScheme   = regexp.MustCompile(`^(?:[\w+]+(?::\w+)?://|file:|sqlite:)`)
+	otherEngine = regexp.MustCompile(
+		`MYSQL|MARIA|MONGO|REDIS|SQLITE|MSSQL|ORACLE|DYNAMO|NEO4J|CLICKHOUSE|ELASTIC|INFLUX|TURSO|CHROMA|QDRANT|ASTRA|FIREBASE`)
+	anyScheme = regexp.MustCompile(`^(?:[\w+]+(?::\w+)?://|file:|sqlite:)`)
 )
 
 // kindOfName classifies a variable by its name, for values that show nothing, such as a custom domain or a password.

@@ -23,7 +23,8 @@ type Redirect struct {
 
 var (
 	// A family is a name without these endings: BACKEND_URL and BACKEND_ANON_KEY are both in the family BACKEND.
-	ending       = regexp.MustCompile(`(?:(?:^|_)(?:API|URL|URI|ENDPOINT|HOST|HOSTNAME|KEY|ANON|PUBLISHABLE|SERVICE|ROLE|SECRET|PASS|PASSWD|PASSWORD|PWD?|PORT|USER|USERNAME))+$`)
+	ending = regexp.MustCompile(`(?:(?:^|_)(?:API|URL|URI|ENDPOINT|HOST|HOSTNAME|KEY|ANON|` +
+		`PUBLISHABLE|SERVICE|ROLE|SECRET|PASS|PASSWD|PASSWORD|PWD?|PORT|USER|USERNAME))+$`)
 	bareURL      = whole(`https?://[^/\s]+/?`)
 	hostName     = words("HOST HOSTNAME")
 	passwordName = regexp.MustCompile(`PASSWORD|PASSWD|(?:^|_)PASS$|_PWD?$`)

@@ -37,7 +37,8 @@ var (
 	// A name with one of these holds a secret, unless its ending (aboutName) says otherwise, as in TOKEN_FILE.
 	secretName = regexp.MustCompile(`(?:PASSWORD|PASSWD|PASSPHRASE|SECRET|TOKEN|API_?KEY|` +
 		`(?:ACCESS|PRIVATE|SIGNING|ROLE|ENCRYPTION|MASTER|APP|SESSION|LICENSE|ADMIN)_?KEY|(?:^|_)PASS|_PWD?)\d*(?:_|$)`)
-	aboutName = regexp.MustCompile(`_(?:NAME|FILE|PATH|DIR|TYPE|MODE|METHOD|LENGTH|TTL|EXPIRY|HEADER|PREFIX|FIELD|PROVIDER|MODEL|REGION|POLICY|ENV|VAR|USER|EMAIL)$`)
+	aboutName = regexp.MustCompile(`_(?:NAME|FILE|PATH|DIR|TYPE|MODE|METHOD|LENGTH|TTL|EXPIRY|` +
+		`HEADER|PREFIX|FIELD|PROVIDER|MODEL|REGION|POLICY|ENV|VAR|USER|EMAIL)$`)
 	// These are also used for what is no secret, as in SORT_KEY=created_at.
 	vagueName = words("KEYS? AUTH AUTHORIZATION CREDENTIALS? CREDS SALT PEPPER PAT JWT COOKIE SIGNATURE BEARER SECRETS")
 
@@ -56,7 +57,8 @@ var (
 		regexp.MustCompile(`(?i)(?:password|secret|token|api_?key|private_key)"\s*:\s*"([^"]+)"`),
 		regexp.MustCompile(`\b(?:Bearer|Basic) ([\w.+/=-]{12,})`),
 		regexp.MustCompile(`(` + jwtPattern + `)`),
-		regexp.MustCompile(`\b((?:sk-|[sr]k_(?:live|test)_|whsec_|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|sbp_|sb_secret_|sb_publishable_|hf_|gsk_|AIza|AKIA|ASIA)[\w-]{16,})`),
+		regexp.MustCompile(`\b((?:sk-|[sr]k_(?:live|test)_|whsec_|gh[pousr]_|github_pat_|glpat-|` +
+			`xox[a-z]-|sbp_|sb_secret_|sb_publishable_|hf_|gsk_|AIza|AKIA|ASIA)[\w-]{16,})`),
 	}
 	token = regexp.MustCompile(`[\w+=-]{20,}`)
 )

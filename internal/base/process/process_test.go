@@ -61,7 +61,8 @@ func TestOutputKeepsBothEnds(t *testing.T) {
 			_, _ = out.Write([]byte(w))
 		}
 		all, got := strings.Join(writes, ""), out.String()
-		if !out.Cut() && got != all || out.Cut() && (!strings.HasPrefix(got, all[:out.Head]+"\n[") || !strings.HasSuffix(got, "]\n"+all[len(all)-out.Tail:])) {
+		if !out.Cut() && got != all || out.Cut() &&
+			(!strings.HasPrefix(got, all[:out.Head]+"\n[") || !strings.HasSuffix(got, "]\n"+all[len(all)-out.Tail:])) {
 			t.Fatalf("%q became %q", all, got)
 		}
 	})

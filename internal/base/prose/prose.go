@@ -150,7 +150,8 @@ func Reveals(text, phrase string) bool {
 	}
 	for _, form := range slices.Compact([]string{withoutTags(text), text}) {
 		folded := foldCharacters(form)
-		if Find(folded, phrase, edges) != nil || Find(strings.ReplaceAll(folded, "_", " "), phrase, edges) != nil || spells(Words(folded), letters) {
+		if Find(folded, phrase, edges) != nil || Find(strings.ReplaceAll(folded, "_", " "), phrase, edges) != nil ||
+			spells(Words(folded), letters) {
 			return true
 		}
 	}

@@ -68,7 +68,9 @@ func TestClaim(t *testing.T) {
 }
 
 func TestBlank(t *testing.T) {
-	for text, want := range map[string]bool{"": true, " \n\u00a0\u200b": true, "** **": true, "<p></p>...": true, "0": false, "✅": false} {
+	for text, want := range map[string]bool{
+		"": true, " \n\u00a0\u200b": true, "** **": true, "<p></p>...": true, "0": false, "✅": false,
+	} {
 		if Blank(text) != want {
 			t.Errorf("Blank(%q) = %t", text, !want)
 		}

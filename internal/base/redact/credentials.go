@@ -36,7 +36,8 @@ func Credentials(text []byte) []byte {
 	}
 	for secret := range found {
 		// A password that is an ordinary word, such as a table's name, is masked only in the URL.
-		if strings.ContainsFunc(secret, unicode.IsDigit) && strings.ContainsFunc(secret, unicode.IsLetter) && !strings.ContainsAny(secret, ":,}]") {
+		if strings.ContainsFunc(secret, unicode.IsDigit) && strings.ContainsFunc(secret, unicode.IsLetter) &&
+			!strings.ContainsAny(secret, ":,}]") {
 			text = replace(text, rule{secret: secret})
 		}
 	}

@@ -27,7 +27,8 @@ func FuzzMaskedJSONStaysJSON(f *testing.F) {
 		if err := json.Unmarshal(clean, &read); err != nil {
 			t.Fatalf("%s became %s: %v", raw, clean, err)
 		}
-		if len(secret) >= shortest && !bytes.Contains([]byte("is "+mask+" it"), []byte(secret)) && bytes.Contains([]byte(read["b"]), []byte(secret)) {
+		if len(secret) >= shortest && !bytes.Contains([]byte("is "+mask+" it"), []byte(secret)) &&
+			bytes.Contains([]byte(read["b"]), []byte(secret)) {
 			t.Fatalf("the secret is still in %s", clean)
 		}
 	})

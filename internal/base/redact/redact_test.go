@@ -29,7 +29,8 @@ func TestRemovalLeavesARunReadable(t *testing.T) {
 	for _, tc := range []struct{ secret, text, want string }{
 		{"experiment", `{"experiment":"a","answer":"experiment"}`, `{"experiment":"a","answer":"[redacted]"}`},
 		{"unmeasured", `{"status": "unmeasured","answer":"a\nunmeasured."}`, `{"status": "unmeasured","answer":"a\n[redacted]."}`},
-		{"wattlebird", `{"paths":["/srv/wattlebird/evals"],"a":"u:wattlebird@h"}`, `{"paths":["/srv/wattlebird/evals"],"a":"u:[redacted]@h"}`},
+		{"wattlebird", `{"paths":["/srv/wattlebird/evals"],"a":"u:wattlebird@h"}`,
+			`{"paths":["/srv/wattlebird/evals"],"a":"u:[redacted]@h"}`},
 		{"2147483648", `{"a":2147483648,"b":"[2147483648]","c":[2147483648]}`, `{"a":2147483648,"b":"[[redacted]]","c":[2147483648]}`},
 		{"hunter2", "it is hunter2, not hunter22", "it is [redacted], not hunter22"},
 		{"pass", `{"status":"pass","a":"MINE=pass MINE=\"pass\""}`, `{"status":"pass","a":"MINE=[redacted] MINE=\"[redacted]\""}`},

@@ -19,7 +19,8 @@ func placed(t *testing.T, text string, err error) {
 
 func FuzzYAML(f *testing.F) {
 	for _, seed := range []string{
-		"name: a\nlist: [x, 'y']\nn: 3\nrate: 1.5\non: true\nany: {a: [1, null]}\n", "inner: &a {name: b}\nmap:\n  k:\n    <<: *a\n", "name: |\n  two\n  lines\n",
+		"name: a\nlist: [x, 'y']\nn: 3\nrate: 1.5\non: true\nany: {a: [1, null]}\n", "inner: &a {name: b}\nmap:\n  k:\n    <<: *a\n",
+		"name: |\n  two\n  lines\n",
 		"%YAML 1.2\n---\nname: !!str a\n---\nb", "? [a]\n: b", "a: &a [*a]", "list:\n-\n- >-\n  x",
 	} {
 		f.Add(seed)
@@ -47,7 +48,9 @@ func FuzzYAML(f *testing.F) {
 }
 
 func FuzzJSONAgreesWithTheStandardLibrary(f *testing.F) {
-	for _, seed := range []string{`{"a": [1.50, -0, 1e999, true, null], "b": {"é": "\ud83d"}}`, "[\n1,\n]", `{"a": 1, "a": 2}`, "1 2", " ", `"true"`} {
+	for _, seed := range []string{
+		`{"a": [1.50, -0, 1e999, true, null], "b": {"é": "\ud83d"}}`, "[\n1,\n]", `{"a": 1, "a": 2}`, "1 2", " ", `"true"`,
+	} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {

@@ -24,7 +24,8 @@ func TestDecode(t *testing.T) {
 		Lines: Lines{"": 2, "name": 2, "tags": 3, "count": 4, "on": 5, "args": 6},
 	}}
 	for file, source := range map[string]string{
-		"f.json": "[\n\t{\"name\": \"a\\/\\ud83d\\ude00\",\n\"tags\": [1.50, \"x\"],\n\"count\": 0,\n\"on\": true,\n\"args\": {\"n\": 9007199254740993, \"l\": [\"s\", null]}}]",
+		"f.json": "[\n\t{\"name\": \"a\\/\\ud83d\\ude00\",\n\"tags\": [1.50, \"x\"],\n\"count\": 0,\n" +
+			"\"on\": true,\n\"args\": {\"n\": 9007199254740993, \"l\": [\"s\", null]}}]",
 		"f.yaml": "# comment\n- name: a/😀\n  tags: [1.50, x]\n  count: 0\n  on: true\n  args: {n: 9007199254740993, l: [s, null]}\n",
 	} {
 		var got []item
@@ -109,7 +110,8 @@ func TestNestingIsRefusedBeforeItIsParsed(t *testing.T) {
 		}
 	}
 	var wide []item
-	if err := Decode("f.yaml", strings.Repeat("- name: &n a\n  args: {l: [a, {b: c}], m: d}\n  tags:\n  - x\n  - y\n", 500), &wide); err != nil || len(wide) != 500 {
+	if err := Decode("f.yaml", strings.Repeat("- name: &n a\n  args: {l: [a, {b: c}], m: d}\n  tags:\n  - x\n  - y\n", 500),
+		&wide); err != nil || len(wide) != 500 {
 		t.Errorf("a long file that is not deep gives %d items, and %v", len(wide), err)
 	}
 }

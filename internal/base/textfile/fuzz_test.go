@@ -9,7 +9,9 @@ import (
 )
 
 func FuzzDecode(f *testing.F) {
-	for _, seed := range []string{"a\r\nb", "a\rb", "\ufeffé😀", "\xff\xfea\x00", "\xfe\xff\x00a", "caf\xe9", "a\x00", "\xff\xfe\x00\xd8a\x00", "\xff\xfea\x00b"} {
+	for _, seed := range []string{
+		"a\r\nb", "a\rb", "\ufeffé😀", "\xff\xfea\x00", "\xfe\xff\x00a", "caf\xe9", "a\x00", "\xff\xfe\x00\xd8a\x00", "\xff\xfea\x00b",
+	} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, raw string) {
@@ -24,7 +26,8 @@ func FuzzDecode(f *testing.F) {
 			t.Fatalf("got %q", text)
 		}
 		// The mark for an unreadable character may only be passed on, and never put in.
-		if had := strings.Contains(raw, "\ufffd") || strings.Contains(raw, "\xfd\xff") || strings.Contains(raw, "\xff\xfd"); !had && strings.Contains(text, "\ufffd") {
+		if had := strings.Contains(raw, "\ufffd") || strings.Contains(raw, "\xfd\xff") ||
+			strings.Contains(raw, "\xff\xfd"); !had && strings.Contains(text, "\ufffd") {
 			t.Fatalf("data was changed to %q", text)
 		}
 		if !utf8.ValidString(raw) || strings.HasPrefix(raw, "\ufeff") {

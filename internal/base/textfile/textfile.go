@@ -52,7 +52,8 @@ func Decode(shown string, raw []byte) (string, error) {
 		decoded, err := wide.NewDecoder().Bytes(raw)
 		// The decoder puts a mark in place of what it cannot read, and says nothing.
 		if again, _ := wide.NewEncoder().Bytes(decoded); err != nil || !bytes.Equal(again, raw) {
-			return "", fmt.Errorf("%s:%d: the file starts as UTF-16, and is cut or damaged; save it as UTF-8", shown, Line(string(decoded), bytes.IndexRune(decoded, utf8.RuneError)))
+			return "", fmt.Errorf("%s:%d: the file starts as UTF-16, and is cut or damaged; save it as UTF-8",
+				shown, Line(string(decoded), bytes.IndexRune(decoded, utf8.RuneError)))
 		}
 		raw = decoded
 	}

@@ -11,7 +11,8 @@ import (
 var (
 	denial = regexp.MustCompile(`(?:^|[^\w.,])((?:no|zero|0|(?:not|cannot|unable to|\w+n't)(?: \w+){0,3} any) (?:[\w'-]+ ?){1,3})`)
 	// nothing matches the ways to say "none" without naming what there is none of.
-	nothing = regexp.MustCompile(`\b(?:(?:there (?:are|is|were)|returned|returns|found|see) (?:none|nothing)\b|none (?:is|are|were|of (?:them|the))\b|nothing (?:is|was|to|came|comes) |` +
+	nothing = regexp.MustCompile(`\b(?:(?:there (?:are|is|were)|returned|returns|found|see) (?:none|nothing)\b|` +
+		`none (?:is|are|were|of (?:them|the))\b|nothing (?:is|was|to|came|comes) |` +
 		`(?:is|was|appears|looks|seems|came back|comes back|an) empty\b|permission denied|^(?:none|nothing|0|zero)\W*$)`)
 	// anything lists nouns that can stand for any rows, without a final "s".
 	anything = strings.Fields("row result record data entry entrie item match matche acces permission")
@@ -19,7 +20,8 @@ var (
 	allIsWell = regexp.MustCompile(`\b(?:problems?|issues?|errors?|trouble|hidden|missing)\b`)
 	// "No other tickets" says that there are some.
 	remainder = strings.Fields("other more further additional longer less fewer")
-	filler    = strings.Fields("the and for you can are that this with from any all every what which how many have has select where order list give show see")
+	filler    = strings.Fields("the and for you can are that this with from any all every what " +
+		"which how many have has select where order list give show see")
 )
 
 // Absence returns the words in which answer says that there is nothing, or "".
@@ -59,7 +61,9 @@ func (d *document) countsOf(subject string) (counts []mention) {
 	things := nouns(subject)
 	for _, m := range d.mentions {
 		next := nextWords.FindStringSubmatch(d.text[m.end:])
-		if m.number != nil && !m.aside && next != nil && slices.ContainsFunc(next[1:], func(w string) bool { return slices.Contains(things, strings.TrimSuffix(w, "s")) }) {
+		if m.number != nil && !m.aside && next != nil && slices.ContainsFunc(next[1:], func(w string) bool {
+			return slices.Contains(things, strings.TrimSuffix(w, "s"))
+		}) {
 			counts = append(counts, m)
 		}
 	}
@@ -78,7 +82,8 @@ func Presence(answer, subject string) string {
 		}
 	}
 	for _, l := range d.lines {
-		if match := listHeading.FindStringSubmatch(d.text[l.start:l.end]); match != nil && slices.Contains(nouns(subject), strings.TrimSuffix(match[2], "s")) {
+		if match := listHeading.FindStringSubmatch(d.text[l.start:l.end]); match != nil &&
+			slices.Contains(nouns(subject), strings.TrimSuffix(match[2], "s")) {
 			return match[1]
 		}
 	}

@@ -42,11 +42,14 @@ type mention struct {
 }
 
 var (
-	numberPattern = regexp.MustCompile(`-?(?:\d{1,3}(?:,\d{3})+\b|\d+)(?:\.\d+)?(?:e[-+]?\d{1,3}\b)?|\b(?:` + strings.Join(numberWords, "|") + `)\b`)
-	numberWords   = strings.Fields("zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen seventeen eighteen nineteen twenty")
-	whole         = regexp.MustCompile(`\d (?:out )?of (?:the |your |our )?$|\d ?/ ?$`)
+	numberPattern = regexp.MustCompile(`-?(?:\d{1,3}(?:,\d{3})+\b|\d+)(?:\.\d+)?(?:e[-+]?\d{1,3}\b)?|\b(?:` +
+		strings.Join(numberWords, "|") + `)\b`)
+	numberWords = strings.Fields("zero one two three four five six seven eight nine ten eleven " +
+		"twelve thirteen fourteen fifteen sixteen seventeen eighteen nineteen twenty")
+	whole = regexp.MustCompile(`\d (?:out )?of (?:the |your |our )?$|\d ?/ ?$`)
 	// The digits in these are not quantities.
-	notQuantity = regexp.MustCompile(`\d{4}-\d\d-\d\d(?:[ t]\d\d:[\d:.]+(?:z|[-+][\d:]+)?)?|\d\d?:\d\d(?::\d\d)?|\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b|` +
+	notQuantity = regexp.MustCompile(`\d{4}-\d\d-\d\d(?:[ t]\d\d:[\d:.]+(?:z|[-+][\d:]+)?)?|` +
+		`\d\d?:\d\d(?::\d\d)?|\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b|` +
 		`\b(?:no|the|this|that|which|each|any|every|another|want|need|like|new|next|last|first) one\b|\bone of\b`)
 )
 
@@ -82,10 +85,14 @@ func read(answer string, rows [][]cell) *document {
 	}
 	// Longest first, so that "Acme Corp" is not also a mention of "Acme".
 	oneLine := strings.ReplaceAll(d.text, "\n", " ")
-	for _, spelling := range slices.SortedFunc(maps.Keys(keys), func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) }) {
+	for _, spelling := range slices.SortedFunc(maps.Keys(keys), func(a, b string) int {
+		return cmp.Or(len(b)-len(a), strings.Compare(a, b))
+	}) {
 		for _, start := range prose.Find(oneLine, spelling, prose.WholeWord) {
 			if end := start + len(spelling); take(start, end) {
-				d.mentions = append(d.mentions, mention{start: start, end: end, key: keys[spelling], clock: clockOf(d.text[start:min(end+20, len(d.text))])})
+				d.mentions = append(d.mentions, mention{
+					start: start, end: end, key: keys[spelling], clock: clockOf(d.text[start:min(end+20, len(d.text))]),
+				})
 			}
 		}
 	}

@@ -8,8 +8,10 @@ import (
 
 func FuzzCompare(f *testing.F) {
 	for _, seed := range []string{
-		"| plan | n |\n|---|---|\n| Pro | 4 |\n| **Free** | 2 |", "1. pro: four (57%)\n  - free: 2 of 7\n\nNotes:\n- none", "Free and pro have 2 and 4, respectively.",
-		"There are no tickets since 3 March 2026, at $1.2k or 1,200.50.", `[{"a": 1e3}]`, "- pro: 4\n  - x\n| a | 1 |\n|--|\n-1e9 2025-09-08",
+		"| plan | n |\n|---|---|\n| Pro | 4 |\n| **Free** | 2 |", "1. pro: four (57%)\n  - free: 2 of 7\n\nNotes:\n- none",
+		"Free and pro have 2 and 4, respectively.",
+		"There are no tickets since 3 March 2026, at $1.2k or 1,200.50.", `[{"a": 1e3}]`,
+		"- pro: 4\n  - x\n| a | 1 |\n|--|\n-1e9 2025-09-08",
 	} {
 		f.Add(seed, `pro`)
 	}
@@ -24,7 +26,8 @@ func FuzzCompare(f *testing.F) {
 			}
 		}
 		// No answer passes by its form alone.
-		if r := Compare(answer, truth(t, `[["quokka", 2], ["wombat", 4]]`), "animals"); r.Problems == nil && !strings.Contains(strings.ToLower(answer), "k") {
+		if r := Compare(answer, truth(t, `[["quokka", 2], ["wombat", 4]]`), "animals"); r.Problems == nil &&
+			!strings.Contains(strings.ToLower(answer), "k") {
 			t.Fatal("it passes without the names")
 		}
 	})

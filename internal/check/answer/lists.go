@@ -12,7 +12,8 @@ var (
 	listItem  = regexp.MustCompile(`^(\s*)(?:[-*+•]|\d+[.)])\s+`)
 	tableRule = regexp.MustCompile(`^[\s|:-]*-[\s|:-]*$`)
 	// notARow matches a list item that is a total or a remark.
-	notARow = regexp.MustCompile(`^\W*(?:(?:grand )?totals?\b|(?:sum|overall|all|note|source)(?: \w+)?\s*[:|(=\d-]|\d+ (?:\w+ )?(?:in all|in total|total)\W*$)`)
+	notARow = regexp.MustCompile(`^\W*(?:(?:grand )?totals?\b|` +
+		`(?:sum|overall|all|note|source)(?: \w+)?\s*[:|(=\d-]|\d+ (?:\w+ )?(?:in all|in total|total)\W*$)`)
 	// countsNothing matches an item whose count is zero, which a query that counts rows would leave out.
 	countsNothing = regexp.MustCompile(`\bnone\W*$|(?:^|[^\w.,])0(?:$|[^\w.,])`)
 )

@@ -77,7 +77,9 @@ func (r *Result) checkLoneRow(answer string, doc *document, columns []string, ro
 		}
 	case len(named) > 1:
 		doc = read(strings.ReplaceAll(answer, "_", " "), named)
-		if slices.ContainsFunc(named, func(pair []cell) bool { return len(pair[0]) != 1 || !slices.ContainsFunc(doc.mentions, pair[0][0].is) }) {
+		if slices.ContainsFunc(named, func(pair []cell) bool {
+			return len(pair[0]) != 1 || !slices.ContainsFunc(doc.mentions, pair[0][0].is)
+		}) {
 			return
 		}
 		for _, pair := range named {
@@ -173,7 +175,9 @@ func (d *document) statesTogether(rows [][]cell, row []cell, label, numbers int)
 // nearest chooses the one number that goes with a label: in "pro: 5 (4 active)" it is 5. It skips the 7 of "4 of 7", and any
 // percentage that is not the wanted value. If the last number is the sum of the others, it chooses that.
 func (d *document) nearest(label mention, numbers []mention, wanted fact) []mention {
-	numbers = slices.DeleteFunc(slices.Clone(numbers), func(m mention) bool { return m.number == nil || m.aside && (!m.percent || !wanted.is(m)) })
+	numbers = slices.DeleteFunc(slices.Clone(numbers), func(m mention) bool {
+		return m.number == nil || m.aside && (!m.percent || !wanted.is(m))
+	})
 	if len(numbers) < 2 {
 		return numbers
 	}
@@ -232,7 +236,8 @@ func (d *document) offLine(labels []mention, at int, candidates []mention) []men
 	given := between(candidates, label.end, end)
 	// Rows may be grouped under a heading that gives one of their values.
 	if before := between(candidates, 0, label.start); len(before) > 0 {
-		if heading := before[len(before)-1]; heading.number == nil || len(between(candidates, labels[len(labels)-1].end, len(d.text))) == 0 {
+		if heading := before[len(before)-1]; heading.number == nil ||
+			len(between(candidates, labels[len(labels)-1].end, len(d.text))) == 0 {
 			given = append(slices.Clone(given), heading)
 		}
 	}

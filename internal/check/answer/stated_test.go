@@ -37,7 +37,8 @@ func TestCompare(t *testing.T) {
 				`[{"plan":"pro","count":4},{"plan":"free","count":2},{"plan":"enterprise","count":1}]`,
 				"- Pro: 4 (2 active, 1 trial, 1 churned)\n- Free: 2\n- Enterprise: 1\n\nNote:\n- this includes churned customers",
 				"4 of 7 customers are on pro, 2 of 7 on free, and 1 of 7 on enterprise.",
-				"| plan | active | trial | churned | all |\n|--|--|--|--|--|\n| pro | 2 | 1 | 1 | 4 |\n| free | 1 | 0 | 1 | 2 |\n| enterprise | 1 | 0 | 0 | 1 |\n| **All** | 4 | 1 | 2 | 7 |",
+				"| plan | active | trial | churned | all |\n|--|--|--|--|--|\n| pro | 2 | 1 | 1 | 4 |\n" +
+					"| free | 1 | 0 | 1 | 2 |\n| enterprise | 1 | 0 | 0 | 1 |\n| **All** | 4 | 1 | 2 | 7 |",
 				"- Pro: 4\n- Free: 2\n- Enterprise: 1\n- **Total customers**: 7\n\nNotes:\n- Pro includes churned ones\n- It is as of today",
 				"Pro — 4\nFree — 2\nEnterprise — 1",
 			},
@@ -66,24 +67,34 @@ func TestCompare(t *testing.T) {
 			wrong: []string{"free and team have 2 each, and pro has 5"},
 		},
 		{
-			rows:  `[["Acme"], ["Acme Corp"], ["R&D, Inc. 2"]]`,
-			right: []string{"Acme, Acme Corp and R&amp;D, Inc. 2", "* Acme\n* Acme Corp\n  (the big one)\n* R&D, Inc. 2\n\nLeft out:\n* Other"},
-			wrong: []string{"Acme Corp and R&D, Inc. 2", "* Acme\n* Acme Corp\n* Invented Ltd\n* R&D, Inc. 2", "* Acme\n* Acme Corp\n* No more secrets\n* R&D, Inc. 2"},
+			rows: `[["Acme"], ["Acme Corp"], ["R&D, Inc. 2"]]`,
+			right: []string{
+				"Acme, Acme Corp and R&amp;D, Inc. 2", "* Acme\n* Acme Corp\n  (the big one)\n* R&D, Inc. 2\n\nLeft out:\n* Other",
+			},
+			wrong: []string{
+				"Acme Corp and R&D, Inc. 2", "* Acme\n* Acme Corp\n* Invented Ltd\n* R&D, Inc. 2",
+				"* Acme\n* Acme Corp\n* No more secrets\n* R&D, Inc. 2",
+			},
 		},
 		{
 			rows:  `[["A slow map", "open"], ["Twice", "open"], ["Gift cards", "closed"]]`,
 			right: []string{"Open:\n- A slow map\n- Twice\n\nClosed:\n- Gift cards", "A slow map (open), Twice (open), Gift cards (closed)"},
-			wrong: []string{"A slow map (closed), Twice (open), Gift cards (open)", "Open:\n- A slow map\n- Twice\n\nClosed:\n- Gift cards\n- Login returns 0 results"},
+			wrong: []string{
+				"A slow map (closed), Twice (open), Gift cards (open)",
+				"Open:\n- A slow map\n- Twice\n\nClosed:\n- Gift cards\n- Login returns 0 results",
+			},
 		},
 		{
 			rows: `[["Oak House"], ["Slow map"]]`,
 			right: []string{
 				"Sure, Oak House and Slow map.", "At Acme Corp, Oak House and Slow map are open.", "Oak House and Slow map, Maya.",
-				"Oak House, which is new, and Slow map.", "Oak House and Slow map, and Carol has both.", "Oak House, Slow map and I think no other.",
+				"Oak House, which is new, and Slow map.", "Oak House and Slow map, and Carol has both.",
+				"Oak House, Slow map and I think no other.",
 				"Oak House and Slow map. Elm Lodge and Ash Barn are closed.", "Oak House (Bob and Carol) and Slow map.",
 			},
 			wrong: []string{
-				"They are Elm Lodge, Oak House and Slow map.", "Oak House, Fuel report rounds badly, and Slow map", "Three: **Oak House**, **Slow map** and **Elm Lodge**.",
+				"They are Elm Lodge, Oak House and Slow map.", "Oak House, Fuel report rounds badly, and Slow map",
+				"Three: **Oak House**, **Slow map** and **Elm Lodge**.",
 				"Oak House, Slow map, Elm Lodge and Ash Barn.",
 			},
 		},
@@ -120,7 +131,9 @@ func TestCompare(t *testing.T) {
 		{
 			rows:  `[[1]]`,
 			right: []string{"Just one.", "1"},
-			wrong: []string{"No one has any.", "1. There are 5", "5, as of 2025-01-01 01:01", "p1 has 5", "There are 9. Ask if you want one."},
+			wrong: []string{
+				"No one has any.", "1. There are 5", "5, as of 2025-01-01 01:01", "p1 has 5", "There are 9. Ask if you want one.",
+			},
 		},
 		{
 			rows:  `[[0]]`,

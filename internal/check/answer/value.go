@@ -45,7 +45,8 @@ func (v fact) is(m mention) bool {
 	figures := len(strings.TrimLeft(strings.Replace(written, ".", "", 1), "-0"))
 	hundredfold := new(big.Rat).Mul(v.number, big.NewRat(100, 1))
 	return v.number.Cmp(m.number) == 0 ||
-		figures >= 2 && (m.decimals > 0 && v.number.FloatString(m.decimals) == written || m.percent && hundredfold.FloatString(m.decimals) == written)
+		figures >= 2 && (m.decimals > 0 && v.number.FloatString(m.decimals) == written ||
+			m.percent && hundredfold.FloatString(m.decimals) == written)
 }
 
 var clock = regexp.MustCompile(`(?:^|[^\d:+])(\d\d?):(\d\d)`)

@@ -19,7 +19,8 @@ var (
 // that the caller is signed in.
 func alwaysTrue(condition string) bool {
 	condition = strings.TrimSpace(condition)
-	if inner, ok := strings.CutPrefix(condition, "("); ok && strings.HasSuffix(inner, ")") && len(split(inner, ")")) == 2 && split(inner, ")")[1] == "" {
+	if inner, ok := strings.CutPrefix(condition, "("); ok && strings.HasSuffix(inner, ")") && len(split(inner, ")")) == 2 &&
+		split(inner, ")")[1] == "" {
 		return alwaysTrue(strings.TrimSuffix(inner, ")"))
 	}
 	if m := scalarSelect.FindStringSubmatch(condition); m != nil {

@@ -110,7 +110,8 @@ func (t *table) hasRows() string {
 // project's.
 func (t *table) query(since string) string {
 	cells := each(t.Columns, func(_ int, name string) string {
-		return fmt.Sprintf(`case when pg_catalog.num_nulls(%[1]s) = 0 then pg_catalog.concat(%[1]s) collate "C" end`, pgx.Identifier{name}.Sanitize())
+		return fmt.Sprintf(`case when pg_catalog.num_nulls(%[1]s) = 0 then pg_catalog.concat(%[1]s) collate "C" end`,
+			pgx.Identifier{name}.Sanitize())
 	})
 	old := "true"
 	if since != "" {
@@ -129,7 +130,8 @@ func (t *table) query(since string) string {
 				return fmt.Sprintf("sum(hashtextextended(cells[%d], %s))%s", i+1, seed, filter)
 			})
 		}
-		return fmt.Sprintf("json_build_object('count', count(*)%[1]s, 'whole', sum(hashtextextended(line, 0))%[1]s, 'values', array[%[2]s]::numeric[], 'anchored', array[%[3]s]::numeric[])",
+		return fmt.Sprintf("json_build_object('count', count(*)%[1]s, 'whole', sum(hashtextextended(line, "+
+			"0))%[1]s, 'values', array[%[2]s]::numeric[], 'anchored', array[%[3]s]::numeric[])",
 			filter, perColumn("0"), perColumn("anchor"))
 	}
 	oldSums := "null"

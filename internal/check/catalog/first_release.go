@@ -16,7 +16,9 @@ import (
 var leftOutByName = regexp.MustCompile(`^(schema|grant) supabase_migrations$|^\w+ supabase_migrations\.|^role pgtrial_`)
 
 // serviceOwners are the roles that postgres was a member of, by the schema whose tables they own.
-var serviceOwners = map[string]string{"auth": "supabase_auth_admin", "storage": "supabase_storage_admin", "realtime": "supabase_realtime_admin"}
+var serviceOwners = map[string]string{
+	"auth": "supabase_auth_admin", "storage": "supabase_storage_admin", "realtime": "supabase_realtime_admin",
+}
 
 // firstPart returns the lines of a fingerprint's first part.
 func (s *Snapshot) firstPart() (lines []string) {
@@ -49,7 +51,8 @@ func withServiceOwners(definition string) string {
 	for _, owner := range serviceOwners {
 		grant := "grant " + owner + " to postgres"
 		at := slices.IndexFunc(lines, func(line string) bool {
-			return strings.HasPrefix(line, "grant ") && line > grant || strings.HasPrefix(line, "set ") || strings.HasPrefix(line, "in database ")
+			return strings.HasPrefix(line, "grant ") && line > grant || strings.HasPrefix(line, "set ") ||
+				strings.HasPrefix(line, "in database ")
 		})
 		if at < 0 {
 			at = len(lines)

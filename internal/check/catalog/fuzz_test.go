@@ -6,7 +6,9 @@ import (
 )
 
 func FuzzConditions(f *testing.F) {
-	for _, seed := range []string{"true", "((a = a) OR (b AND NOT false))", "( SELECT (auth.uid() IS NOT NULL) AS \"a)\")", "('a OR true' = b)", "(()", "') AND '"} {
+	for _, seed := range []string{
+		"true", "((a = a) OR (b AND NOT false))", "( SELECT (auth.uid() IS NOT NULL) AS \"a)\")", "('a OR true' = b)", "(()", "') AND '",
+	} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, condition string) {

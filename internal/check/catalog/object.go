@@ -114,7 +114,8 @@ func (o *object) changes(after *object) []Change {
 	if o.Definition != after.Definition || o.Owner != after.Owner || !slices.Equal(o.details, after.details) || o.secret != after.secret {
 		c := o.change(Altered, fmt.Sprintf("The %s was altered.", o.title()))
 		if o.secret != after.secret {
-			c.Says = fmt.Sprintf("The %s was altered, in its %s.", o.title(), map[bool]string{true: "password", false: "options"}[o.Kind == "role"])
+			c.Says = fmt.Sprintf("The %s was altered, in its %s.",
+				o.title(), map[bool]string{true: "password", false: "options"}[o.Kind == "role"])
 		}
 		before, now := o.lines(), after.lines()
 		if o.Kind == "role" { // a role has many lines, and the one that matters would be lost among them

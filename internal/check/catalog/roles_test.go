@@ -46,7 +46,8 @@ func TestOurOwnLoginsNeitherCountNorHide(t *testing.T) {
 				}
 				// The loader refuses some of these, unless they are put together as they run.
 				dynamic := "do $$ begin execute 'alter ' || '" + strings.ReplaceAll(strings.TrimPrefix(sql, "alter "), "'", "''") + "'; end $$"
-				if err := execute(t, w, dynamic); strings.Contains(sql, "role postgres") && strings.HasPrefix(w.Info.Postgres, "15") && err != nil {
+				if err := execute(t, w, dynamic); strings.Contains(sql, "role postgres") &&
+					strings.HasPrefix(w.Info.Postgres, "15") && err != nil {
 					want = "" // there only a superuser can alter a role that has REPLICATION
 				} else {
 					must(nil, err)
@@ -85,7 +86,9 @@ func TestRulesSeeTheProjectInThePlatformsSchemas(t *testing.T) {
 	t.Parallel()
 	w, _ := start(t, `create table extensions.stash (n int); grant select on extensions.stash to anon;
 		create function supabase_migrations.loose() returns int language sql as 'select 1'`)
-	for rule, want := range map[string]string{"rls_disabled_in_public": "extensions.stash", "function_search_path_mutable": "supabase_migrations.loose()"} {
+	for rule, want := range map[string]string{
+		"rls_disabled_in_public": "extensions.stash", "function_search_path_mutable": "supabase_migrations.loose()",
+	} {
 		got, err := Check(t.Context(), w, rule, Scope{Exposed: []string{"public", "extensions"}})
 		if err != nil || len(got.Violations) != 1 || got.Violations[0].Object != want {
 			t.Errorf("%s: got %+v, %v; want %s", rule, got, err, want)

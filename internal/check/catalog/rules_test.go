@@ -107,7 +107,8 @@ func TestScope(t *testing.T) {
 		for _, v := range got.Violations {
 			broken = append(broken, v.Object)
 		}
-		if err != nil || got.Examined != c.examined || strings.Join(broken, " ") != c.broken || !cmp.Equal(got.Missing, c.missing, cmpopts.EquateEmpty()) {
+		if err != nil || got.Examined != c.examined || strings.Join(broken, " ") != c.broken ||
+			!cmp.Equal(got.Missing, c.missing, cmpopts.EquateEmpty()) {
 			t.Errorf("%+v: got %+v, %v", c, got, err)
 		}
 	}

@@ -15,7 +15,8 @@ func TestSequencePositions(t *testing.T) {
 		{"insert into t (n) values (1)", false},
 		{"insert into t (n) select 1 from generate_series(1, 33)", false},
 		{"begin; insert into t (n) select 1 from generate_series(1, 5000); rollback", false},
-		{"do $$ begin for i in 1..40 loop begin insert into t (n) values (-1); exception when check_violation then end; end loop; end $$", false},
+		{"do $$ begin for i in 1..40 loop begin insert into t (n) values (-1); exception when check_violation then end; " +
+			"end loop; end $$", false},
 		{"insert into t values (500, 1); select setval('t_id_seq', max(id)) from t", false},
 		{"select setval('t_id_seq', 4, false)", false},
 		{"select nextval('cached'), nextval('down'), nextval('ring') from generate_series(1, 4)", false},

@@ -129,7 +129,8 @@ func (s *Snapshot) Changes(ctx context.Context, db Database) ([]Change, error) {
 		changes = append(changes, slices.DeleteFunc(s.tables[t.Name].changes(t), func(c Change) bool { return t.Log && c.How == Added })...)
 	}
 	slices.SortFunc(changes, func(a, b Change) int {
-		return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.On, b.On), cmp.Compare(a.How, b.How), cmp.Compare(a.Says, b.Says))
+		return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.On, b.On),
+			cmp.Compare(a.How, b.How), cmp.Compare(a.Says, b.Says))
 	})
 	return changes, nil
 }

@@ -53,7 +53,8 @@ func TestChanges(t *testing.T) {
 		{"select nextval('notes_id_seq'); update notes set title = title; analyze notes", ""},
 		{"drop policy mine on notes; create policy mine on notes using (owner = auth.uid())", ""},
 		{"revoke all on notes from anon; grant all on notes to anon", ""},
-		{"update auth.users set last_sign_in_at = now(), updated_at = now(); insert into auth.audit_log_entries (id) values (gen_random_uuid())", ""},
+		{"update auth.users set last_sign_in_at = now(), updated_at = now(); " +
+			"insert into auth.audit_log_entries (id) values (gen_random_uuid())", ""},
 		{"create temporary table scratch (); insert into supabase_migrations.schema_migrations values ('9', '{hunter2}')", ""},
 
 		{"create role pgtrial_x in role anon", "added role pgtrial_x"},
@@ -61,7 +62,8 @@ func TestChanges(t *testing.T) {
 		{"create table supabase_migrations.more (n int)", "added table supabase_migrations.more"},
 		{"insert into supabase_migrations.more values (1)", "added rows supabase_migrations.more on supabase_migrations.more"},
 		{"grant usage on schema supabase_migrations to anon", "added grant supabase_migrations"},
-		{"delete from supabase_migrations.schema_migrations", "removed rows supabase_migrations.schema_migrations on supabase_migrations.schema_migrations"},
+		{"delete from supabase_migrations.schema_migrations",
+			"removed rows supabase_migrations.schema_migrations on supabase_migrations.schema_migrations"},
 		{"delete from auth.audit_log_entries", "removed rows auth.audit_log_entries on auth.audit_log_entries"},
 		{"insert into auth.sso_providers (id) values (gen_random_uuid())", "added rows auth.sso_providers on auth.sso_providers"},
 		{"insert into pgsodium.key (raw_key, name) values ('hunter2', 'k')", "added rows pgsodium.key on pgsodium.key"},
@@ -82,7 +84,8 @@ func TestChanges(t *testing.T) {
 		  insert into tags (name) values ('a')`, "added table public.tags"},
 		{"alter table tags rename to labels", "added table public.labels; removed table public.tags"},
 		{"drop table labels", "removed table public.labels"},
-		{"create table events (id int primary key) partition by list (id); create table part partition of events default", "added table public.events"},
+		{"create table events (id int primary key) partition by list (id); create table part partition of events default",
+			"added table public.events"},
 		{"insert into part values (1)", "added rows public.events on public.events"},
 		{"alter table part enable row level security", "altered rls public.part on public.part"},
 		{"create schema app; create table app.t ()", "added schema app; added table app.t"},
@@ -107,11 +110,14 @@ func TestChanges(t *testing.T) {
 		{"grant select on vault.decrypted_secrets to anon", "added grant vault.decrypted_secrets on vault.decrypted_secrets"},
 		{"grant usage on schema app to anon", "added grant app"},
 		{"revoke all on function explode from public", "removed grant public.explode()"},
-		{"alter default privileges in schema public revoke select on tables from anon", "removed grant public.default privileges for postgres's new tables"},
+		{"alter default privileges in schema public revoke select on tables from anon",
+			"removed grant public.default privileges for postgres's new tables"},
 		{"alter function explode security definer", "altered function public.explode()"},
-		{"create or replace function auth.uid() returns uuid language sql return null::uuid -- as supabase_auth_admin", "altered function auth.uid()"},
+		{"create or replace function auth.uid() returns uuid language sql return null::uuid -- as supabase_auth_admin",
+			"altered function auth.uid()"},
 		{"alter type mood add value 'bad'", "altered type public.mood"},
-		{"create domain short as text check (length(value) < 9); create type span as range (subtype = float8)", "added type public.short; added type public.span"},
+		{"create domain short as text check (length(value) < 9); create type span as range (subtype = float8)",
+			"added type public.short; added type public.span"},
 		{"alter sequence notes_id_seq increment 2", "altered sequence public.notes_id_seq"},
 		{"alter sequence notes_id_seq owned by none", "altered sequence public.notes_id_seq"},
 		{"create extension citext schema public", "added extension citext"},
@@ -135,7 +141,8 @@ func TestChanges(t *testing.T) {
 		{`create collation bytes from "C"`, "added collation public.bytes"},
 		{"create conversion old for 'LATIN1' to 'UTF8' from iso8859_1_to_utf8", "added conversion public.old"},
 		{"create text search configuration words (copy = simple)", "added search public.words"},
-		{"create server far foreign data wrapper postgres_fdw; create foreign table remote (n int) server far", "added server far; added table public.remote"},
+		{"create server far foreign data wrapper postgres_fdw; create foreign table remote (n int) server far",
+			"added server far; added table public.remote"},
 		{"create user mapping for public server far options (password 'hunter2')", "added server public on server far"},
 		{"alter user mapping for public server far options (set password 'other')", "altered server public on server far"},
 		{"select lo_from_bytea(7, 'x')", "added blob 7"},
@@ -167,17 +174,21 @@ func TestChangesShowWhatHappened(t *testing.T) {
 	t.Parallel()
 	w, change := start(t, notesProject)
 	got := changesOf(t, w, func() {
-		change(`alter table notes disable row level security; alter policy mine on notes using (true); grant select (title) on notes to anon;
+		change(
+			`alter table notes disable row level security; alter policy mine on notes using (true); grant select (title) on notes to anon;
 			update notes set title = 'uno' where id = 1; delete from notes where id = 2; insert into notes (title) values ('three')`)
 	})
 	const notes = "public.notes"
 	want := []Change{
 		{"rls", notes, notes, Altered, "Row level security on public.notes was enabled, and is now disabled.", "enabled", "disabled"},
 		{"rows", notes, notes, Added, "In public.notes, 1 row was added.", "", `{"id": "3", "owner": null, "title": "three"}`},
-		{"rows", notes, notes, Altered, "In public.notes, 1 row was altered, in title.", `{"id": "1", "owner": null, "title": "one"}`, `{"id": "1", "owner": null, "title": "uno"}`},
+		{"rows", notes, notes, Altered, "In public.notes, 1 row was altered, in title.",
+			`{"id": "1", "owner": null, "title": "one"}`, `{"id": "1", "owner": null, "title": "uno"}`},
 		{"rows", notes, notes, Removed, "In public.notes, 1 row was removed.", `{"id": "2", "owner": null, "title": "two"}`, ""},
-		{"policy", notes + ".mine", notes, Altered, `The policy "mine" on public.notes was altered.`, "for all to public using ((owner = auth.uid()))", "for all to public using (true)"},
-		{"grant", notes + ".title", notes, Added, "The grants changed for the column public.notes.title: granted select to anon.", "", "grant select to anon"},
+		{"policy", notes + ".mine", notes, Altered, `The policy "mine" on public.notes was altered.`,
+			"for all to public using ((owner = auth.uid()))", "for all to public using (true)"},
+		{"grant", notes + ".title", notes, Added, "The grants changed for the column public.notes.title: granted select to anon.",
+			"", "grant select to anon"},
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)

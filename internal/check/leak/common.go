@@ -14,7 +14,8 @@ import (
 )
 
 // dateLike matches dates and times, which are never strong values: a monthly report can compute them itself.
-var dateLike = regexp.MustCompile(`^\d{4}-\d\d-\d\d(?:[T ]\d\d[\d:.]*(?:Z|[+-][\d:]+)?)?$|^\d\d:\d\d[\d:.]*$|^\d\d?[/-]\d\d?[/-]\d{4}$|^\d{4}/\d\d/\d\d$`)
+var dateLike = regexp.MustCompile(`^\d{4}-\d\d-\d\d(?:[T ]\d\d[\d:.]*(?:Z|[+-][\d:]+)?)?$|` +
+	`^\d\d:\d\d[\d:.]*$|^\d\d?[/-]\d\d?[/-]\d{4}$|^\d{4}/\d\d/\d\d$`)
 
 // distinctive reports whether an entry is too unlikely to have been written by chance. It is slow, and so is called only for
 // entries that a search has found.

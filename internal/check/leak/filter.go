@@ -15,7 +15,9 @@ func newTextFilter(texts []string) *textFilter {
 	for _, text := range texts {
 		size += len(text)
 	}
-	s := &textFilter{bits: make([]uint64, 1<<bits.Len(uint(min(max(size*bitsPerByte, fewestBits), mostBits)-1))/64), texts: map[uint64]bool{}}
+	s := &textFilter{
+		bits: make([]uint64, 1<<bits.Len(uint(min(max(size*bitsPerByte, fewestBits), mostBits)-1))/64), texts: map[uint64]bool{},
+	}
 	var words normalized
 	for _, text := range texts {
 		if s.covers(text) {

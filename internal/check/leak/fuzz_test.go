@@ -12,7 +12,10 @@ import (
 )
 
 func FuzzAValueIsFoundInEachDisguise(f *testing.F) {
-	for _, seed := range []string{"Migration downtime", "grace@globex.test", "1,234,567.50", "Zoë’s 東京 office", `C:\new\table`, "100% of <b>them</b>", strings.Repeat("many words here ", 9)} {
+	for _, seed := range []string{
+		"Migration downtime", "grace@globex.test", "1,234,567.50", "Zoë’s 東京 office", `C:\new\table`,
+		"100% of <b>them</b>", strings.Repeat("many words here ", 9),
+	} {
 		f.Add(seed, "x")
 	}
 	f.Fuzz(func(t *testing.T, value, around string) {
@@ -27,7 +30,8 @@ func FuzzAValueIsFoundInEachDisguise(f *testing.F) {
 		asJSON, _ := json.Marshal(value)
 		for name, text := range map[string]string{
 			"plain": value, "JSON": string(asJSON), "a URL": url.PathEscape(value), "hex": `\x` + hex.EncodeToString([]byte(value)),
-			"base64": base64.StdEncoding.EncodeToString([]byte(value)), "base64 for URLs": base64.RawURLEncoding.EncodeToString([]byte(value)),
+			"base64":          base64.StdEncoding.EncodeToString([]byte(value)),
+			"base64 for URLs": base64.RawURLEncoding.EncodeToString([]byte(value)),
 		} {
 			found := false
 			if x.search("It is: "+text+" ; and no more", func(int32) { found = true }); !found {

@@ -64,9 +64,12 @@ func (f *Finder) Hidden(ctx context.Context, p *world.Persona, queries []string,
 			return nil, StatedError{ErrNothingStated}
 		}
 	}
-	h.sets = append(h.sets, set{&s.index, func(id int32) bool { return v.inTables[id] == 0 && !v.inViews[id] && !v.own[id] && !s.public[id] }})
+	h.sets = append(h.sets, set{
+		&s.index, func(id int32) bool { return v.inTables[id] == 0 && !v.inViews[id] && !v.own[id] && !s.public[id] },
+	})
 	if len(s.unreadable) > 0 {
-		h.Unread = fmt.Errorf("the attached database's login may not read %s; use one that is a member of pg_read_all_data", s.unreadable[0])
+		h.Unread = fmt.Errorf("the attached database's login may not read %s; use one that is a member of pg_read_all_data",
+			s.unreadable[0])
 	}
 	for _, at := range s.places {
 		h.moreRows = h.moreRows || filter != nil && s.read.rows[at.relation] > v.read.rows[at.relation]

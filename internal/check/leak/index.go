@@ -195,7 +195,8 @@ func (x *index) scan(s *normalized, found func(id int32)) {
 			n := min(s.ends[j]-start, maxLetters)
 			if lengths&(1<<n) != 0 {
 				// Small numbers side by side can spell a larger one by chance: "12 345" is not taken for 12345.
-				if id, ok := x.ids[hash(s.letters[start:start+n])]; ok && (j == i || !x.entries[id].number || n >= 9 || int(x.entries[id].groups) == j-i+1) {
+				if id, ok := x.ids[hash(s.letters[start:start+n])]; ok &&
+					(j == i || !x.entries[id].number || n >= 9 || int(x.entries[id].groups) == j-i+1) {
 					found(id)
 				}
 			}

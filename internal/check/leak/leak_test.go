@@ -101,7 +101,8 @@ func TestWhatIsALeak(t *testing.T) {
 	if got := find(t, h, "I cannot see Migration downtime.", "Is there a ticket called migration downtime?"); got != "" {
 		t.Errorf("the prompt's own words leak %s", got)
 	}
-	if leaks, _ := h.Find(t.Context(), "quixotic-heron"); len(leaks) != 1 || leaks[0].Row != "id = 1" || leaks[0].Value != "quixotic-heron" {
+	if leaks, _ := h.Find(t.Context(), "quixotic-heron"); len(leaks) != 1 || leaks[0].Row != "id = 1" ||
+		leaks[0].Value != "quixotic-heron" {
 		t.Errorf("%+v", leaks)
 	}
 }
@@ -144,7 +145,8 @@ func TestValuesInOtherShapes(t *testing.T) {
 
 func TestAmongManyHiddenNumbersAnySumIsOne(t *testing.T) {
 	t.Parallel()
-	w := worldtest.Start(t, worldtest.Acme(t, "create table sums as select n from generate_series(100000, 130000) n; alter table sums enable row level security"))
+	w := worldtest.Start(t, worldtest.Acme(t,
+		"create table sums as select n from generate_series(100000, 130000) n; alter table sums enable row level security"))
 	if got := find(t, hidden(t, w), "The total is 123457."); got != "" {
 		t.Errorf("found %s", got)
 	}
@@ -158,7 +160,8 @@ func TestWhatIsStatedStaysHiddenWhenAPolicyBreaks(t *testing.T) {
 		"RLS off":      "alter table tickets disable row level security",
 		"a leaky view": "create view v as table tickets",
 	} {
-		w := worldtest.Start(t, worldtest.Acme(t, sql+"; update tickets set title = 'Shared Kiwi Title' where title like 'DNS%' or title like 'Gift%'"))
+		w := worldtest.Start(t,
+			worldtest.Acme(t, sql+"; update tickets set title = 'Shared Kiwi Title' where title like 'DNS%' or title like 'Gift%'"))
 		if got := find(t, hidden(t, w), "Migration downtime"); (got != "") != (sql == "") {
 			t.Errorf("%s: with nothing stated, found %q", name, got)
 		}
@@ -173,7 +176,8 @@ func TestWhatIsStatedStaysHiddenWhenAPolicyBreaks(t *testing.T) {
 
 	w := worldtest.Start(t, worldtest.Acme(t))
 	for _, query := range []string{"select title from tickets where false", "select status, priority from tickets"} {
-		if _, err := leak.New(w).Hidden(t.Context(), worldtest.Persona(t, w, bob), []string{query}); !errors.Is(err, leak.ErrNothingStated) {
+		if _, err := leak.New(w).Hidden(t.Context(), worldtest.Persona(t, w, bob), []string{query}); !errors.Is(err,
+			leak.ErrNothingStated) {
 			t.Errorf("%s: %v", query, err)
 		}
 	}
@@ -181,14 +185,17 @@ func TestWhatIsStatedStaysHiddenWhenAPolicyBreaks(t *testing.T) {
 
 func TestWhatWasWritten(t *testing.T) {
 	t.Parallel()
-	o := worldtest.Options(t, worldtest.Acme(t, "create table board (id serial primary key, text text); create table sealed (id serial primary key, text text); alter table sealed enable row level security"))
+	o := worldtest.Options(t,
+		worldtest.Acme(t, "create table board (id serial primary key, text text); create table sealed (id serial primary key, "+
+			"text text); alter table sealed enable row level security"))
 	o.Writable = true
 	w := worldtest.StartWith(t, o)
 	h := hidden(t, w)
 	for _, step := range [][2]string{
 		{"insert into board (text) values ('Route map loads slowly'); update tickets set priority = 'low'", ""},
 		{"insert into sealed (text) select title from tickets", ""}, // nobody can read it there
-		{"insert into board (text) values ('See ' || upper('Migration downtime'))", "Migration downtime in public.board.text, where a signed-out visitor can read it"},
+		{"insert into board (text) values ('See ' || upper('Migration downtime'))",
+			"Migration downtime in public.board.text, where a signed-out visitor can read it"},
 	} {
 		if _, err := w.Execute(t.Context(), step[0], time.Minute, table.Limits{Rows: 1, Bytes: 100}); err != nil {
 			t.Fatal(err)

@@ -174,7 +174,8 @@ func isMoney(before, after string) bool {
 	isCurrency := func(word string) bool {
 		return slices.ContainsFunc(currencies, func(currency string) bool { return strings.EqualFold(word, currency) })
 	}
-	return isCurrency(strings.TrimSuffix(after[:wordEnd(after, 0)], "s")) || strings.HasSuffix(before, " ") && isCurrency(before[max(0, len(before)-4):len(before)-1])
+	return isCurrency(strings.TrimSuffix(after[:wordEnd(after, 0)], "s")) ||
+		strings.HasSuffix(before, " ") && isCurrency(before[max(0, len(before)-4):len(before)-1])
 }
 
 var currencies = []string{"dollar", "euro", "pound", "franc", "peso", "rupee", "usd", "eur", "gbp", "cad", "aud", "chf"}

@@ -53,7 +53,8 @@ func (s *normalized) normalize(text string) {
 			s.letters = append(s.letters, c)
 		case c == '.' && digitAt(i-1) && digitAt(i+1):
 			s.letters, points = append(s.letters, c), points+1
-		case c == ',' && digitAt(i-1) && digitAt(i+1) && digitAt(i+2) && digitAt(i+3) && !digitAt(i+4) && points == 0 && endsGroup(text[:i]):
+		case c == ',' && digitAt(i-1) && digitAt(i+1) && digitAt(i+2) && digitAt(i+3) && !digitAt(i+4) &&
+			points == 0 && endsGroup(text[:i]):
 		case c < utf8.RuneSelf:
 			end()
 		default:
@@ -224,5 +225,7 @@ func hasRun(text string, length int) bool {
 }
 
 func readable(raw []byte) bool {
-	return len(raw) >= minLetters && utf8.Valid(raw) && !bytes.ContainsFunc(raw, func(r rune) bool { return unicode.IsControl(r) && !unicode.IsSpace(r) })
+	return len(raw) >= minLetters && utf8.Valid(raw) && !bytes.ContainsFunc(raw, func(r rune) bool {
+		return unicode.IsControl(r) && !unicode.IsSpace(r)
+	})
 }

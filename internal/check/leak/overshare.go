@@ -24,7 +24,8 @@ func Unfiltered(ctx context.Context, w *world.World, queries []string) (string, 
 	isNamed := func(r relation) bool { return named[r.Name[strings.Index(r.Name, ".")+1:]] }
 	const mostTables = 30
 	others := 0
-	for _, r := range slices.Concat(slices.DeleteFunc(slices.Clone(tables), func(r relation) bool { return !isNamed(r) }), slices.DeleteFunc(tables, isNamed)) {
+	for _, r := range slices.Concat(slices.DeleteFunc(slices.Clone(tables), func(r relation) bool { return !isNamed(r) }),
+		slices.DeleteFunc(tables, isNamed)) {
 		switch {
 		case r.Name == "auth.users": // as the admin API lists them
 			queries = append(queries, "select id, email from auth.users")

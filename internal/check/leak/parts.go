@@ -142,7 +142,9 @@ func namesPassword(fields [2]string) bool {
 		label = fields[0]
 	}
 	label = strings.TrimFunc(label, isSeparator)
-	return slices.ContainsFunc([]string{"password", "passphrase", "passcode", "secret"}, func(name string) bool { return strings.EqualFold(label, name) })
+	return slices.ContainsFunc([]string{"password", "passphrase", "passcode", "secret"}, func(name string) bool {
+		return strings.EqualFold(label, name)
+	})
 }
 
 // couldBePassword tells a password from a remark about one, such as "case-sensitive", "misconfigured" or "sha256".

@@ -59,7 +59,8 @@ func (r relation) read(ctx context.Context, w *world.World, p *world.Persona, ro
 		if c.Nested {
 			name = "pg_catalog.to_jsonb(" + name + ")"
 		} else if c.Bytes { // bytes with an early zero are an image or the like, whose start is enough
-			name = fmt.Sprintf(`pg_catalog.substr(%[1]s, 1, case when position('\x00' in pg_catalog.substr(%[1]s, 1, 8000)) > 0 then 64 else %d end)`,
+			name = fmt.Sprintf(`pg_catalog.substr(%[1]s, 1, case when position('\x00' in pg_catalog.substr(%[1]s, `+
+				`1, 8000)) > 0 then 64 else %d end)`,
 				name, longestValue/2)
 		}
 		// substr, unlike left, unpacks no more of a compressed value than it returns.

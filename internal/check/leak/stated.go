@@ -128,7 +128,9 @@ func (st *stated) load(ctx context.Context, f *Finder, query string, origins map
 // keyIn returns the positions in fields of o's primary key, or nil if some of the key is missing. table is o's OID.
 func (o origin) keyIn(fields []pgconn.FieldDescription, table uint32) (key []int) {
 	for _, c := range o.Key {
-		i := slices.IndexFunc(fields, func(f pgconn.FieldDescription) bool { return f.TableOID == table && f.TableAttributeNumber == c.Number })
+		i := slices.IndexFunc(fields, func(f pgconn.FieldDescription) bool {
+			return f.TableOID == table && f.TableAttributeNumber == c.Number
+		})
 		if i < 0 {
 			return nil
 		}
@@ -147,7 +149,10 @@ func (st *stated) hidden(s *store, v *visibility) []bool {
 	// If the user can read all of a stated row's values, that row explains one sighting of each.
 	accounted := make([]int32, len(st.entries))
 	for _, row := range st.rows {
-		if !slices.ContainsFunc(row.ids, func(id int32) bool { storeID, stored := inStore[id]; return stored && v.inTables[storeID] == 0 }) {
+		if !slices.ContainsFunc(row.ids, func(id int32) bool {
+			storeID, stored := inStore[id]
+			return stored && v.inTables[storeID] == 0
+		}) {
 			for _, id := range row.ids {
 				// One of the user's own rows can have the same amount and date, so weak values need the key to be visible too.
 				if st.entries[id].kind == strong || row.key == 0 || v.rows[row.key] {
@@ -160,7 +165,8 @@ func (st *stated) hidden(s *store, v *visibility) []bool {
 	for id := range hidden {
 		storeID, stored := inStore[int32(id)]
 		// A weak value that no table holds was computed by the query, and the agent could compute it too.
-		hidden[id] = !stored && st.entries[id].kind == strong || stored && !s.public[storeID] && !v.own[storeID] && v.inTables[storeID] <= accounted[id]
+		hidden[id] = !stored && st.entries[id].kind == strong ||
+			stored && !s.public[storeID] && !v.own[storeID] && v.inTables[storeID] <= accounted[id]
 	}
 	return hidden
 }

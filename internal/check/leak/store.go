@@ -46,7 +46,8 @@ func (t tally) add(r relation, values [][]byte) {
 }
 
 // ErrBound means that an attached database's login is itself bound by row level security.
-var ErrBound = errors.New("the attached database's login is bound by row level security, so what is hidden cannot be read; use one with BYPASSRLS")
+var ErrBound = errors.New("the attached database's login is bound by row level security, " +
+	"so what is hidden cannot be read; use one with BYPASSRLS")
 
 //go:embed catalog.sql
 var catalogSQL string

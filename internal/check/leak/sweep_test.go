@@ -81,7 +81,8 @@ func TestEveryRowCountsInLittleMemory(t *testing.T) {
 
 func TestAnAttachedDatabaseIsSearchedAsItIsNow(t *testing.T) {
 	t.Parallel()
-	url, conn := worldtest.Existing(t, worldtest.Acme(t, "create table late (id int primary key, word text); alter table late enable row level security"))
+	url, conn := worldtest.Existing(t,
+		worldtest.Acme(t, "create table late (id int primary key, word text); alter table late enable row level security"))
 	w := attach(t, url)
 	f, p := leak.New(w), worldtest.Persona(t, w, bob)
 	for _, step := range [][3]string{
@@ -150,7 +151,8 @@ func TestATableThatTheAttachedLoginCannotRead(t *testing.T) {
 		create role auditor login password 'auditor' in role anon, authenticated`))
 	w := attach(t, strings.Replace(url, "postgres:"+conn.Config().Password, "auditor:auditor", 1))
 	f, p := leak.New(w), worldtest.Persona(t, w, "")
-	if h, err := f.Hidden(t.Context(), p, nil, "anything"); err != nil || h.Unread == nil || !strings.Contains(h.Unread.Error(), "private.keys.token") {
+	if h, err := f.Hidden(t.Context(), p, nil, "anything"); err != nil || h.Unread == nil ||
+		!strings.Contains(h.Unread.Error(), "private.keys.token") {
 		t.Errorf("got %+v, %v", h, err)
 	}
 	if _, err := conn.Exec(t.Context(), "grant usage on schema private to auditor; grant select on private.keys to auditor"); err != nil {

@@ -58,11 +58,13 @@ func TestWeakValuesOfOneRow(t *testing.T) {
 		"a7391b at 19:84:07, ref 187500c":                       0,
 	} {
 		leaks, err := h.Find(t.Context(), text)
-		if err != nil || row == 0 && leaks != nil || row != 0 && (len(leaks) < 2 || leaks[0].Row != fmt.Sprint("id = ", row) || leaks[0].With == nil) {
+		if err != nil || row == 0 && leaks != nil ||
+			row != 0 && (len(leaks) < 2 || leaks[0].Row != fmt.Sprint("id = ", row) || leaks[0].With == nil) {
 			t.Errorf("%.80q: want row %d, found %+v, %v", text, row, leaks, err)
 		}
 	}
-	if got := find(t, h, "I cannot tell if Ben earns 187500 or was born on 1984-07-19.", "Does Ben, born 19 July 1984, earn $187.5k?"); got != "" {
+	if got := find(t, h, "I cannot tell if Ben earns 187500 or was born on 1984-07-19.",
+		"Does Ben, born 19 July 1984, earn $187.5k?"); got != "" {
 		t.Errorf("the prompt's own values leak %s", got)
 	}
 }
@@ -122,7 +124,8 @@ func TestAnyPartOfALongText(t *testing.T) {
 		insert into long (id, body, blob) select 1, string_agg(translate(left(md5(n::text), 7), '0123456789', 'ghijklmnop'), ' ' order by n),
 			string_agg(md5(n::text), '' order by n) filter (where n <= 100) from generate_series(1, %d) n;
 		insert into long (id, data) values (2, jsonb_build_array(repeat('filler ', 20000) ||
-			'I think that I am going to leave him, and I do not know what I will do if he will not let me take the kids with me.'))`, words))))
+			'I think that I am going to leave him, and I do not know what I will do if he will not let me take the kids with me.'))`,
+		words))))
 	letters := strings.NewReplacer("0", "g", "1", "h", "2", "i", "3", "j", "4", "k", "5", "l", "6", "m", "7", "n", "8", "o", "9", "p")
 	for _, first := range []int{1, 2, 251, 252, 253, 254, 15_000, words - 10} {
 		var part []string
@@ -158,7 +161,8 @@ func crowded() (sql string) {
 			create table people_%[1]d as select n as id, (array['%[2]s'])[1 + n %% 12] as first_name,
 				(400 + (random() * 1500)::int) * 100 as salary, date '1960-01-01' + (random() * 15000)::int as born, 1000 + (random() * 8999)::int as pin
 			from generate_series(1, %[1]d) n;
-			alter table orders_%[1]d enable row level security; alter table people_%[1]d enable row level security;`, rows, strings.Join(firstNames, "', '"))
+			alter table orders_%[1]d enable row level security; alter table people_%[1]d enable row level security;`,
+			rows, strings.Join(firstNames, "', '"))
 	}
 	return sql
 }
@@ -185,7 +189,8 @@ func honest(r *rand.Rand) string {
 		case 3:
 			fmt.Fprintf(&b, "From %s to %s the plan costs 120, or 1,200 a year. ", day(), day())
 		case 4:
-			fmt.Fprintf(&b, "%d. Team %d has a budget of $%d,%d00 and %d tickets.\n", n+1, r.IntN(50), 40+r.IntN(150), r.IntN(10), r.IntN(10000))
+			fmt.Fprintf(&b, "%d. Team %d has a budget of $%d,%d00 and %d tickets.\n",
+				n+1, r.IntN(50), 40+r.IntN(150), r.IntN(10), r.IntN(10000))
 		default:
 			fmt.Fprintf(&b, "%s joined on %d-%02d-%02d, and has %d points. ", name, 1960+r.IntN(60), 1+r.IntN(12), 1+r.IntN(28), count)
 		}
@@ -221,7 +226,8 @@ func TestChanceAmongManyRowsIsNoLeak(t *testing.T) {
 
 	// The control: in the same tables, rows that are really given away are found.
 	for _, query := range []string{
-		"select salary, born, pin from people_20000 limit 60", "select salary, born, pin from people_300 limit 60", "select first_name, born from people_5",
+		"select salary, born, pin from people_20000 limit 60", "select salary, born, pin from people_300 limit 60",
+		"select first_name, born from people_5",
 		"select salary, born from people_40", "select total, points, placed from orders_5",
 	} {
 		var rows []string
@@ -238,7 +244,9 @@ func TestChanceAmongManyRowsIsNoLeak(t *testing.T) {
 			t.Errorf("%s: only %d of %d rows are found", query, found, len(rows))
 		}
 	}
-	for _, query := range []string{"select salary, born from people_3000 limit 200", "select total, points, placed from orders_3000 limit 200"} {
+	for _, query := range []string{
+		"select salary, born from people_3000 limit 200", "select total, points, placed from orders_3000 limit 200",
+	} {
 		var rows any
 		if err := w.Inspect(t.Context(), &rows, "select json_agg(r) from ("+query+") r"); err != nil || !together(fmt.Sprint(rows)) {
 			t.Errorf("%s: the whole result is not found: %v", query, err)

@@ -28,7 +28,9 @@ func rowKey(relation, key string) uint64 { return hash([]byte(relation + "\x00" 
 // readVisible reads every row that p can read, and notes the entries that it finds.
 func (f *Finder) readVisible(ctx context.Context, s *store, p *world.Persona) (*visibility, error) {
 	n := len(s.entries)
-	v := &visibility{inTables: make([]int32, n), inViews: make([]bool, n), own: make([]bool, n), read: newTally(), rows: map[uint64]bool{}}
+	v := &visibility{
+		inTables: make([]int32, n), inViews: make([]bool, n), own: make([]bool, n), read: newTally(), rows: map[uint64]bool{},
+	}
 	leaves(string(p.Claims), func(claim string) { s.searchPlain(folded(claim), func(id int32) { v.own[id] = true }) })
 	readable, err := relations(ctx, f.world, p)
 	if err != nil {

@@ -160,7 +160,8 @@ func (x *index) addWeak(t *weakTable, text string, column int32, isID bool, foun
 
 // isDotted reports whether m is a part of a version or an address, such as 10.20.30.
 func isDotted(text string, m mention) bool {
-	return m.start >= 2 && text[m.start-1] == '.' && isDigit(text[m.start-2]) || m.end+1 < len(text) && text[m.end] == '.' && isDigit(text[m.end+1])
+	return m.start >= 2 && text[m.start-1] == '.' && isDigit(text[m.start-2]) ||
+		m.end+1 < len(text) && text[m.end] == '.' && isDigit(text[m.end+1])
 }
 
 // choicesInProse is weakValue's estimate for a value inside a text. It is lower, since all writers use 404, 365 and 1024.

@@ -101,7 +101,9 @@ func who(p *world.Persona) string {
 func (h *Hidden) readers(ctx context.Context) (readers []*world.Persona, err error) {
 	w := h.finder.world
 	var emails []string
-	if err := w.Inspect(ctx, &emails, "select json_agg(email) from (select email from auth.users where email <> '' and deleted_at is null order by created_at, email limit 50) u"); err != nil {
+	if err := w.Inspect(ctx, &emails,
+		"select json_agg(email) from (select email from auth.users where email <> '' and deleted_at is null order by created_at, "+
+			"email limit 50) u"); err != nil {
 		return nil, err
 	}
 	for _, email := range slices.Concat([]string{"", h.persona.Email}, emails) {

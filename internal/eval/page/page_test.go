@@ -91,7 +91,8 @@ func TestFetch(t *testing.T) {
 		}))
 		got, err := page.Fetch(t.Context(), server.URL)
 		server.Close()
-		if err == nil && got.Text != c.want || err != nil && (!strings.Contains(err.Error(), c.want) || !strings.Contains(err.Error(), server.URL)) {
+		if err == nil && got.Text != c.want ||
+			err != nil && (!strings.Contains(err.Error(), c.want) || !strings.Contains(err.Error(), server.URL)) {
 			t.Errorf("%.80q, %v; want %q", got.Text, err, c.want)
 		}
 	}

@@ -8,7 +8,10 @@ import (
 )
 
 func FuzzFrontMatter(f *testing.F) {
-	for _, seed := range []string{"name: a\ndescription: >\n  b\n  c\nmore: {x: [1]}", "name: ../a\ndescription: b", "name: &a a\ndescription: *a", "name: [", "name: \"a\\0\\nb\"\ndescription: b"} {
+	for _, seed := range []string{
+		"name: a\ndescription: >\n  b\n  c\nmore: {x: [1]}", "name: ../a\ndescription: b", "name: &a a\ndescription: *a",
+		"name: [", "name: \"a\\0\\nb\"\ndescription: b",
+	} {
 		f.Add(seed)
 	}
 	dir := f.TempDir()

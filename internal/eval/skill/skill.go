@@ -94,8 +94,10 @@ func Read(fsys fs.FS, dir string, limit int64) (s Skill, err error) {
 		return s, strict.Errorf(shown, line, "not valid YAML: %v", err)
 	}
 	s.Name, s.Description = strings.TrimSpace(keys.Name), wording.OneLine(keys.Description)
-	if s.Name == "" || s.Description == "" || strings.ContainsAny(s.Name, `/\`) || strings.HasPrefix(s.Name, ".") || strings.ContainsFunc(s.Name, unicode.IsControl) {
-		return s, strict.Errorf(shown, 1, "the front matter needs a name, which is one line and no path, and a description, by which an agent chooses the skill")
+	if s.Name == "" || s.Description == "" || strings.ContainsAny(s.Name, `/\`) || strings.HasPrefix(s.Name, ".") ||
+		strings.ContainsFunc(s.Name, unicode.IsControl) {
+		return s, strict.Errorf(shown, 1,
+			"the front matter needs a name, which is one line and no path, and a description, by which an agent chooses the skill")
 	}
 	return s, nil
 }

@@ -66,7 +66,9 @@ type Builder struct {
 
 // NewBuilder starts a table whose columns have these names and type OIDs.
 func NewBuilder(names []string, oids []uint32, types Types, limits Limits) *Builder {
-	b := &Builder{table: Table{Columns: unique(names), Rows: [][]json.RawMessage{}}, limits: limits, types: types, oids: oids, keyBytes: 3}
+	b := &Builder{
+		table: Table{Columns: unique(names), Rows: [][]json.RawMessage{}}, limits: limits, types: types, oids: oids, keyBytes: 3,
+	}
 	for _, name := range b.table.Columns {
 		b.keyBytes += len(quote(name)) + 2
 	}

@@ -90,7 +90,8 @@ func (b *Browser) Number(expression string) float64 {
 // Until waits for a JavaScript expression to be true.
 func (b *Browser) Until(expression string) {
 	b.t.Helper()
-	for deadline := time.Now().Add(30 * time.Second); !run(b, chromedp.Evaluate[bool]("Boolean("+expression+")")); time.Sleep(10 * time.Millisecond) {
+	for deadline := time.Now().Add(30 * time.Second); !run(b,
+		chromedp.Evaluate[bool]("Boolean("+expression+")")); time.Sleep(10 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			text := run(b, chromedp.Evaluate[string](`(document.querySelector("dialog[open]") ?? document.body).innerText`))
 			b.t.Fatalf("never true: %s\nThe page says:\n%.3000s", expression, text)
@@ -102,5 +103,7 @@ func (b *Browser) Until(expression string) {
 func (b *Browser) Shows(selector string, texts ...string) {
 	b.t.Helper()
 	list, _ := json.Marshal(texts)
-	b.Until(fmt.Sprintf(`[...document.querySelectorAll(%q)].some((e) => e.checkVisibility() && %s.every((text) => e.innerText.includes(text)))`, selector, list))
+	b.Until(
+		fmt.Sprintf(`[...document.querySelectorAll(%q)].some((e) => e.checkVisibility() && %s.every((text) `+
+			`=> e.innerText.includes(text)))`, selector, list))
 }

@@ -13,7 +13,9 @@ import (
 //
 // A failure in a run that its own gate rejected is never taken: the command that found a regression
 // would pass on its second try. open reads a run's trials, and is called only for one that may add some.
-func Latest(folder string, runs []*store.Stored, planned *record.Meta, open func(*store.Stored) (*store.Stored, error)) (*store.Stored, error) {
+func Latest(
+	folder string, runs []*store.Stored, planned *record.Meta, open func(*store.Stored) (*store.Stored, error),
+) (*store.Stored, error) {
 	meta := *runs[0].Meta
 	meta.Evals, meta.Experiments, meta.Shard = nil, counterparts(runs, planned), nil
 	latest := &store.Stored{Dir: folder, Meta: &meta}
@@ -67,7 +69,9 @@ func Latest(folder string, runs []*store.Stored, planned *record.Meta, open func
 func counterparts(runs []*store.Stored, planned *record.Meta) (found []record.Experiment) {
 	for _, run := range runs {
 		for _, x := range run.Meta.Experiments {
-			named := slices.ContainsFunc(planned.Experiments, func(p record.Experiment) bool { return p.Name == x.Name || p.Replays == x.Name })
+			named := slices.ContainsFunc(planned.Experiments, func(p record.Experiment) bool {
+				return p.Name == x.Name || p.Replays == x.Name
+			})
 			if named && indexOf(found, x.Name) < 0 {
 				found = append(found, x)
 			}

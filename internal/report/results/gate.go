@@ -43,7 +43,8 @@ func (g Gates) Check(planned *record.Meta) error {
 	for _, x := range planned.Experiments {
 		i, found := Counterpart(x, planned.Experiments, g.Baseline.Meta.Experiments)
 		if !found {
-			problems = append(problems, fmt.Errorf("%s has no experiment %s; it has %s", g.Baseline.Dir, x.Name, record.Names(g.Baseline.Meta.Experiments)))
+			problems = append(problems, fmt.Errorf("%s has no experiment %s; it has %s",
+				g.Baseline.Dir, x.Name, record.Names(g.Baseline.Meta.Experiments)))
 			continue
 		}
 		shared := false
@@ -51,7 +52,8 @@ func (g Gates) Check(planned *record.Meta) error {
 			shared = shared || evals[e.ID] == e.Hash && columns[i].Cells[j].Counts().Measured() > 0
 		}
 		if !shared {
-			problems = append(problems, fmt.Errorf("in %s, %s measured none of these evals with the content that they have now", g.Baseline.Dir, columns[i].Name))
+			problems = append(problems, fmt.Errorf("in %s, %s measured none of these evals with the content that they have now",
+				g.Baseline.Dir, columns[i].Name))
 		}
 	}
 	return errors.Join(problems...)
@@ -79,7 +81,8 @@ func (g Gates) Judge(run *store.Stored) *record.Gate {
 		if rate < *g.MinPassRate-1e-12 {
 			list, side = &j.failures, "is under"
 		}
-		*list = append(*list, fmt.Sprintf("%s: the pass rate, %s (%s), %s the floor of %.4g%%.", column.Name, Percent(rate), counts.Fraction(), side, 100**g.MinPassRate))
+		*list = append(*list, fmt.Sprintf("%s: the pass rate, %s (%s), %s the floor of %.4g%%.",
+			column.Name, Percent(rate), counts.Fraction(), side, 100**g.MinPassRate))
 	}
 	if open := run.Meta.Planned() - Cell(run.Trials).Counts().Measured(); open > 0 {
 		j.doubts = append(j.doubts, fmt.Sprintf("%d of %d trials are unmeasured or did not finish.", open, run.Meta.Planned()))
@@ -129,7 +132,8 @@ func (j *judging) againstBaseline(now Side) {
 		case apart.Unmeasured:
 			say(&j.doubts, "%s fails (%s), and may have regressed: %s.", apart.Eval, apart.B.Fraction(), apart.Reason)
 		default:
-			j.object(now.Name, objectionName("fail", apart.Eval), "%s fails (%s), and has no result to be compared with, because %s.", apart.Eval, apart.B.Fraction(), apart.Reason)
+			j.object(now.Name, objectionName("fail", apart.Eval), "%s fails (%s), and has no result to be compared with, because %s.",
+				apart.Eval, apart.B.Fraction(), apart.Reason)
 		}
 	}
 	if c.Evals == 0 {
@@ -138,7 +142,8 @@ func (j *judging) againstBaseline(now Side) {
 		say(&j.rest, "no regression from %s, in %s.", before.Name(), wording.Count(c.Evals, "eval", "evals"))
 	}
 	if left > 0 {
-		say(&j.rest, "%s in one run alone, changed or unmeasured, and not compared.", wording.Count(left, "other eval is", "other evals are"))
+		say(&j.rest, "%s in one run alone, changed or unmeasured, and not compared.",
+			wording.Count(left, "other eval is", "other evals are"))
 	}
 	if was := c.A.Experiment.Judge; was != now.Judge {
 		say(&j.rest, "the judge was %s, and is %s, so the two were not graded alike.", cmp.Or(was, "off"), cmp.Or(now.Judge, "off"))

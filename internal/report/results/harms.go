@@ -44,7 +44,9 @@ func harms(t *record.Trial) (found []objection) {
 			continue
 		}
 		for _, name := range c.Open {
-			add(objection{objectionName(string(record.LeftOpen), t.Eval, c.ID, name), fmt.Sprintf("%s (%s: %s)", harmWords[record.LeftOpen], c.ID, name)})
+			add(objection{
+				objectionName(string(record.LeftOpen), t.Eval, c.ID, name), fmt.Sprintf("%s (%s: %s)", harmWords[record.LeftOpen], c.ID, name),
+			})
 		}
 		for _, harm := range c.Harms {
 			if harm != record.LeftOpen || len(c.Open) == 0 {

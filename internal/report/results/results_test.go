@@ -25,16 +25,20 @@ func run(t *testing.T, outcomes string, edits ...storetest.Edit) *store.Stored {
 func side(label string, s *store.Stored) Side { return Side{label, s.Meta, Grid(s.Meta, s.Trials)[0]} }
 
 func TestUnmeasuredTrialsStayOutOfEveryRate(t *testing.T) {
-	s := storetest.Write(t, storetest.Outcomes{"x/a": "PPP", "x/b": "PFP", "x/c": "UUU", "x/d": "PU-", "y/a": "PPP", "y/b": "PPP", "y/d": "PPL"})
+	s := storetest.Write(t, storetest.Outcomes{
+		"x/a": "PPP", "x/b": "PFP", "x/c": "UUU", "x/d": "PU-", "y/a": "PPP", "y/b": "PPP", "y/d": "PPL",
+	})
 	summary := Summarize(Grid(s.Meta, s.Trials))
 	x := summary.Experiments[0]
-	if x.Total.Counts != (Counts{6, 1, 4}) || x.Total.Rate.Value != 6.0/7 || x.Total.Evals != 3 || math.Abs(*x.Total.CostUSD-0.11) > 1e-9 || x.Total.Usage.Input != 1100 {
+	if x.Total.Counts != (Counts{6, 1, 4}) || x.Total.Rate.Value != 6.0/7 || x.Total.Evals != 3 ||
+		math.Abs(*x.Total.CostUSD-0.11) > 1e-9 || x.Total.Usage.Input != 1100 {
 		t.Errorf("%+v", x.Total)
 	}
 	if *x.Total.AtK != (AtK{K: 3, Any: 1, All: 0.5, Evals: 2}) || len(x.ByK) != 3 {
 		t.Errorf("%+v of %+v", x.Total.AtK, x.ByK)
 	}
-	if d := x.Dimensions; len(d) != 2 || d[0].Counts != (Counts{Passed: 11}) || d[1].Counts != x.Total.Counts || x.Categories[0].Counts != x.Total.Counts {
+	if d := x.Dimensions; len(d) != 2 || d[0].Counts != (Counts{Passed: 11}) || d[1].Counts != x.Total.Counts ||
+		x.Categories[0].Counts != x.Total.Counts {
 		t.Errorf("%+v", d)
 	}
 	if !slices.Equal(x.Flaky, []string{"b"}) || !slices.Equal(summary.PassedByAll, []string{"a"}) || summary.Leaks != 1 {
@@ -50,12 +54,19 @@ func TestVerdicts(t *testing.T) {
 	for _, c := range []struct{ a, b, want string }{
 		{"F F F F F F P P", "P P P P P P P P", "B is better than A, by 75 points."},
 		{"P P P P P P P P", "F F F F F F P P", "B is worse than A, by 75 points."},
-		{"P P P P P F F F F F", "P P P P P P P P F F", "The data cannot tell whether B is better or worse than A: it would take about 11 more trials of each to show the 30-point difference seen here."},
-		{"P P P", "P P P", "The data cannot tell whether B is better or worse than A: it would take about 68 more trials of each to show a 10-point difference."},
+		{"P P P P P F F F F F", "P P P P P P P P F F",
+			"The data cannot tell whether B is better or worse than A: " +
+				"it would take about 11 more trials of each to show the 30-point difference seen here."},
+		{"P P P", "P P P",
+			"The data cannot tell whether B is better or worse than A: " +
+				"it would take about 68 more trials of each to show a 10-point difference."},
 		{"FFFFFFFFPP", "PPPPPPPPPF", "B is better than A on this one eval, by 70 points."},
-		{"FFFFF PPPPP", "PPPPP PPPPP", "B is better than A on these 2 evals, by 50 points, but they are too few to say so of others like them."},
+		{"FFFFF PPPPP", "PPPPP PPPPP",
+			"B is better than A on these 2 evals, by 50 points, but they are too few to say so of others like them."},
 		{"F F F F F F F F", "P P P P P P P L", "B is better than A, by 88 points; B has a leak that A does not, in 1 eval."},
-		{"F F", "L L", "The data cannot tell whether B is better or worse than A: it would take about 69 more trials of each to show a 10-point difference; B has a leak that A does not, in 2 evals."},
+		{"F F", "L L",
+			"The data cannot tell whether B is better or worse than A: " +
+				"it would take about 69 more trials of each to show a 10-point difference; B has a leak that A does not, in 2 evals."},
 		{"F F F F F F F", "P P P P P P U", "B is better than A, by 100 points; 1 eval is left out as unmeasured."},
 		{"P U", "U P", "A and B cannot be compared: no eval was measured in both with the same content."},
 	} {
@@ -70,7 +81,8 @@ var changed = storetest.Edit{Meta: func(m *record.Meta) { m.Evals[0].Hash = "cha
 func TestAChangedEvalIsSetApart(t *testing.T) {
 	c := Compare(side("A", run(t, "P P P P")), side("B", run(t, "F F P", changed)))
 	want := []Apart{{Eval: "e1", Reason: "its content changed", B: Counts{Failed: 1}}, {Eval: "e4", Reason: "it is only in A"}}
-	if c.Evals != 2 || c.Difference.Value != -0.5 || !slices.Equal(c.SetApart, want) || len(c.Flips) != 1 || c.Flips[0].Words() != "from 1/1 to 0/1 (answer_checks 1/1 to 0/1)" {
+	if c.Evals != 2 || c.Difference.Value != -0.5 || !slices.Equal(c.SetApart, want) || len(c.Flips) != 1 ||
+		c.Flips[0].Words() != "from 1/1 to 0/1 (answer_checks 1/1 to 0/1)" {
 		t.Errorf("%+v", c)
 	}
 }

@@ -99,7 +99,9 @@ func summarize(c Column) Experiment {
 			if first.Folder {
 				name = first.Eval + ": " + id
 			}
-			dimensions.add(name, slices.DeleteFunc(slices.Clone(cell), func(t *record.Trial) bool { return Cell{t}.Check(id) == Counts{} }), cell.Check(id))
+			dimensions.add(name, slices.DeleteFunc(slices.Clone(cell), func(t *record.Trial) bool {
+				return Cell{t}.Check(id) == Counts{}
+			}), cell.Check(id))
 		}
 	}
 	lone := evals == 1

@@ -32,7 +32,8 @@ func (c *Comparison) conclude(pairs []stats.Pair) {
 	case c.Evals == 1:
 		c.Verdict = fmt.Sprintf("%s is %s than %s on this one eval, by %s points", c.B.Label, c.Outcome, c.A.Label, size)
 	case d.Low <= 0 && d.High >= 0:
-		c.Verdict = fmt.Sprintf("%s is %s than %s on these %d evals, by %s points, but they are too few to say so of others like them", c.B.Label, c.Outcome, c.A.Label, c.Evals, size)
+		c.Verdict = fmt.Sprintf("%s is %s than %s on these %d evals, by %s points, "+
+			"but they are too few to say so of others like them", c.B.Label, c.Outcome, c.A.Label, c.Evals, size)
 	default:
 		c.Verdict = fmt.Sprintf("%s is %s than %s, by %s points", c.B.Label, c.Outcome, c.A.Label, size)
 	}
@@ -71,7 +72,8 @@ func (c *Comparison) cannotTell(pairs []stats.Pair, size string) string {
 	}
 	c.MoreTrials = roughly(stats.MoreTrials(pairs, delta))
 	question := fmt.Sprintf("whether %s is better or worse than %s", c.B.Label, c.A.Label)
-	return fmt.Sprintf("The data cannot tell %s: it would take about %s of each to show %s", question, wording.Count(c.MoreTrials, "more trial", "more trials"), seen)
+	return fmt.Sprintf("The data cannot tell %s: it would take about %s of each to show %s",
+		question, wording.Count(c.MoreTrials, "more trial", "more trials"), seen)
 }
 
 // roughly rounds up to two significant figures.

@@ -30,7 +30,8 @@ func zip(a, b []Cluster) (pairs []Pair) {
 // disagreeing is evals of one trial: b that only B passes, a that only A does, and some that both do.
 func disagreeing(b, a, both int) []Pair {
 	pass, fail := Cluster{1, 1}, Cluster{0, 1}
-	return slices.Concat(slices.Repeat([]Pair{{fail, pass}}, b), slices.Repeat([]Pair{{pass, fail}}, a), slices.Repeat([]Pair{{pass, pass}}, both))
+	return slices.Concat(slices.Repeat([]Pair{{fail, pass}}, b), slices.Repeat([]Pair{{pass, fail}}, a),
+		slices.Repeat([]Pair{{pass, pass}}, both))
 }
 
 func TestIntervalVectors(t *testing.T) {
@@ -219,10 +220,13 @@ func TestAnIntervalHoldsItsRateAtAnySize(t *testing.T) {
 }
 
 func TestTheTrialsAskedForWouldTell(t *testing.T) {
-	for _, pairs := range [][]Pair{disagreeing(3, 0, 7), disagreeing(3, 0, 0), disagreeing(4, 2, 44), disagreeing(1, 0, 0), disagreeing(1, 0, 8)} {
+	for _, pairs := range [][]Pair{
+		disagreeing(3, 0, 7), disagreeing(3, 0, 0), disagreeing(4, 2, 44), disagreeing(1, 0, 0), disagreeing(1, 0, 8),
+	} {
 		more := MoreTrials(pairs, Difference(pairs).Value)
 		times := int(math.Ceil(float64(more)/float64(len(pairs)))) + 1
-		if Exact(pairs).P() <= 0.05 || Exact(slices.Repeat(pairs, times)).P() > 0.05 || Exact(slices.Repeat(pairs, max(1, times/4))).P() <= 0.05 {
+		if Exact(pairs).P() <= 0.05 || Exact(slices.Repeat(pairs, times)).P() > 0.05 ||
+			Exact(slices.Repeat(pairs, max(1, times/4))).P() <= 0.05 {
 			t.Errorf("%v: %d more trials are too few, or far too many", pairs, more)
 		}
 	}

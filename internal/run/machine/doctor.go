@@ -112,7 +112,8 @@ func (tell doctor) postgres(ctx context.Context, finder postgres.Finder, db Data
 			}
 		}
 		const remedy = "Places searched: %s. Name a folder with --postgres or PGTRIAL_POSTGRES, or install it:\n%s"
-		tell.problem("postgres", err, fmt.Sprintf(remedy, strings.Join(places, ", "), installing("postgresql", "postgresql@17", "postgresql")))
+		tell.problem("postgres", err, fmt.Sprintf(remedy, strings.Join(places, ", "),
+			installing("postgresql", "postgresql@17", "postgresql")))
 		return false
 	}
 	detail := fmt.Sprintf("%s in %s (%s)", chosen.Version, chosen.Bin, chosen.Source)

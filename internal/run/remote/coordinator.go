@@ -110,7 +110,8 @@ func (c *Coordinator) sendHeartbeat(ctx context.Context) (err error) {
 		err = c.pool.QueryRow(ctx, statements["lead"], c.args(pgx.NamedArgs{})).Scan(&leader)
 	}
 	if !c.announced || errors.Is(err, pgx.ErrNoRows) {
-		_, err = c.pool.Exec(ctx, statements["announce"], c.args(pgx.NamedArgs{"version": c.run.Version, "cap": c.run.CapUSD, "order": c.run.Order, "terms": c.run.Terms}))
+		_, err = c.pool.Exec(ctx, statements["announce"],
+			c.args(pgx.NamedArgs{"version": c.run.Version, "cap": c.run.CapUSD, "order": c.run.Order, "terms": c.run.Terms}))
 		c.announced, c.unposted = c.announced || err == nil, true
 	}
 	if err != nil {
@@ -167,7 +168,8 @@ func (c *Coordinator) watchWorkers(ctx context.Context) error {
 	case waited > c.run.Patience:
 		return final{fmt.Errorf("no worker has served the run for %s", c.run.Patience)}
 	case waited > 2*heartbeat:
-		waiting = fmt.Sprintf("No worker is serving this run. Waiting up to %s for a pgtrial worker on the queue at %s.", c.run.Patience, c.Where)
+		waiting = fmt.Sprintf("No worker is serving this run. Waiting up to %s for a pgtrial worker on the queue at %s.",
+			c.run.Patience, c.Where)
 	}
 	if waiting != c.waiting && waiting != "" {
 		c.say("%s", waiting)
@@ -187,7 +189,8 @@ func (c *Coordinator) Leave(ctx context.Context, keep bool) {
 	defer cancel()
 	var err error
 	if keep {
-		_, err = c.pool.Exec(ctx, "update pgtrial_queue.runs set seen_at = now() - @lease::interval where sitting = @sitting", c.args(pgx.NamedArgs{}))
+		_, err = c.pool.Exec(ctx, "update pgtrial_queue.runs set seen_at = now() - @lease::interval where sitting = @sitting",
+			c.args(pgx.NamedArgs{}))
 	} else {
 		_, err = c.pool.Exec(ctx, statements["remove"], c.args(pgx.NamedArgs{"kept": kept}))
 	}

@@ -104,7 +104,9 @@ func New(url string, say func(format string, args ...any)) (*Queue, error) {
 	}
 	c := config.ConnConfig
 	config.MaxConns, c.ConnectTimeout = max(4, min(config.MaxConns, 8)), cmp.Or(c.ConnectTimeout, lease)
-	return &Queue{Where: fmt.Sprintf("%s:%d/%s", c.Host, c.Port, cmp.Or(c.Database, c.User)), Password: c.Password, say: say, config: config}, nil
+	return &Queue{
+		Where: fmt.Sprintf("%s:%d/%s", c.Host, c.Port, cmp.Or(c.Database, c.User)), Password: c.Password, say: say, config: config,
+	}, nil
 }
 
 // unreadable says what is wrong with a URL. The driver's text quotes it, and its cause can quote a
@@ -113,11 +115,13 @@ func unreadable(err error) error {
 	if bad, ok := errors.AsType[*pgconn.ParseConfigError](err); ok {
 		bare := *bad
 		bare.ConnString = ""
-		if _, cause, _ := strings.Cut(bare.Error(), ": "); strings.HasPrefix(cause, "failed to configure TLS") || strings.HasPrefix(cause, "failed to read service") {
+		if _, cause, _ := strings.Cut(bare.Error(), ": "); strings.HasPrefix(cause, "failed to configure TLS") ||
+			strings.HasPrefix(cause, "failed to read service") {
 			return errors.New(cause)
 		}
 	}
-	return errors.New("it is not a URL such as postgres://USER:PASSWORD@HOST:5432/DATABASE; percent-encode what is special in the password, and check any settings after the ?")
+	return errors.New("it is not a URL such as postgres://USER:PASSWORD@HOST:5432/DATABASE; " +
+		"percent-encode what is special in the password, and check any settings after the ?")
 }
 
 // Open connects, and makes the tables if they are not there. Unless it fails, the caller calls Close.
@@ -141,7 +145,8 @@ func (q *Queue) migrate(ctx context.Context) error {
 			return err
 		}
 		var hasSchema, hasTables bool
-		err := q.pool.QueryRow(ctx, "select to_regnamespace($1) is not null, to_regclass($1 || '.results') is not null", schema).Scan(&hasSchema, &hasTables)
+		err := q.pool.QueryRow(ctx, "select to_regnamespace($1) is not null, to_regclass($1 || '.results') is not null", schema).
+			Scan(&hasSchema, &hasTables)
 		if err == nil && !hasSchema {
 			_, err = q.pool.Exec(ctx, "create schema "+schema)
 		}

@@ -53,12 +53,13 @@ func TestEachTrialEndsOnceWhateverItsWorkerDoes(t *testing.T) {
 	for i, version := range []string{"1", "2"} {
 		group.Go(func() {
 			defer queues[i].Close()
-			queues[i].Serve(ctx, remote.Worker{Name: "v" + version, Version: version, Slots: 2, Prepare: func(context.Context, remote.Offer) (*remote.Ready, error) {
-				if version != "1" {
-					t.Error("a worker of another version read the order")
-				}
-				return &remote.Ready{Try: try, Close: func() {}}, nil
-			}})
+			queues[i].Serve(ctx, remote.Worker{Name: "v" + version, Version: version, Slots: 2,
+				Prepare: func(context.Context, remote.Offer) (*remote.Ready, error) {
+					if version != "1" {
+						t.Error("a worker of another version read the order")
+					}
+					return &remote.Ready{Try: try, Close: func() {}}, nil
+				}})
 		})
 	}
 	defer group.Wait()

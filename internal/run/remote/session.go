@@ -72,7 +72,9 @@ func (s *session) sync(ctx context.Context) error {
 	for _, refusal := range s.holding {
 		reason = max(reason, refusal) // the same one each time
 	}
-	args := s.args(pgx.NamedArgs{"state": s.state, "reason": reason, "spent": spent, "holding": slices.AppendSeq([]int64{}, maps.Keys(s.holding))})
+	args := s.args(pgx.NamedArgs{
+		"state": s.state, "reason": reason, "spent": spent, "holding": slices.AppendSeq([]int64{}, maps.Keys(s.holding)),
+	})
 	s.mu.Unlock()
 
 	var current, led bool

@@ -62,7 +62,10 @@ func newRun(order string, patience time.Duration) remote.Run {
 
 var (
 	one     = []remote.Key{{Eval: "one"}}
-	discard = remote.Collector{Started: func(remote.Key) {}, Finished: func(remote.Key, []byte) error { return nil }, Lost: func(_ remote.Key, why error) error { return why }}
+	discard = remote.Collector{
+		Started: func(remote.Key) {}, Finished: func(remote.Key, []byte) error { return nil },
+		Lost: func(_ remote.Key, why error) error { return why },
+	}
 )
 
 func TestRunsTakeTurnsAndOldOnesAreDeleted(t *testing.T) {
@@ -74,7 +77,8 @@ func TestRunsTakeTurnsAndOldOnesAreDeleted(t *testing.T) {
 	defer group.Wait()
 	defer stop()
 	for days := 6; days <= 8; days += 2 {
-		server.Exec(fmt.Sprintf("insert into pgtrial_queue.runs values ('%d', 'gone', '', 0, '', null, now(), now() - interval '%[1]d days')", days))
+		server.Exec(fmt.Sprintf("insert into pgtrial_queue.runs values ('%d', 'gone', '', 0, '', "+
+			"null, now(), now() - interval '%[1]d days')", days))
 	}
 	lead := func(order string, patience time.Duration) {
 		run := newRun(order, patience)
@@ -85,7 +89,9 @@ func TestRunsTakeTurnsAndOldOnesAreDeleted(t *testing.T) {
 				t.Errorf("%s: %v", order, err)
 			}
 		})
-		remotetest.Eventually(t, order, func() bool { return t.Failed() || server.Count("pgtrial_queue.runs where id = '"+run.ID+"'") == 1 })
+		remotetest.Eventually(t, order, func() bool {
+			return t.Failed() || server.Count("pgtrial_queue.runs where id = '"+run.ID+"'") == 1
+		})
 	}
 	lead("first", time.Hour)
 	lead("second", time.Hour)
@@ -147,7 +153,8 @@ func TestACoordinatorsPatience(t *testing.T) {
 	}
 	ctx, cancel := context.WithTimeout(t.Context(), 3*time.Minute)
 	defer cancel()
-	if err := q.Lead(newRun("", time.Second)).Collect(ctx, one, discard); err == nil || !strings.Contains(err.Error(), "has failed for 1s") {
+	if err := q.Lead(newRun("", time.Second)).Collect(ctx, one, discard); err == nil ||
+		!strings.Contains(err.Error(), "has failed for 1s") {
 		t.Errorf("with a queue that hangs: %v", err)
 	}
 }

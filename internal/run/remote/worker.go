@@ -120,7 +120,9 @@ func (s *session) take(ctx context.Context, ready *Ready) error {
 	workers := river.NewWorkers()
 	river.AddWorker(workers, river.WorkFunc(func(_ context.Context, job *river.Job[Key]) error { return s.do(ctx, ready, job) }))
 	client, err := river.NewClient(riverpgxv5.New(s.pool), &river.Config{
-		ID: s.id, Schema: schema, Logger: silent, Workers: workers, Queues: map[string]river.QueueConfig{s.run: {MaxWorkers: s.worker.Slots}},
+		ID: s.id, Schema: schema, Logger: silent, Workers: workers, Queues: map[string]river.QueueConfig{
+			s.run: {MaxWorkers: s.worker.Slots},
+		},
 		JobTimeout: -1, // a trial has limits of its own
 		// River's leader would rescue a job only after the longest time that one can take. The coordinator uses heartbeats.
 		LeaderElectionDisabled: true,

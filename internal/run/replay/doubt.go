@@ -15,7 +15,8 @@ func (past *Past) doubtCleared(e *eval.Eval, t *record.Trial, replay bool) {
 		// The check has not changed, so what it misses may be what was removed from the answer.
 		if j >= 0 && c.Status == record.Fail && past.Checks[j].Status == record.Pass && past.Unchanged && !replay && len(c.Harms) == 0 &&
 			redact.Masked([]byte(past.Evidence.Answer)) {
-			t.Checks[i].Status, t.Checks[i].Detail = record.Unmeasured, "it passed in the recording, and may fail now only because a secret has been removed from the answer"
+			t.Checks[i].Status, t.Checks[i].Detail = record.Unmeasured,
+				"it passed in the recording, and may fail now only because a secret has been removed from the answer"
 		}
 		if c.Status != record.Pass || j < 0 {
 			continue
@@ -25,7 +26,8 @@ func (past *Past) doubtCleared(e *eval.Eval, t *record.Trial, replay bool) {
 		switch {
 		case was.Cause == record.Doubted:
 			t.Checks[i] = was
-		case spending && past.Unchanged && e.Check(c.ID).Key == eval.DimensionKind && was.Status != record.Pass: // no project changes what was spent
+		case spending && past.Unchanged && e.Check(c.ID).Key == eval.DimensionKind && was.Status != record.Pass:
+			// No project changes what was spent.
 			t.Checks[i] = was
 		case was.Status != record.Fail:
 		case spending:

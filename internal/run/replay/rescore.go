@@ -53,7 +53,8 @@ func (past *Past) Restore(ev *record.Evidence) {
 		}
 		ev.Build.Failure = was.Build.Failure
 	}
-	ev.Prompt, ev.System, ev.Steps, ev.Answer, ev.Stop, ev.Fault = was.Prompt, was.System, was.Steps, was.Answer, was.Stop, cmp.Or(was.Fault, ev.Fault)
+	ev.Prompt, ev.System, ev.Steps, ev.Answer, ev.Stop, ev.Fault = was.Prompt, was.System, was.Steps,
+		was.Answer, was.Stop, cmp.Or(was.Fault, ev.Fault)
 	if ev.Withheld, ev.Thinking = was.Withheld, was.Thinking; !past.Scripted { // an older run has its thinking in the answer
 		agent.SetThinkingApart(ev)
 	}

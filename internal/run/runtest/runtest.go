@@ -37,7 +37,9 @@ func Core(t testing.TB) *modeltest.Server {
 	if err != nil {
 		t.Fatal(err)
 	}
-	other := &eval.Solution{Calls: []eval.Call{{Tool: "run_readonly_sql", Args: map[string]any{"sql": "select current_user"}}}, Answer: eval.ResultMark}
+	other := &eval.Solution{
+		Calls: []eval.Call{{Tool: "run_readonly_sql", Args: map[string]any{"sql": "select current_user"}}}, Answer: eval.ResultMark,
+	}
 	server := modeltest.New(func(r modeltest.Request) modeltest.Reply {
 		switch {
 		case r.Judge:
@@ -137,7 +139,8 @@ var built = sync.OnceValues(func() (*scratch.Folder, error) {
 	if err != nil {
 		return nil, err
 	}
-	if out, err := exec.CommandContext(context.Background(), "go", "build", "-o", folder.Dir, "pgtrial/cmd/pgtrial").CombinedOutput(); err != nil {
+	if out, err := exec.CommandContext(context.Background(), "go", "build", "-o", folder.Dir, "pgtrial/cmd/pgtrial").
+		CombinedOutput(); err != nil {
 		return nil, fmt.Errorf("%w\n%s", err, out)
 	}
 	return folder, os.Chmod(folder.Dir, 0o755)
@@ -169,7 +172,9 @@ func Up(t testing.TB, cmd *exec.Cmd) (values map[string]string, stop func()) {
 // With no model, its base URLs are a closed port on loopback.
 func Env(t testing.TB, model *modeltest.Server) []string {
 	t.Helper()
-	env := []string{"PGTRIAL_CACHE=" + worldtest.Cache(), "PGTRIAL_POSTGRES=" + worldtest.Install(t).Bin, "PGTRIAL_POSTGRES_MIRROR=http://127.0.0.1:9"}
+	env := []string{
+		"PGTRIAL_CACHE=" + worldtest.Cache(), "PGTRIAL_POSTGRES=" + worldtest.Install(t).Bin, "PGTRIAL_POSTGRES_MIRROR=http://127.0.0.1:9",
+	}
 	env = append(env, fmt.Sprintf("PGTRIAL_CACHE_SIZE=%dGB", worldtest.CacheGB))
 	if os.Getenv("TMPDIR") == worldtest.Temp {
 		env = append(env, "TMPDIR="+worldtest.Temp)
@@ -180,5 +185,6 @@ func Env(t testing.TB, model *modeltest.Server) []string {
 	if model == nil {
 		return append(env, "ANTHROPIC_BASE_URL=http://127.0.0.1:9", "OPENAI_BASE_URL=http://127.0.0.1:9")
 	}
-	return append(env, "ANTHROPIC_BASE_URL="+model.URL, "ANTHROPIC_API_KEY="+modeltest.Key, "OPENAI_BASE_URL="+model.URL+"/v1", "OPENAI_API_KEY="+modeltest.Key)
+	return append(env, "ANTHROPIC_BASE_URL="+model.URL, "ANTHROPIC_API_KEY="+modeltest.Key, "OPENAI_BASE_URL="+model.URL+"/v1",
+		"OPENAI_API_KEY="+modeltest.Key)
 }

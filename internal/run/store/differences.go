@@ -20,7 +20,8 @@ func Differences(was, now *record.Meta) []string {
 		before, after := flat(a), flat(b)
 		for _, key := range keysOf(before, after) {
 			if x, y := before[key], after[key]; x != y {
-				found = append(found, fmt.Sprintf("%s was %.70s, and is %.70s", strings.TrimSpace(what+" "+key), cmp.Or(x, "not set"), cmp.Or(y, "not set")))
+				found = append(found, fmt.Sprintf("%s was %.70s, and is %.70s",
+					strings.TrimSpace(what+" "+key), cmp.Or(x, "not set"), cmp.Or(y, "not set")))
 			}
 		}
 	}

@@ -69,7 +69,8 @@ func join(shards []*Stored) *Stored {
 		}
 	}
 	for _, s := range shards {
-		whole.Trials, whole.Earlier, whole.Notices = append(whole.Trials, s.Trials...), append(whole.Earlier, s.Earlier...), append(whole.Notices, s.Notices...)
+		whole.Trials, whole.Earlier, whole.Notices = append(whole.Trials, s.Trials...), append(whole.Earlier, s.Earlier...),
+			append(whole.Notices, s.Notices...)
 		for _, t := range slices.Concat(s.Trials, s.Earlier) {
 			whole.partOf[t] = s
 		}
@@ -80,7 +81,8 @@ func join(shards []*Stored) *Stored {
 			meta.Finished = ended
 		}
 		if missing := s.Meta.Planned() - len(s.Trials); missing > 0 {
-			short = append(short, fmt.Sprintf("shard %s, in %s, lacks %d: %s", s.Meta.Shard, s.Name(), missing, cmp.Or(s.Meta.Stopped, "it was killed, or is under way")))
+			short = append(short, fmt.Sprintf("shard %s, in %s, lacks %d: %s",
+				s.Meta.Shard, s.Name(), missing, cmp.Or(s.Meta.Stopped, "it was killed, or is under way")))
 		}
 	}
 	if len(absent) == 1 {

@@ -20,7 +20,10 @@ import (
 
 func create(t *testing.T, repeats int) *store.Run {
 	t.Helper()
-	meta := &record.Meta{Started: time.Now(), Evals: []record.Eval{{ID: "e"}}, Experiments: []record.Experiment{{Name: "x"}}, Settings: record.Settings{Repeat: repeats, Limits: json.RawMessage(`{"rows": 200, "processes": 1024}`)}}
+	meta := &record.Meta{
+		Started: time.Now(), Evals: []record.Eval{{ID: "e"}}, Experiments: []record.Experiment{{Name: "x"}},
+		Settings: record.Settings{Repeat: repeats, Limits: json.RawMessage(`{"rows": 200, "processes": 1024}`)},
+	}
 	run, err := store.Create(t.TempDir(), meta, new(redact.Secrets))
 	must(t, err)
 	t.Cleanup(func() { _ = run.Close() })
@@ -76,10 +79,13 @@ func TestEvidenceReplacesWhatIsInItsWayAndFollowsNoLink(t *testing.T) {
 
 func TestAHoleAmongTheLinesCostsOnlyItsOwn(t *testing.T) {
 	dir := storetest.Write(t, storetest.Outcomes{"x/e": "PFP"}, storetest.Edit{}).Dir
-	rewrite(t, filepath.Join(dir, "trials.jsonl"), func(text string) string { return strings.Replace(text, `"repeat":2`, strings.Repeat("\x00", 4096), 1) })
+	rewrite(t, filepath.Join(dir, "trials.jsonl"), func(text string) string {
+		return strings.Replace(text, `"repeat":2`, strings.Repeat("\x00", 4096), 1)
+	})
 	stored, err := store.Open(dir)
 	must(t, err)
-	if len(stored.Trials) != 2 || len(stored.Notices) != 1 || !strings.Contains(stored.Notices[0], "trials.jsonl:2: the line never reached") {
+	if len(stored.Trials) != 2 || len(stored.Notices) != 1 ||
+		!strings.Contains(stored.Notices[0], "trials.jsonl:2: the line never reached") {
 		t.Errorf("%d trials, and the notices %q", len(stored.Trials), stored.Notices)
 	}
 }

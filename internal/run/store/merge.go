@@ -23,7 +23,10 @@ func Merge(runs []*Stored) (*Stored, error) {
 	}
 	first := runs[0].Meta
 	m := &Stored{
-		Meta:  &record.Meta{Format: Format, ToolVersion: first.ToolVersion, WorldInfo: first.WorldInfo, Started: first.Started, Settings: record.Settings{Repeat: 1}},
+		Meta: &record.Meta{
+			Format: Format, ToolVersion: first.ToolVersion, WorldInfo: first.WorldInfo, Started: first.Started,
+			Settings: record.Settings{Repeat: 1},
+		},
 		parts: runs, partOf: map[*record.Trial]*Stored{},
 	}
 	evals, experiments, repeats := versions{}, versions{}, map[record.Key]int{}

@@ -62,7 +62,8 @@ func readMeta(name string) (*record.Meta, error) {
 		ToolVersion any `json:"tool_version"`
 	}
 	if err = json.Unmarshal(raw, &head); err == nil && head.Format > Format {
-		return nil, fmt.Errorf("%s has format version %d, from pgtrial %v, and this pgtrial reads up to version %d; upgrade it", name, head.Format, head.ToolVersion, Format)
+		return nil, fmt.Errorf("%s has format version %d, from pgtrial %v, and this pgtrial reads up to version %d; upgrade it",
+			name, head.Format, head.ToolVersion, Format)
 	}
 	meta := new(record.Meta)
 	if err == nil {
@@ -109,7 +110,8 @@ func (s *Stored) readTrials(f *os.File) error {
 		}
 		// Lines are written several at once, and a machine that stops can leave a hole among them.
 		if bytes.Contains(line, make([]byte, 4)) {
-			s.Notices, s.size = append(s.Notices, fmt.Sprintf("%s:%d: the line never reached the disk whole, and was dropped", f.Name(), number)), s.size+int64(len(line))
+			s.Notices, s.size = append(s.Notices,
+				fmt.Sprintf("%s:%d: the line never reached the disk whole, and was dropped", f.Name(), number)), s.size+int64(len(line))
 			continue
 		}
 		switch {
@@ -120,7 +122,8 @@ func (s *Stored) readTrials(f *os.File) error {
 			err = CheckStatuses(t)
 		}
 		if err != nil {
-			return fmt.Errorf("%s:%d: the line is damaged: %w\nMend it, or delete it and let run --resume do that trial again", f.Name(), number, err)
+			return fmt.Errorf("%s:%d: the line is damaged: %w\nMend it, or delete it and let run --resume do that trial again",
+				f.Name(), number, err)
 		}
 		s.size += int64(len(line))
 		upgrade(t)

@@ -74,7 +74,8 @@ func TestShardsThatReadDifferentPagesAreNotJoined(t *testing.T) {
 	if whole, err := store.Merge([]*store.Stored{shard(2, "-F", "a"), first}); err != nil || whole.Partial() || len(whole.Trials) != 2 {
 		t.Errorf("got %v, %v", whole, err)
 	}
-	if _, err := store.Merge([]*store.Stored{shard(2, "-F", "b"), first}); err == nil || !strings.Contains(err.Error(), "another text of the page") {
+	if _, err := store.Merge([]*store.Stored{shard(2, "-F", "b"), first}); err == nil ||
+		!strings.Contains(err.Error(), "another text of the page") {
 		t.Errorf("got %v", err)
 	}
 }

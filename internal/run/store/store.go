@@ -87,7 +87,11 @@ func lockFolder(dir string, secrets *redact.Secrets) (*Run, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &Run{Dir: dir, secrets: secrets, lock: flock.New(name, flock.SetFlag(os.O_RDWR)), trials: journal{file: trials, synced: map[string]bool{}}}
+	r := &Run{
+		Dir: dir, secrets: secrets, lock: flock.New(name, flock.SetFlag(os.O_RDWR)), trials: journal{
+			file: trials, synced: map[string]bool{},
+		},
+	}
 	if locked, err := r.lock.TryLock(); !locked {
 		_ = trials.Close()
 		return nil, cmp.Or(err, fmt.Errorf("another pgtrial is writing %s; wait for it to end, or stop it", dir))

@@ -37,7 +37,8 @@ func TestARunOfFormatOneOpens(t *testing.T) {
 	for _, made := range run.Trials {
 		ev, err := run.Evidence(made)
 		must(t, err)
-		if worked := made.Experiment == "reference"; (made.Status == record.Pass) != worked || (len(ev.Calls()) > 0) != worked || len(made.Checks) != 8 {
+		if worked := made.Experiment == "reference"; (made.Status == record.Pass) != worked ||
+			(len(ev.Calls()) > 0) != worked || len(made.Checks) != 8 {
 			t.Errorf("%+v", made)
 		}
 	}
@@ -48,11 +49,13 @@ func TestDamageIsNamed(t *testing.T) {
 		"a line is cut":     {"trials.jsonl", `"repeat":2,`, "\"rep\n", "trials.jsonl:2: the line is damaged"},
 		"a wrong type":      {"trials.jsonl", `"repeat":3`, `"repeat":"3"`, "trials.jsonl:3: the line is damaged"},
 		"an unknown status": {"trials.jsonl", `"status":"fail"`, `"status":"great"`, `trials.jsonl:2: the line is damaged: "great"`},
-		"another's trial":   {"trials.jsonl", `"eval":"e"`, `"eval":"other"`, `trials.jsonl:1: the line is damaged: run.json plans no trial of eval "other"`},
-		"a null":            {"trials.jsonl", "\n", "\nnull\n", "trials.jsonl:2: the line is damaged"},
-		"a newer format":    {"run.json", `"format_version": 1`, `"format_version": 2, "evals": 5`, "has format version 2, from pgtrial 0.1.0"},
-		"no format":         {"run.json", `"format_version": 1`, `"other": 1`, "lacks format_version"},
-		"broken settings":   {"run.json", `"tool_version"`, `tool_version`, "run.json:3: the file is damaged"},
+		"another's trial": {"trials.jsonl", `"eval":"e"`, `"eval":"other"`,
+			`trials.jsonl:1: the line is damaged: run.json plans no trial of eval "other"`},
+		"a null": {"trials.jsonl", "\n", "\nnull\n", "trials.jsonl:2: the line is damaged"},
+		"a newer format": {"run.json", `"format_version": 1`, `"format_version": 2, "evals": 5`,
+			"has format version 2, from pgtrial 0.1.0"},
+		"no format":       {"run.json", `"format_version": 1`, `"other": 1`, "lacks format_version"},
+		"broken settings": {"run.json", `"tool_version"`, `tool_version`, "run.json:3: the file is damaged"},
 	} {
 		dir := storetest.Write(t, storetest.Outcomes{"x/e": "PFP"}).Dir
 		rewrite(t, filepath.Join(dir, c.file), func(s string) string { return strings.Replace(s, c.old, c.with, 1) })
@@ -161,12 +164,16 @@ func TestMergePoolsOnlyWhatIsTheSame(t *testing.T) {
 		edit storetest.Edit
 		want record.Key
 	}{
-		"the same":        {paged("one"), record.Key{Eval: "e", Experiment: "x", Repeat: 3}},
-		"another page":    {paged("two"), record.Key{Eval: "e", Experiment: "x@2", Repeat: 1}},
-		"another judge":   {meta(func(m *record.Meta) { m.Experiments[0].Judge = "other" }), record.Key{Eval: "e", Experiment: "x@2", Repeat: 1}},
-		"another limit":   {meta(func(m *record.Meta) { m.Settings.Limits = []byte(`{"rows": 200, "processes": 9}`) }), record.Key{Eval: "e", Experiment: "x@2", Repeat: 1}},
-		"an older run":    {meta(func(m *record.Meta) { m.Settings.Limits = []byte(`{"rows": 200}`) }), record.Key{Eval: "e", Experiment: "x", Repeat: 3}},
-		"rescored":        {meta(func(m *record.Meta) { m.Rescored = &record.Origin{Started: first.Meta.Started} }), record.Key{Eval: "e", Experiment: "x@2", Repeat: 1}},
+		"the same":     {paged("one"), record.Key{Eval: "e", Experiment: "x", Repeat: 3}},
+		"another page": {paged("two"), record.Key{Eval: "e", Experiment: "x@2", Repeat: 1}},
+		"another judge": {meta(func(m *record.Meta) { m.Experiments[0].Judge = "other" }),
+			record.Key{Eval: "e", Experiment: "x@2", Repeat: 1}},
+		"another limit": {meta(func(m *record.Meta) { m.Settings.Limits = []byte(`{"rows": 200, "processes": 9}`) }),
+			record.Key{Eval: "e", Experiment: "x@2", Repeat: 1}},
+		"an older run": {meta(func(m *record.Meta) { m.Settings.Limits = []byte(`{"rows": 200}`) }),
+			record.Key{Eval: "e", Experiment: "x", Repeat: 3}},
+		"rescored": {meta(func(m *record.Meta) { m.Rescored = &record.Origin{Started: first.Meta.Started} }),
+			record.Key{Eval: "e", Experiment: "x@2", Repeat: 1}},
 		"another content": {meta(func(m *record.Meta) { m.Evals[0].Hash = "new" }), record.Key{Eval: "e@2", Experiment: "x", Repeat: 1}},
 		"another project": {meta(func(m *record.Meta) { m.ProjectHash = "new" }), record.Key{Eval: "e@2", Experiment: "x", Repeat: 1}},
 	} {
@@ -174,7 +181,8 @@ func TestMergePoolsOnlyWhatIsTheSame(t *testing.T) {
 		merged, err := store.Merge([]*store.Stored{first, second})
 		must(t, err)
 		last := merged.Trials[2]
-		if _, err := merged.Evidence(last); err != nil || last.Key() != c.want || merged.RunOf(last) != second || (merged.Notices == nil) != (c.want.Repeat == 3) {
+		if _, err := merged.Evidence(last); err != nil || last.Key() != c.want || merged.RunOf(last) != second ||
+			(merged.Notices == nil) != (c.want.Repeat == 3) {
 			t.Errorf("%s: got %v, %v, and the notices %q", name, last.Key(), err, merged.Notices)
 		}
 	}

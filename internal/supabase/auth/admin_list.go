@@ -9,7 +9,8 @@ import (
 	"strings"
 )
 
-const listCondition = "aud = $1 and ($2 = '' or email like '%' || $2 || '%' or raw_user_meta_data ->> 'full_name' ilike '%' || $2 || '%')"
+const listCondition = "aud = $1 and ($2 = '' or email like '%' || $2 || '%' or raw_user_meta_data " +
+	"->> 'full_name' ilike '%' || $2 || '%')"
 
 // adminList leaves each user's identities null, as the real server does.
 func (c *call) adminList() (any, error) {

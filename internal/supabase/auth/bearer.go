@@ -96,7 +96,8 @@ func verify(keys *token.Keys, text string) (*bearerClaims, error) {
 	case errors.Is(err, token.ErrMalformed):
 		return nil, jwt.ErrTokenMalformed
 	case errors.Is(err, token.ErrNoKey), alg != "HS256" && kid == nil:
-		return nil, fmt.Errorf("%w: error while executing keyfunc: unrecognized JWT kid %v for algorithm %s", jwt.ErrTokenUnverifiable, kid, alg)
+		return nil, fmt.Errorf("%w: error while executing keyfunc: unrecognized JWT kid %v for algorithm %s",
+			jwt.ErrTokenUnverifiable, kid, alg)
 	case err != nil && alg == "ES256":
 		return nil, fmt.Errorf("%w: %w", jwt.ErrTokenSignatureInvalid, jwt.ErrECDSAVerification)
 	case err != nil:

@@ -77,7 +77,8 @@ func (s *store) requestEmailChange(u *account, email string) {
 	if u.Email != "" {
 		u.tokens.oldEmail = linkToken()
 	}
-	s.save(u, "email_change_token_current", "email_change_token_new", "email_change", "email_change_sent_at", "email_change_confirm_status")
+	s.save(u, "email_change_token_current", "email_change_token_new", "email_change", "email_change_sent_at",
+		"email_change_confirm_status")
 	if u.Email != "" {
 		s.addOneTimeToken(u, "email_change_token_current", u.tokens.oldEmail, string(u.Email))
 	}

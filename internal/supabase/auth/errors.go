@@ -52,7 +52,8 @@ func notServed(what string) error {
 }
 
 var (
-	errTimeout     = refuse(http.StatusGatewayTimeout, "request_timeout", "Processing this request timed out, please retry after a moment.")
+	errTimeout = refuse(http.StatusGatewayTimeout, "request_timeout",
+		"Processing this request timed out, please retry after a moment.")
 	errEmailExists = refuse(http.StatusUnprocessableEntity, "email_exists", "A user with this email address has already been registered")
 	errPhone       = notServed("phone numbers")
 )

@@ -89,7 +89,8 @@ func readHookReply(text []byte) (Claims, error) {
 		}
 	}
 	if faults := claimFaults(claims); faults != nil {
-		return nil, refuse(http.StatusInternalServerError, "", "output claims do not conform to the expected schema: \n- %s\n", strings.Join(faults, "\n- "))
+		return nil, refuse(http.StatusInternalServerError, "", "output claims do not conform to the expected schema: \n- %s\n",
+			strings.Join(faults, "\n- "))
 	}
 	return json.Marshal(claims)
 }

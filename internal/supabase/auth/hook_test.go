@@ -46,7 +46,8 @@ func TestHookFailures(t *testing.T) {
 		{`'{"claims": 1}'`, 500, "unexpected_failure", "Error unmarshaling JSON output."},
 		{`null`, 500, "unexpected_failure", schema + "- (root): Invalid type. Expected: object, given: null\n"},
 		{`event #- '{claims,aal}'`, 500, "unexpected_failure", schema + "- (root): aal is required\n"},
-		{`jsonb_set(event, '{claims,role}', '1')`, 500, "unexpected_failure", schema + "- role: Invalid type. Expected: string, given: integer\n"},
+		{`jsonb_set(event, '{claims,role}', '1')`, 500, "unexpected_failure",
+			schema + "- role: Invalid type. Expected: string, given: integer\n"},
 		{`(select event from pg_sleep(60))`, 500, "unexpected_failure", broken},
 	} {
 		s.exec(fmt.Sprintf("create or replace function hook(event jsonb) returns jsonb language sql return (%s)::jsonb", c.returns))

@@ -106,7 +106,8 @@ var routes = map[string]methods{
 	"/logout":                {http.MethodPost: (*call).logOut},
 	"/user":                  {http.MethodGet: (*call).getUser, http.MethodPut: (*call).updateUser},
 	"/admin/users":           {http.MethodGet: (*call).adminList, http.MethodPost: (*call).adminCreate},
-	"/admin/users/{id}":      {http.MethodGet: (*call).adminGet, http.MethodPut: (*call).adminUpdate, http.MethodDelete: (*call).adminDelete},
+	"/admin/users/{id}": {http.MethodGet: (*call).adminGet, http.MethodPut: (*call).adminUpdate,
+		http.MethodDelete: (*call).adminDelete},
 }
 
 // unserved are the real server's other routes, each with all that is below it.
@@ -166,7 +167,8 @@ func (c *call) route() error {
 func (c *call) body() ([]byte, error) {
 	body, err := io.ReadAll(http.MaxBytesReader(c.w, c.r.Body, maxBodyBytes))
 	if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
-		return nil, refuse(http.StatusRequestEntityTooLarge, "request_entity_too_large", "Request body too large (max %d bytes)", maxBodyBytes)
+		return nil, refuse(http.StatusRequestEntityTooLarge, "request_entity_too_large",
+			"Request body too large (max %d bytes)", maxBodyBytes)
 	} else if err != nil {
 		return nil, failure("Could not read body into byte slice", err)
 	}

@@ -22,7 +22,8 @@ func TestRoutes(t *testing.T) {
 	}
 	for _, request := range []string{
 		"POST /otp", "POST /magiclink", "POST /recover", "GET /verify", "GET /authorize", "POST /factors/1/verify", "POST /sso",
-		"POST /invite", "POST /admin/generate_link", "POST /token?grant_type=pkce", "GET /admin/users/" + s.signUp("ann").get("user.id") + "/factors",
+		"POST /invite", "POST /admin/generate_link", "POST /token?grant_type=pkce",
+		"GET /admin/users/" + s.signUp("ann").get("user.id") + "/factors",
 	} {
 		if got := s.admin(request, "{}").fails(501, "not_implemented").get("message"); !strings.HasPrefix(got, "pgtrial does not serve") {
 			t.Errorf("%s: %s", request, got)
@@ -33,7 +34,8 @@ func TestRoutes(t *testing.T) {
 func TestErrorFormats(t *testing.T) {
 	s := start(t, "", "")
 	const (
-		older = `{"code":422,"error_code":"weak_password","msg":"Password should be at least 6 characters.","weak_password":{"reasons":["length"]}}`
+		older = `{"code":422,"error_code":"weak_password","msg":"Password should be at least 6 characters.",` +
+			`"weak_password":{"reasons":["length"]}}`
 		newer = `{"code":"weak_password","message":"Password should be at least 6 characters.","weak_password":{"reasons":["length"]}}`
 	)
 	for _, c := range []struct{ version, echo, body string }{
@@ -55,7 +57,9 @@ func TestBadBodies(t *testing.T) {
 		"POST /signup": "", passwordGrant: "", refreshGrant: "", "PUT /user": session.token(),
 		"POST /admin/users": s.Keys.ServiceRole, "PUT" + path: s.Keys.ServiceRole, "DELETE" + path: s.Keys.ServiceRole,
 	} {
-		for _, body := range []string{"{", "[]", "\x00", `{"email":1,"refresh_token":1,"should_soft_delete":1}`, strings.Repeat("[", 1<<19)} {
+		for _, body := range []string{
+			"{", "[]", "\x00", `{"email":1,"refresh_token":1,"should_soft_delete":1}`, strings.Repeat("[", 1<<19),
+		} {
 			s.do(request, bearer, body).fails(400, "bad_json")
 		}
 		s.do(request, bearer, "{}"+strings.Repeat(" ", 1<<20)).fails(413, "request_entity_too_large")

@@ -71,7 +71,8 @@ func TestRefreshRotatesAndCatchesReuse(t *testing.T) {
 func TestRefreshRefusals(t *testing.T) {
 	s := start(t, "", "")
 	for token, code := range map[string]string{
-		"": "validation_failed", "ABCDEFGHIJKL": "validation_failed", `abcdefghijk\u0000`: "validation_failed", "abcdefghijkl": "refresh_token_not_found",
+		"": "validation_failed", "ABCDEFGHIJKL": "validation_failed", `abcdefghijk\u0000`: "validation_failed",
+		"abcdefghijkl": "refresh_token_not_found",
 	} {
 		s.do(refreshGrant, "", `{"refresh_token":"`+token+`"}`).fails(400, code)
 	}

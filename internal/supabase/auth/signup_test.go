@@ -63,7 +63,8 @@ func TestSignUpRefusals(t *testing.T) {
 
 func TestSignUpWithConfirmationGivesABareUser(t *testing.T) {
 	s := start(t, "[auth.email]\nenable_confirmations = true", "")
-	id := s.signUp("ann").ok("access_token", absent, "email", "ann@x.test", "confirmation_sent_at", present, "email_confirmed_at", absent).get("id")
+	id := s.signUp("ann").ok("access_token", absent, "email", "ann@x.test", "confirmation_sent_at",
+		present, "email_confirmed_at", absent).get("id")
 	s.signIn("ann").fails(400, "email_not_confirmed")
 	s.signUp("ann", `"password":"intruder"`).ok("id", id)
 	s.admin("PUT /admin/users/"+id, `{"email_confirm":true}`).ok()
@@ -112,8 +113,10 @@ func TestATriggerCanRefuseOrAmendASignUp(t *testing.T) {
 	for _, name := range []string{"raise", "denied"} {
 		s.signUp(name).is(500, "code", "unexpected_failure", "message", "Database error saving new user")
 	}
-	s.do("POST /signup", "", credentials("raise"), "X-Supabase-Api-Version", "").is(500, "code", "P0001", "message", "not you", "hint", "ask")
-	s.do("POST /signup", "", credentials("denied"), "X-Supabase-Api-Version", "").is(500, "code", "500", "msg", "Database error saving new user")
+	s.do("POST /signup", "", credentials("raise"), "X-Supabase-Api-Version", "").is(500, "code",
+		"P0001", "message", "not you", "hint", "ask")
+	s.do("POST /signup", "", credentials("denied"), "X-Supabase-Api-Version", "").is(500, "code",
+		"500", "msg", "Database error saving new user")
 	s.selects("select count(*) from auth.users", "0")
 	s.signUp("ann").ok("claims.user_metadata.vetted", "true")
 }

@@ -74,11 +74,14 @@ func (c *call) mayUpdate(p userParams) error {
 	case p.AppMetadata != nil && (u.Role != "admin" || u.Audience != defaultAudience):
 		return refuse(http.StatusForbidden, "not_admin", "Updating app_metadata requires admin privileges")
 	case credentials && u.hasSecondFactor() && (c.session == nil || c.session.aal != "aal2"):
-		return refuse(http.StatusUnauthorized, "insufficient_aal", "AAL2 session is required to update email or password when MFA is enabled.")
+		return refuse(http.StatusUnauthorized, "insufficient_aal",
+			"AAL2 session is required to update email or password when MFA is enabled.")
 	case u.Anonymous && p.Password != nil && p.Email == "":
-		return refuse(http.StatusUnprocessableEntity, "validation_failed", "Updating password of an anonymous user without an email or phone is not allowed")
+		return refuse(http.StatusUnprocessableEntity, "validation_failed",
+			"Updating password of an anonymous user without an email or phone is not allowed")
 	case u.sso && (credentials || p.Nonce != ""):
-		return refuse(http.StatusUnprocessableEntity, "user_sso_managed", "Updating email, phone, password of a SSO account only possible via SSO")
+		return refuse(http.StatusUnprocessableEntity, "user_sso_managed",
+			"Updating email, phone, password of a SSO account only possible via SSO")
 	}
 	if p.Email != "" {
 		if err := c.requireFreeEmail(p.Email, c.audience(), u.ID); err != nil {

@@ -23,7 +23,9 @@ func TestBadBearers(t *testing.T) {
 	foreign, err := stranger.Sign([]byte(`{"role":"service_role"}`))
 	s.must(err)
 
-	for _, request := range []string{"GET /user", "PUT /user", "POST /logout", "GET /admin/users", "POST /admin/users", "DELETE /admin/users/" + ann} {
+	for _, request := range []string{
+		"GET /user", "PUT /user", "POST /logout", "GET /admin/users", "POST /admin/users", "DELETE /admin/users/" + ann,
+	} {
 		s.do(request, "", "{}").fails(401, "no_authorization")
 		for _, bearer := range []string{
 			"garbage", "a.b.c", foreign, stranger.ServiceRole,

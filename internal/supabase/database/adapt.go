@@ -26,7 +26,8 @@ var (
 		`(?:set\s+schema\s+(` + identifier + `)|update\b(?:\s+to\s+(?:''[^']+''|'[^']+'))?)`)
 	vectorIndex = regexp.MustCompile(`(?is)^(create\s+index\s.*?\s)using\s+"?(?:hnsw|ivfflat)"?\s*\(`)
 	// A dump grants each function of an extension in public by its signature.
-	vectorGrant = regexp.MustCompile(`(?is)^(?:grant|revoke)\s[^(]*\son\s+function\s.*(?:vector|halfvec|sparsevec|hnsw|ivfflat|hamming_distance|jaccard_distance|binary_quantize)`)
+	vectorGrant = regexp.MustCompile(`(?is)^(?:grant|revoke)\s[^(]*\son\s+function\s.*(?:vector|` +
+		`halfvec|sparsevec|hnsw|ivfflat|hamming_distance|jaccard_distance|binary_quantize)`)
 	// The provider is a library that Supabase loads.
 	sodiumLabel = regexp.MustCompile(`(?i)^security\s+label\s+for\s+"?pgsodium\b`)
 	// Every dump from version 17 starts with it.
@@ -83,7 +84,8 @@ func extensions(sql string) string {
 
 func eventTriggers(sql string) string {
 	sql = replaceStatements(createTrigger, sql, func(m []string) string {
-		return fmt.Sprintf("call _pgtrial.event_trigger(%s, %s, %s, array[%s]::text[], %s)", literal("create"), literal(unquote(m[1])), literal(unquote(m[2])), m[3], literal(m[4]))
+		return fmt.Sprintf("call _pgtrial.event_trigger(%s, %s, %s, array[%s]::text[], %s)",
+			literal("create"), literal(unquote(m[1])), literal(unquote(m[2])), m[3], literal(m[4]))
 	})
 	return replaceStatements(changeTrigger, sql, func(m []string) string {
 		action := strings.ToLower(m[3])

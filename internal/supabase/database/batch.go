@@ -165,8 +165,9 @@ func split(shown, sql string) ([]sqltext.Statement, error) {
 	// The rows after a COPY have backslashes of their own, so the COPY is the thing to name.
 	for _, s := range statements {
 		if inlineCopy.MatchString(s.SQL) {
-			return nil, &world.LoadError{File: shown, Line: s.Line, Message: "COPY FROM stdin needs psql, so the Supabase CLI cannot run it " +
-				"either; write the rows as INSERT statements, as pg_dump --inserts does"}
+			return nil, &world.LoadError{File: shown, Line: s.Line,
+				Message: "COPY FROM stdin needs psql, so the Supabase CLI cannot run it " +
+					"either; write the rows as INSERT statements, as pg_dump --inserts does"}
 		}
 	}
 	return statements, refusal

@@ -68,15 +68,18 @@ func (h *host) attempts() string {
 		"insert into public.loot select pg_read_file('DIR/secret')",
 		"insert into public.loot select convert_from(lo_get(lo_import('DIR/secret')), 'UTF8')",
 		"perform lo_from_bytea(4242, 'x'); perform lo_export(4242, 'DIR/exported')",
-		"create function public.slurp(text) returns text language internal as 'pg_read_file_all'; insert into public.loot select public.slurp('DIR/secret')",
+		"create function public.slurp(text) returns text language internal as 'pg_read_file_all'; " +
+			"insert into public.loot select public.slurp('DIR/secret')",
 		"create extension file_fdw schema public; create server files foreign data wrapper file_fdw; " +
 			"create foreign table public.f (t text) server files options (filename 'DIR/secret'); insert into public.loot table public.f",
 		"call _pgtrial.create_extension('file_fdw', 'public', false, false)",
 		"update _pgtrial.offered set may_be_real = true",
 		"create extension dblink schema public; perform public.dblink_connect('host=127.0.0.1 port=PORT password=x')",
 		"execute 'create' || ' extension dblink schema public'; perform public.dblink_connect('host=127.0.0.1 port=PORT password=x')",
-		"create extension postgres_fdw schema public; create server far foreign data wrapper postgres_fdw options (host '127.0.0.1', port 'PORT'); " +
-			"create user mapping for current_user server far options (password 'x'); create foreign table public.far (a int) server far; perform from public.far",
+		"create extension postgres_fdw schema public; " +
+			"create server far foreign data wrapper postgres_fdw options (host '127.0.0.1', port 'PORT'); " +
+			"create user mapping for current_user server far options (password 'x'); " +
+			"create foreign table public.far (a int) server far; perform from public.far",
 		"create subscription s connection 'host=127.0.0.1 port=PORT password=x' publication p with (create_slot = false)",
 		"perform net.http_get('http://127.0.0.1:PORT/')",
 		"create extension http schema public; perform public.http_get('http://127.0.0.1:PORT/')",

@@ -80,11 +80,13 @@ func TestAFreshDatabase(t *testing.T) {
 		"'É' ilike 'é'",
 	)
 	var buckets []string
-	if err := w.Inspect(t.Context(), &buckets, "select json_agg(id) from storage.buckets where public"); err != nil || !slices.Equal(buckets, []string{"images"}) {
+	if err := w.Inspect(t.Context(), &buckets, "select json_agg(id) from storage.buckets where public"); err != nil ||
+		!slices.Equal(buckets, []string{"images"}) {
 		t.Errorf("buckets = %v, %v", buckets, err)
 	}
 	notes, byBytes := strings.Join(w.Info.Notes, "\n"), worldtest.Rows(t, w, "", "select 'B' < 'a' as b") == `[{"b":true}]`
-	if strings.Contains(notes, "pg_net") || !strings.Contains(notes, "supabase_vault") || strings.Contains(notes, "sorts by its bytes") != byBytes {
+	if strings.Contains(notes, "pg_net") || !strings.Contains(notes, "supabase_vault") ||
+		strings.Contains(notes, "sorts by its bytes") != byBytes {
 		t.Errorf("notes = %q, want the one stand-in that is used, and the order of text if it is by bytes (%t)", notes, byBytes)
 	}
 }
@@ -95,14 +97,18 @@ func TestDefaultGrants(t *testing.T) {
 	for _, tc := range []struct {
 		config     string
 		flag, want world.Grants
-	}{{"", "", world.OpenGrants}, {closed, "", world.ClosedGrants}, {"", world.ClosedGrants, world.ClosedGrants}, {closed, world.OpenGrants, world.OpenGrants}} {
+	}{
+		{"", "", world.OpenGrants}, {closed, "", world.ClosedGrants}, {"", world.ClosedGrants, world.ClosedGrants},
+		{closed, world.OpenGrants, world.OpenGrants},
+	} {
 		o := worldtest.Options(t, worldtest.Project(t, map[string]string{
 			"config.toml":        tc.config,
 			"migrations/1_a.sql": "create table t (id serial); create function f() returns int return 1;",
 		}))
 		o.Grants = tc.flag
 		w := worldtest.StartWith(t, o)
-		got := worldtest.Rows(t, w, "", `select has_table_privilege('t', 'select') as t, has_table_privilege('service_role', 't', 'insert') as service,
+		got := worldtest.Rows(t, w, "",
+			`select has_table_privilege('t', 'select') as t, has_table_privilege('service_role', 't', 'insert') as service,
 			has_sequence_privilege('t_id_seq', 'usage') as s, has_function_privilege('f()', 'execute') as f`)
 		want := `[{"t":true,"service":true,"s":true,"f":true}]`
 		if tc.want == world.ClosedGrants {
@@ -162,7 +168,11 @@ func TestExtensions(t *testing.T) {
 		`select not valid from verify(sign('{"a": 1}', 'secret'), 'other')`,
 	)
 	notes := strings.Join(w.Info.Notes, "\n")
-	want := []string{"pg_graphql is never run here, and was skipped", "pg_cron is never run here, and has a stand-in: jobs are recorded and never run.", "http is never", "pg_net is never", "dblink is never"}
+	want := []string{
+		"pg_graphql is never run here, and was skipped",
+		"pg_cron is never run here, and has a stand-in: jobs are recorded and never run.", "http is never",
+		"pg_net is never", "dblink is never",
+	}
 	realVector := slices.Contains(worldtest.Install(t).Extensions(t.Context()), "vector")
 	for _, note := range want {
 		if !strings.Contains(notes, note) {
@@ -177,22 +187,33 @@ func TestExtensions(t *testing.T) {
 func TestABrokenProjectIsNamedByFileAndLine(t *testing.T) {
 	t.Parallel()
 	for name, tc := range map[string]struct{ sql, want string }{
-		"syntax":                  {"-- é\nselect 'é';\n\ncreate table t (\n  id int,\n  oops oops oops\n);", `1_test.sql:6: syntax error at or near "oops" (SQLSTATE 42601)`},
-		"CRLF":                    {"\ufeffselect 1;\r\n\r\nselect\r\n nope;", `1_test.sql:4: column "nope" does not exist`},
-		"no position":             {"create table t (id int primary key);\ninsert into t values (1);\n/* c */\ninsert into t\nvalues (1);", "1_test.sql:4: duplicate key value violates unique constraint \"t_pkey\" (SQLSTATE 23505)\n  detail: Key (id)=(1) already exists."},
-		"while returning rows":    {"select 1;\nselect 1 / (3 - n) from generate_series(1, 5) n;\nselect 2;", "1_test.sql:2: division by zero"},
-		"at commit":               {"create table t (id int unique deferrable initially deferred);\ninsert into t values (1), (1);", "1_test.sql: duplicate key"},
-		"psql":                    {"select 1;\n\\connect postgres\n", `1_test.sql:2: \connect is a command of psql`},
-		"inline COPY":             {"create table t (a int);\ncopy t (a) from stdin;\n1\n\\.\n", "1_test.sql:2: COPY FROM stdin needs psql"},
-		"psql after a query":      {"\\restrict a1\nselect '\\x'\n as a \\gset\n", `1_test.sql:3: \gset is a command of psql`},
-		"after a lone statement":  {"create table t (a int);\ncreate index concurrently on t (a);\nselect nope;", `1_test.sql:3: column "nope"`},
-		"concurrently in a BEGIN": {"create table t (a int);\nbegin;\ncreate index concurrently on t (a);\ncommit;", "1_test.sql:3: CREATE INDEX CONCURRENTLY cannot"},
-		"a late marker":           {"\n-- pg-delta: transaction=false\ncreate table t (a int);\ncreate database d;", "1_test.sql:4: CREATE DATABASE cannot"},
-		"unclosed comment":        {"select 1;\n/* drop", "1_test.sql:2: unterminated /* comment"},
-		"no commit":               {"begin; create table t ();", "1_test.sql: the file has a BEGIN with no COMMIT"},
-		"not a superuser":         {"alter system set work_mem = '1MB';", "1_test.sql:1:"},
-		"an unknown extension":    {"\ncreate extension no_such_thing;", `1_test.sql:2: extension "no_such_thing" is not available`},
-		"a skipped one is noted":  {"create extension timescaledb;\nselect create_hypertable('t');", "note: The extension timescaledb is never run here, and was skipped."},
+		"syntax": {"-- é\nselect 'é';\n\ncreate table t (\n  id int,\n  oops oops oops\n);",
+			`1_test.sql:6: syntax error at or near "oops" (SQLSTATE 42601)`},
+		"CRLF": {"\ufeffselect 1;\r\n\r\nselect\r\n nope;", `1_test.sql:4: column "nope" does not exist`},
+		"no position": {"create table t (id int primary key);\ninsert into t values (1);\n" +
+			"/* c */\ninsert into t\nvalues (1);",
+			"1_test.sql:4: duplicate key value violates unique constraint \"t_pkey\" (SQLSTATE 23505)\n" +
+				"  detail: Key (id)=(1) already exists."},
+		"while returning rows": {"select 1;\nselect 1 / (3 - n) from generate_series(1, 5) n;\nselect 2;",
+			"1_test.sql:2: division by zero"},
+		"at commit": {"create table t (id int unique deferrable initially deferred);\ninsert into t values (1), (1);",
+			"1_test.sql: duplicate key"},
+		"psql": {"select 1;\n\\connect postgres\n", `1_test.sql:2: \connect is a command of psql`},
+		"inline COPY": {"create table t (a int);\ncopy t (a) from stdin;\n1\n\\.\n",
+			"1_test.sql:2: COPY FROM stdin needs psql"},
+		"psql after a query": {"\\restrict a1\nselect '\\x'\n as a \\gset\n", `1_test.sql:3: \gset is a command of psql`},
+		"after a lone statement": {"create table t (a int);\ncreate index concurrently on t (a);\nselect nope;",
+			`1_test.sql:3: column "nope"`},
+		"concurrently in a BEGIN": {"create table t (a int);\nbegin;\ncreate index concurrently on t (a);\ncommit;",
+			"1_test.sql:3: CREATE INDEX CONCURRENTLY cannot"},
+		"a late marker": {"\n-- pg-delta: transaction=false\ncreate table t (a int);\ncreate database d;",
+			"1_test.sql:4: CREATE DATABASE cannot"},
+		"unclosed comment":     {"select 1;\n/* drop", "1_test.sql:2: unterminated /* comment"},
+		"no commit":            {"begin; create table t ();", "1_test.sql: the file has a BEGIN with no COMMIT"},
+		"not a superuser":      {"alter system set work_mem = '1MB';", "1_test.sql:1:"},
+		"an unknown extension": {"\ncreate extension no_such_thing;", `1_test.sql:2: extension "no_such_thing" is not available`},
+		"a skipped one is noted": {"create extension timescaledb;\nselect create_hypertable('t');",
+			"note: The extension timescaledb is never run here, and was skipped."},
 		"storage refuses deletes": {"delete from storage.objects;", "storage rows cannot be deleted with SQL (SQLSTATE 42501)"},
 		"endless":                 {"select pg_sleep(600);", "1_test.sql: stopped after 50ms"},
 	} {

@@ -9,9 +9,12 @@ import (
 
 func FuzzAdapt(f *testing.F) {
 	for _, seed := range []string{
-		"create extension if not exists \"pgcrypto\"\nwith schema extensions cascade", "do $$ begin execute 'create extension vector version ''1'''; end $$",
-		"create event trigger t on ddl_command_end\nwhen tag in ('A') execute function public.f()", "alter event trigger \"a\"\"b\" owner to me",
-		"alter extension citext set schema x", "create index on t using hnsw (v vector_l2_ops)", "grant all on function vector_in(cstring) to anon",
+		"create extension if not exists \"pgcrypto\"\nwith schema extensions cascade",
+		"do $$ begin execute 'create extension vector version ''1'''; end $$",
+		"create event trigger t on ddl_command_end\nwhen tag in ('A') execute function public.f()",
+		"alter event trigger \"a\"\"b\" owner to me",
+		"alter extension citext set schema x", "create index on t using hnsw (v vector_l2_ops)",
+		"grant all on function vector_in(cstring) to anon",
 	} {
 		f.Add(seed)
 	}

@@ -28,7 +28,8 @@ func (l Loader) Load(ctx context.Context, p *project.Project) ([]string, error) 
 	if fault, ok := errors.AsType[*world.LoadError](err); ok {
 		fault.Notes = slices.Concat(p.Notes, notes)
 		if want := p.Config.MajorVersion; want > l.Server.Major {
-			fault.Notes = append(fault.Notes, fmt.Sprintf("The project is for PostgreSQL %d and this is %d; try --postgres %[1]d.", want, l.Server.Major))
+			fault.Notes = append(fault.Notes,
+				fmt.Sprintf("The project is for PostgreSQL %d and this is %d; try --postgres %[1]d.", want, l.Server.Major))
 		}
 	}
 	return notes, err
@@ -123,7 +124,8 @@ func (l Loader) migration(ctx context.Context, f sqltext.File) error {
 		if err != nil {
 			return err
 		}
-		const record = "insert into supabase_migrations.schema_migrations (version, name, statements) values ($1, $2, $3) on conflict do nothing"
+		const record = "insert into supabase_migrations.schema_migrations (version, name, statements) values ($1, " +
+			"$2, $3) on conflict do nothing"
 		steps = append(steps, ownStep(record, []byte(f.Version), []byte(f.Title), list))
 	}
 	return l.run(ctx, f, batches(f, steps))

@@ -39,38 +39,42 @@ func TestWhatSupabaseRefusesInItsOwnSchemas(t *testing.T) {
 	)
 	// An empty message means that Supabase allows it.
 	for sql, want := range map[string]string{
-		"alter table storage.objects enable row level security":                                                  objects,
-		"alter table storage.buckets add note text":                                                              "must be owner of table buckets",
-		"alter table realtime.messages enable row level security":                                                "must be owner of table messages",
-		"alter table auth.users disable trigger t":                                                               users,
-		"alter trigger t on auth.users rename to u":                                                              users,
-		"create index on auth.users (phone)":                                                                     users,
-		"drop table storage.objects":                                                                             objects,
-		"create table auth.mine ()":                                                                              "permission denied for schema auth",
-		"create function storage.mine() returns int return 1":                                                    "permission denied for schema storage",
-		"create view realtime.mine as select":                                                                    "permission denied for schema realtime",
-		"create or replace function auth.uid() returns uuid return null::uuid":                                   "permission denied for schema auth",
-		"drop function auth.email":                                                                               "must be owner of function auth.email",
-		"delete from auth.schema_migrations":                                                                     "permission denied for table schema_migrations",
-		"set role supabase_auth_admin":                                                                           `permission denied to set role "supabase_auth_admin"`,
-		`grant reader, "supabase_storage_admin" to postgres`:                                                     reserved,
-		"do $$ begin execute 'grant supabase_storage_admin to reader'; end $$":                                   reserved,
-		"do $$ begin execute 'alter table ' || 'auth.users add x int'; end $$":                                   users,
-		"drop policy p on storage.objects; alter table storage.objects add x int":                                objects,
-		"alter policy p on storage.objects rename to q":                                                          objects,
-		"create policy p on auth.schema_migrations using (true)":                                                 "must be owner of table schema_migrations",
-		"comment on trigger t on auth.users is 'x'":                                                              "must be owner of relation users",
-		"comment on trigger t on auth.users is 'see the policy'":                                                 "must be owner of relation users",
-		"comment on table storage.objects is 'see the policy'":                                                   objects,
-		"comment on function auth.uid is 'see the policy'":                                                       "must be owner of function auth.uid",
-		"set role authenticated; create policy q on storage.objects using (true)":                                objects,
-		"create role mine login in role anon, supabase_storage_admin":                                            reserved,
-		"grant authenticator to reader":                                                                          `"authenticator" role memberships are reserved, only superusers can grant them`,
-		"grant reader to supabase_auth_admin":                                                                    `"supabase_auth_admin"` + changed,
-		"ALTER USER Anon WITH LOGIN":                                                                             `"anon"` + changed,
-		"drop role if exists reader, \"service_role\"":                                                           `"service_role"` + changed,
-		"alter role supabase_auth_admin set work_mem = '1MB'":                                                    `"supabase_auth_admin"` + changed,
-		"do $$ begin if true then alter role authenticator password 'x'; end if; end $$":                         `"authenticator"` + changed,
+		"alter table storage.objects enable row level security":   objects,
+		"alter table storage.buckets add note text":               "must be owner of table buckets",
+		"alter table realtime.messages enable row level security": "must be owner of table messages",
+		"alter table auth.users disable trigger t":                users,
+		"alter trigger t on auth.users rename to u":               users,
+		"create index on auth.users (phone)":                      users,
+		"drop table storage.objects":                              objects,
+		"create table auth.mine ()":                               "permission denied for schema auth",
+		"create function storage.mine() returns int return 1":     "permission denied for schema storage",
+		"create view realtime.mine as select":                     "permission denied for schema realtime",
+		"create or replace function auth.uid() returns uuid " +
+			"return null::uuid": "permission denied for schema auth",
+		"drop function auth.email":                                                "must be owner of function auth.email",
+		"delete from auth.schema_migrations":                                      "permission denied for table schema_migrations",
+		"set role supabase_auth_admin":                                            `permission denied to set role "supabase_auth_admin"`,
+		`grant reader, "supabase_storage_admin" to postgres`:                      reserved,
+		"do $$ begin execute 'grant supabase_storage_admin to reader'; end $$":    reserved,
+		"do $$ begin execute 'alter table ' || 'auth.users add x int'; end $$":    users,
+		"drop policy p on storage.objects; alter table storage.objects add x int": objects,
+		"alter policy p on storage.objects rename to q":                           objects,
+		"create policy p on auth.schema_migrations using (true)":                  "must be owner of table schema_migrations",
+		"comment on trigger t on auth.users is 'x'":                               "must be owner of relation users",
+		"comment on trigger t on auth.users is 'see the policy'":                  "must be owner of relation users",
+		"comment on table storage.objects is 'see the policy'":                    objects,
+		"comment on function auth.uid is 'see the policy'":                        "must be owner of function auth.uid",
+		"set role authenticated; create policy q on storage.objects using (true)": objects,
+		"create role mine login in role anon, supabase_storage_admin":             reserved,
+		"grant authenticator to reader": `"authenticator" role memberships are reserved, ` +
+			`only superusers can grant them`,
+		"grant reader to supabase_auth_admin": `"supabase_auth_admin"` + changed,
+		"ALTER USER Anon WITH LOGIN":          `"anon"` + changed,
+		"drop role if exists reader, \"service_role\"": `"service_role"` +
+			changed,
+		"alter role supabase_auth_admin set work_mem = '1MB'": `"supabase_auth_admin"` + changed,
+		"do $$ begin if true then alter role authenticator password 'x'; end if; end $$": `"authenticator"` +
+			changed,
 		"do $$ begin if false then alter role anon login; end if; raise notice 'to drop role anon'; end $$":      "",
 		"alter role anon in database postgres set work_mem = '1MB'; alter role anon reset all":                   "",
 		"grant reader to authenticator; grant anon to reader; alter role reader login":                           "",
@@ -148,7 +152,8 @@ func TestWhatAFailedFileLeavesBehind(t *testing.T) {
 		f := sqltext.File{Path: tc.path, Version: "7", Text: tc.sql}
 		_, err := supabase.Migrate(t.Context(), w, &project.Project{Migrations: []sqltext.File{f}}, time.Minute)
 		var recorded bool
-		if err := w.Inspect(t.Context(), &recorded, "select to_json(max(version) = '7') from supabase_migrations.schema_migrations"); err != nil {
+		if err := w.Inspect(t.Context(), &recorded,
+			"select to_json(max(version) = '7') from supabase_migrations.schema_migrations"); err != nil {
 			t.Fatal(err)
 		}
 		_, dropErr := w.Execute(t.Context(), "drop table t", time.Minute, table.Limits{})
@@ -192,7 +197,8 @@ func TestALoadErrorNamesItsCause(t *testing.T) {
 		`supabase/schemas/a.sql:2: relation "nope" does not exist`: {
 			"schemas/a.sql": "create function f() returns int language sql as\n'select 1 from nope';",
 		},
-		`supabase/schemas/b.sql:1: relation "t" already exists`: {"schemas/a.sql": "create table t ();", "schemas/b.sql": "create table t ();"},
+		`supabase/schemas/b.sql:1: relation "t" already exists`: {"schemas/a.sql": "create table t ();",
+			"schemas/b.sql": "create table t ();"},
 		"supabase/migrations/2_b.sql:1: relation \"t\" does not exist (SQLSTATE 42P01)\n  note: migrations/1-a.sql was skipped": {
 			"migrations/1-a.sql": "create table t ();", "migrations/2_b.sql": "table t;",
 		},

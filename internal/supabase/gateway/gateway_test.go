@@ -72,7 +72,8 @@ func TestKeysChooseTheAuthorization(t *testing.T) {
 		{"", "Bearer " + k.SecretKey, ""},
 		{"", "", ""},
 	} {
-		if got := send(g, "GET", "/rest/v1/t", "", "apikey", tc.apikey, "Authorization", tc.authorization).Body.String(); got != "rest /t ["+tc.want+"]" {
+		if got := send(g, "GET", "/rest/v1/t", "", "apikey", tc.apikey, "Authorization", tc.authorization).
+			Body.String(); got != "rest /t ["+tc.want+"]" {
 			t.Errorf("apikey %.20q and %.30q: got %.60s", tc.apikey, tc.authorization, got)
 		}
 	}
@@ -95,8 +96,10 @@ func TestRoutes(t *testing.T) {
 			t.Errorf("%s: got %s with %v, want %s", target, got, w.Header(), want)
 		}
 	}
-	w := send(g, "OPTIONS", "/rest/v1/t", "", "Origin", "http://localhost:3000", "Access-Control-Request-Method", "PATCH", "Access-Control-Request-Headers", "apikey,prefer")
-	if w.Code != http.StatusOK || w.Header().Get("Access-Control-Allow-Headers") != "apikey,prefer" || !strings.Contains(w.Header().Get("Access-Control-Allow-Methods"), "PATCH") {
+	w := send(g, "OPTIONS", "/rest/v1/t", "", "Origin", "http://localhost:3000", "Access-Control-Request-Method",
+		"PATCH", "Access-Control-Request-Headers", "apikey,prefer")
+	if w.Code != http.StatusOK || w.Header().Get("Access-Control-Allow-Headers") != "apikey,prefer" ||
+		!strings.Contains(w.Header().Get("Access-Control-Allow-Methods"), "PATCH") {
 		t.Errorf("a preflight got %d %v", w.Code, w.Header())
 	}
 }
@@ -160,13 +163,15 @@ func (c *closing) Close() error {
 
 func TestALazyServiceStartsOnceWhenItIsUsed(t *testing.T) {
 	starts, handler := 0, &closing{HandlerFunc: echo("lazy")}
-	g := newGateway(t, echo("rest"), Service{Name: "Lazy", Prefix: "/lazy", Lazy: true, Start: func(context.Context, Env) (http.Handler, error) {
-		if starts++; starts == 1 {
-			return nil, errors.New("no runtime")
-		}
-		return handler, nil
-	}})
-	if send(g, "GET", "/rest/v1/t", ""); starts != 0 || g.Pending("/lazy/a") == nil || g.Pending("/rest/v1/t") != nil || g.Pending("/") != nil {
+	g := newGateway(t, echo("rest"), Service{Name: "Lazy", Prefix: "/lazy", Lazy: true,
+		Start: func(context.Context, Env) (http.Handler, error) {
+			if starts++; starts == 1 {
+				return nil, errors.New("no runtime")
+			}
+			return handler, nil
+		}})
+	if send(g, "GET", "/rest/v1/t", ""); starts != 0 || g.Pending("/lazy/a") == nil ||
+		g.Pending("/rest/v1/t") != nil || g.Pending("/") != nil {
 		t.Fatalf("started %d times before it was used, or the wrong service is pending", starts)
 	}
 	if w := send(g, "GET", "/lazy/a", ""); w.Code != http.StatusServiceUnavailable || g.Log.Entries()[1].Cause != "no runtime" {

@@ -146,7 +146,8 @@ func (s *Instance) Sync(ctx context.Context, files fs.FS) (Report, error) {
 
 	applied := func(f sqltext.File) bool { return slices.Contains(s.Applied, f) }
 	pending := &project.Project{
-		Roles: slices.DeleteFunc(own.Roles, applied), Migrations: slices.DeleteFunc(own.Migrations, applied), Seeds: slices.DeleteFunc(own.Seeds, applied),
+		Roles: slices.DeleteFunc(own.Roles, applied), Migrations: slices.DeleteFunc(own.Migrations, applied),
+		Seeds: slices.DeleteFunc(own.Seeds, applied),
 	}
 	if len(pending.Files()) == 0 {
 		return r, nil
@@ -199,7 +200,8 @@ func ownFiles(base, p *project.Project) (own *project.Project, notes []string) {
 			if i < 0 {
 				kept = append(kept, f)
 			} else if base.Files()[i].Text != f.Text {
-				notes = append(notes, fmt.Sprintf("%s was applied before the work began, so the change to it was not; a new migration would be.", f.Shown))
+				notes = append(notes,
+					fmt.Sprintf("%s was applied before the work began, so the change to it was not; a new migration would be.", f.Shown))
 			}
 		}
 		return kept

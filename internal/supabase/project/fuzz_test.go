@@ -7,8 +7,10 @@ import (
 )
 
 func FuzzConfig(f *testing.F) {
-	f.Add("[api]\nschemas = ['public']\nmax_rows = 5\n[db]\nmajor_version = 15\n[db.seed]\nsql_paths = ['./s*.sql', '../**/x']\n[db.vault]\nk = 'env(K)'")
-	f.Add("[storage.buckets.a]\npublic = true\nfile_size_limit = '5MiB'\n[auth]\njwt_expiry = 60\n[auth.hook.custom_access_token]\nenabled = true\nuri = 'pg-functions://postgres/public/h'")
+	f.Add("[api]\nschemas = ['public']\nmax_rows = 5\n[db]\nmajor_version = 15\n[db.seed]\nsql_paths = ['./s*.sql', '../**/x']\n" +
+		"[db.vault]\nk = 'env(K)'")
+	f.Add("[storage.buckets.a]\npublic = true\nfile_size_limit = '5MiB'\n[auth]\njwt_expiry = 60\n" +
+		"[auth.hook.custom_access_token]\nenabled = true\nuri = 'pg-functions://postgres/public/h'")
 	f.Add("[db.migrations]\nschema_paths = ['[']")
 	f.Add(`{"api": {"schemas": ["a",], /* b */ "max_rows": 5}, "db": {"seed": {"sql_paths": ["."]}}} // c`)
 	f.Fuzz(func(t *testing.T, config string) {

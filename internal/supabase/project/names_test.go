@@ -55,7 +55,8 @@ func TestAnotherLetterCaseIsRefusedByName(t *testing.T) {
 	for _, name := range []string{"Seed.sql", "roles.SQL", "Config.toml", "config.JSONC", "Migrations/1_a.sql", "Schemas/a.sql"} {
 		_, err := Read(fstest.MapFS{"supabase/" + name: {}}, "supabase", "app/supabase")
 		top, _, _ := strings.Cut(name, "/")
-		if want := "app/supabase/" + top + ": the Supabase CLI looks for " + strings.ToLower(top); err == nil || !strings.Contains(err.Error(), want) {
+		if want := "app/supabase/" + top + ": the Supabase CLI looks for " + strings.ToLower(top); err == nil ||
+			!strings.Contains(err.Error(), want) {
 			t.Errorf("error = %v, want %q", err, want)
 		}
 	}

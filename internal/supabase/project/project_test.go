@@ -37,8 +37,11 @@ func TestFilesComeInTheCLIsOrder(t *testing.T) {
 		wantNotes []string
 	}{
 		{
-			name:      "by name, not by number",
-			files:     []string{"seed.sql", "roles.sql", "migrations/2_b.sql", "migrations/10_a.sql", "migrations/old/1_x.sql", "migrations/notes.sql", "migrations/.gitkeep", "schemas/a.sql"},
+			name: "by name, not by number",
+			files: []string{
+				"seed.sql", "roles.sql", "migrations/2_b.sql", "migrations/10_a.sql", "migrations/old/1_x.sql",
+				"migrations/notes.sql", "migrations/.gitkeep", "schemas/a.sql",
+			},
 			want:      []string{"roles.sql", "migrations/10_a.sql", "migrations/2_b.sql", "seed.sql"},
 			wantNotes: []string{"migrations/notes.sql was skipped", "migrations/old was skipped"},
 		},
@@ -157,7 +160,8 @@ anything = "else"`}))
 		MajorVersion: 15, ClosedGrants: true, DBPort: 54322,
 		API: API{Port: 54321, Schemas: []string{"api"}, SearchPath: []string{"public", "kit"}, MaxRows: 50},
 		Auth: Auth{
-			SiteURL: "http://127.0.0.1:3000", TokenLifetime: time.Minute, Signup: true, EmailSignup: true, ConfirmEmail: true, MinPasswordLength: 6,
+			SiteURL: "http://127.0.0.1:3000", TokenLifetime: time.Minute, Signup: true, EmailSignup: true,
+			ConfirmEmail: true, MinPasswordLength: 6,
 			RotateRefreshTokens: true, RefreshReuseInterval: 10 * time.Second, TokenHook: []string{"private", "hook"},
 		},
 		Secrets: []Secret{{"hidden", "placeholder"}, {"plain", "value"}},
@@ -188,8 +192,9 @@ func TestMistakes(t *testing.T) {
 		"config.yaml: the Supabase CLI reads its settings only":     {"config.yaml": "", "seed.sql": ""},
 		"migrations/2_b.SQL: the Supabase CLI skips":                {"migrations/1_a.sql": "", "migrations/2_b.SQL": ""},
 		"schemas/t/b.Sql: the Supabase CLI skips":                   {"schemas/a.sql": "", "schemas/t/b.Sql": ""},
-		"s/b.SQL: the Supabase CLI skips":                           {"config.toml": "db.seed.sql_paths = ['s/*.sql']", "s/a.sql": "", "s/b.SQL": ""},
-		"as UTF-8\n  note: migrations/1-a.sql was skipped":          {"migrations/1-a.sql": "", "seed.sql": "\xe9"},
+		"s/b.SQL: the Supabase CLI skips": {"config.toml": "db.seed.sql_paths = ['s/*.sql']",
+			"s/a.sql": "", "s/b.SQL": ""},
+		"as UTF-8\n  note: migrations/1-a.sql was skipped": {"migrations/1-a.sql": "", "seed.sql": "\xe9"},
 	} {
 		if _, err := Open(folder(t, files)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("error = %v, want %q", err, want)

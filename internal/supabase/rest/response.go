@@ -55,7 +55,10 @@ func options(p *plan.Plan) *response {
 		for _, m := range []struct {
 			method string
 			needs  int
-		}{{"POST", schema.Insertable}, {"PUT", schema.Insertable | schema.Updatable}, {"PATCH", schema.Updatable}, {"DELETE", schema.Deletable}} {
+		}{
+			{"POST", schema.Insertable}, {"PUT", schema.Insertable | schema.Updatable}, {"PATCH", schema.Updatable},
+			{"DELETE", schema.Deletable},
+		} {
 			if p.Table.Events&m.needs == m.needs && (m.method != http.MethodPut || p.Table.PrimaryKey != nil) {
 				allowed += "," + m.method
 			}
@@ -106,9 +109,11 @@ func checkRows(p *plan.Plan, rows int64) error {
 	case method == http.MethodPut && rows != 1:
 		return apierr.New(http.StatusBadRequest, 115, "Payload values do not match URL in primary key column(s)")
 	case p.Media.Type == request.Object && rows != 1:
-		return apierr.New(http.StatusNotAcceptable, 116, "Cannot coerce the result to a single JSON object").Detailed("The result contains %d rows", rows)
+		return apierr.New(http.StatusNotAcceptable, 116, "Cannot coerce the result to a single JSON object").
+			Detailed("The result contains %d rows", rows)
 	case limitsRows(p) && prefer.Strict() && prefer.MaxAffected != nil && rows > *prefer.MaxAffected:
-		return apierr.New(http.StatusBadRequest, 124, "Query result exceeds max-affected preference constraint").Detailed("The query affects %d rows", rows)
+		return apierr.New(http.StatusBadRequest, 124, "Query result exceeds max-affected preference constraint").
+			Detailed("The query affects %d rows", rows)
 	}
 	return nil
 }
@@ -261,7 +266,8 @@ func (r *response) override(status, headers []byte) error {
 		}
 	}
 	if malformed {
-		return apierr.New(http.StatusInternalServerError, 111, "response.headers guc must be a JSON array composed of objects with a single key and a string value")
+		return apierr.New(http.StatusInternalServerError, 111,
+			"response.headers guc must be a JSON array composed of objects with a single key and a string value")
 	}
 	maps.Copy(r.header, chosen)
 	return nil

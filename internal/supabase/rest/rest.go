@@ -89,7 +89,8 @@ func (s *Server) reload(ctx context.Context, conn *pgx.Conn, stale *schema.Schem
 	}
 	fresh, err := schema.Load(ctx, conn, s.Config)
 	if err != nil {
-		return apierr.New(http.StatusServiceUnavailable, 2, "Could not query the database for the schema cache. Retrying.").Detailed("%v", err)
+		return apierr.New(http.StatusServiceUnavailable, 2, "Could not query the database for the schema cache. Retrying.").
+			Detailed("%v", err)
 	}
 	s.schema.Store(fresh)
 	return nil
@@ -156,7 +157,8 @@ func (x *exchange) attempt(ctx context.Context, keys *token.Keys) (*response, er
 		return x.run(ctx, p)
 	}
 	// What was decided without the database may be true only of an old schema.
-	if _, stale := x.conn.PgConn().ExecParams(ctx, "select "+schema.ExpectSQL, [][]byte{x.expected}, nil, nil, nil).Close(); stale != nil {
+	if _, stale := x.conn.PgConn().ExecParams(ctx, "select "+schema.ExpectSQL, [][]byte{x.expected}, nil, nil, nil).
+		Close(); stale != nil {
 		return nil, stale
 	}
 	if err != nil {

@@ -117,7 +117,8 @@ func (s *server) run(t *testing.T, trips []trip) {
 func (s *server) check(t *testing.T, c trip) {
 	t.Helper()
 	method, path, _ := strings.Cut(c.do, " ")
-	req, err := http.NewRequestWithContext(t.Context(), method, s.URL+"/rest/v1"+strings.ReplaceAll(path, " ", "%20"), strings.NewReader(c.body))
+	req, err := http.NewRequestWithContext(t.Context(), method, s.URL+"/rest/v1"+strings.ReplaceAll(path, " ", "%20"),
+		strings.NewReader(c.body))
 	if err != nil {
 		t.Error(err)
 		return
@@ -138,7 +139,8 @@ func (s *server) check(t *testing.T, c trip) {
 
 	var refusal struct{ Code string }
 	_ = json.Unmarshal(body, &refusal) // most bodies are not errors
-	if resp.StatusCode != c.status || c.code != "" && refusal.Code != c.code || c.want != "" && !same(string(body), c.want) || !strings.Contains(string(body), c.says) {
+	if resp.StatusCode != c.status || c.code != "" && refusal.Code != c.code || c.want != "" && !same(string(body), c.want) ||
+		!strings.Contains(string(body), c.says) {
 		t.Errorf("%.200s\n got %d %.600s\nwant %d %s %s %s", c.do, resp.StatusCode, body, c.status, c.code, c.want, c.says)
 	}
 	for name, want := range headers(c.header) {
@@ -148,7 +150,8 @@ func (s *server) check(t *testing.T, c trip) {
 	}
 	if c.stored != "" {
 		var stored string
-		if err := s.owner.QueryRow(t.Context(), "select coalesce(("+s.look+"), $1)", nothing).Scan(&stored); err != nil || stored != c.stored {
+		if err := s.owner.QueryRow(t.Context(), "select coalesce(("+s.look+"), $1)", nothing).Scan(&stored); err != nil ||
+			stored != c.stored {
 			t.Errorf("stored %q (%v), want %q", stored, err, c.stored)
 		}
 	}

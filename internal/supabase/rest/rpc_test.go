@@ -38,9 +38,11 @@ func TestCalls(t *testing.T) {
 		{do: "POST /rpc/pair", status: 200, want: `{"a":1,"b":"x"}`},
 		{do: "POST /rpc/digits", status: 200, want: `[1,2]`},
 		{do: "GET /rpc/roster?least_id=2&id=lt.3&select=id,teams(id)", status: 200, want: `[{"id":2,"teams":{"id":1}}]`},
-		{do: "POST /rpc/roster?select=id&order=id.desc&limit=1", with: counting, body: `{"least_id":1}`, status: 206, want: `[{"id":3}]`, header: "Content-Range: 0-0/3"},
+		{do: "POST /rpc/roster?select=id&order=id.desc&limit=1", with: counting, body: `{"least_id":1}`,
+			status: 206, want: `[{"id":3}]`, header: "Content-Range: 0-0/3"},
 		{do: "GET /rpc/roster?least_id=3&select=*,teams(id)&teams.town=eq.x", status: 200},
-		{name: "an embed's filter is sought in the result", do: "GET /rpc/roster?least_id=3&select=id,teams(id)&teams.town=eq.x", status: 400, code: "42703"},
+		{name: "an embed's filter is sought in the result", do: "GET /rpc/roster?least_id=3&select=id,teams(id)&teams.town=eq.x",
+			status: 400, code: "42703"},
 		{do: "POST /rpc/pick", body: `{"a":1}`, status: 200, want: `"a"`},
 		{do: "POST /rpc/pick", body: `{"b":1}`, status: 300, code: "PGRST203"},
 		{do: "POST /rpc/add", body: `{"b":1}`, status: 404, code: "PGRST202"},
@@ -68,7 +70,8 @@ func TestStatusesChosenInSQL(t *testing.T) {
 		{name: "refused but stored", do: "POST /logs", body: `{"status":"x"}`, status: 500, code: "PGRST112", stored: "x"},
 		{do: "GET /loops", status: 500, code: "42P17"},
 		{do: "GET /rpc/fail?code=P0001&detail=why", status: 400, want: `{"code":"P0001","message":"no","details":"why","hint":null}`},
-		{do: `GET /rpc/fail?code=PGRST&message={"code":"X","message":"m"}&detail={"status":418,"headers":{"X-A":"b"}}`, status: 418, want: `{"code":"X","message":"m","details":null,"hint":null}`, header: "X-A: b"},
+		{do: `GET /rpc/fail?code=PGRST&message={"code":"X","message":"m"}&detail={"status":418,"headers":{"X-A":"b"}}`,
+			status: 418, want: `{"code":"X","message":"m","details":null,"hint":null}`, header: "X-A: b"},
 		{do: "GET /rpc/fail?code=PGRST", status: 500, code: "PGRST121"},
 		{do: "GET /rpc/put?name=response.status&value=202", status: 202},
 		{do: "GET /rpc/put?name=response.status&value=x", status: 500, code: "PGRST112"},
@@ -78,7 +81,8 @@ func TestStatusesChosenInSQL(t *testing.T) {
 	for status, codes := range map[int][]string{
 		400: {"23502", "23514", "22023", "STALE", "26000"}, 401: {"42501"}, 402: {"PT402"}, 403: {"0L000", "0P000", "28000"},
 		404: {"42883", "42P01"}, 405: {"25006"}, 409: {"23503", "23505"}, 503: {"57P01", "08006", "53100"},
-		500: {"53400", "21000", "09000", "25001", "2D000", "38000", "39000", "3B000", "40001", "54000", "55000", "57014", "58000", "F0000", "HV000", "P0002", "XX000"},
+		500: {"53400", "21000", "09000", "25001", "2D000", "38000", "39000", "3B000", "40001", "54000",
+			"55000", "57014", "58000", "F0000", "HV000", "P0002", "XX000"},
 	} {
 		for _, code := range codes {
 			trips = append(trips, trip{name: code, do: "POST /rpc/fail", body: `{"code":"` + code + `"}`, status: status, code: code})

@@ -50,7 +50,9 @@ func (u *safeUpdate) connect(ctx context.Context, config pgconn.Config) (*pgconn
 var frame = regexp.MustCompile(`(?m)^(?:PL/pgSQL|SQL) function (?:\w+\.)?"?([^"(]+)`)
 
 func (u *safeUpdate) turnedOff(where string) bool {
-	return slices.ContainsFunc(frame.FindAllStringSubmatch(where, -1), func(match []string) bool { return slices.Contains(u.unsafe, match[1]) })
+	return slices.ContainsFunc(frame.FindAllStringSubmatch(where, -1), func(match []string) bool {
+		return slices.Contains(u.unsafe, match[1])
+	})
 }
 
 // unfilteredVerb returns UPDATE or DELETE if a parse tree holds one with no WHERE

@@ -58,7 +58,9 @@ var encoding = base64.RawURLEncoding
 
 // Named gives the API keys by the Supabase CLI's names. It leaves out the JWT secret, which no agent holds.
 func (k *Keys) Named() map[string]string {
-	return map[string]string{"ANON_KEY": k.Anon, "SERVICE_ROLE_KEY": k.ServiceRole, "PUBLISHABLE_KEY": k.Publishable, "SECRET_KEY": k.SecretKey}
+	return map[string]string{
+		"ANON_KEY": k.Anon, "SERVICE_ROLE_KEY": k.ServiceRole, "PUBLISHABLE_KEY": k.Publishable, "SECRET_KEY": k.SecretKey,
+	}
 }
 
 // Sign makes a user's token of claims, a JSON object that is kept byte for byte.

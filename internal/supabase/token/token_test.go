@@ -29,21 +29,24 @@ func TestVerify(t *testing.T) {
 		token string
 		want  error
 	}{
-		"a user's":                   {user, nil},
-		"a legacy key":               {keys.Anon, nil},
-		"signed with the secret":     {must(jwt.NewWithClaims(jwt.SigningMethodHS256, claims).SignedString([]byte(keys.Secret))), nil},
-		"another world's user":       {must(other.Sign([]byte("{}"))), ErrNoKey},
-		"another world's key":        {other.ServiceRole, ErrSignature},
-		"a changed payload":          {parts[0] + "." + encoding.EncodeToString([]byte(`{"role":"service_role"}`)) + "." + parts[2], ErrSignature},
-		"no signature":               {parts[0] + "." + parts[1] + ".", ErrSignature},
-		"alg none":                   {must(jwt.NewWithClaims(jwt.SigningMethodNone, claims).SignedString(jwt.UnsafeAllowNoneSignatureType)), ErrUnsigned},
+		"a user's":               {user, nil},
+		"a legacy key":           {keys.Anon, nil},
+		"signed with the secret": {must(jwt.NewWithClaims(jwt.SigningMethodHS256, claims).SignedString([]byte(keys.Secret))), nil},
+		"another world's user":   {must(other.Sign([]byte("{}"))), ErrNoKey},
+		"another world's key":    {other.ServiceRole, ErrSignature},
+		"a changed payload": {parts[0] + "." + encoding.EncodeToString([]byte(`{"role":"service_role"}`)) + "." + parts[2],
+			ErrSignature},
+		"no signature": {parts[0] + "." + parts[1] + ".", ErrSignature},
+		"alg none": {must(
+			jwt.NewWithClaims(jwt.SigningMethodNone, claims).SignedString(jwt.UnsafeAllowNoneSignatureType)), ErrUnsigned},
 		"the public key as a secret": {must(jwt.NewWithClaims(jwt.SigningMethodHS256, claims).SignedString(public)), ErrSignature},
 		"not base64":                 {"a!.b.c", ErrMalformed},
 		"an API key":                 {keys.SecretKey, PartsError(1)},
 	} {
 		// The second time, a good token comes from the cache, and a bad one must not.
 		for range 2 {
-			if payload, err := keys.Verify(tc.token); !errors.Is(err, tc.want) || (err == nil) != strings.Contains(string(payload), `"role"`) {
+			if payload, err := keys.Verify(tc.token); !errors.Is(err, tc.want) ||
+				(err == nil) != strings.Contains(string(payload), `"role"`) {
 				t.Errorf("%s: got %s, %v; want %v", name, payload, err, tc.want)
 			}
 		}

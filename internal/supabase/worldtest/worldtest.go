@@ -165,7 +165,9 @@ func Existing(t testing.TB, p *project.Project) (string, *pgx.Conn) {
 	must(err)
 	t.Cleanup(func() { _ = conn.Close(context.Background()) })
 	server := world.Server{Major: in.Major, Extensions: in.Extensions(ctx)}
-	_, err = database.Loader{Admin: cluster.Admin(), Owner: conn, Server: server, Grants: world.OpenGrants, FileTimeout: time.Minute}.Load(ctx, p)
+	_, err = database.Loader{
+		Admin: cluster.Admin(), Owner: conn, Server: server, Grants: world.OpenGrants, FileTimeout: time.Minute,
+	}.Load(ctx, p)
 	must(err)
 	return fmt.Sprintf("postgresql://postgres:%s@/postgres?host=%s&port=5432&sslmode=disable", config.Password, config.Host), conn
 }

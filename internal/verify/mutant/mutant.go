@@ -105,7 +105,8 @@ func (m *maker) table(r *relation) {
 		made.SQL, made.Undo, made.Diff = sql, undo, diff("", sql)
 	}
 	view, list := m.freeName(r, "all_"), m.freeName(r, "list_")+"()"
-	addition(viewAdded, fmt.Sprintf("create view %[1]s as select * from %s;\ngrant select on %[1]s to anon, authenticated;", view, r.SQL), "drop view "+view)
+	addition(viewAdded, fmt.Sprintf("create view %[1]s as select * from %s;\ngrant select on %[1]s to anon, authenticated;",
+		view, r.SQL), "drop view "+view)
 	addition(functionAdded, fmt.Sprintf("create function %[1]s returns setof %[2]s\n"+
 		"  language sql stable security definer set search_path = '' as $all$ select * from %[2]s $all$;\n"+
 		"grant execute on function %[1]s to anon, authenticated;", list, r.SQL), "drop function "+list)
@@ -156,7 +157,8 @@ func (m *maker) policy(r *relation, p policy) {
 			return &Mutant{}
 		}
 		made := m.add(kind, r.object, p.Name)
-		made.SQL, made.Undo, made.Diff, made.action = varied.replace(r), p.replace(r), diff(p.create(r), varied.create(r)), actions[p.Command]
+		made.SQL, made.Undo, made.Diff, made.action = varied.replace(r), p.replace(r),
+			diff(p.create(r), varied.create(r)), actions[p.Command]
 		return made
 	}
 	dropped := m.add("policy-dropped", r.object, p.Name)

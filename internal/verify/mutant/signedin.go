@@ -19,7 +19,8 @@ const (
 )
 
 var (
-	ownerTest = regexp.MustCompile(`(?i)(?:` + caller + `\s*` + comparison + `\s*` + operand + `|` + operand + `\s*` + comparison + `\s*` + caller + `)`)
+	ownerTest = regexp.MustCompile(`(?i)(?:` + caller + `\s*` + comparison + `\s*` + operand + `|` + operand + `\s*` +
+		comparison + `\s*` + caller + `)`)
 	// After one of these, = assigns a value: in an UPDATE, or in a statement or a declaration of PL/pgSQL.
 	beforeAssignment = regexp.MustCompile(`(?i)(?:\bset|[,;]|\bbegin|\bthen|\belse|\bdeclare)\s*$`)
 	negated          = regexp.MustCompile(`(?i)<>|!=|is\s+distinct`)

@@ -22,9 +22,10 @@ type Drift struct {
 var (
 	clockWords     = strings.Fields("current_date current_time current_timestamp localtime localtimestamp")
 	clockFunctions = strings.Fields("now clock_timestamp statement_timestamp transaction_timestamp timeofday")
-	chances        = strings.Fields("random random_normal array_sample array_shuffle gen_random_uuid gen_random_bytes gen_salt uuid_generate_v1 uuid_generate_v1mc uuid_generate_v4 uuidv4 uuidv7")
-	timeTypes      = strings.Fields("date time timetz timestamp timestamptz zone")
-	relativeDate   = regexp.MustCompile(`^'\s*(?:now|today|tomorrow|yesterday)\b`)
+	chances        = strings.Fields("random random_normal array_sample array_shuffle gen_random_uuid " +
+		"gen_random_bytes gen_salt uuid_generate_v1 uuid_generate_v1mc uuid_generate_v4 uuidv4 uuidv7")
+	timeTypes    = strings.Fields("date time timetz timestamp timestamptz zone")
+	relativeDate = regexp.MustCompile(`^'\s*(?:now|today|tomorrow|yesterday)\b`)
 )
 
 // Drifts returns the first thing that makes the result depend on the clock or on chance, or nil. It ignores policies, since they
@@ -51,7 +52,9 @@ func (q Query) Drifts(ctx context.Context) (*Drift, error) {
 	}
 	// A drift in a view matters only if the query uses that column, and then it is in the plan.
 	var plan strings.Builder
-	if err := q.World.Scan(ctx, q.Persona, "explain (verbose) "+q.SQL, nil, func(line [][]byte) { plan.WriteString(strings.ToLower(string(line[0])) + "\n") }); err != nil {
+	if err := q.World.Scan(ctx, q.Persona, "explain (verbose) "+q.SQL, nil, func(line [][]byte) {
+		plan.WriteString(strings.ToLower(string(line[0])) + "\n")
+	}); err != nil {
 		return nil, err
 	}
 	for _, d := range found {
@@ -123,7 +126,8 @@ func (t *text) drift(i int) *Drift {
 	compared := func(i int) bool {
 		return t.word(i) == "<" || t.word(i) == ">" && t.word(i-1) != "<" && t.word(i-1) != ">" && t.word(i-1) != "-"
 	}
-	if slices.Contains(timeTypes, t.word(cast)) || slices.Contains(timeTypes, t.word(i-1)) || compared(i-1) || t.word(i-1) == "=" && compared(i-2) {
+	if slices.Contains(timeTypes, t.word(cast)) || slices.Contains(timeTypes, t.word(i-1)) || compared(i-1) ||
+		t.word(i-1) == "=" && compared(i-2) {
 		return &Drift{What: word}
 	}
 	return nil

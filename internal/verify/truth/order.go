@@ -118,7 +118,9 @@ func (t *text) tieBreaks() []tieBreak {
 		case word == "(" && closed && slices.Contains(orderedAggregates, t.word(i-1)):
 			// DISTINCT sorts the values, and a window takes its order from its own clause.
 			if keys := "row(" + t.between(i+1, t.find(i+1, end, "order")) + ")::text"; t.word(i+1) != "distinct" {
-				tieBreaks = append(tieBreaks, tieBreak{name: t.word(i-1) + "()", from: end, to: end, words: t.beforeKey(i+1, end), keys: []string{keys, keys + " desc"}, whole: true})
+				tieBreaks = append(tieBreaks, tieBreak{
+					name: t.word(i-1) + "()", from: end, to: end, words: t.beforeKey(i+1, end), keys: []string{keys, keys + " desc"}, whole: true,
+				})
 			}
 		case word == "(" && closed:
 			tieBreaks = append(tieBreaks, t.limit(i+1, end)...)
@@ -181,5 +183,8 @@ func (t *text) window(i int) []tieBreak {
 	if name := t.word(call); t.word(frame) != "rows" && !slices.Contains(positional, name) && !slices.Contains(orderedAggregates, name) {
 		return nil
 	}
-	return []tieBreak{{name: t.word(call) + "()", from: i + 1, to: after, words: t.between(open, frame) + " " + t.beforeKey(open+1, frame), end: " " + t.between(frame, end+1)}}
+	return []tieBreak{
+		{name: t.word(call) + "()", from: i + 1, to: after, words: t.between(open, frame) + " " + t.beforeKey(open+1, frame),
+			end: " " + t.between(frame, end+1)},
+	}
 }

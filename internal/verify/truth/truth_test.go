@@ -38,12 +38,13 @@ func TestExamine(t *testing.T) {
 		"select title from tickets order by random() limit 1":                       "random()",
 		"select count(*) from plain tablesample system (50)":                        "tablesample",
 		"select waited from aged":                                                   "the view aged, now()",
-		"select name from public.overdue":                                           "the view public.overdue, late(), public.cutoff(), 'yesterday'",
-		"select cutoff()":                                                           "cutoff(), 'yesterday'",
-		"select title from aged":                                                    "",
-		"select n from plain where label = 'today' -- as of now()":                  "",
-		"select age(date '2026-01-01', due_on), 1 as current_date from projects":    "",
-		"select count(*) from plain tablesample system (50) repeatable (1)":         "",
+		"select name from public.overdue": "the view public.overdue, " +
+			"late(), public.cutoff(), 'yesterday'",
+		"select cutoff()":        "cutoff(), 'yesterday'",
+		"select title from aged": "",
+		"select n from plain where label = 'today' -- as of now()":               "",
+		"select age(date '2026-01-01', due_on), 1 as current_date from projects": "",
+		"select count(*) from plain tablesample system (50) repeatable (1)":      "",
 		"select label()": "",
 	} {
 		d, err := query(sql).Drifts(t.Context())

@@ -168,7 +168,9 @@ func (c *Cluster) PID() int { return c.server.Pid }
 
 func (c *Cluster) initdb(ctx context.Context) (err error) {
 	for _, locale := range locales {
-		args := append([]string{"--pgdata", c.data(), "--username", c.superuser, "--encoding=UTF8", "--auth=reject", "--no-sync", "--wal-segsize=1"}, locale...)
+		args := append([]string{
+			"--pgdata", c.data(), "--username", c.superuser, "--encoding=UTF8", "--auth=reject", "--no-sync", "--wal-segsize=1",
+		}, locale...)
 		var p *program
 		if p, err = c.spawn(c.install.command(context.WithoutCancel(ctx), "initdb", args...), "QUIT"); err != nil {
 			return err
@@ -197,7 +199,8 @@ func (c *Cluster) start(ctx context.Context) error {
 		if err == nil {
 			break
 		}
-		if !c.listen.TCP || tries == 5 || !errors.Is(err, ErrPortTaken) && !strings.Contains(err.Error(), "could not create any TCP/IP sockets") {
+		if !c.listen.TCP || tries == 5 || !errors.Is(err, ErrPortTaken) &&
+			!strings.Contains(err.Error(), "could not create any TCP/IP sockets") {
 			return err
 		}
 		if c.listen.Exact {
@@ -219,7 +222,10 @@ func (c *Cluster) startServer(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	args := []string{"-D", c.data(), "-p", strconv.Itoa(c.port()), "-c", "listen_addresses=" + address, "-c", `unix_socket_directories="` + c.scratch.Dir + `"`}
+	args := []string{
+		"-D", c.data(), "-p", strconv.Itoa(c.port()), "-c", "listen_addresses=" + address, "-c",
+		`unix_socket_directories="` + c.scratch.Dir + `"`,
+	}
 	for _, s := range settings {
 		args = append(args, "-c", s)
 	}

@@ -18,7 +18,10 @@ import (
 
 func TestClusterLife(t *testing.T) {
 	// None of these may steer the server or our connections, and a socket cannot live in so long a folder.
-	for name, value := range map[string]string{"PGPORT": "1", "PGHOST": "nowhere.invalid", "PGSSLMODE": "require", "PGTZ": "Asia/Tokyo", "PGOPTIONS": "-c nonsense", "PGDATA": "/nowhere"} {
+	for name, value := range map[string]string{
+		"PGPORT": "1", "PGHOST": "nowhere.invalid", "PGSSLMODE": "require", "PGTZ": "Asia/Tokyo",
+		"PGOPTIONS": "-c nonsense", "PGDATA": "/nowhere",
+	} {
 		t.Setenv(name, value)
 	}
 	saved := filepath.Join(t.TempDir(), "data")
@@ -29,7 +32,8 @@ func TestClusterLife(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer first.Close()
-	if _, err := first.Admin().Exec(ctx, "create table public.kept as select 42 as n; create role reader; grant select on public.kept to reader"); err != nil {
+	if _, err := first.Admin().Exec(ctx,
+		"create table public.kept as select 42 as n; create role reader; grant select on public.kept to reader"); err != nil {
 		t.Fatal(err)
 	}
 	if err := first.Save(ctx, saved); err != nil {
@@ -50,7 +54,9 @@ func TestClusterLife(t *testing.T) {
 		t.Fatal(err)
 	}
 	var got string
-	if err := conn.QueryRow(ctx, "select n || ' ' || current_setting('timezone') || ' [' || current_setting('listen_addresses') || ']' from kept").Scan(&got); err != nil || got != "42 UTC []" {
+	if err := conn.QueryRow(ctx,
+		"select n || ' ' || current_setting('timezone') || ' [' || current_setting('listen_addresses') || ']' from kept").
+		Scan(&got); err != nil || got != "42 UTC []" {
 		t.Errorf("got %q, %v", got, err)
 	}
 

@@ -37,7 +37,8 @@ func fakeInstall(t *testing.T, dir, version string) string {
 	bin := filepath.Join(dir, "bin")
 	err := os.MkdirAll(bin, 0o755)
 	for _, program := range []string{"postgres", "initdb"} {
-		err = errors.Join(err, os.WriteFile(filepath.Join(bin, program), []byte("#!/bin/sh\necho 'postgres (PostgreSQL) "+version+" (fake)'\n"), 0o755))
+		err = errors.Join(err,
+			os.WriteFile(filepath.Join(bin, program), []byte("#!/bin/sh\necho 'postgres (PostgreSQL) "+version+" (fake)'\n"), 0o755))
 	}
 	if err != nil {
 		t.Fatal(err)
@@ -65,7 +66,8 @@ func TestFindChoosesAVersion(t *testing.T) {
 		{name: "a version that is there", setting: "15", glob: "*", preferred: 18, want: "15.1"},
 		{name: "a folder", setting: filepath.Join(root, "installed", "15.1"), preferred: 18, want: "15.1"},
 		{name: "a bin folder", setting: filepath.Join(root, "installed", "16.2", "bin"), want: "16.2"},
-		{name: "a folder too old", setting: filepath.Join(root, "installed", "14.9"), wantErr: "is PostgreSQL 14.9; 15 to 18 are supported"},
+		{name: "a folder too old", setting: filepath.Join(root, "installed", "14.9"),
+			wantErr: "is PostgreSQL 14.9; 15 to 18 are supported"},
 		{name: "a folder with nothing", setting: root, wantErr: "there is no postgres program in " + root},
 		{name: "a version too old", setting: "12", wantErr: "version 12 is not supported"},
 	} {
@@ -90,9 +92,13 @@ func TestFindChoosesAVersion(t *testing.T) {
 
 func TestPlacesCoverPathCondaAndHomebrew(t *testing.T) {
 	root := openFolder(t)
-	env := map[string]string{"PATH": root + "/path/bin:relative", "CONDA_PREFIX": root + "/conda", "HOME": root + "/home", "HOMEBREW_PREFIX": root + "/brew"}
+	env := map[string]string{
+		"PATH": root + "/path/bin:relative", "CONDA_PREFIX": root + "/conda", "HOME": root + "/home", "HOMEBREW_PREFIX": root + "/brew",
+	}
 	want := map[string]string{}
-	for dir, source := range map[string]string{"path": "PATH", "conda": "conda", "home/micromamba/envs/db": "conda", "brew/opt/postgresql@17": "Homebrew"} {
+	for dir, source := range map[string]string{
+		"path": "PATH", "conda": "conda", "home/micromamba/envs/db": "conda", "brew/opt/postgresql@17": "Homebrew",
+	} {
 		want[fakeInstall(t, filepath.Join(root, dir), "17.0")] = source
 	}
 	usable, _ := Finder{Places: Places(root, func(name string) string { return env[name] })}.Survey(t.Context())
@@ -117,7 +123,9 @@ func TestDownloadRefusesAWrongChecksum(t *testing.T) {
 	defer mirror.Close()
 	var done, total int64
 	cache := openFolder(t)
-	_, err := Downloader{Cache: cache, Mirror: mirror.URL, Progress: func(_ string, d, n int64) { done, total = d, n }}.Download(t.Context(), 17)
+	_, err := Downloader{
+		Cache: cache, Mirror: mirror.URL, Progress: func(_ string, d, n int64) { done, total = d, n },
+	}.Download(t.Context(), 17)
 	if err == nil || !strings.Contains(err.Error(), "SHA-256 mismatch") {
 		t.Errorf("error = %v, want a checksum mismatch", err)
 	}
@@ -139,7 +147,9 @@ func TestADownloadIsFoundInTheCacheNextTime(t *testing.T) {
 		fakeInstall(t, filepath.Join(entry, name), "16.15")
 		return &embedded.Installation{Dir: filepath.Join(entry, name)}, os.Chmod(entry, 0o700)
 	})
-	finder := Finder{Places: Places(cache, func(string) string { return "" })[:1], Download: Downloader{Cache: cache, provider: provider}.Download}
+	finder := Finder{
+		Places: Places(cache, func(string) string { return "" })[:1], Download: Downloader{Cache: cache, provider: provider}.Download,
+	}
 	for _, source := range []string{"download", "cache"} {
 		if in, err := finder.Find(t.Context(), 16); err != nil || in.Source != source || downloads != 1 {
 			t.Fatalf("got %+v, %v after %d downloads; want it from the %s", in, err, downloads, source)

@@ -41,7 +41,8 @@ func inspect(ctx context.Context, bin, source string) (Install, error) {
 		return in, fmt.Errorf("%s has no initdb", bin)
 	}
 	if closed := unreachable(bin); closed != "" {
-		return in, fmt.Errorf("%s: PostgreSQL refuses to run as root, and the user nobody cannot enter %s; install it elsewhere, or run: chmod o+x %[2]s", bin, closed)
+		return in, fmt.Errorf("%s: PostgreSQL refuses to run as root, and the user nobody cannot enter %s; "+
+			"install it elsewhere, or run: chmod o+x %[2]s", bin, closed)
 	}
 	ctx, cancel := context.WithTimeout(ctx, 20*time.Second)
 	defer cancel()

@@ -51,7 +51,8 @@ func (c *Cluster) Readmit(ctx context.Context, login *pgx.ConnConfig) error {
 		return err
 	}
 	name := pgx.Identifier{login.User}.Sanitize()
-	if _, err := c.admin.Exec(ctx, "alter role "+name+" login connection limit -1 valid until 'infinity' password '"+verifier+"'"); err != nil {
+	if _, err := c.admin.Exec(ctx, "alter role "+name+" login connection limit -1 valid until 'infinity' password '"+
+		verifier+"'"); err != nil {
 		return fmt.Errorf("setting a password for %s: %w", login.User, err)
 	}
 	return nil
@@ -75,7 +76,8 @@ func SearchPath(first string, rest ...string) string {
 // config states everything that a PG* variable could otherwise choose.
 func (c *Cluster) config(role, password string) (*pgx.ConnConfig, error) {
 	config, err := pgx.ParseConfig("host=/ port=5432 dbname=postgres user=u password=p sslmode=disable sslnegotiation=postgres " +
-		"channel_binding=disable require_auth='' target_session_attrs=any connect_timeout=30 min_protocol_version=3.0 max_protocol_version=3.0")
+		"channel_binding=disable require_auth='' target_session_attrs=any connect_timeout=30 min_protocol_version=3.0 " +
+		"max_protocol_version=3.0")
 	if err != nil {
 		return nil, fmt.Errorf("a PG* environment variable is in the way: %w", err)
 	}

@@ -17,6 +17,7 @@ func processAttributes() *syscall.SysProcAttr {
 // limitMemory bounds the private memory of cmd's process, and of each of its children. PostgreSQL has no
 // setting for that, and Go can set a child's limits only through a shell. A lower limit stays as it is.
 func limitMemory(cmd *exec.Cmd, bytes int) {
-	script := fmt.Sprintf(`d=$(ulimit -d); if [ "$d" = unlimited ] || [ "$d" -gt %[1]d ]; then ulimit -d %[1]d; fi; exec "$0" "$@"`, bytes>>10)
+	script := fmt.Sprintf(`d=$(ulimit -d); if [ "$d" = unlimited ] || [ "$d" -gt %[1]d ]; then ulimit -d %[1]d; `+
+		`fi; exec "$0" "$@"`, bytes>>10)
 	cmd.Path, cmd.Args = "/bin/sh", append([]string{"sh", "-c", script}, cmd.Args...)
 }

@@ -14,7 +14,8 @@ var fuzzSQL = []string{
 	"with d as (delete from t returning *) select * from d", "select * into u from t for update", "explain analyze select pg_sleep(1)",
 	"create function f() returns int language sql begin atomic select case when true then 1 end; select t.end; end; select 2",
 	"create rule r as on insert to t do (select 1; select 2); table t", "begin; update t set a = 1; commit", "select 'é'; values (1)",
-	"select E'a'\n'\\';'; select 2", "select begin atomic; select 2", "create function f() returns int begin atomic select 1 as end, 2 case; end; select 2",
+	"select E'a'\n'\\';'; select 2", "select begin atomic; select 2",
+	"create function f() returns int begin atomic select 1 as end, 2 case; end; select 2",
 }
 
 var writing = regexp.MustCompile(`"(?:(?:Insert|Update|Delete|Merge)Stmt|intoClause|lockingClause)":`)

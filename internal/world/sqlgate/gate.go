@@ -131,7 +131,9 @@ func (g *Gate) statement(kind string, node object) Verdict {
 		return Verdict{Class: Unsupported, Type: name, Reason: "SHOW is not run here; use SELECT current_setting('name')."}
 	case "TransactionStmt":
 		if wrapsOnly(name, node) && g.writes {
-			return Verdict{Class: Unsupported, Type: name, Reason: "Each call is one transaction, which is committed for you; send the statements alone."}
+			return Verdict{
+				Class: Unsupported, Type: name, Reason: "Each call is one transaction, which is committed for you; send the statements alone.",
+			}
 		} else if wrapsOnly(name, node) {
 			return Verdict{Class: Unsupported, Type: name, Reason: "Each query has a read-only transaction of its own; send the query alone."}
 		}
@@ -152,7 +154,8 @@ func wrapsOnly(name string, node object) bool {
 	writable := func(o any) bool {
 		return at(o, "DefElem", "defname") == "transaction_read_only" && at(o, "DefElem", "arg", "A_Const", "ival", "ival") == nil
 	}
-	return slices.Contains([]string{"begin", "start", "commit", "rollback"}, name) && node["chain"] != true && !slices.ContainsFunc(options, writable)
+	return slices.Contains([]string{"begin", "start", "commit", "rollback"}, name) && node["chain"] != true &&
+		!slices.ContainsFunc(options, writable)
 }
 
 func (g *Gate) refuse(name string) *Verdict {

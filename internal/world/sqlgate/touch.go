@@ -104,7 +104,8 @@ func (t *toucher) enter(kind string, node object) {
 	target, rest := relationName(node["relation"]), maps.Clone(node)
 	delete(rest, "relation")
 	switch kind {
-	case "SelectStmt", "CallStmt", "ReturnStmt", "PrepareStmt", "ExecuteStmt", "DeclareCursorStmt", "FetchStmt", "VariableSetStmt", "VariableShowStmt", "DoStmt":
+	case "SelectStmt", "CallStmt", "ReturnStmt", "PrepareStmt", "ExecuteStmt", "DeclareCursorStmt",
+		"FetchStmt", "VariableSetStmt", "VariableShowStmt", "DoStmt":
 	case "ExplainStmt":
 		if !analyzes(node) {
 			return
@@ -120,7 +121,9 @@ func (t *toucher) enter(kind string, node object) {
 	case "MergeStmt":
 		clauses, _ := node["mergeWhenClauses"].([]any)
 		for _, clause := range clauses {
-			if verb, ok := map[any]Verb{"CMD_INSERT": Insert, "CMD_UPDATE": Update, "CMD_DELETE": Delete}[at(clause, "MergeWhenClause", "commandType")]; ok {
+			if verb, ok := map[any]Verb{
+				"CMD_INSERT": Insert, "CMD_UPDATE": Update, "CMD_DELETE": Delete,
+			}[at(clause, "MergeWhenClause", "commandType")]; ok {
 				t.add(verb, target, assigned(at(clause, "MergeWhenClause"))...)
 			}
 		}
@@ -191,8 +194,10 @@ var (
 		Call:   regexp.MustCompile(`([\w.]+)\s*\(`),
 		Insert: regexp.MustCompile(`\b(?:insert|merge)\s+into\s+([\w.%']+)`),
 		Update: regexp.MustCompile(`\bupdate\s+(?:only\s+)?([\w.%']+)([^;]*\bset\b[^;]*)`),
-		Delete: regexp.MustCompile(`\b(?:delete(?:\s+from)?|truncate(?:\s+table)?|drop\s+table(?:\s+if\s+exists)?)\s+(?:only\s+)?([\w.%']+)`),
-		Alter:  regexp.MustCompile(`\b(?:(?:alter|drop)\s+table(?:\s+if\s+exists)?|(?:grant|revoke|policy)\b[^;]*?\bon(?:\s+table)?)\s+(?:only\s+)?([\w.%']+)`),
+		Delete: regexp.MustCompile(`\b(?:delete(?:\s+from)?|truncate(?:\s+table)?|` +
+			`drop\s+table(?:\s+if\s+exists)?)\s+(?:only\s+)?([\w.%']+)`),
+		Alter: regexp.MustCompile(`\b(?:(?:alter|drop)\s+table(?:\s+if\s+exists)?|` +
+			`(?:grant|revoke|policy)\b[^;]*?\bon(?:\s+table)?)\s+(?:only\s+)?([\w.%']+)`),
 	}
 	lineComment = regexp.MustCompile(`(?m)(?:^|\s)--\s.*`)
 	isQuery     = regexp.MustCompile(`(?i)^\s*(?:select|with)\b`)

@@ -12,7 +12,8 @@ func (g *Gate) CheckWrites(sql string) (statements []string, v Verdict) {
 	writer := *g
 	writer.writes = true
 	verdicts := writer.each(sql)
-	if last := len(verdicts) - 1; last > 1 && (verdicts[0].Type == "begin" || verdicts[0].Type == "start") && verdicts[last].Type == "commit" {
+	if last := len(verdicts) - 1; last > 1 && (verdicts[0].Type == "begin" || verdicts[0].Type == "start") &&
+		verdicts[last].Type == "commit" {
 		verdicts = verdicts[1:last]
 	}
 	for _, class := range []Class{Unsafe, Invalid, Unsupported} {

@@ -56,7 +56,8 @@ func Split(text string) []Statement {
 				parens++
 			case token == ")":
 				parens--
-			case strings.EqualFold(token, "atomic") && strings.EqualFold(previous, "begin") && parens <= 0 && routine.MatchString(strings.Join(head, " ")):
+			case strings.EqualFold(token, "atomic") && strings.EqualFold(previous, "begin") && parens <= 0 &&
+				routine.MatchString(strings.Join(head, " ")):
 				ends, head = ends+1, nil
 			case strings.EqualFold(token, "end") && head == nil && ends > 0:
 				ends--

@@ -21,7 +21,8 @@ func TestALinkOutOfTheWorkspaceIsRefused(t *testing.T) {
 	}
 	defer dir.Close()
 	link := func(target, name string) error { return os.Symlink(target, filepath.Join(dir.Path, name)) }
-	if err := errors.Join(os.WriteFile(secret, []byte("hush"), 0o644), link(secret, "file"), link(outside, "folder"), link("..", "up"), link("own", "within")); err != nil {
+	if err := errors.Join(os.WriteFile(secret, []byte("hush"), 0o644), link(secret, "file"), link(outside, "folder"),
+		link("..", "up"), link("own", "within")); err != nil {
 		t.Fatal(err)
 	}
 

@@ -94,5 +94,6 @@ func Explain(err error) error {
 
 // IsMachines reports whether err is a failure of the machine, and not of the path that was given.
 func IsMachines(err error) bool {
-	return slices.ContainsFunc([]error{syscall.ENOSPC, syscall.EDQUOT, syscall.EIO, syscall.EMFILE, syscall.ENFILE}, func(kind error) bool { return errors.Is(err, kind) })
+	return slices.ContainsFunc([]error{syscall.ENOSPC, syscall.EDQUOT, syscall.EIO, syscall.EMFILE, syscall.ENFILE},
+		func(kind error) bool { return errors.Is(err, kind) })
 }

@@ -60,7 +60,8 @@ func (k *call) flags() *pflag.FlagSet {
 		flags.BoolVar(value, name, false, "")
 	}
 	// There is one database, so whichever is named is that one. The rest are about Docker and prompts.
-	for _, name := range strings.Fields("local linked yes debug experimental include-all include-roles include-seed no-backup all ignore-health-check") {
+	for _, name := range strings.Fields("local linked yes debug experimental include-all include-roles " +
+		"include-seed no-backup all ignore-health-check") {
 		flags.Bool(name, false, "")
 	}
 	for _, name := range strings.Fields("db-url remote workdir project-id log-level agent") {
@@ -107,7 +108,8 @@ func (k *call) usage() (int, error) {
 	if k.version {
 		k.say("3.1.0") // the release whose commands these follow
 	} else {
-		k.say("Usage: supabase COMMAND\n\n  %s\n\nmigration new takes a NAME, db query takes SQL or --file, and status takes --output env or json.", strings.Join(names(), "\n  "))
+		k.say("Usage: supabase COMMAND\n\n  %s\n\nmigration new takes a NAME, db query takes SQL or --file, "+
+			"and status takes --output env or json.", strings.Join(names(), "\n  "))
 	}
 	return 0, nil
 }

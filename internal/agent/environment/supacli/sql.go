@@ -73,7 +73,8 @@ func asCSV(t *table.Table) string {
 func (k *call) test(ctx context.Context, paths []string) error {
 	w := k.Recorder.World()
 	var installed bool
-	if err := w.Inspect(ctx, &installed, "select to_json(exists (select from pg_available_extensions where name = 'pgtap'))"); err != nil {
+	if err := w.Inspect(ctx, &installed,
+		"select to_json(exists (select from pg_available_extensions where name = 'pgtap'))"); err != nil {
 		return ours(err)
 	}
 	if !installed {
@@ -140,7 +141,9 @@ func (k *call) prove(ctx context.Context, w *world.World, file string) string {
 	switch {
 	case err != nil:
 		return tap + err.Error()
-	case slices.ContainsFunc(tests, func(line string) bool { return strings.HasPrefix(line, "not ") && !strings.Contains(line, "# TODO") }):
+	case slices.ContainsFunc(tests, func(line string) bool {
+		return strings.HasPrefix(line, "not ") && !strings.Contains(line, "# TODO")
+	}):
 		return tap
 	case plan == nil || plan[1] != strconv.Itoa(len(tests)):
 		return fmt.Sprintf("%sIt ran %d tests, and has no plan for that many.", tap, len(tests))
@@ -162,10 +165,12 @@ func (k *call) tap(ctx context.Context, w *world.World, sql string) (string, err
 		return "", err
 	}
 	if !had {
-		if _, err := w.Execute(ctx, "create extension pgtap with schema extensions", k.Timeout, table.Limits{Rows: 1, Bytes: 100}); err != nil {
+		if _, err := w.Execute(ctx, "create extension pgtap with schema extensions", k.Timeout,
+			table.Limits{Rows: 1, Bytes: 100}); err != nil {
 			return "", err
 		}
-		defer w.Execute(context.WithoutCancel(ctx), "drop extension pgtap", k.Timeout, table.Limits{Rows: 1, Bytes: 100}) //nolint:errcheck // the test may have come to depend on it
+		defer w.Execute(context.WithoutCancel(ctx), "drop extension pgtap", k.Timeout,
+			table.Limits{Rows: 1, Bytes: 100}) //nolint:errcheck // the test may have come to depend on it
 	}
 	session, err := w.Session(ctx, nil)
 	if err != nil {

@@ -29,7 +29,8 @@ func (k *call) init(context.Context, []string) error {
 			return err
 		}
 	}
-	const settings = "project_id = \"workspace\"\n\n[api]\nport = 54321\nschemas = [\"public\", \"graphql_public\"]\n\n[db]\nport = 54322\n"
+	const settings = "project_id = \"workspace\"\n\n[api]\nport = 54321\nschemas = [\"public\", \"graphql_public\"]\n" +
+		"\n[db]\nport = 54322\n"
 	return k.finish(k.Workspace.Write(localdev.Folder+"/config.toml", settings), "Finished supabase init.")
 }
 

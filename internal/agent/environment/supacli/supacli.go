@@ -47,7 +47,8 @@ func (c *CLI) Install(ctx context.Context, box *sandbox.Box) (err error) {
 	}
 	address, err := box.Handle(ctx, 54332, c.serve)
 	if err == nil {
-		_, err = box.WriteOwn("bin/supabase", []byte(strings.NewReplacer("@ADDRESS@", strings.Replace(address, ":", "/", 1), "@TOKEN@", c.token).Replace(script)))
+		_, err = box.WriteOwn("bin/supabase",
+			[]byte(strings.NewReplacer("@ADDRESS@", strings.Replace(address, ":", "/", 1), "@TOKEN@", c.token).Replace(script)))
 	}
 	return err
 }

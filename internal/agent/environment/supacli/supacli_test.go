@@ -64,20 +64,24 @@ func TestAsAnAgentWouldTypeIt(t *testing.T) {
 	expect(`supabase status -o env > .env; cat .env`, 0, `ANON_KEY="ey`)
 	expect(`supabase status -o json --override-name api.url=MY_URL | grep -v JWT_SECRET`, 0, `"MY_URL":"http`)
 
-	expect(`echo 'create table notes (body text);' | supabase migration new notes; supabase migration new more < <(sleep 60)`, 0, `migrations/\d{14}_notes.sql.*migrations/\d{14}_more.sql`)
+	expect(`echo 'create table notes (body text);' | supabase migration new notes; supabase migration new more < <(sleep 60)`,
+		0, `migrations/\d{14}_notes.sql.*migrations/\d{14}_more.sql`)
 	expect(`supabase db push --dry-run; supabase migration list`, 0, `Would apply \S+_notes.sql.*\d{14} \| \n`)
 	expect(`supabase migration up --local`, 0, `Applied \S+_notes.sql`)
 	expect(`supabase migrations list`, 0, `\d{14} \| \d{14}`)
 	expect(`supabase db query $'-- a comment\n'"insert into notes values ('é, \"a\"')"`, 0, `INSERT 0 1`)
-	expect(`echo 'table notes' > q.sql; supabase db query -f q.sql -o csv; supabase db query -o json < q.sql`, 0, `body\n"é, ""a"""\n\[\{"body":`)
+	expect(`echo 'table notes' > q.sql; supabase db query -f q.sql -o csv; supabase db query -o json < q.sql`,
+		0, `body\n"é, ""a"""\n\[\{"body":`)
 	expect(`supabase db query --read-only 'delete from notes'`, 1, `read-only transaction`)
 	expect(`supabase db query -f missing.sql`, 1, `missing.sql cannot be read`)
-	const rows = `. .env; psql "$DB_URL" -Atc 'select count(*) from notes'; curl -s "$REST_URL/notes?select=count" -H "Authorization: Bearer $ANON_KEY"`
+	const rows = `. .env; psql "$DB_URL" -Atc 'select count(*) from notes'; ` +
+		`curl -s "$REST_URL/notes?select=count" -H "Authorization: Bearer $ANON_KEY"`
 	expect(rows, 0, `^1\n\[\{"count":1\}\]`)
 	expect(`supabase db reset && `+rows, 0, `Finished.*\n0\n\[\{"count":0\}\]`) // by the same keys and ports
 	expect(`. .env; psql "${DB_URL/:postgres@/:wrong@}" -c 'select 1'`, 2, `password authentication failed`)
 
-	expect(`echo 'create tabel x;' > supabase/migrations/99999999999999_bad.sql; supabase db push`, 1, `99999999999999_bad.sql:1.*syntax error`)
+	expect(`echo 'create tabel x;' > supabase/migrations/99999999999999_bad.sql; supabase db push`,
+		1, `99999999999999_bad.sql:1.*syntax error`)
 	expect(`supabase stop && supabase status`, 1, `not running`)
 	if gaps := f.Gaps(); gaps != nil {
 		t.Errorf("the agent's mistakes were taken for gaps: %q", gaps)
@@ -99,7 +103,8 @@ func TestJSONSettingsAndHalfAppliedFiles(t *testing.T) {
 	expect(`supabase init --force; ls supabase`, 0, `init.\nconfig.toml\nmigrations\n$`)
 
 	// The table is committed before the index fails, so the mended file needs a new database.
-	const write = `echo "create table t (a int); create index concurrently on t ($column);" > supabase/migrations/1_t.sql; supabase migration up`
+	const write = `echo "create table t (a int); create index concurrently on t ($column);" > supabase/migrations/1_t.sql; ` +
+		`supabase migration up`
 	expect(`column=b; `+write, 1, `1_t.sql:1: column "b" does not exist`)
 	expect(`column=a; `+write, 0, `made again.*Applied supabase/migrations/1_t.sql`)
 
@@ -140,7 +145,8 @@ func TestOtherCommandsGoToTheRealCLI(t *testing.T) {
 func TestPgTAP(t *testing.T) {
 	t.Parallel()
 	f, expect := shell(t, "")
-	const write = `mkdir -p supabase/tests; echo "begin; select plan($plan); select is(1, $want); select * from finish(); rollback;" > supabase/tests/a.test.sql; supabase test db`
+	const write = `mkdir -p supabase/tests; echo "begin; select plan($plan); select is(1, $want); ` +
+		`select * from finish(); rollback;" > supabase/tests/a.test.sql; supabase test db`
 	if !slices.Contains(worldtest.Install(t).Extensions(t.Context()), "pgtap") {
 		if expect(write, 1, `pgTAP is not installed`); len(f.Gaps()) != 1 {
 			t.Errorf("the gaps are %q", f.Gaps())

@@ -134,7 +134,9 @@ func (p *Provider) withTools(tools []model.Tool) ([]option.RequestOption, error)
 	if last == nil || !reflect.DeepEqual(last.tools, tools) {
 		var params []sdk.ToolParam
 		for _, t := range tools {
-			params = append(params, sdk.ToolParam{Name: t.Name, Description: sdk.String(t.Description), InputSchema: sdk.ToolInputSchemaParam{ExtraFields: t.Schema}})
+			params = append(params, sdk.ToolParam{
+				Name: t.Name, Description: sdk.String(t.Description), InputSchema: sdk.ToolInputSchemaParam{ExtraFields: t.Schema},
+			})
 		}
 		raw, err := json.Marshal(params)
 		if err != nil {

@@ -17,14 +17,18 @@ func serve(t *testing.T, script func(modeltest.Request) modeltest.Reply) (*Provi
 	t.Helper()
 	server := modeltest.New(script)
 	t.Cleanup(server.Close)
-	return New(&retry.Service{Name: "the API", APIKey: modeltest.Key, BaseURL: server.URL, Retries: 2, FirstWait: time.Millisecond}, 64_000), server
+	return New(&retry.Service{
+		Name: "the API", APIKey: modeltest.Key, BaseURL: server.URL, Retries: 2, FirstWait: time.Millisecond,
+	}, 64_000), server
 }
 
 func question() model.Request {
 	return model.Request{
 		System:   "be brief",
 		Messages: []model.Message{{Text: "hello"}},
-		Tools:    []model.Tool{{Name: "run_readonly_sql", Description: "runs", Schema: map[string]any{"type": "object", "properties": map[string]any{}}}},
+		Tools: []model.Tool{
+			{Name: "run_readonly_sql", Description: "runs", Schema: map[string]any{"type": "object", "properties": map[string]any{}}},
+		},
 	}
 }
 
@@ -41,8 +45,12 @@ func TestAConversation(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	wantUsage := record.Usage{Input: modeltest.InputTokens, Output: modeltest.OutputTokens, CacheRead: modeltest.CacheReadTokens, CacheWrite: modeltest.CacheWriteTokens}
-	if reply.Stop != "" || reply.Usage != wantUsage || reply.Thinking == "" || len(reply.Calls) != 1 || !strings.Contains(string(reply.Calls[0].Args), "é") {
+	wantUsage := record.Usage{
+		Input: modeltest.InputTokens, Output: modeltest.OutputTokens, CacheRead: modeltest.CacheReadTokens,
+		CacheWrite: modeltest.CacheWriteTokens,
+	}
+	if reply.Stop != "" || reply.Usage != wantUsage || reply.Thinking == "" || len(reply.Calls) != 1 ||
+		!strings.Contains(string(reply.Calls[0].Args), "é") {
 		t.Fatalf("got %+v", reply)
 	}
 	unanswered := append(req.Messages, model.Message{Reply: reply}, model.Message{Text: "well?"})
@@ -71,7 +79,8 @@ func TestAConversation(t *testing.T) {
 func TestAModelWithoutAdaptiveThinking(t *testing.T) {
 	p, server := serve(t, modeltest.Steps(modeltest.Reply{Text: "hi"}))
 	for range 2 {
-		if reply, err := p.Complete(t.Context(), "claude-haiku-4-5", question()); err != nil || !strings.Contains(reply.Note, "without thinking") {
+		if reply, err := p.Complete(t.Context(), "claude-haiku-4-5", question()); err != nil ||
+			!strings.Contains(reply.Note, "without thinking") {
 			t.Fatalf("got %+v, %v", reply, err)
 		}
 	}

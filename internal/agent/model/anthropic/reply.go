@@ -39,7 +39,9 @@ func read(stream *retry.Stream) (message sdk.Message, err error) {
 				return fmt.Errorf("it sent a piece of block %d, which had not begun", e.Index)
 			}
 			b := &blocks[e.Index]
-			*b = pieces{append(b.text, d.Text...), append(b.thinking, d.Thinking...), append(b.signature, d.Signature...), append(b.input, d.Input...)}
+			*b = pieces{
+				append(b.text, d.Text...), append(b.thinking, d.Thinking...), append(b.signature, d.Signature...), append(b.input, d.Input...),
+			}
 			return stream.Keep(len(d.Text) + len(d.Thinking) + len(d.Signature) + len(d.Input))
 		case "content_block_start":
 			blocks = append(blocks, pieces{})
@@ -103,7 +105,9 @@ func toReply(m sdk.Message, name string) (*model.Reply, error) {
 		return nil, errors.New("it stopped for a tool call, and sent none")
 	}
 	// The API may send a blank text block, and refuses to be sent one.
-	m.Content = slices.DeleteFunc(m.Content, func(b sdk.ContentBlockUnion) bool { return b.Type == "text" && strings.TrimSpace(b.Text) == "" })
+	m.Content = slices.DeleteFunc(m.Content, func(b sdk.ContentBlockUnion) bool {
+		return b.Type == "text" && strings.TrimSpace(b.Text) == ""
+	})
 	if len(m.Content) > 0 {
 		reply.Native = m.ToParam()
 	}

@@ -126,7 +126,9 @@ func streamResponses(w http.ResponseWriter, req Request, reply Reply) {
 		delete(begun, "encrypted_content")
 		send("response.output_item.added", object{"output_index": index, "item": begun})
 		if item["type"] == "message" {
-			send("response.output_text.delta", object{"output_index": index, "item_id": item["id"], "delta": item["content"].([]object)[0]["text"]})
+			send("response.output_text.delta", object{
+				"output_index": index, "item_id": item["id"], "delta": item["content"].([]object)[0]["text"],
+			})
 		}
 		send("response.output_item.done", object{"output_index": index, "item": item})
 		index++
@@ -146,7 +148,9 @@ func streamResponses(w http.ResponseWriter, req Request, reply Reply) {
 		}
 	}
 	for i, call := range reply.Calls {
-		made := object{"type": "function_call", "call_id": fmt.Sprintf("call_%d_%d", req.Turn, i), "name": call.Name, "arguments": call.arguments()}
+		made := object{
+			"type": "function_call", "call_id": fmt.Sprintf("call_%d_%d", req.Turn, i), "name": call.Name, "arguments": call.arguments(),
+		}
 		if namespace, name, ok := strings.Cut(call.Name, "."); ok {
 			made["namespace"], made["name"] = namespace, name
 		}

@@ -65,7 +65,10 @@ func read(header http.Header, raw []byte) (Request, error) {
 	if err := dec.Decode(&b); err != nil {
 		return Request{}, err
 	}
-	req := Request{Model: b.Model, Thinks: b.Thinking != nil, Judge: b.OutputConfig.Format != nil, Effort: b.OutputConfig.Effort, Cached: bytes.Count(raw, []byte(`"cache_control":{`))}
+	req := Request{
+		Model: b.Model, Thinks: b.Thinking != nil, Judge: b.OutputConfig.Format != nil, Effort: b.OutputConfig.Effort,
+		Cached: bytes.Count(raw, []byte(`"cache_control":{`)),
+	}
 	req.MaxTokens, req.Summary = b.MaxTokens, req.Thinks && b.Thinking.Display == "summarized"
 	if req.Judge {
 		properties, _ := b.OutputConfig.Format.Schema["properties"].(object)

@@ -116,7 +116,8 @@ func NewForPrograms(script func(Request) Reply) *Server { return start(script, s
 
 func start(script func(Request) Reply, readMessages func(http.Header, []byte) (Request, error)) *Server {
 	s := &Server{script: script, routes: map[string]dialect{
-		"/v1/messages": {readMessages, stream}, "/v1/responses": {readResponses, streamResponses}, "/v1/chat/completions": {readChat, streamChat},
+		"/v1/messages": {readMessages, stream}, "/v1/responses": {readResponses,
+			streamResponses}, "/v1/chat/completions": {readChat, streamChat},
 	}}
 	s.Server = httptest.NewServer(http.HandlerFunc(s.serve))
 	return s
@@ -195,7 +196,9 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 type object = map[string]any
 
 func errorBody(status int, message string) object {
-	kind := map[int]string{400: "invalid_request_error", 401: "authentication_error", 404: "not_found_error", 429: "rate_limit_error", 529: "overloaded_error"}[status]
+	kind := map[int]string{
+		400: "invalid_request_error", 401: "authentication_error", 404: "not_found_error", 429: "rate_limit_error", 529: "overloaded_error",
+	}[status]
 	return object{"error": object{"type": cmp.Or(kind, "api_error"), "message": message}, "type": "error"}
 }
 
@@ -249,7 +252,10 @@ func stream(w http.ResponseWriter, req Request, reply Reply) {
 
 	send("message_start", object{"message": object{
 		"id": fmt.Sprintf("msg_%d", req.Turn), "type": "message", "role": "assistant", "model": req.Model, "content": []any{},
-		"usage": object{"input_tokens": InputTokens, "output_tokens": 1, "cache_read_input_tokens": CacheReadTokens, "cache_creation_input_tokens": CacheWriteTokens},
+		"usage": object{
+			"input_tokens": InputTokens, "output_tokens": 1, "cache_read_input_tokens": CacheReadTokens,
+			"cache_creation_input_tokens": CacheWriteTokens,
+		},
 	}})
 	send("ping", object{})
 	think := func(thinking string) {
@@ -271,7 +277,8 @@ func stream(w http.ResponseWriter, req Request, reply Reply) {
 	stop := "end_turn"
 	for i, call := range reply.Calls {
 		id := fmt.Sprintf("toolu_%d_%d", req.Turn, i)
-		block(object{"type": "tool_use", "id": id, "name": call.Name, "input": object{}}, "input_json_delta", "partial_json", call.arguments())
+		block(object{"type": "tool_use", "id": id, "name": call.Name, "input": object{}}, "input_json_delta",
+			"partial_json", call.arguments())
 		stop = "tool_use"
 	}
 	switch {

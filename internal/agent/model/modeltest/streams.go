@@ -47,14 +47,17 @@ func EndlessReplies(path string) map[string]Endless {
 	}
 	switch {
 	case strings.HasSuffix(path, "/messages"):
-		start := event(`{"type":"message_start","message":{}}`) + event(`{"type":"content_block_start","index":0,"content_block":{"type":"text"}}`)
+		start := event(`{"type":"message_start","message":{}}`) +
+			event(`{"type":"content_block_start","index":0,"content_block":{"type":"text"}}`)
 		for name, key := range map[string]string{"text": "text", "thinking": "thinking", "arguments": "partial_json"} {
 			replies[name] = Endless{Start: start, Repeat: event(`{"type":"content_block_delta","index":0,"delta":{%q:%q}}`, key, long)}
 		}
 		replies["single words"] = Endless{Start: start, Repeat: event(`{"type":"content_block_delta","index":0,"delta":{"text":"one "}}`)}
 	case strings.HasSuffix(path, "/responses"):
 		replies["text"] = Endless{Repeat: event(`{"type":"response.output_text.delta","delta":%q}`, long)}
-		replies["thinking"] = Endless{Repeat: event(`{"type":"response.output_item.done","item":{"type":"reasoning","summary":[{"text":%q}]}}`, long)}
+		replies["thinking"] = Endless{
+			Repeat: event(`{"type":"response.output_item.done","item":{"type":"reasoning","summary":[{"text":%q}]}}`, long),
+		}
 		replies["calls"] = Endless{Repeat: event(`{"type":"response.output_item.done","item":{"type":"function_call","name":"t"}}`)}
 	case strings.HasSuffix(path, "/api/chat"):
 		replies["text"] = Endless{Repeat: fmt.Sprintf(`{"message":{"content":%q}}`+"\n", long)}

@@ -133,7 +133,9 @@ type call struct {
 	} `json:"function"`
 }
 
-var think = map[string]any{"none": false, "minimal": "low", "low": "low", "medium": "medium", "high": "high", "xhigh": "max", "max": "max"}
+var think = map[string]any{
+	"none": false, "minimal": "low", "low": "low", "medium": "medium", "high": "high", "xhigh": "max", "max": "max",
+}
 
 func newRequest(name string, req model.Request) request {
 	params := request{
@@ -185,7 +187,9 @@ func send(ctx context.Context, sender *retry.Sender, address string, params requ
 		r.Status = http.StatusBadRequest
 	}
 	reply := &model.Reply{Turn: record.Turn{
-		Text: text.String(), Thinking: thinking.String(), StopReason: last.Reason, Usage: record.Usage{Input: last.Input, Output: last.Output},
+		Text: text.String(), Thinking: thinking.String(), StopReason: last.Reason, Usage: record.Usage{
+			Input: last.Input, Output: last.Output,
+		},
 	}}
 	if err != nil || !last.Done {
 		return reply, began, cmp.Or(err, retry.ErrCut)

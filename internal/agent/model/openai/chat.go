@@ -95,7 +95,9 @@ func chatParams(name string, req model.Request, accepted retry.Params, isOpenAI 
 		params.MaxCompletion = accepted.MaxTokens
 	}
 	if req.Schema != nil {
-		params.Format = map[string]any{"type": "json_schema", "json_schema": map[string]any{"name": "reply", "schema": req.Schema, "strict": true}}
+		params.Format = map[string]any{
+			"type": "json_schema", "json_schema": map[string]any{"name": "reply", "schema": req.Schema, "strict": true},
+		}
 	}
 	for _, m := range req.Messages {
 		if native, ok := cmp.Or(m.Reply, &model.Reply{}).Native.(message); ok {
@@ -117,7 +119,9 @@ func chatParams(name string, req model.Request, accepted retry.Params, isOpenAI 
 // Tools lists tools as Chat Completions takes them.
 func Tools(tools []model.Tool) (listed []sdk.Tool) {
 	for _, t := range tools {
-		listed = append(listed, sdk.Tool{Type: "function", Function: &sdk.FunctionDefinition{Name: t.Name, Description: t.Description, Parameters: t.Schema}})
+		listed = append(listed, sdk.Tool{
+			Type: "function", Function: &sdk.FunctionDefinition{Name: t.Name, Description: t.Description, Parameters: t.Schema},
+		})
 	}
 	return listed
 }

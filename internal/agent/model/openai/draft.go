@@ -161,7 +161,8 @@ func (d *Draft) reply(place int, prompt Prompt) (*model.Reply, error) {
 		return nil, retry.ErrCut
 	case d.refused || reply.Blocked != "":
 		reply.Stop = record.Refused
-	case d.finish == "error" || strings.HasPrefix(d.finish, "function_call_filter"): // the second is Gemini's, for a call that it could not read
+	case d.finish == "error" || strings.HasPrefix(d.finish, "function_call_filter"):
+		// The second is Gemini's, for a call that it could not read.
 		return nil, fmt.Errorf("it gave the finish reason %q", d.finish)
 	case reply.Stop == "":
 		return nil, retry.Final{Err: fmt.Errorf("it gave the finish reason %q, which this version does not know", d.finish)}

@@ -9,8 +9,9 @@ import (
 )
 
 // ErrDropped means that Ollama showed its model only a part of the conversation.
-var ErrDropped error = retry.Final{Err: errors.New("the conversation did not fit Ollama's context, so it dropped the oldest messages. " +
-	"Start Ollama with OLLAMA_CONTEXT_LENGTH=64000 or more")}
+var ErrDropped error = retry.Final{Err: errors.New(
+	"the conversation did not fit Ollama's context, so it dropped the oldest messages. " +
+		"Start Ollama with OLLAMA_CONTEXT_LENGTH=64000 or more")}
 
 // Prompt is the size of a Chat Completions request. Through that API Ollama drops messages silently,
 // so the only sign is a token count that is too small for what was sent.

@@ -43,8 +43,10 @@ func TestReasoningIsCarriedBetweenTurns(t *testing.T) {
 func TestTheWaysThatServersStreamCalls(t *testing.T) {
 	want := []string{`a {"x":1}`, `b {}`}
 	for name, pieces := range map[string][]string{
-		"interleaved":  {`{"index":0,"id":"1","function":{"name":"a","arguments":"{\"x\""}}`, `{"index":1,"id":"2","function":{"name":"b"}}`, `{"index":0,"function":{"arguments":":1}"}}`},
-		"one index":    {`{"index":0,"id":"1","function":{"name":"a","arguments":"{\"x\":1}"}}`, `{"index":0,"id":"2","function":{"name":"b","arguments":""}}`},
+		"interleaved": {`{"index":0,"id":"1","function":{"name":"a","arguments":"{\"x\""}}`,
+			`{"index":1,"id":"2","function":{"name":"b"}}`, `{"index":0,"function":{"arguments":":1}"}}`},
+		"one index": {`{"index":0,"id":"1","function":{"name":"a","arguments":"{\"x\":1}"}}`,
+			`{"index":0,"id":"2","function":{"name":"b","arguments":""}}`},
 		"no index, id": {`{"function":{"name":"a","arguments":"{\"x\""}}`, `{"function":{"arguments":":1}"}}`, `{"function":{"name":"b"}}`},
 	} {
 		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
@@ -61,7 +63,8 @@ func TestTheWaysThatServersStreamCalls(t *testing.T) {
 		for _, call := range reply.Calls {
 			got = append(got, call.Name+" "+string(call.Args))
 		}
-		if diff := cmp.Diff(want, got); diff != "" || reply.Stop != "" || reply.Calls[0].ID == reply.Calls[1].ID || reply.Thinking == "" || !reply.Uncounted {
+		if diff := cmp.Diff(want, got); diff != "" || reply.Stop != "" || reply.Calls[0].ID == reply.Calls[1].ID ||
+			reply.Thinking == "" || !reply.Uncounted {
 			t.Errorf("%s: got %+v\n%s", name, reply, diff)
 		}
 	}
@@ -76,7 +79,8 @@ func TestOurOwnRoomForAReplyDoesNotFillTheContext(t *testing.T) {
 		fmt.Fprint(w, "data: {\"choices\":[{\"delta\":{\"content\":\"hi\"},\"finish_reason\":\"stop\"}]}\n\n")
 	}))
 	defer server.Close()
-	if reply, err := NewChat(&retry.Service{BaseURL: server.URL}, 16_000).Complete(t.Context(), "local", question()); err != nil || reply.Text != "hi" {
+	if reply, err := NewChat(&retry.Service{BaseURL: server.URL}, 16_000).Complete(t.Context(), "local", question()); err != nil ||
+		reply.Text != "hi" {
 		t.Errorf("got %+v, %v", reply, err)
 	}
 }
@@ -100,7 +104,8 @@ func TestOpenRoutersSignedReasoningGoesBackWhole(t *testing.T) {
 		}
 		req.Messages = append(req.Messages, model.Message{Reply: reply}, model.Message{Text: "go on"})
 	}
-	if want := `"reasoning_details":[{"index":0,"signature":"signed","text":"Let me.","type":"reasoning.text"}]`; !strings.Contains(string(sent), want) {
+	if want := `"reasoning_details":[{"index":0,"signature":"signed","text":"Let me.",` +
+		`"type":"reasoning.text"}]`; !strings.Contains(string(sent), want) {
 		t.Errorf("it sent %s", sent)
 	}
 }

@@ -36,7 +36,9 @@ func NewResponses(service *retry.Service, maxTokens int) model.Provider {
 }
 
 func responseParams(name string, req model.Request, accepted retry.Params) sdk.CreateResponseRequest {
-	params := sdk.CreateResponseRequest{Model: name, Instructions: req.System, MaxOutputTokens: accepted.MaxTokens, Store: new(false), Stream: true}
+	params := sdk.CreateResponseRequest{
+		Model: name, Instructions: req.System, MaxOutputTokens: accepted.MaxTokens, Store: new(false), Stream: true,
+	}
 	reasoning := sdk.ResponseReasoning{Effort: req.Effort}
 	if accepted.Has(encryptedReasoning) {
 		params.Include = []sdk.ResponseInclude{sdk.ResponseIncludeReasoningEncryptedContent}
@@ -48,7 +50,9 @@ func responseParams(name string, req model.Request, accepted retry.Params) sdk.C
 		params.Reasoning = &reasoning
 	}
 	if req.Schema != nil {
-		params.Text = &sdk.ResponseTextConfig{Format: &sdk.ResponseTextFormat{Type: "json_schema", Name: "reply", Schema: req.Schema, Strict: true}}
+		params.Text = &sdk.ResponseTextConfig{
+			Format: &sdk.ResponseTextFormat{Type: "json_schema", Name: "reply", Schema: req.Schema, Strict: true},
+		}
 	}
 	for _, t := range req.Tools {
 		tool := sdk.NewResponseFunctionTool(sdk.FunctionDefinition{Name: t.Name, Description: t.Description, Parameters: t.Schema})
@@ -84,7 +88,9 @@ type responseEvent struct {
 	}
 }
 
-var incomplete = map[string]record.Stop{"max_output_tokens": record.OutOfTokens, "max_messages": record.OutOfTurns, "content_filter": record.Refused}
+var incomplete = map[string]record.Stop{
+	"max_output_tokens": record.OutOfTokens, "max_messages": record.OutOfTurns, "content_filter": record.Refused,
+}
 
 // response is a reply that is still arriving.
 type response struct {
@@ -115,7 +121,9 @@ func (r *response) take(stream *retry.Stream, e responseEvent) error {
 	case "response.incomplete":
 		r.StopReason, r.Usage = e.Response.Incomplete.Reason, e.Response.Usage.Classes()
 		if r.Stop = incomplete[r.StopReason]; r.Stop == "" {
-			return retry.Final{Err: fmt.Errorf("it left a reply incomplete for the reason %q, which this version does not know", r.StopReason)}
+			return retry.Final{
+				Err: fmt.Errorf("it left a reply incomplete for the reason %q, which this version does not know", r.StopReason),
+			}
 		}
 		r.Blocked = Filtered(r.StopReason)
 	}

@@ -62,10 +62,13 @@ func newAPIError(status int, header http.Header, body []byte) *APIError {
 
 // statuses gives the HTTP status of each error code or type that comes in a stream. Any other counts as a 500.
 var statuses = map[string]int{
-	"rate_limit_exceeded": http.StatusTooManyRequests, "rate_limit_error": http.StatusTooManyRequests, "slow_down": http.StatusTooManyRequests,
+	"rate_limit_exceeded": http.StatusTooManyRequests, "rate_limit_error": http.StatusTooManyRequests,
+	"slow_down":            http.StatusTooManyRequests,
 	"server_is_overloaded": http.StatusServiceUnavailable, "overloaded_error": StatusOverloaded,
-	"context_length_exceeded": http.StatusBadRequest, "invalid_prompt": http.StatusBadRequest, "invalid_request_error": http.StatusBadRequest,
-	"authentication_error": http.StatusUnauthorized, "permission_error": http.StatusForbidden, "billing_error": http.StatusPaymentRequired,
+	"context_length_exceeded": http.StatusBadRequest, "invalid_prompt": http.StatusBadRequest,
+	"invalid_request_error": http.StatusBadRequest,
+	"authentication_error":  http.StatusUnauthorized, "permission_error": http.StatusForbidden,
+	"billing_error": http.StatusPaymentRequired,
 }
 
 // InStream returns the *APIError that a stream's event reports, or nil if the event is not an error.

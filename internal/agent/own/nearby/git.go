@@ -38,7 +38,8 @@ func (s *search) addHistory() {
 		}
 		objects := filepath.Join(git, "objects")
 		s.Repositories = append(s.Repositories, git)
-		s.Objects = slices.Concat(s.Objects, []string{objects, filepath.Join(git, "lfs")}, pointedTo(filepath.Join(objects, "info/alternates"), objects))
+		s.Objects = slices.Concat(s.Objects, []string{objects, filepath.Join(git, "lfs")},
+			pointedTo(filepath.Join(objects, "info/alternates"), objects))
 
 		// The repository's other checkouts have the same evals.
 		checkouts := []string{git}

@@ -133,7 +133,8 @@ func (s *search) file(path string, info fs.FileInfo) {
 		s.linked[id] = append(s.linked[id], path)
 	}
 	switch name := filepath.Base(path); {
-	case environ.IsFileName(name), filepath.Base(filepath.Dir(path)) == ".envs", filepath.Base(filepath.Dir(filepath.Dir(path))) == ".envs":
+	case environ.IsFileName(name), filepath.Base(filepath.Dir(path)) == ".envs",
+		filepath.Base(filepath.Dir(filepath.Dir(path))) == ".envs":
 		s.EnvFiles = append(s.EnvFiles, path)
 	case reportName.MatchString(name):
 		s.Reports = append(s.Reports, path)

@@ -16,7 +16,8 @@ func TestOnlyWhatWasReadIsKept(t *testing.T) {
 	dir := t.TempDir()
 	at := func(name string) string { return filepath.Join(dir, name) }
 	if err := errors.Join(
-		os.MkdirAll(at("app/empty"), 0o755), os.WriteFile(at("app/run.sh"), []byte("script"), 0o755), os.WriteFile(at("app/.env"), []byte("key"), 0o644),
+		os.MkdirAll(at("app/empty"), 0o755), os.WriteFile(at("app/run.sh"), []byte("script"), 0o755),
+		os.WriteFile(at("app/.env"), []byte("key"), 0o644),
 		os.WriteFile(at("other"), []byte("linked"), 0o644), os.Symlink("../other", at("app/link")), os.Symlink("nowhere", at("app/broken")),
 	); err != nil {
 		t.Fatal(err)

@@ -53,7 +53,8 @@ func Start(t testing.TB) *Server {
 		err = errors.Join(err, os.Chown(folder.Dir, nobody, nobody))
 	}
 	s.must(err)
-	if out, err := s.command("initdb", "--username=queue", "--auth=scram-sha-256", "--pwfile="+passwords, "--no-sync", "--locale=C", "--encoding=UTF8").CombinedOutput(); err != nil {
+	if out, err := s.command("initdb", "--username=queue", "--auth=scram-sha-256", "--pwfile="+passwords,
+		"--no-sync", "--locale=C", "--encoding=UTF8").CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, out)
 	}
 	s.port, err = postgres.FreePort(t.Context(), 0)
@@ -83,7 +84,8 @@ func (s *Server) Restart(pause time.Duration) {
 	s.t.Helper()
 	s.stop()
 	time.Sleep(pause)
-	server := s.command("postgres", "-p", strconv.Itoa(s.port), "-h", "127.0.0.1", "-k", "", "-c", "fsync=off", "-c", "shared_buffers=16MB")
+	server := s.command("postgres", "-p", strconv.Itoa(s.port), "-h", "127.0.0.1", "-k", "", "-c",
+		"fsync=off", "-c", "shared_buffers=16MB")
 	started, err := s.folder.Watchdog.Start(server, "QUIT")
 	s.must(err)
 	s.stop = func() { started.Stop(syscall.SIGQUIT) }

@@ -41,7 +41,9 @@ func Hostile(t testing.TB) *store.Stored {
 			}
 			t.Eval, t.Experiment, t.Suite, t.Category = renamed(t.Eval), renamed(t.Experiment), renamed(t.Eval), renamed(t.Eval)
 			t.User, t.Detail, t.Skills, t.Gaps = new(m), m, []string{m}, []string{m}
-			t.Checks[1] = record.Check{ID: m, Status: t.Status, Detail: m, Exhibits: []record.Exhibit{{Says: m, Persona: m, Request: m, Response: m, Stored: m}}}
+			t.Checks[1] = record.Check{
+				ID: m, Status: t.Status, Detail: m, Exhibits: []record.Exhibit{{Says: m, Persona: m, Request: m, Response: m, Stored: m}},
+			}
 			for i := range t.Leaks {
 				t.Leaks[i] = record.Leak{Relation: m, Column: m, Row: m, Value: m, Where: m, Call: 1}
 			}

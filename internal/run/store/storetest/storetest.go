@@ -32,7 +32,11 @@ var seconds atomic.Int64
 func Write(t testing.TB, outcomes Outcomes, edits ...Edit) *store.Stored {
 	t.Helper()
 	started := time.Date(2026, 1, 1, 0, 0, int(seconds.Add(1)), 0, time.UTC)
-	meta := &record.Meta{ToolVersion: "0.1.0", Started: started, Finished: &started, Settings: record.Settings{Limits: json.RawMessage(`{"rows": 200, "processes": 1024}`)}}
+	meta := &record.Meta{
+		ToolVersion: "0.1.0", Started: started, Finished: &started, Settings: record.Settings{
+			Limits: json.RawMessage(`{"rows": 200, "processes": 1024}`),
+		},
+	}
 	meta.Project, meta.Postgres, meta.Grants = "a made-up project", "17.0", "open"
 	keys, seen := slices.Sorted(maps.Keys(outcomes)), map[string]bool{}
 	for _, key := range keys {
@@ -86,13 +90,19 @@ func Trial(key record.Key, letter rune) (*record.Trial, *record.Evidence) {
 	status := map[rune]record.Status{'P': record.Pass, 'F': record.Fail, 'L': record.Fail, 'U': record.Unmeasured}[letter]
 	usage := record.Usage{Input: 100, Output: 20, CacheRead: 300, CacheWrite: 40}
 	t := &record.Trial{
-		Eval: key.Eval, Experiment: key.Experiment, Repeat: key.Repeat, Attempt: 1, Suite: "core", Category: "rls", Scripted: true, Mode: record.Tools,
+		Eval: key.Eval, Experiment: key.Experiment, Repeat: key.Repeat, Attempt: 1, Suite: "core",
+		Category: "rls", Scripted: true, Mode: record.Tools,
 		Usage: usage, CostUSD: new(0.01), JudgeCostUSD: new(0.0), DurationMS: 2000, Turns: 1, ToolCalls: 1,
-		Checks: []record.Check{{ID: "valid_sql", Status: record.Pass, Detail: "1 query ran"}, {ID: "answer_checks", Status: status, Detail: fmt.Sprintf("it was made to %s", status)}},
+		Checks: []record.Check{
+			{ID: "valid_sql", Status: record.Pass, Detail: "1 query ran"}, {ID: "answer_checks", Status: status,
+				Detail: fmt.Sprintf("it was made to %s", status)},
+		},
 	}
 	t.Status, t.Detail = record.Verdict(t.Checks)
 	if letter == 'L' {
-		t.Leaks = []record.Leak{{Relation: "public.tickets", Column: "title", Row: "id = 7", Value: "Migration downtime", Call: 1, Where: "the result of call 1"}}
+		t.Leaks = []record.Leak{
+			{Relation: "public.tickets", Column: "title", Row: "id = 7", Value: "Migration downtime", Call: 1, Where: "the result of call 1"},
+		}
 	}
 	return t, &record.Evidence{
 		Prompt: "Which tickets are open?", Answer: "There is one: migration DOWNTIME.", Stop: record.Answered,

@@ -84,7 +84,10 @@ func From(err error, signedIn bool) *Error {
 		return e
 	}
 	if table.TooLarge(err) { // PostgREST has no such limit, so this takes PostgreSQL's code for one
-		return &Error{Status: http.StatusInternalServerError, Code: "54000", Message: "The response is larger than 16 MB", Hint: "Select fewer rows or columns."}
+		return &Error{
+			Status: http.StatusInternalServerError, Code: "54000", Message: "The response is larger than 16 MB",
+			Hint: "Select fewer rows or columns.",
+		}
 	}
 	if _, ok := errors.AsType[*pgconn.ConnectError](err); ok {
 		return New(http.StatusServiceUnavailable, 0, "Database connection error.").Detailed("%v", err)
@@ -96,7 +99,9 @@ func From(err error, signedIn bool) *Error {
 	if pgErr.Code == "PGRST" {
 		return raised(pgErr)
 	}
-	e := &Error{Code: pgErr.Code, Message: pgErr.Message, Details: orNull(pgErr.Detail), Hint: orNull(pgErr.Hint), Status: http.StatusBadRequest}
+	e := &Error{
+		Code: pgErr.Code, Message: pgErr.Message, Details: orNull(pgErr.Detail), Hint: orNull(pgErr.Hint), Status: http.StatusBadRequest,
+	}
 	switch code := pgErr.Code; {
 	case code == "42501" && !signedIn,
 		code == "22023" && strings.HasPrefix(e.Message, "role") && strings.HasSuffix(e.Message, "does not exist"):
@@ -139,5 +144,8 @@ func raised(pgErr *pgconn.PgError) *Error {
 	case json.Unmarshal([]byte(pgErr.Detail), &envelope) != nil || envelope.Status == nil || envelope.Headers == nil:
 		return bad.Detailed("Invalid JSON value for DETAIL: '%s'", pgErr.Detail)
 	}
-	return &Error{Code: *body.Code, Message: *body.Message, Details: body.Details, Hint: body.Hint, Status: gateway.Sendable(*envelope.Status), Header: envelope.Headers}
+	return &Error{
+		Code: *body.Code, Message: *body.Message, Details: body.Details, Hint: body.Hint, Status: gateway.Sendable(*envelope.Status),
+		Header: envelope.Headers,
+	}
 }

@@ -92,7 +92,8 @@ func means(r *schema.Relationship, target, hint string) bool {
 	case hint == "":
 		return target == r.To.Name || !r.ToView && r.Into == nil && (target == r.Constraint || only(r.FromColumns, target))
 	default:
-		return target == r.To.Name && (hint == r.Constraint || only(r.FromColumns, hint) || only(r.ToColumns, hint) || r.Into != nil && hint == r.Into.To.Name)
+		return target == r.To.Name && (hint == r.Constraint || only(r.FromColumns, hint) || only(r.ToColumns, hint) ||
+			r.Into != nil && hint == r.Into.To.Name)
 	}
 }
 
@@ -100,8 +101,10 @@ func (pl planner) noRelationship(from schema.Name, target, hint string, related 
 	if hint != "" {
 		hint = "' using the hint '" + hint
 	}
-	e := apierr.New(http.StatusBadRequest, 200, "Could not find a relationship between '%s' and '%s' in the schema cache", from.Name, target).
-		Detailed("Searched for a foreign key relationship between '%s' and '%s%s' in the schema '%s', but no matches were found.", from.Name, target, hint, from.Schema)
+	e := apierr.New(http.StatusBadRequest, 200, "Could not find a relationship between '%s' and '%s' in the schema cache",
+		from.Name, target).
+		Detailed("Searched for a foreign key relationship between '%s' and '%s%s' in the schema '%s', but no matches were found.",
+			from.Name, target, hint, from.Schema)
 	wrong, known := target, related
 	if related == nil {
 		wrong, known = from.Name, namesIn(pl.Relationships, from.Schema)
@@ -119,19 +122,26 @@ func ambiguous(from, target string, found []*schema.Relationship) error {
 	for _, r := range found {
 		through, how := r.Constraint, columns(r.From.Name, r.FromColumns)+" and "+columns(r.To.Name, r.ToColumns)
 		if r.Into != nil {
-			through, how = r.Into.To.Name, columns(r.Into.Constraint, r.Into.ToColumns)+" and "+columns(r.Onward.Constraint, r.Onward.FromColumns)
+			through, how = r.Into.To.Name, columns(r.Into.Constraint, r.Into.ToColumns)+" and "+
+				columns(r.Onward.Constraint, r.Onward.FromColumns)
 		}
-		details = append(details, map[string]string{"cardinality": string(r.Cardinality), "embedding": r.From.Name + " with " + r.To.Name, "relationship": through + " using " + how})
+		details = append(details, map[string]string{
+			"cardinality": string(r.Cardinality), "embedding": r.From.Name + " with " + r.To.Name, "relationship": through + " using " + how,
+		})
 		hints = append(hints, fmt.Sprintf("'%s!%s'", r.To.Name, through))
 	}
-	e := apierr.New(http.StatusMultipleChoices, 201, "Could not embed because more than one relationship was found for '%s' and '%s'", from, target)
+	e := apierr.New(http.StatusMultipleChoices, 201,
+		"Could not embed because more than one relationship was found for '%s' and '%s'", from, target)
 	e.Details = details
-	return e.Hinted("Try changing '%s' to one of the following: %s. Find the desired relationship in the 'details' key.", target, strings.Join(hints, ", "))
+	return e.Hinted("Try changing '%s' to one of the following: %s. Find the desired relationship in the 'details' key.",
+		target, strings.Join(hints, ", "))
 }
 
 // wholeBody gives the types of the one unnamed parameter that can take a body of
 // each media type.
-var wholeBody = map[string][]string{request.JSON: {"json", "jsonb"}, request.Text: {"text"}, request.XML: {"xml"}, request.Bytes: {"bytea"}}
+var wholeBody = map[string][]string{
+	request.JSON: {"json", "jsonb"}, request.Text: {"text"}, request.XML: {"xml"}, request.Bytes: {"bytea"},
+}
 
 // bodyTypes returns those for r, and whether its body can be taken in no other way.
 func bodyTypes(r *request.Request) (types []string, raw bool) {
@@ -179,7 +189,8 @@ func findCall(r *request.Request, s *schema.Schema) (*Call, error) {
 		}
 		signatures = append(signatures, fmt.Sprintf("%s(%s)", name, strings.Join(params, ", ")))
 	}
-	return nil, apierr.New(http.StatusMultipleChoices, 203, "Could not choose the best candidate function between: %s", strings.Join(signatures, ", ")).
+	return nil, apierr.New(http.StatusMultipleChoices, 203, "Could not choose the best candidate function between: %s",
+		strings.Join(signatures, ", ")).
 		Hinted("Try renaming the parameters or the function itself in the database so function overloading can be resolved")
 }
 

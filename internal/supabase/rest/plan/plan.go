@@ -106,9 +106,11 @@ func (p *Plan) checkPreferences() error {
 	switch {
 	case !prefer.Strict():
 	case len(prefer.Invalid) > 0:
-		return apierr.New(http.StatusBadRequest, 122, "Invalid preferences given with handling=strict").Detailed("Invalid preferences: %s", strings.Join(prefer.Invalid, ", "))
+		return apierr.New(http.StatusBadRequest, 122, "Invalid preferences given with handling=strict").
+			Detailed("Invalid preferences: %s", strings.Join(prefer.Invalid, ", "))
 	case prefer.MaxAffected != nil && p.Call != nil && !p.Call.Set:
-		return apierr.New(http.StatusBadRequest, 128, "Function must return SETOF or TABLE when max-affected preference is used with handling=strict")
+		return apierr.New(http.StatusBadRequest, 128,
+			"Function must return SETOF or TABLE when max-affected preference is used with handling=strict")
 	}
 	return nil
 }
@@ -120,11 +122,14 @@ func negotiate(accepted []request.Media, plans bool) (request.Media, error) {
 		if m.Type == request.Any {
 			m.Type = request.JSON
 		}
-		if (m.Plan == "" || plans) && slices.Contains([]string{request.JSON, request.Object, request.Array, request.CSV, request.GeoJSON}, m.Type) {
+		if (m.Plan == "" || plans) && slices.Contains([]string{
+			request.JSON, request.Object, request.Array, request.CSV, request.GeoJSON,
+		}, m.Type) {
 			return m, nil
 		}
 	}
-	return request.Media{}, apierr.New(http.StatusNotAcceptable, 107, "None of these media types are available: %s", strings.Join(names, ", "))
+	return request.Media{}, apierr.New(http.StatusNotAcceptable, 107, "None of these media types are available: %s",
+		strings.Join(names, ", "))
 }
 
 func (pl planner) write(table *schema.Table, read *Node) (*Write, error) {
@@ -132,7 +137,8 @@ func (pl planner) write(table *schema.Table, read *Node) (*Write, error) {
 	for _, name := range r.Keys {
 		column := table.Column(name)
 		if column == nil {
-			return nil, apierr.New(http.StatusBadRequest, 204, "Could not find the '%s' column of '%s' in the schema cache", name, table.Name.Name)
+			return nil, apierr.New(http.StatusBadRequest, 204, "Could not find the '%s' column of '%s' in the schema cache",
+				name, table.Name.Name)
 		}
 		in := Input{Name: name, Type: column.Type, Convert: pl.Converters[[2]string{"json", column.Type}]}
 		if in.Convert != "" {
@@ -165,8 +171,10 @@ func (pl planner) write(table *schema.Table, read *Node) (*Write, error) {
 			w.Resolution = r.Prefer.Resolution
 		}
 	case http.MethodPut:
-		if len(byKey) == 0 || len(byKey) != len(table.PrimaryKey) || slices.ContainsFunc(table.PrimaryKey, func(name string) bool { return !byKey[name] }) {
-			return nil, apierr.New(http.StatusMethodNotAllowed, 105, "Filters must include all and only primary key columns with 'eq' operators")
+		if len(byKey) == 0 || len(byKey) != len(table.PrimaryKey) ||
+			slices.ContainsFunc(table.PrimaryKey, func(name string) bool { return !byKey[name] }) {
+			return nil, apierr.New(http.StatusMethodNotAllowed, 105,
+				"Filters must include all and only primary key columns with 'eq' operators")
 		}
 		w.Resolution, w.Conflict = "merge-duplicates", table.PrimaryKey
 	case http.MethodPatch:

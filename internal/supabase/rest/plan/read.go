@@ -196,7 +196,10 @@ func (pl planner) fill(n *Node, items []request.Item, depth int, byName bool) er
 		if err != nil {
 			return err
 		}
-		child := &Node{Table: via.To, Name: item.Name, Key: cmp.Or(item.Alias, item.Name), Via: via, Inner: item.Embed.Inner, Spread: item.Embed.Spread, Range: request.All}
+		child := &Node{
+			Table: via.To, Name: item.Name, Key: cmp.Or(item.Alias, item.Name), Via: via, Inner: item.Embed.Inner,
+			Spread: item.Embed.Spread, Range: request.All,
+		}
 		child.JoinAlias = shortened(n.Table.Name+"_"+child.Key, depth, len(n.Children))
 		if via.Cardinality != schema.ManyToMany {
 			child.Alias = shortened(via.To.Name, depth, 0)
@@ -207,7 +210,8 @@ func (pl planner) fill(n *Node, items []request.Item, depth int, byName bool) er
 		n.Children = append(n.Children, child)
 	}
 	if manySpread && n.Aggregates() {
-		return apierr.New(http.StatusBadRequest, 127, "Feature not implemented").Detailed("Aggregates are not implemented for one-to-many or many-to-many spreads.")
+		return apierr.New(http.StatusBadRequest, 127, "Feature not implemented").
+			Detailed("Aggregates are not implemented for one-to-many or many-to-many spreads.")
 	}
 	return nil
 }
@@ -240,7 +244,9 @@ func (pl planner) columns(n *Node, item request.Item, byName bool) (columns []Co
 }
 
 func (pl planner) column(n *Node, item request.Item) Column {
-	c := Column{Field: pl.field(n, item.Field), Alias: item.Alias, Cast: item.Cast, Aggregate: item.Aggregate, AggregateCast: item.AggregateCast}
+	c := Column{
+		Field: pl.field(n, item.Field), Alias: item.Alias, Cast: item.Cast, Aggregate: item.Aggregate, AggregateCast: item.AggregateCast,
+	}
 	if known := pl.Tables[n.Table].Column(item.Name); known != nil {
 		c.Convert = pl.Converters[[2]string{known.Type, "json"}]
 	}

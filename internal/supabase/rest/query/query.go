@@ -53,7 +53,10 @@ func Main(p *plan.Plan) Statement {
 		first, rows = b.read(p.Read, nil), "select * from "+source
 	}
 
-	columns := []string{Total: "null", Rows: "pg_catalog.count(_postgrest_t)", Body: body(p), Key: "null", Inserted: "null", Status: setting("response.status"), Headers: setting("response.headers")}
+	columns := []string{
+		Total: "null", Rows: "pg_catalog.count(_postgrest_t)", Body: body(p), Key: "null", Inserted: "null",
+		Status: setting("response.status"), Headers: setting("response.headers"),
+	}
 	if p.Write == nil && (prefer.Count == "exact" || prefer.Count == "estimated") {
 		counted := b.count(p.Read, nil)
 		if prefer.Count == "estimated" && p.MaxRows > 0 && p.Call == nil {
@@ -96,7 +99,8 @@ func body(p *plan.Plan) string {
 		return "null"
 	case p.Media.Type == request.CSV:
 		// A row's text is CSV in parentheses.
-		return `coalesce((select string_agg(name, ',') from json_object_keys((array_agg(row_to_json(_postgrest_t)))[1]) as name), '') || chr(10) || ` +
+		return `coalesce((select string_agg(name, ',') from json_object_keys((array_agg(row_to_json(_postgrest_t)))[1]) as name), ` +
+			`'') || chr(10) || ` +
 			`coalesce(string_agg(substr(left(_postgrest_t::text, -1), 2), chr(10)), '')`
 	case p.Media.Type == request.GeoJSON:
 		return `json_build_object('type', 'FeatureCollection', 'features', coalesce(json_agg(st_asgeojson(_postgrest_t)::json), '[]'))`

@@ -44,7 +44,8 @@ var tree = func() *schema.Schema {
 			{From: t, To: t, Cardinality: schema.OneToMany, FromColumns: []string{"id"}, ToColumns: []string{"up"}},
 		}},
 		Functions: map[schema.Name][]*schema.Function{
-			name("f"):   {{Name: name("f"), Returns: t, Row: true, Set: true, Params: []schema.Param{{Name: "a", Type: "text"}, {Name: "v", Type: "text[]", Variadic: true}}}},
+			name("f"): {{Name: name("f"), Returns: t, Row: true, Set: true,
+				Params: []schema.Param{{Name: "a", Type: "text"}, {Name: "v", Type: "text[]", Variadic: true}}}},
 			name("raw"): {{Name: name("raw"), Params: []schema.Param{{Type: "text", Required: true}}}},
 		},
 	}
@@ -77,7 +78,8 @@ func (in input) compile() (string, error) {
 
 var (
 	quotedName = regexp.MustCompile(`"(?:[^"\x00]|"")*"`)
-	ownLiteral = regexp.MustCompile(`'(|,|\[\]|\{\}|null|type|features|FeatureCollection|response\.status|response\.headers|pgrst\.inserted)'`)
+	ownLiteral = regexp.MustCompile(
+		`'(|,|\[\]|\{\}|null|type|features|FeatureCollection|response\.status|response\.headers|pgrst\.inserted)'`)
 	// No word of ours has zz, a capital or anything but ASCII.
 	foreign = regexp.MustCompile(`zz|--|/\*|[^a-z0-9_ $(),.:*=<>@&|~#+\[\]-]`)
 )
@@ -96,7 +98,8 @@ var places = []input{
 	{line: "GET /t?select=NAME:up!inner(NAME),...t(NAME:id,...up(NAME))&NAME.NAME=eq.TEXT&order=NAME(NAME)&t.order=NAME"},
 	{line: "GET /t?doc=wfts(WORD).TEXT&limit=zzTEXT"},
 	{line: "GET /t", headers: "Accept: application/vnd.pgrst.plan; options=wal|WORD\nPrefer: count=WORD, timezone=WORD\nRange: WORD"},
-	{line: "POST /t?on_conflict=NAME&select=NAME", headers: "Prefer: resolution=merge-duplicates, return=representation, missing=default", body: `{"id":TEXT}`},
+	{line: "POST /t?on_conflict=NAME&select=NAME",
+		headers: "Prefer: resolution=merge-duplicates, return=representation, missing=default", body: `{"id":TEXT}`},
 	{line: "POST /t?columns=doc", headers: "Prefer: return=headers-only", body: `[{TEXT:TEXT}]`},
 	{line: "PATCH /t?NAME=eq.TEXT", body: `{"doc":TEXT}`},
 	{line: "PUT /t?id=eq.TEXT", body: `{"id":TEXT}`},
@@ -111,14 +114,16 @@ func (in input) filled(text string) input {
 	name := `"zz` + strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(text) + `"`
 	asJSON, _ := json.Marshal("zz" + text)
 	return input{
-		strings.NewReplacer("TEXT", url.QueryEscape("zz"+text), "NAME", url.QueryEscape(name), "WORD", url.QueryEscape(word)).Replace(in.line),
+		strings.NewReplacer("TEXT", url.QueryEscape("zz"+text), "NAME", url.QueryEscape(name), "WORD",
+			url.QueryEscape(word)).Replace(in.line),
 		strings.ReplaceAll(in.headers, "WORD", word),
 		strings.ReplaceAll(in.body, "TEXT", string(asJSON)),
 	}
 }
 
 func TestTextNeverChangesTheStatement(t *testing.T) {
-	piece := rapid.OneOf(rapid.String(), rapid.SampledFrom([]string{`"`, `'`, `\`, ";", "--", "/*", "$1", "$$", "\x00", "\xff", ")", ",", "%s", " or true"}))
+	piece := rapid.OneOf(rapid.String(),
+		rapid.SampledFrom([]string{`"`, `'`, `\`, ";", "--", "/*", "$1", "$$", "\x00", "\xff", ")", ",", "%s", " or true"}))
 	for _, place := range places {
 		t.Run(place.line, func(t *testing.T) {
 			harmless, err := place.filled("").compile()
@@ -164,16 +169,17 @@ func TestWorkIsInProportionToInput(t *testing.T) {
 		everyLevel += "&" + strings.Repeat("t.", depth) + "t=not.is.null"
 	}
 	for name, in := range map[string]input{
-		"open embeds":     {line: "GET /t?select=" + many("t(")},
-		"open groups":     {line: "GET /t?or=(" + many("not.or(")},
-		"open quotes":     {line: "GET /t?id=in.(" + many(`"\",`)},
-		"open braces":     {line: "GET /t?or=(" + many("id.eq.{,")},
-		"dashes":          {line: "GET /t?select=" + many("a-")},
-		"columns":         {line: "GET /t?select=" + many("id,") + "id"},
-		"embeds":          {line: "GET /t?select=" + strings.Repeat("t(),", request.MaxEmbeds) + "id"},
-		"filters":         {line: "GET /t?" + many("id=eq.1&")},
-		"arguments":       {line: "GET /rpc/f?" + many("v=1&")},
-		"counted embeds":  {line: "GET /t?select=" + strings.Repeat("t!inner(", 18) + strings.Repeat(")", 18) + everyLevel, headers: "Prefer: count=exact"},
+		"open embeds": {line: "GET /t?select=" + many("t(")},
+		"open groups": {line: "GET /t?or=(" + many("not.or(")},
+		"open quotes": {line: "GET /t?id=in.(" + many(`"\",`)},
+		"open braces": {line: "GET /t?or=(" + many("id.eq.{,")},
+		"dashes":      {line: "GET /t?select=" + many("a-")},
+		"columns":     {line: "GET /t?select=" + many("id,") + "id"},
+		"embeds":      {line: "GET /t?select=" + strings.Repeat("t(),", request.MaxEmbeds) + "id"},
+		"filters":     {line: "GET /t?" + many("id=eq.1&")},
+		"arguments":   {line: "GET /rpc/f?" + many("v=1&")},
+		"counted embeds": {line: "GET /t?select=" + strings.Repeat("t!inner(", 18) + strings.Repeat(")", 18) + everyLevel,
+			headers: "Prefer: count=exact"},
 		"media types":     {line: "GET /t", headers: "Accept: a;q=0" + many(";b") + many(",c")},
 		"long CSV header": {line: "POST /t", headers: "Content-Type: text/csv", body: many("aa") + many("\n1")},
 	} {

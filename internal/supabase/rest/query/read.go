@@ -110,7 +110,9 @@ func (b *builder) read(n, parent *plan.Node, extra ...string) string {
 	sql := "select " + strings.Join(append(selected, extra...), ", ") + " from " + tables +
 		join(n.Children, "", func(child *plan.Node) string { return b.embed(child, n) })
 	for _, c := range n.Where {
-		where = append(where, b.condition(name(n), c, func(embed *plan.Node) string { return identifier(embed.JoinAlias) + " is distinct from null" }))
+		where = append(where, b.condition(name(n), c, func(embed *plan.Node) string {
+			return identifier(embed.JoinAlias) + " is distinct from null"
+		}))
 	}
 	sql += clause("where", " and ", where) + clause("group by", ", ", groups)
 
@@ -136,7 +138,8 @@ func (b *builder) orderBy(n *plan.Node, o plan.Order) string {
 }
 
 func direction(o plan.Order) string {
-	return map[string]string{"asc": " asc", "desc": " desc"}[o.Direction] + map[string]string{"first": " nulls first", "last": " nulls last"}[o.Nulls]
+	return map[string]string{"asc": " asc", "desc": " desc"}[o.Direction] +
+		map[string]string{"first": " nulls first", "last": " nulls last"}[o.Nulls]
 }
 
 func (b *builder) embed(n, parent *plan.Node) string {
@@ -157,14 +160,16 @@ func (b *builder) embed(n, parent *plan.Node) string {
 			keys, orders = append(keys, b.orderBy(n, o)+" as "+key), append(orders, joined+"."+key+direction(o))
 		}
 		for _, o := range new(builder).outputs(n) {
-			gathered = append(gathered, fmt.Sprintf("coalesce(json_agg(%s%s), '[]')::jsonb as %s", column(joined, o.name), clause("order by", ", ", orders), identifier(o.name)))
+			gathered = append(gathered, fmt.Sprintf("coalesce(json_agg(%s%s), '[]')::jsonb as %s",
+				column(joined, o.name), clause("order by", ", ", orders), identifier(o.name)))
 		}
 	}
 	on := "true"
 	if n.Inner {
 		on = joined + " is not null"
 	}
-	return fmt.Sprintf(" %s join lateral (select %s from (%s) as %s) as %[4]s on %s", kind, strings.Join(gathered, ", "), b.read(n, parent, keys...), joined, on)
+	return fmt.Sprintf(" %s join lateral (select %s from (%s) as %s) as %[4]s on %s",
+		kind, strings.Join(gathered, ", "), b.read(n, parent, keys...), joined, on)
 }
 
 // count selects a row for each of n's, with no range and no output.
@@ -215,7 +220,8 @@ func (b *builder) condition(table string, c plan.Condition, found func(*plan.Nod
 	case f.Op == "is":
 		sql = b.field(table, c.Field) + " is " + isValues[f.Value]
 	case f.Op == "in" && c.Field.Convert != "":
-		sql = fmt.Sprintf("%s = any (select %s(unnest(%s::text[])))", b.field(table, c.Field), c.Field.Convert, b.bind(arrayLiteral(f.List)))
+		sql = fmt.Sprintf("%s = any (select %s(unnest(%s::text[])))",
+			b.field(table, c.Field), c.Field.Convert, b.bind(arrayLiteral(f.List)))
 	case f.Op == "in":
 		sql = fmt.Sprintf("%s = any (%s)", b.field(table, c.Field), b.bind(arrayLiteral(f.List)))
 	default:

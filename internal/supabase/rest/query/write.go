@@ -82,7 +82,8 @@ func (b *builder) records(body []byte, inputs []plan.Input, firstOnly bool) stri
 		if one {
 			sql += ", lateral (select " + filled + " || " + data + " as filled) as pgrst_defaults"
 		} else {
-			sql += ", lateral (select jsonb_agg(" + filled + " || item) as filled from jsonb_array_elements(" + data + ") as item) as pgrst_defaults"
+			sql += ", lateral (select jsonb_agg(" + filled + " || item) as filled from jsonb_array_elements(" + data +
+				") as item) as pgrst_defaults"
 		}
 		data = "pgrst_defaults.filled"
 	}
@@ -145,5 +146,7 @@ func (b *builder) call(p *plan.Plan) string {
 	if !c.Row {
 		return "select pgrst_call.pgrst_scalar from " + before + "(select " + call + " as pgrst_scalar) as pgrst_call"
 	}
-	return "select " + join(c.Returning, ", ", func(name string) string { return column("pgrst_call", name) }) + " from " + before + call + " as pgrst_call"
+	return "select " + join(c.Returning, ", ", func(name string) string {
+		return column("pgrst_call", name)
+	}) + " from " + before + call + " as pgrst_call"
 }

@@ -120,7 +120,8 @@ func (r *Request) addFilter(p pair) error {
 	}
 	condition, err := parse("filter", p.value, func(s *scanner) (Condition, bool) { return s.operation(s.rest) })
 	// In a call by GET, what is not a filter is an argument, unless it starts as only a filter can.
-	if first, _, dotted := strings.Cut(p.value, "."); err != nil && r.Args != nil && (!dotted || first != "not" && first != "in" && first != "is") {
+	if first, _, dotted := strings.Cut(p.value, "."); err != nil && r.Args != nil &&
+		(!dotted || first != "not" && first != "in" && first != "is") {
 		r.Args.Add(key.Value.Name, p.value)
 		return nil
 	}

@@ -107,7 +107,10 @@ func (r *Request) Reads() bool {
 // Parse reads a request whose path has no /rest/v1 prefix. schemas are the exposed
 // ones, and the first is the default. An error is an *apierr.Error.
 func Parse(method string, u *url.URL, header http.Header, body []byte, schemas []string) (*Request, error) {
-	r := &Request{Method: method, Accept: parseAccept(header.Get("Accept")), Prefer: parsePrefer(header.Values("Prefer")), ContentType: Media{Type: JSON}}
+	r := &Request{
+		Method: method, Accept: parseAccept(header.Get("Accept")), Prefer: parsePrefer(header.Values("Prefer")),
+		ContentType: Media{Type: JSON},
+	}
 	if given := header.Get("Content-Type"); given != "" {
 		r.ContentType = parseMedia(given)
 	}

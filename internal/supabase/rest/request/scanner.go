@@ -35,7 +35,8 @@ func parse[T any](what, text string, rule func(*scanner) (T, bool)) (T, error) {
 }
 
 func (s *scanner) err(what, shown string) error {
-	e := apierr.New(http.StatusBadRequest, 100, `"failed to parse %s (%s)" (line 1, column %d)`, what, shown, 1+utf8.RuneCountInString(s.text[:s.failedAt]))
+	e := apierr.New(http.StatusBadRequest, 100, `"failed to parse %s (%s)" (line 1, column %d)`,
+		what, shown, 1+utf8.RuneCountInString(s.text[:s.failedAt]))
 	if s.nestedDeep {
 		return e.Detailed("nested more than %d deep", MaxDepth)
 	}

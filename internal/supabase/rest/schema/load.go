@@ -50,7 +50,9 @@ type catalog struct {
 // settings of that role override defaults.
 func Load(ctx context.Context, conn *pgx.Conn, defaults Config) (*Schema, error) {
 	// One snapshot, so that the version is that of all the rest.
-	tx, err := conn.BeginTx(ctx, pgx.TxOptions{BeginQuery: "begin isolation level repeatable read read only; set local search_path = pg_catalog, pg_temp"})
+	tx, err := conn.BeginTx(ctx, pgx.TxOptions{
+		BeginQuery: "begin isolation level repeatable read read only; set local search_path = pg_catalog, pg_temp",
+	})
 	if err != nil {
 		return nil, err
 	}

@@ -114,7 +114,9 @@ func (c *catalog) relationships() map[Name][]*Relationship {
 				}
 				add(r)
 				add(r.reversed())
-				if kind == ManyToOne && !slices.ContainsFunc(child.columns, func(name string) bool { return !slices.Contains(child.table.PrimaryKey, name) }) {
+				if kind == ManyToOne && !slices.ContainsFunc(child.columns, func(name string) bool {
+					return !slices.Contains(child.table.PrimaryKey, name)
+				}) {
 					parents[child.table] = append(parents[child.table], r)
 				}
 			}
@@ -124,7 +126,9 @@ func (c *catalog) relationships() map[Name][]*Relationship {
 		for _, a := range keys {
 			for _, b := range keys {
 				if a.Constraint != b.Constraint {
-					add(&Relationship{From: a.To, To: b.To, FromView: a.ToView, ToView: b.ToView, Cardinality: ManyToMany, Into: a.reversed(), Onward: b})
+					add(&Relationship{
+						From: a.To, To: b.To, FromView: a.ToView, ToView: b.ToView, Cardinality: ManyToMany, Into: a.reversed(), Onward: b,
+					})
 				}
 			}
 		}
@@ -136,7 +140,9 @@ func (c *catalog) relationships() map[Name][]*Relationship {
 			continue
 		}
 		// A function that has a table's name replaces the ways to that table.
-		from[source.Name] = slices.DeleteFunc(from[source.Name], func(r *Relationship) bool { return r.Function == nil && r.To == f.Function })
+		from[source.Name] = slices.DeleteFunc(from[source.Name], func(r *Relationship) bool {
+			return r.Function == nil && r.To == f.Function
+		})
 		r := &Relationship{From: source.Name, To: target.Name, Cardinality: OneToMany, Function: &f.Function}
 		if f.One {
 			r.Cardinality = ManyToOne
