@@ -136,10 +136,11 @@ func Ask(
 ) (*Experiment, *record.Evidence, error) {
 	chosen := []*eval.Experiment{{Name: spec.Agents[0], Agent: spec.Agents[0]}}
 	p, err := PlanFrom(ctx, m, spec, Inputs{Evals: []*eval.Eval{e}, Chosen: chosen, Judge: machine.Setting{Value: machine.NoJudge}})
-	defer p.Close()
-	if err == nil {
-		p.Database, err = m.Database(spec.Flags)
+	if err != nil {
+		return nil, nil, err
 	}
+	defer p.Close()
+	p.Database, err = m.Database(spec.Flags)
 	if err == nil && spec.Agents[0] == "reference" {
 		e.Solution, err = p.script(e)
 	}

@@ -40,7 +40,7 @@ func (t *trial) gather(ctx context.Context, ev *record.Evidence) {
 	for _, f := range t.db.Applied {
 		b.Migrations = append(b.Migrations, f.Shown)
 	}
-	s.World, s.Config, s.Shell, b.Grants = t.db.World, t.db.Config(), t.command, string(t.db.World.Info.Grants)
+	s.World, s.Config, s.Shell, b.Grants = t.db.World, t.db.Config(), t.command, t.db.World.Info.Grants
 	for _, note := range s.World.Info.Notes {
 		if !slices.Contains(b.Notes, note) {
 			b.Notes = append(b.Notes, note)

@@ -161,7 +161,8 @@ var ErrIdentity = errors.New("taking the user's role")
 // and hands over the last one's rows. Each goes by the extended protocol, which
 // takes a single statement, so none can end the transaction and go on.
 func (w *World) transact(
-	ctx context.Context, p *Persona, timeout time.Duration, statements []statement, columns func([]pgconn.FieldDescription), row func([][]byte),
+	ctx context.Context, p *Persona, timeout time.Duration, statements []statement,
+	columns func([]pgconn.FieldDescription), row func([][]byte),
 ) error {
 	conn, err := p.pool.Acquire(ctx)
 	if err != nil {

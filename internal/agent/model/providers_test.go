@@ -30,8 +30,8 @@ const outputTokens = 64_000
 
 var providers = map[string]func(*retry.Service, int) model.Provider{
 	"anthropic":   func(s *retry.Service, most int) model.Provider { return anthropic.New(s, most) },
-	"openai":      func(s *retry.Service, most int) model.Provider { return openai.NewResponses(s, most) },
-	"openai-chat": func(s *retry.Service, most int) model.Provider { return openai.NewChat(s, most) },
+	"openai":      openai.NewResponses,
+	"openai-chat": openai.NewChat,
 }
 
 func newSubject(t *testing.T, api string, script func(modeltest.Request) modeltest.Reply) subject {

@@ -72,7 +72,7 @@ func (r *reply) Write(p []byte) (int, error) {
 			if r.out != nil {
 				r.cancel()
 			}
-			return 0, errors.New(overLimit)
+			return 0, errors.New("the limit on large responses was reached")
 		}
 		r.counted = size
 	}

@@ -51,8 +51,9 @@ func CompareAll(a, b Selection) (comparisons []Comparison, unmatched []string, e
 		comparisons = append(comparisons, Compare(a.side(x, labelA), b.side(y, labelB)))
 	}
 	if comparisons == nil {
-		const choose = "A has %s, and B has %s; choose one of each, as RUN:EXPERIMENT"
-		err = fmt.Errorf(choose, record.Names(a.Experiments), record.Names(b.Experiments))
+		//nolint:staticcheck // A and B are the names of the two sides
+		err = fmt.Errorf("A has %s, and B has %s; choose one of each, as RUN:EXPERIMENT",
+			record.Names(a.Experiments), record.Names(b.Experiments))
 	}
 	return comparisons, unmatched, err
 }

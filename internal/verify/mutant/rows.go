@@ -82,7 +82,7 @@ func (o *oracle) addRows(t *table, found [][][]byte) {
 func (t *table) isMarker(r *row, m *Marker) bool {
 	return m.Relation == t.OID && !slices.ContainsFunc(t.identifying(nil), func(c *column) bool {
 		value, ok := m.Values[c.Name]
-		oneSpelling := c.Type.Name == "uuid" || c.Type.Name == "date" || strings.Contains("SNE", c.Type.Category)
+		oneSpelling := c.Type.Name == "uuid" || c.Type.Name == "date" || strings.ContainsAny(c.Type.Category, "SNE")
 		return ok && oneSpelling && !c.Type.Array && value != r.values[c.Name]
 	})
 }

@@ -169,8 +169,8 @@ func (k *call) tap(ctx context.Context, w *world.World, sql string) (string, err
 			table.Limits{Rows: 1, Bytes: 100}); err != nil {
 			return "", err
 		}
-		defer w.Execute(context.WithoutCancel(ctx), "drop extension pgtap", k.Timeout,
-			table.Limits{Rows: 1, Bytes: 100}) //nolint:errcheck // the test may have come to depend on it
+		//nolint:errcheck // the test may have come to depend on the extension
+		defer w.Execute(context.WithoutCancel(ctx), "drop extension pgtap", k.Timeout, table.Limits{Rows: 1, Bytes: 100})
 	}
 	session, err := w.Session(ctx, nil)
 	if err != nil {
