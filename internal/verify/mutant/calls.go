@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	maxChoices = 12 // of values for one parameter
+	maxChoices = 16 // of values for one parameter
 	maxCalls   = 64 // of one function by one user
 )
 
@@ -25,6 +25,10 @@ func (o *oracle) tryCalls(ctx context.Context, u *User, f *function) {
 		return
 	}
 	used := slices.DeleteFunc(slices.Clone(o.tables), func(t *table) bool { return !o.reaches(f.Name, t.Name) })
+	// The tables that the body names come before those that only their policies lead to.
+	inBody := identifiers(o.Code[strings.ToLower(f.Name)])
+	indirect := func(t *table) bool { return !slices.Contains(inBody, strings.ToLower(t.Name)) }
+	used = distinct(len(used), slices.DeleteFunc(slices.Clone(used), indirect), used)
 	// For each table that the call has changed, the witness gives how many rows it wrote and how many there are.
 	witness := "select concat_ws(' ', null"
 	for _, t := range used {
@@ -84,9 +88,10 @@ func (o *oracle) arguments(u *User, f *function, p parameter, used []*table) (ar
 	body := o.Code[strings.ToLower(f.Name)]
 	stated := distinct(4, constants(body, p.Name))
 	if p.Type.Category == "S" {
-		stated = distinct(4, stated, constants(body, ""))
+		stated = append(distinct(4, stated, constants(body, "")), "%") // in case it is a pattern
 	}
-	for _, text := range distinct(maxChoices, distinct(6, named), stated, p.Type.examples(), distinct(4, users), keys, named) {
+	likeliest := slices.Concat(distinct(6, named), stated, distinct(3, keys))
+	for _, text := range distinct(maxChoices, likeliest, p.Type.examples(), distinct(4, users), keys, named) {
 		literal := quote.SQL(text)
 		if p.Type.Array {
 			literal = "array[" + literal + "]"

@@ -151,6 +151,12 @@ func (t dataType) examples() []string {
 		return []string{"2001-02-03 04:05", "now", "2099-02-03 04:05"}
 	case t.Category == "T":
 		return []string{"1 day"}
+	case t.Category == "I":
+		return []string{"192.0.2.7"}
+	case t.Category == "R":
+		return []string{"(,)", "{(,)}"} // a range and a multirange that hold everything
+	case t.Category == "V" || t.Name == "bytea":
+		return []string{"1"}
 	case t.Name == "json" || t.Name == "jsonb":
 		return []string{`{"something": "else"}`, "[]"}
 	}
@@ -158,7 +164,7 @@ func (t dataType) examples() []string {
 }
 
 // distinct returns the first values that differ, up to a limit.
-func distinct(limit int, lists ...[]string) (values []string) {
+func distinct[T comparable](limit int, lists ...[]T) (values []T) {
 	for _, item := range slices.Concat(lists...) {
 		if len(values) < limit && !slices.Contains(values, item) {
 			values = append(values, item)

@@ -154,8 +154,17 @@ func (o *oracle) measure(ctx context.Context, m Mutant) (f Finding, applies bool
 	if len(f.Effects) == 0 && t != nil && t.Columns != nil && t.stored() && len(t.rows) == 0 {
 		f.Doubt = "no row could be made for " + t.short()
 	}
+	if r := o.Functions[m.target.OID]; len(f.Effects) == 0 && r != nil && len(r.Parameters) > 0 && o.neverAnswered(m) {
+		f.Doubt = "no call of " + m.target.short() + "() gave a result"
+	}
 	// To expose a table that everyone can read already is no mutant at all.
 	return f, !added || !f.Equivalent()
+}
+
+// neverAnswered reports whether m's target was tried and always gave nothing, as a function does if its arguments are wrong.
+func (o *oracle) neverAnswered(m Mutant) bool {
+	tried := slices.DeleteFunc(slices.Clone(o.attempts), func(a *attempt) bool { return a.target != m.target })
+	return len(tried) > 0 && !slices.ContainsFunc(tried, func(a *attempt) bool { return len(a.before) > 0 })
 }
 
 // exposure returns the effects of showing all of a table to everyone.

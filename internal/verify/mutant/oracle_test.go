@@ -124,6 +124,10 @@ func TestFind(t *testing.T) {
 		"using-true:posts:reads":                   "a visitor can read a row of posts with another published",
 		"signed-in:card_detail":                    "a signed-in stranger can use card_detail()",
 		"revoked:add_posts:execute":                "a visitor can no longer use add_posts()",
+		"signed-in:deed":                           "a signed-in stranger can use deed()",
+		"signed-in:deeds_like":                     "a signed-in stranger can use deeds_like()",
+		"signed-in:deeds_from":                     "a signed-in stranger can use deeds_from()",
+		"signed-in:deeds_by":                       "no call of deeds_by() gave a result",
 		"rls-off:impossible":                       "no row could be made for impossible",
 	} {
 		if says[name] != want {

@@ -73,3 +73,24 @@ $$;
 create function add_posts(items jsonb) returns void language sql security definer set search_path = '' as $$
   insert into public.posts (title) select title from jsonb_populate_recordset(null::public.posts, items)
 $$;
+
+-- Each owner test is reached only with the right argument. The policy of deeds leads to older tables with many other ids.
+create table private.lands as select gen_random_uuid() as id from generate_series(1, 3);
+create table private.towns as select gen_random_uuid() as id from generate_series(1, 3);
+create table private.streets as select gen_random_uuid() as id from generate_series(1, 3);
+create table private.houses as select gen_random_uuid() as id from generate_series(1, 3);
+create table deeds (id uuid primary key default gen_random_uuid(), owner_id uuid not null references auth.users, title text not null);
+alter table deeds enable row level security;
+create policy reads on deeds for select using (exists (select from private.lands, private.towns, private.streets, private.houses, private.cards));
+create function deed(deed_id uuid) returns text language sql stable security definer set search_path = '' as $$
+  select title from public.deeds where id = deed_id and owner_id = auth.uid()
+$$;
+create function deeds_like(pattern text) returns setof text language sql stable security definer set search_path = '' as $$
+  select title from public.deeds where title ilike pattern and owner_id = auth.uid()
+$$;
+create function deeds_from(ip inet, b bytea, span daterange) returns setof text language sql stable strict security definer set search_path = '' as $$
+  select title from public.deeds where owner_id = auth.uid()
+$$;
+create function deeds_by(word text) returns setof text language sql stable security definer set search_path = '' as $$
+  select title from public.deeds where length(word) * 7 = 7000 and owner_id = auth.uid()
+$$;

@@ -12,3 +12,4 @@ insert into badges select id from owners;
 insert into chores (author_id, done, words) select id, false, 'A chore for ' || email from owners;
 insert into private.cards (owner_id, title) select id, 'A card for ' || email from owners;
 insert into posts (title) values ('Hello');
+insert into deeds (owner_id, title) select id, 'A deed of ' || email from owners;
