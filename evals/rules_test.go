@@ -2,6 +2,7 @@ package evals_test
 
 import (
 	"bytes"
+	"fmt"
 	"io/fs"
 	"path"
 	"slices"
@@ -115,8 +116,8 @@ func TestSelectingLeavesTheRestUnread(t *testing.T) {
 	}
 	limits := eval.DefaultLimits()
 	limits.SuiteBytes = int(core.Size())
-	if _, err := eval.BuiltIn(nil, nil, limits); err == nil {
-		t.Fatal("the whole library is within the limit, so this shows nothing")
+	if _, err := eval.BuiltIn(nil, nil, limits); !strings.Contains(fmt.Sprint(err), "limit") {
+		t.Fatalf("the whole library is within the limit, so this shows nothing: %v", err)
 	}
 	for _, given := range [][2][]string{{{evals.DefaultSuite}, nil}, {nil, {"schema-notes"}}} {
 		if _, err := eval.BuiltIn(given[0], given[1], limits); err != nil {

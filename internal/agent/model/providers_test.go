@@ -3,6 +3,7 @@ package model_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -110,8 +111,8 @@ func TestAChatWithToolCalls(t *testing.T) {
 			!strings.Contains(string(reply.Calls[0].Args), "é") || string(reply.Calls[1].Args) != "{}" {
 			t.Fatalf("got %+v", reply)
 		}
-		if _, err := s.Ask(t.Context(), req); err == nil {
-			t.Error("the server took calls that had no results")
+		if _, err := s.Ask(t.Context(), req); !strings.Contains(fmt.Sprint(err), "400") {
+			t.Errorf("the server took calls that had no results: %v", err)
 		}
 		req.Messages = append(req.Messages, model.Message{
 			Results: []model.Result{{ID: reply.Calls[0].ID, Text: "rows"}, {ID: reply.Calls[1].ID, Text: "no", IsError: true}},
@@ -214,8 +215,8 @@ func TestRetriesAreBounded(t *testing.T) {
 func TestOneRateLimitHoldsBackEveryTrial(t *testing.T) {
 	each(t, failing(1, modeltest.Reply{Status: 429, Header: map[string]string{"Retry-After": "1e9"}}), func(t *testing.T, s subject) {
 		s.service.Retries = 0
-		if _, err := s.Ask(t.Context(), question()); err == nil {
-			t.Fatal("the first request was not refused")
+		if _, err := s.Ask(t.Context(), question()); !strings.Contains(fmt.Sprint(err), "429") {
+			t.Fatalf("the first request was not refused: %v", err)
 		}
 		ctx, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
 		defer cancel()

@@ -73,8 +73,8 @@ func TestEveryRowCountsInLittleMemory(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if _, err := h.Find(t.Context(), "Passport "+sum(11999)); err == nil {
-			t.Errorf("%s: a text that the rows were not read for is searched", name)
+		if _, err := h.Find(t.Context(), "Passport "+sum(11999)); !strings.Contains(fmt.Sprint(err), "was not read for") {
+			t.Errorf("%s: a text that the rows were not read for is searched: %v", name, err)
 		}
 	}
 }

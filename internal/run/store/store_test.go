@@ -2,6 +2,7 @@ package store_test
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -131,9 +132,12 @@ func TestEvidenceIsReadOnlyFromTheRunsFolder(t *testing.T) {
 	run := storetest.Write(t, storetest.Outcomes{"x/e": "P"})
 	outside := filepath.Join(filepath.Dir(run.Dir), "private.json")
 	must(t, errors.Join(os.WriteFile(outside, []byte("{}"), 0o644), os.Symlink(outside, filepath.Join(run.Dir, "link.json"))))
-	for _, path := range []string{"../private.json", outside, "link.json", ""} {
-		if _, err := run.RawEvidence(&record.Trial{Evidence: path}); err == nil {
-			t.Errorf("%q was read", path)
+	const escapes = "path escapes"
+	for path, want := range map[string]string{
+		"../private.json": escapes, outside: escapes, "link.json": escapes, "": "names no evidence",
+	} {
+		if _, err := run.RawEvidence(&record.Trial{Evidence: path}); !strings.Contains(fmt.Sprint(err), want) {
+			t.Errorf("%q was read: %v", path, err)
 		}
 	}
 }

@@ -2,9 +2,11 @@ package bundle_test
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -40,8 +42,8 @@ func TestOnlyWhatWasReadIsKept(t *testing.T) {
 
 func TestANameThatLeadsOutIsRefused(t *testing.T) {
 	for _, name := range []string{"../up", "/root", "a/../../up", ""} {
-		if _, err := (bundle.Files{name: {}}).FS(); err == nil {
-			t.Errorf("%q was taken", name)
+		if _, err := (bundle.Files{name: {}}).FS(); !strings.Contains(fmt.Sprint(err), "is not a path within") {
+			t.Errorf("%q was taken: %v", name, err)
 		}
 	}
 }
