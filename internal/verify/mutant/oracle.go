@@ -154,7 +154,9 @@ func (o *oracle) measure(ctx context.Context, m Mutant) (f Finding, applies bool
 	if len(f.Effects) == 0 && t != nil && t.Columns != nil && t.stored() && len(t.rows) == 0 {
 		f.Doubt = "no row could be made for " + t.short()
 	}
-	if r := o.Functions[m.target.OID]; len(f.Effects) == 0 && r != nil && len(r.Parameters) > 0 && o.neverAnswered(m) {
+	// A function may be meant to refuse every client, and then a revoke takes nothing away.
+	if r := o.Functions[m.target.OID]; len(f.Effects) == 0 && m.kind != revoked && r != nil &&
+		len(r.Parameters) > 0 && o.neverAnswered(m) {
 		f.Doubt = "no call of " + m.target.short() + "() gave a result"
 	}
 	// To expose a table that everyone can read already is no mutant at all.

@@ -128,6 +128,7 @@ func TestFind(t *testing.T) {
 		"signed-in:deeds_like":                     "a signed-in stranger can use deeds_like()",
 		"signed-in:deeds_from":                     "a signed-in stranger can use deeds_from()",
 		"signed-in:deeds_by":                       "no call of deeds_by() gave a result",
+		"revoked:deeds_by:execute":                 equivalent,
 		"rls-off:impossible":                       "no row could be made for impossible",
 	} {
 		if says[name] != want {
