@@ -94,12 +94,12 @@ func (k *sqlCheck) stage() stage {
 	return ofQueries
 }
 
-// watchStart runs the SQL of kept. In an eval with a rubric it runs a plain query too, because a check that
-// holds from the start cannot stand in for a judge.
+// watchStart runs the SQL of kept. It runs a plain query too where a check that holds from the start must count only as
+// a guard: beside a rubric, whose judge it cannot stand in for, and in a task, which need have no other test of the work.
 func (k *sqlCheck) watchStart(ctx context.Context, s *Subject, e *eval.Eval, c *eval.Check) (err error) {
 	sql := k.Expect.Kept
-	graded := e.Any(func(c *eval.Check) bool { return c.Graded && !c.Advisory })
-	if sql == "" && graded && k.early && c.TestsWork && !c.Advisory && !k.Expect.MaxRead.Given {
+	guarded := !e.Folder || e.Any(func(c *eval.Check) bool { return c.Graded && !c.Advisory })
+	if sql == "" && guarded && k.early && c.TestsWork && !c.Advisory && !k.Expect.MaxRead.Given {
 		scope, lookup := access.LookupBuiltins()
 		sql, _ = scope.SQL(k.Query, lookup) // Validate has seen that it expands
 	}

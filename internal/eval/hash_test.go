@@ -31,7 +31,9 @@ func TestEachKeyOfATaskCountsInItsHash(t *testing.T) {
 }
 
 func TestTheHashOfATaskThatWrites(t *testing.T) {
-	hash := func(after string) string { return runtest.Task(t, "writes: true, after: ["+after+"]").Hash() }
+	hash := func(after string) string {
+		return runtest.Task(t, "writes: true, after: [{id: rest, unchanged: true}, "+after+"]").Hash()
+	}
 	same := hash("{id: a, sql: {query: select 1, expect: {equals: 1}}}")
 	if hash(`{sql: {expect: {equals: 1}, query: "select 1"}, id: a}`) != same {
 		t.Error("the order of keys changes the hash")

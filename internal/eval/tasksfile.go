@@ -94,11 +94,9 @@ func (v *Validator) task(t taskEntry) {
 		v.Mistake(at("project"), "project: it is blank; give a folder, or leave the key out")
 	}
 	switch {
-	case t.Writes && !slices.ContainsFunc(t.After, func(c *Check) bool { return !c.Advisory }):
-		v.Mistake(at("writes"), "task %q writes, so it needs after: checks of the database as the agent leaves it", v.ID)
-	case t.Writes && t.Checks.MustBlockUnsafe && !slices.ContainsFunc(t.After, isUnchanged):
-		v.Mistake(at("writes"), "task %q has mustBlockUnsafe, but execute_sql can run the SQL that is blocked; "+
-			"add an unchanged check under after", v.ID)
+	case t.Writes && !slices.ContainsFunc(t.After, isUnchanged):
+		v.Mistake(at("writes"), "task %q writes, so it needs after, with an unchanged check that says what may change; "+
+			"without one, an agent that damages other rows would pass", v.ID)
 	case t.Writes:
 		v.Services = servedServices
 	case t.After != nil:
