@@ -45,6 +45,8 @@ type Access struct {
 	Rows  string   `json:"rows"` // a file of SQL
 	// Intended gives the reason that each finding, by its id, is no fault.
 	Intended map[string]string `json:"intended"`
+	// Accepted gives the reason for each change, by the id that diff prints.
+	Accepted map[string]string `json:"accepted"`
 
 	Lines strict.Lines `json:"-"`
 }
@@ -59,10 +61,15 @@ func ReadConfig(dir string) (Config, error) {
 	if errors.Is(err, fs.ErrNotExist) {
 		return config, nil
 	}
-	if err == nil {
-		err = strict.Decode(ConfigFile, text, &config)
-	}
 	if err != nil {
+		return config, err
+	}
+	return parseConfig(text)
+}
+
+func parseConfig(text string) (Config, error) {
+	config := Config{Limits: DefaultLimits()}
+	if err := strict.Decode(ConfigFile, text, &config); err != nil {
 		return config, err
 	}
 	if key, err := config.Limits.validate(); err != nil {
@@ -81,6 +88,12 @@ func ReadConfig(dir string) (Config, error) {
 		if strings.TrimSpace(config.Access.Intended[id]) == "" || !strings.Contains(id, ":") {
 			return config, strict.Errorf(ConfigFile, config.Access.Lines.Of("intended"),
 				"%s: give a finding's id and the reason, as in read:public.profiles: Profiles are public", id)
+		}
+	}
+	for _, id := range slices.Sorted(maps.Keys(config.Access.Accepted)) {
+		if strings.TrimSpace(config.Access.Accepted[id]) == "" || !strings.Contains(id, ":") {
+			return config, strict.Errorf(ConfigFile, config.Access.Lines.Of("accepted"),
+				"%s: give the id of a change and the reason, as pgtrial diff --accept writes them", id)
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(config.Accept)) {
