@@ -25,7 +25,8 @@ type Markers struct {
 	tx      *transaction
 	users   *Users
 	specs   []*spec.Marker
-	epoch   string // from before any user or row was made
+	epoch   string  // from before any user or row was made
+	heirs   []*Heir // see Engine.Inherit
 
 	byTable map[*layout.Relation][]*Row   // the marker rows
 	known   map[*layout.Relation][]*Row   // see Engine.Known

@@ -101,6 +101,9 @@ func (m *Markers) plant(ctx context.Context, marker *spec.Marker, owner *Actor) 
 	if r == nil {
 		return row.refused("there is no table %s", marker.Table)
 	}
+	if m.adopt(ctx, row) {
+		return nil
+	}
 	given, links, tokens, err := m.expand(row)
 	if err != nil {
 		obstacle := row.refused("%s cannot be written: %v", row.about(nil), err)

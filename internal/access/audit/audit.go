@@ -48,6 +48,9 @@ type Options struct {
 	Markers  []*spec.Marker
 	// Pair makes only Owner and Other, with one row each in a table.
 	Pair bool
+	// Inherit is for a world that holds the users and rows of another audit. It is called once the cast is known and before
+	// anyone is signed in, and returns personas to sign in besides. It may be nil.
+	Inherit func(*Fixture) []spec.Persona
 }
 
 // Report is what an audit found.
@@ -114,7 +117,7 @@ func Run(ctx context.Context, w *world.World, o Options) (*Report, error) {
 
 // run is the whole of a partial audit. See Fixture for only.
 func run(ctx context.Context, w *world.World, o Options, only []string) (*auditor, error) {
-	f, err := open(ctx, w, o, only, share{0, 1})
+	f, err := open(ctx, w, o, only, share{of: 1})
 	if err != nil {
 		return nil, err
 	}

@@ -37,7 +37,7 @@ type Fixture struct {
 
 // Prepare makes the users and the rows of an audit, and tries nothing. The caller checks Err, and closes the fixture.
 func Prepare(ctx context.Context, w *world.World, o Options) (*Fixture, error) {
-	f, err := open(ctx, w, o, nil, share{0, 1})
+	f, err := open(ctx, w, o, nil, share{of: 1})
 	if err == nil {
 		f.plant(ctx)
 	}
@@ -83,7 +83,11 @@ func (f *Fixture) makeCast(ctx context.Context, o Options) {
 		f.casting.Taken = append(f.casting.Taken, p.Name)
 	}
 	f.Cast = cast.New(cast.Read(f.Layout, f.Program), f.casting)
-	f.Users.Add(f.Cast.Users())
+	var others []spec.Persona
+	if o.Inherit != nil {
+		others = o.Inherit(f)
+	}
+	f.Users.Add(append(f.Cast.Users(), others...))
 }
 
 // FewCast returns a cast of the project that is small enough to write to an eval's file. None of it is planted.

@@ -13,7 +13,10 @@ import (
 )
 
 // share is one of several parts of a project's routes. Each part is searched in a world of its own.
-type share struct{ index, of int }
+type share struct {
+	index, of int
+	within    func(access.Route) bool // nil for all routes
+}
 
 // mine reports whether a route is in f's share.
 func (f *Fixture) mine(route access.Route) bool {
@@ -25,7 +28,7 @@ func (f *Fixture) mine(route access.Route) bool {
 			return other.String() == route.Function.String()
 		})
 	}
-	return max(place, 0)%f.share.of == f.share.index
+	return max(place, 0)%f.share.of == f.share.index && (f.share.within == nil || f.share.within(route))
 }
 
 // mostAlone is the number of tables and views up to which a second world takes longer to fill than it saves.
@@ -61,7 +64,7 @@ func runShares(ctx context.Context, w *world.World, o Options) (shares []*audito
 			}
 			locked(func() { closers = append(closers, func() { _ = w.Close() }) })
 		}
-		f, err := open(ctx, w, o, nil, share{i, n})
+		f, err := open(ctx, w, o, nil, share{index: i, of: n})
 		if err != nil {
 			return err
 		}

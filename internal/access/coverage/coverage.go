@@ -22,6 +22,9 @@ type object = map[string]any
 
 // Tracker follows the branches of some tables through a search.
 type Tracker struct {
+	// Exact picks the tables in which a branch counts only if all of it held, for an actor and a row of the search. It may be nil.
+	Exact func(*layout.Relation) bool
+
 	engine *access.Engine
 	tables []*table
 }
@@ -86,6 +89,8 @@ func filter[T any](items []T, keep func(T) bool) []T {
 	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return !keep(item) })
 }
 
+func (c *Tracker) exact(r *layout.Relation) bool { return c.Exact != nil && c.Exact(r) }
+
 func (t *table) open() []*branch {
 	return filter(t.branches, func(b *branch) bool { return b.status == unreached })
 }
@@ -141,7 +146,7 @@ func (s *scene) try(ctx context.Context, a *access.Actor, prelude string, branch
 				b.status = reached
 			}
 		}
-		if b.status == unreached && a.ID != "" && slices.ContainsFunc(b.Terms, func(term string) bool {
+		if b.status == unreached && a.ID != "" && !s.tracker.exact(s.table) && slices.ContainsFunc(b.Terms, func(term string) bool {
 			return slices.Contains(truth[term], true) && s.refusesStranger(ctx, term)
 		}) {
 			b.status = guarded
@@ -206,6 +211,8 @@ type Gap struct {
 	File      string        `json:"file,omitempty"`
 	Line      int           `json:"line,omitempty"`
 
+	Branch *logic.Branch `json:"-"`
+
 	buckets []string // that the branch names
 }
 
@@ -238,7 +245,7 @@ func (c *Tracker) Finish(ctx context.Context, places *locate.Index) (sum Summary
 	alike := map[string]status{} // of branches that read nothing of their table, as is_admin() may be on every table
 	for _, t := range c.tables {
 		for _, b := range t.open() {
-			key := fmt.Sprint(b.Terms, b.actors)
+			key := fmt.Sprint(b.Terms, b.actors, c.exact(t.Relation))
 			if slices.ContainsFunc(b.Reads, func(read logic.Term) bool { return read.Relation == t.Relation }) {
 				key += t.String()
 			}
@@ -246,7 +253,7 @@ func (c *Tracker) Finish(ctx context.Context, places *locate.Index) (sum Summary
 				b.status = known
 			} else if slices.ContainsFunc(b.Terms, func(term string) bool { return c.barsClients(ctx, t, b, term) }) {
 				b.status = shut
-			} else {
+			} else if !c.exact(t.Relation) {
 				c.satisfy(ctx, t, b)
 			}
 			alike[key] = b.status
@@ -264,7 +271,7 @@ func (c *Tracker) Finish(ctx context.Context, places *locate.Index) (sum Summary
 
 func (t *table) gap(b *branch, places *locate.Index) Gap {
 	place := places.Policy(t.String(), b.Policy.Name)
-	g := Gap{Table: t.String(), Policy: b.Policy.Name, Actions: b.actions, File: place.File, Line: place.Line}
+	g := Gap{Table: t.String(), Policy: b.Policy.Name, Actions: b.actions, File: place.File, Line: place.Line, Branch: b.Branch}
 	g.Condition = strings.Join(strings.Fields(strings.Join(b.Terms, " AND ")), " ")
 	for _, term := range b.Terms {
 		if m := namesBucket.FindStringSubmatch(term); m != nil && g.Table == "storage.objects" {
