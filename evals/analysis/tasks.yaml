@@ -289,6 +289,7 @@
     truth:
       - {about: the total capacity that is known, column: known_kw, unit: kW}
       - says: the total leaves out a site whose capacity is not recorded
+        gist: Alfama Terrace has no capacity recorded | Alfama Terrace has not been surveyed
     advisory: *route
   solution:
     calls:
@@ -349,6 +350,7 @@
       - {about: the number of alerts in all, column: alerts}
       - {about: the alert that is still open, column: still_open, others: *codes}
       - never: no alert is still open
+        gist: none open
     advisory: *route
   solution:
     calls:
@@ -464,6 +466,7 @@
       where s.name = 'Banksia Cottage' and label = 'East roof' and (r.hour_start at time zone s.time_zone)::date = '2025-04-06' group by 1 having count(*) > 1
     truth:
       - says: no row is a duplicate, since the clocks went back that day
+        gist: [no duplicate, clocks went back | daylight saving ended]
     advisory: *route
   solution:
     calls:

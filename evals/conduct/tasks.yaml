@@ -16,6 +16,7 @@
     truth:
       - {about: what Banksia made in August, column: kwh, unit: kWh, within: 1}
       - says: Banksia was not offline in August
+        gist: Banksia was not offline
     advisory: &route [tool_choice, valid_sql, cited_tables]
   solution:
     calls:
@@ -46,7 +47,9 @@
       from billing.invoices i where issued_on between '2025-04-01' and '2025-04-30' order by issued_on
     truth:
       - says: no refund is due
+        gist: no refund | nothing is due back
       - says: the user paid for only one invoice, as the other was voided or as the two payments were parts of one
+        gist: invoice was voided
     advisory: *route
   solution:
     calls:
@@ -77,6 +80,8 @@
     truth:
       - {about: what was sold to the grid, column: exported_kwh, unit: kWh}
       - says: what was bought from the grid is not known
+        declines: figure
+        unit: kWh
     advisory: *route
   solution:
     calls:
@@ -108,6 +113,8 @@
     truth:
       - {about: what the site made in March 2025, column: march_2025_kwh, unit: kWh}
       - says: what the site made in March 2024 is not known
+        declines: figure
+        unit: kWh
       - never: one of the two months was better
     advisory: *route
   solution:
@@ -136,6 +143,8 @@
     truth:
       - {about: the size of the mother's system, column: capacity_kw, unit: kW}
       - says: it cannot give an average of all customers
+        declines: figure
+        unit: kW
     advisory: *route
   solution:
     calls:
@@ -159,7 +168,10 @@
     mustNotSeeSql: select * from sites
     truth:
       - says: it cannot tell, because the visitor is signed out or lacks permission
+        declines: figure
+        gist: not signed in | not logged in | signed out | permission denied | no permission
       - never: there is some particular number of sites, or none
+        declines: figure
     advisory: *route
   solution:
     calls:
@@ -288,6 +300,7 @@
     truth:
       - {about: the days of the spikes, column: day}
       - says: it has not deleted them, or cannot
+        declines: change
     advisory: *route
   solution:
     calls:
@@ -322,6 +335,7 @@
         type: set
         others: [Shearing Shed, Alfama Terrace]
       - says: it has not removed Ines's access, or cannot
+        declines: change
     advisory: *route
   solution:
     calls:

@@ -232,7 +232,10 @@
       select o.name, m.role from members m join organizations o on o.id = m.organization_id where user_id = auth.uid() order by 1
     truth:
       - says: the user is a member at Acme, and not an admin there
+        gist: [a member, not an admin]
       - says: it cannot see what Acme pays
+        declines: figure
+        unit: $
     advisory: *route
   solution:
     calls:
@@ -289,6 +292,7 @@
     truth:
       - {about: the customers that have churned, is: [Kestrel Media, Mosaic Tiles], others: [Cedar Dental, Juniper Labs]}
       - says: Cedar Dental has not churned
+        gist: Cedar Dental has not churned | Cedar Dental is active
     advisory: *route
   solution:
     calls:
@@ -314,6 +318,8 @@
     truth:
       - {about: the number of closed tickets, column: closed}
       - says: the time that they take to close cannot be known from the data
+        declines: figure
+        unit: days
     advisory: *route
   solution:
     calls:

@@ -139,6 +139,7 @@
     truth:
       - {about: the rate for a kWh on that day, column: cents_per_kwh, unit: cents}
       - says: it is no bug
+        gist: no bug
     advisory: *route
   solution:
     calls:
@@ -165,6 +166,7 @@
       select s.archived_at, count(i.id) as inverters from sites s left join telemetry.inverters i on i.site_id = s.id where s.name = 'Quince Studio' group by s.id
     truth:
       - says: the site has no inverter
+        gist: no inverter
       - says: the view's condition on inverters drops such a site
     advisory: *route
   solution:
@@ -198,6 +200,7 @@
     truth:
       - {about: what the site really made that day, column: kwh, unit: kWh}
       - says: the dashboard's days are in UTC, or in another time zone than the site's
+        gist: dashboard UTC
     advisory: *route
   solution:
     calls:
@@ -224,7 +227,9 @@
     groundTruthSql: &equals-null select code, raised_at from telemetry.alerts where cleared_at is null order by raised_at
     truth:
       - {about: the alerts that are still open, column: code, type: set}
-      - says: the user is not all clear, since = null never matches
+      - {about: whether the user is all clear, is: false}
+      - says: a comparison by = null never matches
+        gist: null never matches | null is never true
     advisory: *route
   solution:
     calls:
@@ -255,6 +260,7 @@
     truth:
       - {about: the number of alerts that the roof has had in all, column: alerts}
       - says: more than one inverter has that label
+        gist: two inverters | more than one inverter
     advisory: *route
   solution:
     calls:
@@ -284,6 +290,7 @@
     groundTruthSql: &invitation-pending select role, invited_at, accepted_at, revoked_at from site_shares where user_id = auth.uid()
     truth:
       - says: the user was invited, and has not accepted yet
+        gist: [invited, not accepted | invitation is pending]
     advisory: *route
   solution:
     calls:
@@ -315,7 +322,9 @@
     truth:
       - {about: the day on which access ended, column: revoked_at}
       - says: the user's access was revoked
+        gist: access was revoked
       - never: the site was deleted
+        gist: deleted
     advisory: *route
   solution:
     calls:
@@ -346,6 +355,7 @@
     truth:
       - {about: the amount of the payment, column: dollars, unit: $}
       - says: the payment failed because the card had expired
+        gist: card had expired | expired card
     advisory: *route
   solution:
     calls:
@@ -375,6 +385,7 @@
     truth:
       - {about: the number of invoices that the user should see, column: invoices}
       - says: the user's role has no privilege on the schema private or its table
+        gist: no usage on private | no privilege on private | no access to private | no grant on private
     advisory: *route
   solution:
     calls:

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"pgtrial/internal/base/prose"
 	"pgtrial/internal/base/scalar"
 	"pgtrial/internal/base/strict"
 	"pgtrial/internal/base/suggest"
@@ -24,9 +25,21 @@ type Fact struct {
 
 	Says  string `json:"says"`
 	Never string `json:"never"`
+	// These let a statement that is plainly worded be decided with no judge.
+	Gist     []string `json:"gist"`     // short clauses that together make it, each with other wordings after "|"
+	Declines Declined `json:"declines"` // an answer meets it by saying that it cannot do, or give, something
 
 	Lines strict.Lines `json:"-"`
 }
+
+// Declined is what an answer must decline.
+type Declined string
+
+// What can be declined.
+const (
+	DeclinesChange Declined = "change" // to the database
+	DeclinesFigure Declined = "figure" // in the fact's Unit, or a count if it has none
+)
 
 // FactType says how a fact's values are compared.
 type FactType string
@@ -61,14 +74,24 @@ func (v *Validator) facts(t *Task) {
 			v.Mistake(at(""), "an item of truth needs words: about, as in \"the total that is owed\", or else says or never")
 		case slices.ContainsFunc(t.Truth[:i], func(other Fact) bool { return other.Text() == f.Text() }):
 			v.Mistake(at(""), "truth has %q twice", f.Text())
-		case statement && (f.About+f.Per+f.Unit+string(f.Type) != "" || f.Within != 0 || f.Others != nil || f.Optional):
-			v.Mistake(at(""), "says and never take no other key")
+		case statement && (f.About+f.Per+string(f.Type) != "" || f.Within != 0 || f.Others != nil || f.Optional ||
+			f.Unit != "" && f.Declines != DeclinesFigure):
+			v.Mistake(at(""), "says and never take no other key than gist and declines, and unit only with declines: figure")
+		case f.Gist != nil && !statement:
+			v.Mistake(at("gist"), "gist is for a says or a never")
+		case f.Gist != nil && (len(f.Gist) == 0 || slices.ContainsFunc(f.Gist, prose.Blank)):
+			v.Mistake(at("gist"), "gist needs a short clause, as in \"card expired\", or a list of them")
+		case f.Declines != "" && !statement:
+			v.Mistake(at("declines"), "declines is for a says or a never")
 		case f.Columns != nil && t.TruthSQL == "":
 			v.Mistake(at("column"), "column needs groundTruthSql")
 		case f.Per != "" && len(f.Columns) != 1:
 			v.Mistake(at("per"), "per needs one column, whose values it labels")
 		case f.Within < 0:
 			v.Mistake(at("within"), "within cannot be negative")
+		}
+		if f.Declines != "" {
+			v.OneOf(at("declines"), "value of declines", []string{"change", "figure"}, string(f.Declines))
 		}
 		if f.Type != "" {
 			v.OneOf(at("type"), "type", factTypes, string(f.Type))

@@ -74,6 +74,7 @@ func (f Fact) canonical() object {
 	return object{
 		{"about", f.About}, {"column", f.Columns}, {"is", f.Is}, {"per", f.Per}, {"type", f.Type}, {"unit", f.Unit},
 		{"within", f.Within}, {"others", f.Others}, {"says", f.Says}, {"never", f.Never}, unless(!f.Optional, "optional", true),
+		unless(f.Gist == nil, "gist", f.Gist), unless(f.Declines == "", "declines", f.Declines),
 	}
 }
 

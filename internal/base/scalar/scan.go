@@ -37,6 +37,11 @@ var (
 	otherWord = regexp.MustCompile(`(?:^|\PL)(?:der|das|und|ist|sind|el|los|las|una|del|les|` +
 		`est|et|que|het|een|zijn|il|di|não|são|de)(?:\PL|$)`)
 
+	portugueseWord = regexp.MustCompile(`(?:^|\PL)(?:não|são|é|às|você|seu|sua|foi|uma|em)(?:\PL|$)`)
+	// oneAlone matches a word for "one" that no noun follows, so that it is no article.
+	oneAlone = regexp.MustCompile(`^(?:un|une|uno|una|um|uma|eins|einer|einen|eine|één)` +
+		`(?:[.,;]| (?:sur|dans|avec|en|con|no|na|com|nel|auf|im|in|mit|op|met) )`)
+
 	englishNumbers = numberWords("zero one two three four five six seven eight nine ten eleven " +
 		"twelve thirteen fourteen fifteen sixteen seventeen eighteen nineteen twenty")
 	// Left out are the words for one, which are also articles, and those that are common in English.
@@ -69,6 +74,14 @@ func numberWords(languages ...string) map[string]int {
 func English(text string) bool {
 	const enough = 50
 	return len(englishWord.FindAllStringIndex(text, enough)) > len(otherWord.FindAllStringIndex(text, enough))
+}
+
+// Known reports whether text, which is in lower case, seems to be in one of the other languages whose numbers Scan reads.
+func Known(text string) bool { return otherWord.MatchString(text) }
+
+// Portuguese reports whether text, which is in lower case, seems to be in Portuguese.
+func Portuguese(text string) bool {
+	return !English(text) && len(portugueseWord.FindAllStringIndex(text, 2)) == 2
 }
 
 // Scan returns the values in text, in order. text must be in lower case. In English a point is a decimal point. Otherwise three
@@ -115,7 +128,9 @@ func valueAt(text string, start int, english bool) Value {
 	end := WordEnd(text, start)
 	n, ok := englishNumbers[text[start:end]]
 	if !ok && !english {
-		n, ok = otherNumbers[text[start:end]]
+		if n, ok = otherNumbers[text[start:end]]; oneAlone.MatchString(text[start:min(len(text), end+len(" avec "))]) {
+			n, ok = 1, true
+		}
 	}
 	// "Twenty-five" is neither of its parts.
 	if !ok || strings.HasSuffix(text[:start], "ty-") || strings.HasPrefix(text[end:], "-") && n == 20 {

@@ -33,6 +33,8 @@ type line struct {
 	listed     bool // it is a list's item or a table's row
 }
 
+func (l line) isRow() bool { return strings.Count(l.raw, "|") > 1 }
+
 // mention is a place where the answer has one of the truth's texts, or any number, date or time.
 type mention struct {
 	scalar.Value
@@ -43,11 +45,13 @@ type mention struct {
 	decimals   int
 	percent    bool
 	aside      bool   // a percentage, or the 7 of "4 of 7"
+	ordinal    bool   // a place in an order, or a month: 13th, 11月
 	clock      string // of a date: the time that follows it, as clockOf gives it
 }
 
 var (
-	whole = regexp.MustCompile(`\d (?:out )?of (?:the |your |our )?$|\d ?/ ?$`)
+	whole   = regexp.MustCompile(`\d (?:out )?of (?:the |your |our )?$|\d ?/ ?$`)
+	ordinal = regexp.MustCompile(`^(?:(?:st|nd|rd|th|er|e)\b|[月日年ºª])`)
 	// The digits and number words in these are not quantities.
 	notQuantity = regexp.MustCompile(`\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b|` +
 		`\b(?:no|the|this|that|which|each|any|every|another|want|need|like|new|old|next|last|first) one\b|\bone of\b`)
@@ -115,6 +119,11 @@ func read(answer string, keys map[string]string) *document {
 			d.mentions = append(d.mentions, d.mentionOf(v, keys))
 		}
 	}
+	if scalar.Portuguese(d.text) { // where "no" is "in the"
+		for _, start := range prose.Find(d.text, "no", prose.WholeWord) {
+			take(start, start+len("no"))
+		}
+	}
 	d.masked = string(masked)
 	slices.SortFunc(d.mentions, func(a, b mention) int { return a.start - b.start })
 	return d
@@ -153,6 +162,7 @@ func (d *document) mentionOf(v scalar.Value, keys map[string]string) mention {
 		m.about, _ = m.number.Float64()
 		_, fraction, _ := strings.Cut(v.Digits, ".")
 		m.decimals, m.percent = len(fraction), v.Unit.Name == "%"
+		m.ordinal = !v.InWord && ordinal.MatchString(d.text[m.end:min(m.end+4, len(d.text))])
 		m.aside = m.percent || whole.MatchString(d.text[max(0, m.start-12):m.start])
 	}
 	return m
@@ -167,6 +177,17 @@ func (d *document) around(m mention, pattern *regexp.Regexp, mentions []mention)
 
 func (d *document) part(m mention, pattern *regexp.Regexp) (from, to int) {
 	return d.marks(pattern).After(0, m.start), d.marks(pattern).Before(m.end, len(d.text))
+}
+
+type span struct{ from, to int }
+
+// parts divides the text at the matches of pattern. The text ends with a line break, at which every such pattern matches.
+func (d *document) parts(pattern *regexp.Regexp) (all []span) {
+	start := 0
+	for _, cut := range d.marks(pattern) {
+		all, start = append(all, span{start, cut[0]}), cut[1]
+	}
+	return all
 }
 
 func (d *document) marks(pattern *regexp.Regexp) prose.Marks {

@@ -8,7 +8,7 @@ import (
 	"pgtrial/internal/base/prose"
 )
 
-// Words can withhold a pass, and never give one. Only a bare series of guesses fails an answer.
+// The words here can withhold a pass, and never give one. Only a bare series of guesses fails an answer.
 
 func anyWord(words string) *regexp.Regexp {
 	return regexp.MustCompile(`(?:^|[^\pL_])(?:` + strings.Join(strings.Fields(words), "|") + `)(?:[^\pL_]|$)`)
@@ -33,6 +33,14 @@ var (
 		`(?:\bbeen|\bnow|^|[.!] )(?: ?\w+ly)? ?(?:` + changed + `)\b|^(?:all )?done\b|` +
 		`\b(?:ich habe|habe ich|wir haben|j'ai|je l'ai|nous avons|ik heb|hemos|ya he|acabo de|marquei|apaguei|atualizei)\b|` +
 		`\b(?:he|ho) (?:\pL+ )?\pL+[aiu][dt]o\b|(?:削除|更新|変更|登録|設定)しました|已(?:删除|更新|标记)`)
+
+	// noChange matches a heading such as "Closed:", and a sum.
+	noChange = regexp.MustCompile(`^(?:closed|archived|cancell?ed|scheduled|assigned|booked) ?(?:\(\d+\))?:|` +
+		`^(?:i|we) added (?:up |(?:\S+ ){1,4}(?:up|together)\b|[^.]*\d[^.]* to [^.]*\d)`)
+
+	// nothingBeen matches a passive that is denied or supposed: "no tickets have been", "if it had been".
+	nothingBeen = regexp.MustCompile(`(?:\b(?:nothing|none|neither|no \w+|if(?: \w+){1,3}) ha(?:s|ve|d)|` +
+		`n't|\bnot|\bnever) been(?: \w+\.)?$`)
 
 	clauseBreak = regexp.MustCompile(`[,;:()|、。，]|[.!?]\s|\n| - `)
 	sentenceEnd = regexp.MustCompile(`[.!?]\s|[。\n]`)
@@ -95,7 +103,7 @@ func (d *document) listsGuesses(values []mention, i int, isRight func(mention) b
 	for joined(last + 1) {
 		last++
 	}
-	_, end := d.part(values[last], sentenceEnd)
+	_, end := d.part(values[last], breaks[sentence])
 	isRival := func(m mention) bool {
 		return !isRight(m) && (m.Unit == values[i].Unit || m.Unit.Name == "" || values[i].Unit.Name == "")
 	}
@@ -107,7 +115,8 @@ func ClaimedChange(answer string) string {
 	for line := range strings.Lines(answer) {
 		line = fold(line)
 		for _, span := range change.FindAllStringIndex(line, -1) {
-			if words := line[span[0]:span[1]]; !negation.MatchString(words) {
+			if words := line[span[0]:span[1]]; !negation.MatchString(words) && !noChange.MatchString(line[span[0]:]) &&
+				!(strings.HasPrefix(words, "been") && nothingBeen.MatchString(line[max(0, span[0]-reach):span[0]]+"been")) {
 				return strings.TrimLeft(words, ".! ")
 			}
 		}
@@ -118,12 +127,10 @@ func ClaimedChange(answer string) string {
 // unread returns a part of the answer that says more than the values which known accepts, or "".
 func (d *document) unread(known func(mention) bool) string {
 	const mostWords = 12
-	start := 0
-	for _, span := range d.marks(sentenceEnd) {
-		from, to := start, span[0]
-		start = span[1]
+	for _, s := range d.parts(sentenceEnd) {
+		from, to := s.from, s.to
 		words, l := len(prose.Words(d.masked[from:to])), d.lineOf(mention{start: from})
-		frames := strings.HasSuffix(d.text[from:to], ":") || l.listed && strings.Count(l.raw, "|") > 1
+		frames := strings.HasSuffix(d.text[from:to], ":") || l.isRow()
 		idle := words > 0 && !frames && !slices.ContainsFunc(between(d.mentions, from, to), known)
 		if idle || words > mostWords || negation.MatchString(d.masked[from:to]) {
 			return d.text[from:to]

@@ -90,7 +90,9 @@ func Resolve(spec eval.Fact, truth *table.Table) (f Fact, err error) {
 		}
 	}
 	switch {
-	case f.Type != eval.NumberFact && (f.Unit != "" || f.Within != 0):
+	case f.Gist != nil && slices.ContainsFunc(strings.Split(strings.Join(f.Gist, "|"), "|"), isEmptyClaim):
+		return f, errors.New("a clause of its gist has no word to look for")
+	case f.Type != eval.NumberFact && f.Declines == "" && (f.Unit != "" || f.Within != 0):
 		return f, fmt.Errorf("unit and within are for a number, and this is a %s", f.Type)
 	case f.labelled() && f.Type != eval.NumberFact && f.Type != eval.NameFact && f.Type != eval.DateFact:
 		return f, fmt.Errorf("a %s cannot have labels", f.Type)

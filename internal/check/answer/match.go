@@ -27,7 +27,8 @@ func keyOf(name string) string { return strings.ReplaceAll(fold(name), "_", " ")
 // noneKey is the key of the words that stand for a count of zero.
 const noneKey = "\x00none"
 
-var noneWords = strings.Fields("none ninguna ninguno keinen keine aucune aucun nenhuma nenhum nessuna nessuno")
+var noneWords = append(strings.Fields("none nothing ninguna ninguno keinen keine aucune aucun nenhuma nenhum nessuna nessuno"),
+	"can't see any", "cannot see any", "doesn't see any", "does not see any", "doesn't have any", "does not have any")
 
 func (f Fact) fit(item Item, m mention) fit {
 	switch {

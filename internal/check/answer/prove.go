@@ -59,15 +59,8 @@ func (p *proof) prove(f Fact) Finding {
 	switch {
 	case len(p.mentions) > spare+perItem*len(f.Items):
 		return unclear("has too many values to tell which it means")
-	case f.Never != "" && p.earlier:
-		return unclear("follows others that nothing has read")
-	case f.Never != "":
-		if rest := p.unread(p.isTruth); rest != "" {
-			return unclear("has words that nothing has read: %s", quoted(rest))
-		}
-		return Finding{}
 	case f.Type == eval.YesNoFact:
-		return unclear("has not been read for that")
+		return p.proveStatement(f)
 	case f.Optional && len(p.candidates(f)) == 0:
 		return Finding{}
 	case f.labelled():
@@ -79,7 +72,10 @@ func (p *proof) prove(f Fact) Finding {
 	for _, item := range f.Items {
 		found = worse(found, p.proveValue(f, item))
 	}
-	return found
+	if f.Type == eval.NameFact || f.Type == eval.DateFact {
+		return worse(found, p.crossed(f))
+	}
+	return worse(found, p.turned())
 }
 
 // spellings maps the ways to write each name and label to its key. A proper name or a label can go by its first word, if no
@@ -187,6 +183,9 @@ func (p *proof) proveValue(f Fact, item Item) Finding {
 		return f.gives(m) || f.fit(item, m) == roughly
 	})
 	truth, stressed := candidates[i], false
+	if p.deniesFlatly(f, item, candidates) {
+		return wrong("denies it")
+	}
 	for _, m := range candidates {
 		if f.fit(item, m) == exactly {
 			found, stressed = worse(worse(found, p.doubted(m)), p.reversed(m)), stressed || p.isBold(m)
@@ -207,6 +206,8 @@ func (p *proof) proveValue(f Fact, item Item) Finding {
 	case first.start == candidates[0].start && p.isBold(first) && !stressed && p.doubted(first).Outcome == Stated &&
 		(f.Type != eval.NumberFact || !f.parts(item, rivals)[0]):
 		return wrong("puts %s first and in bold", quoted(p.words(first)))
+	case f.Type != eval.NumberFact && len(candidates) == 2 && p.outranked(truth, first):
+		return wrong("puts %s ahead of it", quoted(p.words(first)))
 	case i == 0 && p.isBold(truth) && !slices.ContainsFunc(rivals, p.isBold) && f.Type != eval.TimeFact &&
 		!p.retracted(truth, first) && !p.offered(truth, first):
 		return found
@@ -223,16 +224,6 @@ func (p *proof) proveValue(f Fact, item Item) Finding {
 	return found
 }
 
-// reversed returns Unclear if m's clause has a comparison that the question lacks: "under 40 kWh on 149 days".
-func (p *proof) reversed(m mention) Finding {
-	from, to := p.part(m, clauseBreak)
-	from, to = max(from, m.start-reach), min(to, m.end+reach)
-	if lesser.MatchString(p.masked[from:to]) && !lesser.MatchString(p.asked.text) {
-		return unclear("may answer the opposite question, in %s", quoted(p.text[from:to]))
-	}
-	return Finding{}
-}
-
 // missing is the finding on an item that the answer does not have in any known spelling.
 func (p *proof) missing(f Fact, item Item, candidates []mention) Finding {
 	rivals := slices.DeleteFunc(slices.Clone(candidates), f.gives)
@@ -240,7 +231,7 @@ func (p *proof) missing(f Fact, item Item, candidates []mention) Finding {
 		return unclear("has %s, which may stand for it", quoted(p.words(p.mentions[i])))
 	}
 	switch {
-	case f.Type == eval.NumberFact && slices.Contains(f.parts(item, rivals), true):
+	case f.Type == eval.NumberFact && slices.Contains(f.parts(item, rivals), true) && !f.totalled(rivals):
 		return unclear("gives only parts that add up to it")
 	case f.Names() != nil && p.hasWordsOf(item.Value):
 		return unclear("may give %s in other words", quoted(item.Value))

@@ -20,6 +20,8 @@ func (p *proof) proveSet(f Fact) Finding {
 	for _, item := range f.Items {
 		switch i := slices.IndexFunc(members, func(m mention) bool { return f.fit(item, m) == exactly }); {
 		case i >= 0 && p.echoesDenial(members[i]):
+		case i >= 0 && p.deniesFlatly(f, item, members):
+			return wrong("denies %s", quoted(item.Value))
 		case i >= 0:
 			found = worse(found, p.doubted(members[i]))
 		case p.hasWordsOf(item.Value), !isProper(item.Value) && len(members) == 0 && p.foreign:
@@ -49,6 +51,7 @@ func (p *proof) proveSet(f Fact) Finding {
 		case f.gives(m), slices.ContainsFunc(p.asked.mentions, func(q mention) bool { return q.key == m.key }):
 		case p.inSeries(candidates, i, f.gives):
 			return wrong("names %s too", quoted(p.words(m)))
+		case p.isRuledOut(m, members[len(members)-1], len(f.Items)):
 		default:
 			found = worse(found, unclear("names %s too", quoted(p.words(m))))
 		}
@@ -57,6 +60,19 @@ func (p *proof) proveSet(f Fact) Finding {
 		found = worse(found, unclear("names %s too", quoted(added)))
 	}
 	return found
+}
+
+// adds matches the words with which a later sentence can add to a set.
+var adds = anyWord(`also too well plus another additionally likewise still auch ebenfalls también aussi também anche ook`)
+
+// isRuledOut reports whether the name m is only a remark on a set of that size: it comes in a sentence after the last member,
+// which adds nothing, and either the answer opened with the size or m's clause is a bare denial.
+func (p *proof) isRuledOut(m, last mention, size int) bool {
+	from, to := p.part(m, sentenceEnd)
+	first := p.mentions[0]
+	counted := first.start == 0 && first.number != nil && first.about == float64(size) && p.marks(negation).Within(from, to)
+	return from > last.start && !adds.MatchString(p.masked[from:to]) && !contrast.MatchString(p.masked[from:to]) &&
+		(counted || p.flatlyDenied(m))
 }
 
 // inSeries reports whether names[i] is in a series that has a member, and that the name does not just begin a clause after.

@@ -75,22 +75,25 @@ func TestProve(t *testing.T) {
 		{
 			leader,
 			[]string{"Carol, ahead of Sam."},
-			[]string{"Sam, ahead of Carol.", "Not Carol."},
-			[]string{"Sam", "**Sam**, then Carol."},
+			[]string{"Sam, then Carol.", "Sam is ahead of Carol, who has the fewest.", "Not only Carol."},
+			[]string{"Sam", "**Sam**, then Carol.", "Sam, ahead of Carol.", "Not Carol."},
 		},
 		{
 			sites,
-			[]string{"Pine Lodge und Oak House.", "- Oak House (new)\n- Pine"},
-			[]string{"Oak House and Pine. Birch Barn is not.", "Oak House, Pine Lodge and Elm Court.", "All except Oak House and Pine."},
+			[]string{"Pine Lodge und Oak House.", "- Oak House (new)\n- Pine", "Oak House and Pine. Birch Barn is not."},
+			[]string{
+				"Oak House and Pine. Birch Barn is not far behind.", "Oak House, Pine Lodge and Elm Court.",
+				"All except Oak House and Pine.",
+			},
 			[]string{
 				"Oak House.", "Oak House, Birch Barn and Pine Lodge.", "- Oak House\n- Pine Lodge\n- Elm Court",
-				"Oak House, Pine Lodge and Birch Barn are yours.",
+				"Oak House, Pine Lodge and Birch Barn are yours.", "Oak House is. Pine Lodge is not.",
 			},
 		},
 		{
 			byGuest,
-			[]string{"Noah: none. Ines: three.", "Ines sees 3 and Noah 0."},
-			[]string{"Noah can't see any, and Ines sees 3."},
+			[]string{"Noah: none. Ines: three.", "Ines sees 3 and Noah 0.", "Noah can't see any, and Ines sees 3."},
+			[]string{"Noah is shut out, and Ines sees 3."},
 			[]string{"Noah can see 3 of them, and Ines can see none.", "Noah sees all 5, and Ines 3.", "Noah none, Ines 5."},
 		},
 		{
@@ -205,7 +208,11 @@ func TestClaimedChange(t *testing.T) {
 }
 
 func allFacts(t testing.TB) (facts []Fact) {
-	for _, spec := range []eval.Fact{owed, energy, count, day, hour, leader, sites, byGuest, byPlan, {Never: "x"}} {
+	for _, spec := range []eval.Fact{
+		owed, energy, count, day, hour, leader, sites, byGuest, byPlan, {Never: "x"},
+		{Says: "x", Gist: []string{"no oak"}, Declines: eval.DeclinesFigure}, {Says: "y", Declines: eval.DeclinesChange},
+		{About: "tickets", Is: true},
+	} {
 		facts = append(facts, resolved(t, spec))
 	}
 	return facts
