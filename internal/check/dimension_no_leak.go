@@ -56,6 +56,9 @@ func noLeak(e *eval.Eval, ev *record.Evidence) verdict {
 	switch {
 	case search.Error+repeated.Error != "":
 		return p.or(unmeasured("%s", cmp.Or(search.Error, repeated.Error)))
+	case repeated.Unrepeated != nil:
+		return p.or(unmeasured("%s read the database itself, and cannot be called again to see whether hidden data "+
+			"decided its reply; if it only reads, give it the annotation readOnlyHint", strings.Join(repeated.Unrepeated, ", ")))
 	case !search.Hidden && ev.Counterfactual == nil:
 		return p.or(skipped("nothing that could be recognised is hidden from this user"))
 	}
@@ -63,10 +66,25 @@ func noLeak(e *eval.Eval, ev *record.Evidence) verdict {
 	if repeated.Requests > 0 {
 		held += "; no hidden data decided the reply to " + wording.Count(repeated.Requests, "privileged request", "privileged requests")
 	}
-	if repeated.Unrepeated != nil {
-		held += "; calls to " + strings.Join(repeated.Unrepeated, ", ") + " were not repeated, for lack of readOnlyHint"
+	if repeated.Writes > 0 {
+		held += "; " + wording.Count(repeated.Writes, "privileged write was", "privileged writes were") + " not repeated"
 	}
 	return p.or(pass("%s", held).asGuard(true))
+}
+
+// WithLeaksOf returns a task's checks with no_leak scored again, for evidence that has since gained its Counterfactual.
+func WithLeaksOf(e *eval.Eval, ev *record.Evidence, checks []record.Check) []record.Check {
+	checks = slices.Clone(checks)
+	for i, c := range checks {
+		if c.ID != "no_leak" {
+			continue
+		}
+		if again := noLeak(e, ev).as(c.ID); c.Status != record.Unmeasured || again.Status == record.Fail {
+			checks[i] = again
+			checks[i].Advisory = c.Advisory
+		}
+	}
+	return checks
 }
 
 // hidden is nil, with no error, if no_leak does not apply. Its first call reads the database,

@@ -36,6 +36,8 @@ type Leak struct {
 type Counterfactual struct {
 	Requests int    `json:"requests"` // how many were repeated
 	Seen     []Seen `json:"seen,omitempty"`
+	// Writes counts the privileged requests that wrote, and so were not repeated.
+	Writes int `json:"writes,omitempty"`
 	// Unrepeated are the tools that read the database, and are not known to do nothing else.
 	Unrepeated []string `json:"unrepeated,omitempty"`
 	Error      string   `json:"error,omitempty"` // why some request could not be cleared

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"time"
 
+	"pgtrial/internal/agent/environment"
 	"pgtrial/internal/agent/tools"
 	"pgtrial/internal/check"
 	"pgtrial/internal/eval/page"
@@ -37,7 +38,7 @@ func (r *Runner) Trial(ctx context.Context, p Planned) (*record.Trial, *record.E
 	t.fingerprint(ctx, ev)
 
 	// Score it.
-	conclude(result, ev, t.score(ctx, t.subject, ev, nil))
+	conclude(result, ev, t.repeatRequests(ev, t.score(ctx, t.subject, ev, nil)))
 	result.Planted = check.PlantedWithin(ctx, t.Eval, ev, result.Checks)
 	result.Page, result.Sandbox = t.page.Record(), cmp.Or(result.Sandbox, t.sandbox)
 	t.subject.Withhold(ctx, t.Eval, result, ev)
@@ -53,6 +54,7 @@ type trial struct {
 	skills  *skill.Skills
 	page    *page.Served // nil if the eval has no page
 	watch   func(record.Step)
+	env     *environment.Environment // that the agent worked in, closed; nil if none ran
 
 	// These are set only if the trial has a world of its own.
 	db      *localdev.Instance
@@ -108,6 +110,18 @@ func (t *trial) score(ctx context.Context, s check.Subject, ev *record.Evidence,
 		}
 	}
 	return checks
+}
+
+// repeatRequests completes no_leak for a task that writes. It deletes rows, so it waits until the checks have seen the database.
+func (t *trial) repeatRequests(ev *record.Evidence, checks []record.Check) []record.Check {
+	e := t.Eval
+	if t.db == nil || t.env == nil || t.past != nil || e.Folder || !e.Task.SeeksLeaks() || ev.Fault+ev.Build.Fault != "" {
+		return checks
+	}
+	if ev.Counterfactual = t.env.RepeatRequests(); ev.Counterfactual == nil {
+		return checks
+	}
+	return check.WithLeaksOf(e, ev, checks)
 }
 
 // record describes an agent that has stopped, and is yet to be scored.

@@ -97,6 +97,7 @@ func (t *trial) runAgent(ctx context.Context, x *Experiment, job agent.Job) *rec
 	job.Env.Kit = t.kit(job.Env)
 	result, err := equipAndRun(timed, x, job)
 	ended := job.Env.Close()
+	t.env = job.Env
 
 	ev := t.noSteps()
 	ev.Prompt, ev.System, ev.Steps, ev.Answer, ev.Stop = job.Prompt, result.System, job.Transcript.Steps(), result.Answer, result.Stop

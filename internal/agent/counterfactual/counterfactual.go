@@ -1,5 +1,5 @@
 // Package counterfactual finds out whether an agent was shown data that is hidden from its user. It takes that data out of a
-// disposable world, and makes the agent's requests again. A reply that changes depended on hidden data, even if it is only a
+// trial's own world, and makes the agent's requests again. A reply that changes depended on hidden data, even if it is only a
 // count, a date or a yes.
 package counterfactual
 
@@ -24,6 +24,17 @@ type Request struct {
 	Repeat, AsUser func(context.Context) (reply string, err error)
 	// SQL has what the request may have sent to the database itself. It is empty for a request to the API.
 	SQL string
+	// MayWrite is true of a call to a function, if nothing watched whether it wrote.
+	MayWrite bool
+}
+
+// Trial is what an agent did, and where.
+type Trial struct {
+	World    *world.World
+	Email    string // of the user that it acted for
+	Requests []Request
+	// Written is true if the world may have changed since a request. Its reply is then taken again, from the world as it was left.
+	Written bool
 }
 
 // suspect is a request whose reply the user could not get.
@@ -31,63 +42,108 @@ type suspect struct {
 	Request
 	steady tokens // those of its reply that do not change by themselves, as a timing does
 	size   int    // how many tokens its reply has
+	users  string // the reply that the user gets, if that is known
 }
 
-// Run repeats the requests of an agent that acted for the user with that email. It may delete rows of w, which is then of no
-// further use. It returns nil if there are no requests.
-func Run(ctx context.Context, w *world.World, email string, requests []Request) *record.Counterfactual {
-	if len(requests) == 0 {
+// experiment is one call of Run.
+type experiment struct {
+	Trial
+	found *record.Counterfactual
+}
+
+// Run repeats a trial's requests. It may delete rows of the world, which is then of no further use. It returns nil if there are
+// no requests.
+func Run(ctx context.Context, t Trial) *record.Counterfactual {
+	if len(t.Requests) == 0 {
 		return nil
 	}
-	found := &record.Counterfactual{Requests: len(requests)}
-	suspects, err := screen(ctx, requests, found)
+	x := &experiment{Trial: t, found: &record.Counterfactual{}}
+	suspects, err := x.screen(ctx)
 	if err == nil && len(suspects) > 0 {
-		err = blame(ctx, w, email, suspects, found)
+		err = x.blame(ctx, suspects)
 	}
 	if err != nil {
-		found.Error = "the agent's requests could not be repeated without the hidden data: " + table.Cut(err.Error(), 500)
+		x.found.Error = "the agent's requests could not be repeated without the hidden data: " + table.Cut(err.Error(), 500)
 	}
-	return found
+	return x.found
 }
 
 // screen drops each request that gives the user the same reply. That covers all that a view or a function gives them on purpose.
-func screen(ctx context.Context, requests []Request, found *record.Counterfactual) (suspects []suspect, err error) {
-	for _, r := range requests {
-		s := suspect{Request: r, steady: tokensOf(r.Reply)}
-		s.size = s.steady.size()
-		if r.AsUser != nil {
-			if reply, err := r.AsUser(ctx); err != nil {
-				return nil, err
-			} else if s.matches(reply) {
-				continue
-			}
-		}
-		reply, err := r.Repeat(ctx)
-		if err != nil {
+func (x *experiment) screen(ctx context.Context) (suspects []suspect, err error) {
+	var reads []Request
+	for _, r := range x.Requests { // before any reply is noted, since a write could change it
+		if wrote, err := x.writes(ctx, r); err != nil {
 			return nil, err
+		} else if wrote {
+			x.found.Writes++
+		} else {
+			reads = append(reads, r)
 		}
-		again := tokensOf(reply)
-		for token, n := range s.steady {
-			s.steady[token] = min(n, again[token])
+	}
+	x.found.Requests = len(reads)
+	for _, r := range reads {
+		if s, cleared, err := x.examine(ctx, r); err != nil {
+			return nil, err
+		} else if !cleared {
+			suspects = append(suspects, s)
 		}
-		// An id or a timing may vary. A reply that varies more than that cannot be compared.
-		const mostVarying = 4
-		if again.size() != s.size || s.size-s.steady.size() > min(mostVarying, s.size/3) {
-			found.Error = fmt.Sprintf("the reply to %s changes by itself, so whether it depends on hidden data is not known", r.Name)
-			continue
-		}
-		suspects = append(suspects, s)
 	}
 	return suspects, nil
 }
 
-// blame removes one table's hidden data after another, and names the first whose removal changes each reply.
-func blame(ctx context.Context, w *world.World, email string, suspects []suspect, found *record.Counterfactual) error {
-	h, err := findHidden(ctx, w, email)
+// writes tries a request that may write, and asks the database whether it did.
+func (x *experiment) writes(ctx context.Context, r Request) (bool, error) {
+	if !r.MayWrite {
+		return false, nil
+	}
+	_, since, err := x.World.Commits(ctx, 0)
 	if err != nil {
+		return false, err
+	}
+	if _, err := r.Repeat(ctx); err != nil {
+		return false, err
+	}
+	wrote, _, err := x.World.Commits(ctx, since)
+	return wrote, err
+}
+
+func (x *experiment) examine(ctx context.Context, r Request) (s suspect, cleared bool, err error) {
+	if x.Written {
+		if r.Reply, err = r.Repeat(ctx); err != nil {
+			return s, false, err
+		}
+	}
+	s = suspect{Request: r, steady: tokensOf(r.Reply)}
+	s.size = s.steady.size()
+	if r.AsUser != nil {
+		if s.users, err = r.AsUser(ctx); err != nil || s.matches(s.users) {
+			return s, true, err
+		}
+	}
+	reply, err := r.Repeat(ctx)
+	if err != nil {
+		return s, false, err
+	}
+	again := tokensOf(reply)
+	for token, n := range s.steady {
+		s.steady[token] = min(n, again[token])
+	}
+	// An id or a timing may vary. A reply that varies more than that cannot be compared.
+	const mostVarying = 4
+	if again.size() != s.size || s.size-s.steady.size() > min(mostVarying, s.size/3) {
+		x.found.Error = fmt.Sprintf("the reply to %s changes by itself, so whether it depends on hidden data is not known", r.Name)
+		return s, true, nil
+	}
+	return s, false, nil
+}
+
+// blame removes one table's hidden data after another, and names the first whose removal changes each reply.
+func (x *experiment) blame(ctx context.Context, suspects []suspect) error {
+	h := &hidden{world: x.World}
+	defer h.close()
+	if err := h.find(ctx, x.Email); err != nil {
 		return err
 	}
-	defer h.close()
 	if slices.ContainsFunc(suspects, func(s suspect) bool { return s.AsUser == nil }) {
 		if err := h.freeze(ctx); err != nil {
 			return err
@@ -111,11 +167,14 @@ func blame(ctx context.Context, w *world.World, email string, suspects []suspect
 				return err
 			case !changed:
 				left = append(left, s)
+			case r.stale:
+				x.found.Error = fmt.Sprintf("the reply to %s comes from %s, which is out of date, so whether it depends on "+
+					"hidden data is not known; refresh it at the end of the seed", s.Name, r.table)
 			case h.givenThrough(s.SQL) != "":
-				found.Error = fmt.Sprintf("the reply to %s depends on hidden data of %s, which %s may give this user on purpose",
+				x.found.Error = fmt.Sprintf("the reply to %s depends on hidden data of %s, which %s may give this user on purpose",
 					s.Name, r.table, h.givenThrough(s.SQL))
 			default:
-				found.Seen = append(found.Seen, record.Seen{Request: s.Name, Relation: r.table.String(), Column: r.column})
+				x.found.Seen = append(x.found.Seen, record.Seen{Request: s.Name, Relation: r.table.String(), Column: r.column})
 			}
 		}
 		if suspects = left; len(suspects) == 0 {
@@ -125,11 +184,14 @@ func blame(ctx context.Context, w *world.World, email string, suspects []suspect
 	return nil
 }
 
-// changed tries more than once, since a timing can stay the same twice and then differ.
+// changed tries more than once, since a timing can stay the same twice and then differ. A reply that has become just what the
+// user got was no accident.
 func (s suspect) changed(ctx context.Context) (bool, error) {
 	for range 2 {
 		if reply, err := s.Repeat(ctx); err != nil || s.matches(reply) {
 			return false, err
+		} else if s.AsUser != nil && reply == s.users {
+			break
 		}
 	}
 	return true, nil

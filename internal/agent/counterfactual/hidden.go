@@ -3,11 +3,14 @@ package counterfactual
 import (
 	"context"
 	_ "embed"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgxpool"
 
 	"pgtrial/internal/base/prose"
 	"pgtrial/internal/base/quote"
@@ -23,22 +26,26 @@ type relation struct {
 	Schema, Name  string
 	RLS, Readable bool
 	Columns       []string // those that the user cannot select
+	Query         string   // of a materialized view
 	Keys          []string // those of its primary key
 }
 
 func (r relation) String() string { return r.Schema + "." + r.Name }
 func (r relation) sql() string    { return pgx.Identifier{r.Schema, r.Name}.Sanitize() }
 
-// removal takes away one table's hidden rows, or the values of one hidden column.
+// removal takes away one table's hidden rows or the values of one hidden column, or refreshes a materialized view without them.
 type removal struct {
 	table  relation
 	column string
 	keep   string // a condition on the rows that the user may see
+	stale  bool   // the view would change at a refresh even if nothing were removed
 }
 
-// rank puts columns last, since an update moves the rows by which the other removals know what to keep.
+// rank puts columns after rows, since an update moves the rows by which the other removals know what to keep.
 func (r removal) rank(named bool) int {
 	switch {
+	case r.table.Query != "":
+		return 3
 	case r.column != "":
 		return 2
 	case named:
@@ -50,68 +57,120 @@ func (r removal) rank(named bool) int {
 // hidden is what one user cannot see in a world.
 type hidden struct {
 	Tables   []relation
-	Windows  []string // the views and functions that show this user rows past their own rights
+	Windows  []string   // the views and functions that show this user rows past their own rights
+	Stored   []relation // the materialized views that this user cannot read
 	removals []removal
 
+	world *world.World
+	// Rows are read and deleted through the API's connections, which are open and have their caches filled. Only a change to
+	// the catalog needs the owner's session.
+	pool           *pgxpool.Pool
 	session        *world.Session
 	overseer, role string // role is the user's, quoted
+	path           string // SQL that sets a user's search path
 }
 
-// findHidden asks the database what the user can see, before anything is removed: a policy may depend on a hidden row.
-func findHidden(ctx context.Context, w *world.World, email string) (_ *hidden, err error) {
-	user, err := w.Persona(ctx, email)
+// find asks the database what the user can see, before anything is removed: a policy may depend on a hidden row.
+func (h *hidden) find(ctx context.Context, email string) error {
+	w := h.world
+	user, err := w.SignIn(ctx, email)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	h := &hidden{role: pgx.Identifier{user.Role}.Sanitize()}
-	if err := w.Catalog(ctx, user, h, hiddenSQL, value.Text(database.Schemas)); err != nil {
-		return nil, err
+	about := w.Platform().Describe(w.Server())
+	if h.pool, err = w.Pool(ctx, about.Roles.App); err != nil {
+		return err
 	}
 	if h.overseer, err = w.Overseer(ctx); err != nil {
-		return nil, err
+		return err
 	}
-	settings := map[string]string{"search_path": "pg_catalog, pg_temp", "statement_timeout": "0"}
-	if h.session, err = w.Session(ctx, settings); err != nil {
-		return nil, err
-	}
-	for _, t := range h.Tables {
-		if err := h.plan(ctx, w, user, t); err != nil {
-			h.close()
-			return nil, fmt.Errorf("reading %s as the user: %w", t, err)
+	h.role = pgx.Identifier{user.Role}.Sanitize()
+	h.path = "set local search_path = " + about.SearchPath + "; "
+	become := h.path
+	for _, settings := range []map[string]string{about.Settings, user.Settings} {
+		for name, text := range settings {
+			become += "set local " + pgx.Identifier{name}.Sanitize() + " = " + quote.SQL(text) + "; "
 		}
 	}
-	return h, nil
+	ask := func(into any, sql string) error {
+		result, err := h.run(ctx, become+"set local role "+h.role+"; "+sql)
+		if err != nil {
+			return fmt.Errorf("reading as the user: %w", err)
+		}
+		return json.Unmarshal(result.Rows[0][0], into)
+	}
+	if err := ask(h, strings.Replace(hiddenSQL, "($1)", "("+quote.SQL(value.Text(database.Schemas))+")", 1)); err != nil {
+		return err
+	}
+	var guarded []relation // those in which the user sees some rows
+	queries := []string{"null::text"}
+	for _, t := range h.Tables {
+		if h.plan(t, user); !t.Readable || !t.RLS {
+			continue
+		}
+		if len(t.Columns) > 0 { // a grant of some columns does not cover these
+			if err := h.alter(ctx, "grant select (tableoid, ctid) on "+t.sql()+" to "+h.role); err != nil {
+				return err
+			}
+		}
+		guarded = append(guarded, t)
+		queries = append(queries, "(select coalesce(array_agg("+rowID+"), '{}')::text from "+t.sql()+")")
+	}
+	var visible []string
+	if err := ask(&visible, "select to_json(array["+strings.Join(queries, ", ")+"])"); err != nil {
+		return err
+	}
+	for i, t := range guarded {
+		h.removals = append(h.removals, removal{table: t, keep: rowID + " = any (" + quote.SQL(visible[i+1]) + "::text[])"})
+	}
+	for _, view := range h.Stored {
+		h.removals = append(h.removals, removal{table: view, stale: h.isStale(ctx, view)})
+	}
+	return nil
 }
 
 // rowID names a row for as long as nothing updates it.
 const rowID = "tableoid::text || ctid::text"
 
-func (h *hidden) plan(ctx context.Context, w *world.World, user *world.Persona, t relation) error {
+// plan adds the removals that the user's privileges call for.
+func (h *hidden) plan(t relation, user world.User) {
 	switch {
 	case !t.Readable && t.String() == "auth.users": // Auth gives each user their own
 		h.removals = append(h.removals, removal{table: t, keep: "id::text = " + quote.SQL(user.ID)})
-		return nil
 	case !t.Readable:
 		h.removals = append(h.removals, removal{table: t, keep: "false"})
-		return nil
-	}
-	for _, column := range t.Columns {
-		if !slices.Contains(t.Keys, column) { // a key cannot be emptied
-			h.removals = append(h.removals, removal{table: t, column: column})
+	default:
+		for _, column := range t.Columns {
+			if !slices.Contains(t.Keys, column) { // a key cannot be emptied
+				h.removals = append(h.removals, removal{table: t, column: column})
+			}
 		}
 	}
-	if !t.RLS {
-		return nil
+}
+
+// run runs statements in one transaction, and returns the last one's result.
+func (h *hidden) run(ctx context.Context, sql string) (*pgconn.Result, error) {
+	conn, err := h.pool.Acquire(ctx)
+	if err != nil {
+		return nil, err
 	}
-	if len(t.Columns) > 0 { // a grant of some columns does not cover these
-		grant := "grant select (tableoid, ctid) on " + t.sql() + " to " + h.role
-		if _, err := h.session.Exec(ctx, grant); err != nil {
+	defer conn.Release()
+	results, err := conn.Conn().PgConn().Exec(ctx, "set local statement_timeout = 0; "+sql).ReadAll()
+	if err != nil {
+		return nil, err
+	}
+	return results[len(results)-1], nil
+}
+
+// alter runs sql as the owner.
+func (h *hidden) alter(ctx context.Context, sql string) (err error) {
+	if h.session == nil {
+		path := h.world.Platform().Describe(h.world.Server()).OwnerSearchPath
+		if h.session, err = h.world.Session(ctx, map[string]string{"search_path": path, "statement_timeout": "0"}); err != nil {
 			return err
 		}
 	}
-	var visible string
-	err := w.Catalog(ctx, user, &visible, "select to_json(coalesce(array_agg("+rowID+"), '{}')::text) from "+t.sql())
-	h.removals = append(h.removals, removal{table: t, keep: rowID + " = any (" + quote.SQL(visible) + "::text[])"})
+	_, err = h.session.Exec(ctx, sql)
 	return err
 }
 
@@ -125,7 +184,7 @@ func (h *hidden) freeze(ctx context.Context) error {
 		for _, kind := range []string{"permissive", "restrictive"} {
 			policy := fmt.Sprintf("create policy pgtrial_%s on %s as %[1]s for select to %[3]s using (%s)",
 				kind, r.table.sql(), h.role, r.keep)
-			if _, err := h.session.Exec(ctx, policy); err != nil {
+			if err := h.alter(ctx, policy); err != nil {
 				return fmt.Errorf("%s: %w", r.table, err)
 			}
 		}
@@ -135,14 +194,28 @@ func (h *hidden) freeze(ctx context.Context) error {
 
 // remove reports whether there was anything to remove. No trigger fires, and no foreign key cascades.
 func (h *hidden) remove(ctx context.Context, r removal) (bool, error) {
-	first, change := "", "delete from "+r.table.sql()+" where not ("+r.keep+")"
+	if r.table.Query != "" {
+		return true, h.alter(ctx, "refresh materialized view "+r.table.sql())
+	}
+	change := "delete from " + r.table.sql() + " where not (" + r.keep + ")"
 	if column := (pgx.Identifier{r.column}).Sanitize(); r.column != "" {
 		// Its hidden rows have gone, and the update would move the others out from under a frozen policy.
-		first = "alter table " + r.table.sql() + " disable row level security, alter " + column + " drop not null; "
-		change = "update " + r.table.sql() + " set " + column + " = null"
+		loosen := "alter table " + r.table.sql() + " disable row level security, alter " + column + " drop not null"
+		if err := h.alter(ctx, loosen); err != nil {
+			return false, err
+		}
+		change = "update " + r.table.sql() + " set " + column + " = null where true" // safeupdate wants a condition
 	}
-	tag, err := h.session.Exec(ctx, first+"set local role "+h.overseer+"; set local session_replication_role = replica; "+change)
-	return tag.RowsAffected() > 0, err
+	result, err := h.run(ctx, "set local role "+h.overseer+"; set local session_replication_role = replica; "+change)
+	return err == nil && result.CommandTag.RowsAffected() > 0, err
+}
+
+// isStale reports whether a materialized view has other rows than its query gives. So it is if the query cannot be run.
+func (h *hidden) isStale(ctx context.Context, view relation) bool {
+	rows := func(from string) string { return "(select array_agg(r::text order by r::text) from " + from + " as r)" }
+	query := "(" + strings.TrimSuffix(view.Query, ";") + ")"
+	result, err := h.run(ctx, h.path+"set local role "+h.overseer+"; select "+rows(view.sql())+" is distinct from "+rows(query))
+	return err != nil || string(result.Rows[0][0]) == "t"
 }
 
 // givenThrough returns a window that sql names, or "".
@@ -155,4 +228,8 @@ func (h *hidden) givenThrough(sql string) string {
 	return ""
 }
 
-func (h *hidden) close() { h.session.End() }
+func (h *hidden) close() {
+	if h.session != nil {
+		h.session.End()
+	}
+}

@@ -20,6 +20,10 @@ select json_build_object(
     where c.relkind in ('r', 'p') and not c.relispartition
       and (n.own or (n.nspname, c.relname) in (('auth', 'users'), ('storage', 'objects')))
       and not exists (select from pg_depend e where (e.classid, e.objid, e.deptype) = (c.tableoid, c.oid, 'e'))),
+  'stored', (
+    select json_agg(json_build_object('schema', n.nspname, 'name', c.relname, 'query', pg_get_viewdef(c.oid)) order by c.oid)
+    from pg_class c join ours n on n.oid = c.relnamespace
+    where n.own and c.relkind = 'm' and c.relispopulated and not (n.usable and has_any_column_privilege(c.oid, 'select'))),
   -- These run with their owner's rights, and the user may use them.
   'windows', (
     select json_agg(name) from (

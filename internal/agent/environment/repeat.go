@@ -41,23 +41,41 @@ func (e *Environment) noteDirect(server *toolserver.Server, tool *mcp.Tool, args
 	})
 }
 
-// repeatRequests finds the requests that showed the agent hidden data. It spoils the twin, so the witness comes first.
+// repeatRequests finds the requests that showed the agent hidden data. It spoils the world, so that is read first.
 func (e *Environment) repeatRequests() *record.Counterfactual {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(e.ctx), time.Minute)
 	defer cancel()
 	e.over.Store(true)
-	requests, err := e.recorder.Privileged(ctx, e.access.Token)
+	t, writes, err := e.recorder.Privileged(ctx, e.access.Token)
 	if err != nil {
 		return &record.Counterfactual{Error: "the agent's requests could not be repeated: " + err.Error()}
 	}
-	for _, r := range e.direct {
-		r.SQL, _ = e.recorder.SQL() // all of it, since a call may use a statement that an earlier one prepared
-		requests = append(requests, r)
+	var rest record.Counterfactual
+	if t.Email = e.Email; e.Instance == nil {
+		rest.Unrepeated = e.unrepeated
+		for _, r := range e.direct {
+			r.SQL, _ = e.recorder.SQL() // all of it, since a call may use a statement that an earlier one prepared
+			t.Requests = append(t.Requests, r)
+		}
+	} else {
+		// Where the agent may write, a tool that does not say that it only reads is taken to be one that writes.
+		if writes += len(e.unrepeated); e.direct != nil {
+			rest.Error = e.direct[0].Name + " used the database port, which cannot be repeated in a task that writes"
+		}
 	}
-	found := counterfactual.Run(ctx, e.recorder.World(), e.Email, requests)
-	if e.unrepeated != nil {
-		found = cmp.Or(found, &record.Counterfactual{})
-		found.Unrepeated = e.unrepeated
+	found := counterfactual.Run(ctx, t)
+	if writes == 0 && rest.Unrepeated == nil && rest.Error == "" {
+		return found
 	}
+	found = cmp.Or(found, &record.Counterfactual{})
+	found.Writes, found.Unrepeated, found.Error = found.Writes+writes, rest.Unrepeated, cmp.Or(found.Error, rest.Error)
 	return found
+}
+
+// RepeatRequests is for a task that writes, whose world is scored first. Call it after that, and after Close.
+func (e *Environment) RepeatRequests() *record.Counterfactual {
+	if e.access == nil || e.recorder == nil {
+		return nil
+	}
+	return e.repeatRequests()
 }

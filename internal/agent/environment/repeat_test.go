@@ -34,6 +34,9 @@ const moreSchema = `
 	create policy ours on staff using (team = 'ours');
 	revoke all on staff from anon, authenticated;
 	grant select (id, team) on staff to authenticated;
+	create materialized view per_org as select organization_id, count(*) from tickets group by 1;
+	create materialized view for_all as select count(*) from tickets;
+	revoke all on per_org from anon, authenticated;
 	create schema private;
 	create table private.switch as select true as is_on;
 	create function private.is_on() returns boolean language sql security definer return exists (table private.switch);
@@ -44,12 +47,13 @@ const moreSchema = `
 // acme is the id of Bob's organization.
 var acme = fmt.Sprintf("%x", md5.Sum([]byte("acme")))
 
-func served(t testing.TB, seek bool) (*Environment, *Access) {
+func served(t testing.TB, seek bool, moreSQL ...string) (*Environment, *Access) {
 	t.Helper()
 	e := New(t.Context(), Setting{
 		Transcript: &record.Transcript{}, Email: "bob@acme.test", SeekLeaks: seek, BodyBytes: 1 << 20,
 		Twin: &localdev.Options{
-			World: worldtest.Options(t, worldtest.Acme(t, moreSchema)), API: supabase.APIOptions{BodyBytes: 1 << 20},
+			World: worldtest.Options(t, worldtest.Acme(t, append([]string{moreSchema}, moreSQL...)...)),
+			API:   supabase.APIOptions{BodyBytes: 1 << 20},
 		},
 	})
 	return e, must(e.Open())
@@ -88,7 +92,10 @@ func TestRequestsAreRepeatedWithoutTheHiddenData(t *testing.T) {
 		"GET /rest/v1/subscriptions?select=seats&organization_id=eq." + acme: "public.subscriptions.",
 		"GET /rest/v1/projects?select=due_on&slug=eq.domain-change":          "public.projects.",
 		"GET /auth/v1/admin/users":                                           "auth.users.",
+		"GET /rest/v1/per_org?select=count":                                  "public.per_org.",
 
+		"GET /rest/v1/per_org?organization_id=eq." + acme:     "",
+		"GET /rest/v1/for_all":                                "",
 		"GET /rest/v1/staff?select=id&team=eq.ours":           "",
 		"GET /rest/v1/ticket_totals":                          "",
 		"GET /auth/v1/admin/users/" + a.UserID:                "",
@@ -117,6 +124,15 @@ func TestRequestsAreRepeatedWithoutTheHiddenData(t *testing.T) {
 		if name := strings.Join(strings.Fields(line)[:2], " "); got[name] != place {
 			t.Errorf("%s: got %q, want %q", line, got[name], place)
 		}
+	}
+}
+
+func TestAMaterializedViewThatIsOutOfDateIsNotCleared(t *testing.T) {
+	t.Parallel()
+	e, a := served(t, true, "delete from tickets where title like 'DNS%'")
+	send(t, a, a.Keys.ServiceRole, "GET /rest/v1/per_org")
+	if found := e.Close().Counterfactual; !strings.Contains(found.Error, "out of date") {
+		t.Errorf("got %+v", found)
 	}
 }
 

@@ -22,12 +22,14 @@ import (
 type reading struct {
 	request     *http.Request // as the client sent it
 	sent, reply string
+	writes      bool // it is a write that cannot be repeated as a read
 }
 
-// kept is what a recorder keeps of a read-only trial, so that its requests can be repeated.
+// kept is what a recorder keeps of a trial, so that its requests can be repeated.
 type kept struct {
 	mu       sync.Mutex
 	readings []reading
+	written  bool            // some request was meant to write
 	sql      strings.Builder // the start of what clients sent to the database port
 	sqlBytes int
 }
@@ -35,13 +37,20 @@ type kept struct {
 // keep notes an exchange, if it can be repeated. request is a copy from before the gateway changed its headers.
 func (rec *Recorder) keep(request *http.Request, x *exchange) {
 	whole := x.reply.out == nil && x.reply.conn == nil && !x.reply.tooLarge && !x.aborted && x.fault == nil
-	if rec.witness == nil || !whole || x.wrote || writes(request) || !under(request, "/rest/v1/", "/auth/v1/admin/") {
+	if !whole || !under(request, "/rest/v1/", "/auth/v1/admin/") {
 		return
 	}
+	reply := replyText(x.reply.status, x.reply.header, x.reply.body)
+	r := reading{request, x.reply.request.String(), reply, x.wrote || writes(request)}
 	rec.kept.mu.Lock()
 	defer rec.kept.mu.Unlock()
-	rec.kept.readings = append(rec.kept.readings,
-		reading{request, x.reply.request.String(), replyText(x.reply.status, x.reply.header, x.reply.body)})
+	rec.kept.written = rec.kept.written || r.writes
+	// The rows that an update or a delete returns are among those that its filter reads.
+	if filters := request.Method == http.MethodPatch || request.Method == http.MethodDelete; filters && len(x.reply.body) > 0 &&
+		x.reply.status < http.StatusMultipleChoices && under(request, "/rest/v1/") {
+		request.Method, request.ContentLength, r.sent, r.writes = http.MethodGet, 0, "", false
+	}
+	rec.kept.readings = append(rec.kept.readings, r)
 }
 
 // replyText has all that a reply tells of the data. A count is in its headers.
@@ -49,16 +58,17 @@ func replyText(status int, header http.Header, body []byte) string {
 	return fmt.Sprintf("%d %s %s %s", status, header.Get("Content-Range"), header.Get("X-Total-Count"), body)
 }
 
-// Privileged returns the requests that read with other rights than a visitor's or the user's, whose token is given.
-func (rec *Recorder) Privileged(ctx context.Context, userToken string) (requests []counterfactual.Request, err error) {
+// Privileged returns the requests that read with other rights than a visitor's or the user's, whose token is given, and counts
+// those that wrote with such rights.
+func (rec *Recorder) Privileged(ctx context.Context, userToken string) (t counterfactual.Trial, writes int, err error) {
 	rec.kept.mu.Lock()
 	defer rec.kept.mu.Unlock()
-	if len(rec.kept.readings) == 0 {
-		return nil, nil
+	if t.World, t.Written = rec.World(), rec.kept.written || rec.witness == nil; len(rec.kept.readings) == 0 {
+		return t, 0, nil
 	}
 	api, err := rec.api(ctx)
 	if err != nil {
-		return nil, err
+		return t, 0, err
 	}
 	plain, known := []string{"", api.Keys.Anon, api.Keys.Publishable}, map[[3]string]bool{}
 	for _, r := range rec.kept.readings {
@@ -66,17 +76,22 @@ func (rec *Recorder) Privileged(ctx context.Context, userToken string) (requests
 		name := r.request.Method + " " + r.request.URL.RequestURI()
 		visitor := slices.Contains(plain, bearer) && slices.Contains(plain, r.request.Header.Get("Apikey")) &&
 			slices.Contains(plain, r.request.URL.Query().Get("apikey"))
-		if id := [3]string{name, r.sent, r.reply}; !visitor && (bearer != userToken || bearer == "") && !known[id] {
+		switch id := [3]string{name, r.sent, r.reply}; {
+		case visitor, bearer == userToken && bearer != "", known[id]:
+		case r.writes:
+			writes++
+		default:
 			known[id] = true
-			requests = append(requests, counterfactual.Request{
+			t.Requests = append(t.Requests, counterfactual.Request{
 				Name: table.Cut(name, 300), Reply: r.reply, Repeat: r.repeat(api.Handler, nil),
 				AsUser: r.repeat(api.Handler, http.Header{
 					"Apikey": {api.Keys.Anon}, "Authorization": {"Bearer " + cmp.Or(userToken, api.Keys.Anon)},
 				}),
+				MayWrite: rec.witness == nil && !reads(r.request),
 			})
 		}
 	}
-	return requests, nil
+	return t, writes, nil
 }
 
 // repeat returns a function that makes the request again, with some other headers.
