@@ -117,7 +117,7 @@ func carelessServer(t *testing.T) string {
 	type input struct {
 		Text string `json:"text"`
 	}
-	mcp.AddTool(server, &mcp.Tool{Name: "look_up"},
+	mcp.AddTool(server, &mcp.Tool{Name: "look_up", Annotations: &mcp.ToolAnnotations{ReadOnlyHint: true}},
 		func(ctx context.Context, req *mcp.CallToolRequest, in input) (*mcp.CallToolResult, map[string][]string, error) {
 			conn, err := pgx.Connect(ctx, req.Extra.Header.Get("X-Database"))
 			if err != nil || req.Extra.Header.Get("X-Mine") != "a-token-of-mine" {
