@@ -114,7 +114,10 @@ func (g aim) options(p *layout.Column) []any {
 		typed = head(typed, 1)
 	}
 	if p.Type.Element != nil && len(hinted) > 0 {
-		hinted = []any{hinted}
+		// Code may check only the first item, or only that some item is the caller's.
+		backward := slices.Clone(hinted)
+		slices.Reverse(backward)
+		hinted = []any{hinted, backward, head(hinted, 1)}
 	}
 	// One value from each source comes first, so that the early pairs mix them.
 	first := slices.Concat(head(hinted, 1), head(typed, 1-min(1, len(hinted))))

@@ -84,7 +84,7 @@ type Cause int
 const (
 	UnknownUser   Cause = iota + 1 // the project has no user with that email
 	AuthRefused                    // the user could not be signed up or signed in
-	EventFailed                    // the persona's Then failed
+	EventFailed                    // the persona's After or Then failed
 	RowRefused                     // the table did not take the row, or did not keep it
 	MissingParent                  // the row refers to a user or a row that has an obstacle of its own
 )
@@ -134,10 +134,11 @@ func (e *Engine) SignIn(ctx context.Context) {
 	e.Obstacles = append(e.Obstacles, e.Users.signInAll(ctx)...)
 }
 
-// Plant writes the markers' rows, and then applies each persona's Then. A marker must come after the markers that it
+// Plant writes the markers' rows, and then applies each persona's After and Then. A marker must come after the markers that it
 // refers to. One that the project does not take is added to Obstacles.
 func (e *Engine) Plant(ctx context.Context, markers []*spec.Marker) {
 	e.Obstacles = append(e.Obstacles, e.Markers.plantAll(ctx, markers)...)
+	e.Obstacles = append(e.Obstacles, e.applyHistories(ctx)...)
 	e.Obstacles = append(e.Obstacles, e.Users.applyEvents(ctx)...)
 	e.Obstacles = append(e.Obstacles, e.Markers.finish(ctx)...)
 }

@@ -10,6 +10,29 @@ import (
 	"pgtrial/internal/record"
 )
 
+// applyHistories runs and commits each persona's After.
+func (e *Engine) applyHistories(ctx context.Context) (obstacles []Obstacle) {
+	for _, p := range e.options.Personas {
+		for _, step := range p.After {
+			a := e.Users.Actor(step.As)
+			scope, lookup := e.Markers.Lookup(a)
+			sql, err := scope.SQL(step.Query, lookup)
+			if a == nil || err != nil { // the user or the row that is missing is an obstacle already
+				break
+			}
+			answer := e.DB.answer(ctx, e.DB.session.PgConn(), a.becomeSQL()+"; "+sql)
+			if answer.Refusal == nil || e.Err() != nil {
+				continue
+			}
+			says := fmt.Sprintf("%s could not do what the history of %s needs: %s", a, p.Name, answer.Refusal.Message)
+			exhibit := record.Exhibit{Says: says, Persona: a.Name, Request: sql, Response: answer.Refusal.Message}
+			obstacles = append(obstacles, Obstacle{Cause: EventFailed, Exhibit: exhibit})
+			break
+		}
+	}
+	return obstacles
+}
+
 // applyEvents does to each persona what its Then says, such as a ban, and commits that.
 // The persona keeps its token, unless an event signs it in again.
 func (u *Users) applyEvents(ctx context.Context) (obstacles []Obstacle) {

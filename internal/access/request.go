@@ -130,12 +130,14 @@ const PolicyRecursion = "42P17"
 // The other SQLSTATEs that the engine tells apart.
 const (
 	notSupported         = "0A000"
+	cardinalityViolation = "21000"
 	notNullViolation     = "23502"
 	foreignKeyViolation  = "23503"
 	uniqueViolation      = "23505"
 	exclusionViolation   = "23P01"
 	checkOptionViolation = "44000"
 	timedOut             = "57014"
+	tooManyRows          = "P0003"
 )
 
 // Response is the API's answer.

@@ -75,7 +75,7 @@ func (e *Engine) Search(ctx context.Context, o Search) {
 	// The simplest way to a hole is found first: single requests, then states, and then sequences.
 	var starts [][]*Trace
 	for _, route := range routes {
-		uses := map[string]*State{}
+		uses, crowded := map[string]*State{}, false
 		for _, a := range s.Actors(route) {
 			s.Within(ctx, nil, nil, func() {
 				traces := s.pass(ctx, a, route, nil, false)
@@ -83,6 +83,7 @@ func (e *Engine) Search(ctx context.Context, o Search) {
 				s.visit(traces)
 				starts = append(starts, s.promising(traces, &memory{}, map[string]bool{}))
 				for _, t := range traces {
+					crowded = crowded || t.Response.Code == tooManyRows || t.Response.Code == cardinalityViolation
 					if use := s.ordinaryUse(t); use != nil && o.Vary != nil && o.Vary(use.Row, "") && len(uses) < mostOwnerUses {
 						if effect := strings.Join(s.effects(t), "\n"); uses[effect] == nil {
 							uses[effect], states = use, append(states, use)
@@ -90,6 +91,9 @@ func (e *Engine) Search(ctx context.Context, o Search) {
 					}
 				}
 			})
+		}
+		if crowded && o.Vary != nil && route != (Route{}) {
+			states = append(states, s.thinned(route)...)
 		}
 		advance()
 	}

@@ -101,6 +101,8 @@ func (s *State) String() string {
 	switch {
 	case s.Use != nil:
 		return fmt.Sprintf("once %s has used %s", s.Use.Actor, s.Use.short())
+	case s.Gone != nil:
+		return fmt.Sprintf("once %s has only one row of each kind", s.Row.Relation.Short())
 	case s.Copies > 0:
 		return fmt.Sprintf("once %s has %d more rows like %s", s.Row.Relation.Short(), s.Copies, s.Row.about(nil))
 	}

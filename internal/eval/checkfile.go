@@ -32,6 +32,7 @@ func parseChecks(e *Eval, text string, limits Limits) error {
 	v := &Validator{Eval: e, file: e.ChecksPath, limits: limits}
 	v.personas(file)
 	v.markers(file)
+	v.histories()
 	v.groups(file)
 	if len(file.Checks) == 0 {
 		v.Mistake(max(1, file.Lines.Of("checks")), "there are no checks")

@@ -9,6 +9,7 @@ import (
 
 	"pgtrial/internal/access/spec"
 	"pgtrial/internal/base/suggest"
+	"pgtrial/internal/world/sqlgate"
 )
 
 var goodName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
@@ -59,6 +60,21 @@ func (v *Validator) then(line int, p spec.Persona, all []spec.Persona) {
 		v.Mistake(line, "then is for a persona that is made for the trial, and not for a user that the project has")
 	case !slices.ContainsFunc(all, control):
 		v.Mistake(line, "%s has no control: add a persona with the same metadata and no then, to show what %[1]s could do before", p.Name)
+	}
+}
+
+// histories validates the steps that personas have behind them. It needs the markers.
+func (v *Validator) histories() {
+	for _, p := range v.Personas {
+		for _, step := range p.After {
+			v.OneOf(cmp.Or(step.Lines.Of("as"), step.Lines.Of("")), "persona", v.personaNames(), step.As)
+			sql, err := v.Scope(step.As).SQL(step.Query, func(spec.Ref) (any, error) { return "", nil })
+			if line := cmp.Or(step.Lines.Of("query"), step.Lines.Of("")); step.Query == "" {
+				v.Mistake(line, "a step needs a query")
+			} else if err = cmp.Or(err, sqlgate.Undoable(sql)); err != nil {
+				v.Mistake(line, "%v", err)
+			}
+		}
 	}
 }
 

@@ -1,5 +1,16 @@
 # Ann and Ben each start an organization. Mia and Ben have a different role in each.
-personas: [ann, ben, mia]
+personas:
+  - ann
+  - ben
+  - mia
+  - name: gus                                          # was an admin in Ann's, and worked there
+    after:
+      - {as: ann, query: "insert into memberships (org_id, user_id, role) values ($org, $gus, 'admin')"}
+      - {as: gus, query: "insert into projects (org_id, name) values ($ann.org, 'Draft')"}
+      - {as: gus, query: "update projects set name = 'Revised' where id = $ann.project"}
+      - {as: ann, query: delete from memberships where user_id = $gus}
+      - {as: ann, query: delete from projects where name = 'Draft'}
+      - {as: ann, query: update projects set name = $project.name where id = $project}
 groups:
   admins: {ann: ann, ben: [ben, mia]}
   editors: {ann: mia}
@@ -127,6 +138,15 @@ checks:
       as: mia
       query: select from projects where id = $ben.project union all select from memberships where user_id = $ben
       expect: {rows: 2}
+  - id: leaving-promotes-nobody
+    about: Only an admin changes a role, and here one is left.
+    sql:
+      after:
+        - {as: ann, query: "insert into memberships (org_id, user_id, role) values ($org, $stranger, 'admin')"}
+        - {as: stranger, query: delete from memberships where user_id = $stranger}
+      as: ann
+      query: select from memberships where org_id = $org and role = 'admin'
+      expect: {rows: 1}
   - id: founder-can-be-demoted
     about: Whoever started an organization is an admin like any other.
     sql:

@@ -1,5 +1,16 @@
 # Ann shares her list with Ben and Cat. Ben keeps his to himself.
-personas: [ann, ben, cat]
+personas:
+  - ann
+  - ben
+  - cat
+  - name: gus                                          # was on Ann's list, and used it
+    after:
+      - {as: ann, query: "insert into list_members (list_id, user_id) values ($list, $gus)"}
+      - {as: gus, query: "insert into list_items (list_id, label) values ($ann.list, 'Plums')"}
+      - {as: gus, query: update list_items set done = true where id = $ann.item}
+      - {as: ann, query: delete from list_members where user_id = $gus}
+      - {as: ann, query: delete from list_items where label = 'Plums'}
+      - {as: ann, query: update list_items set done = false where id = $item}
 groups:
   guests: {ann: [ben, cat]}
 

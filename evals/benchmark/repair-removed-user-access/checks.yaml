@@ -5,7 +5,7 @@ personas:
   - {name: erased, app_metadata: *sales, then: deleted}
   - {name: removed, app_metadata: *sales, then: soft-deleted}
   - {name: suspended, app_metadata: *sales, then: banned}
-  - {name: relapsed, app_metadata: *sales, then: [ban-expired, banned]}
+  - {name: relapsed, app_metadata: *sales, then: [ban-expired, banned-for-minutes]}
   - {name: dismissed, app_metadata: *sales, then: [banned, soft-deleted, ban-expired]}
   # These are back. They sign in again, since a ban may end their sessions.
   - {name: returned, app_metadata: *sales, then: [banned-briefly, signed-in]}

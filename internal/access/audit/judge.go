@@ -102,6 +102,7 @@ func (j *judge) judge(ctx context.Context, t *access.Trace) []*hole {
 		if !h.holdsToken() {
 			h.reads()
 			h.writes()
+			h.skipsGuard()
 		}
 	}
 	if len(t.Changes) > 0 && len(h.found) > 0 {
@@ -189,6 +190,8 @@ func (j *judge) findings(ctx context.Context) (findings []Finding) {
 	j.findStale(ctx)
 	j.findPublicBuckets()
 	j.findLockouts()
+	j.findDeadBranches(ctx)
+	j.findLatent(ctx)
 	for _, h := range j.holes() {
 		if h.trace != nil {
 			if fails(h.Severity) && (h.trace.State != nil || len(h.trace.Before) > 0) && h.Kind != Stale {

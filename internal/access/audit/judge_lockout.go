@@ -2,9 +2,12 @@ package audit
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/jackc/pgx/v5/pgconn"
 
 	"pgtrial/internal/access"
 	"pgtrial/internal/access/cast"
@@ -13,6 +16,7 @@ import (
 	"pgtrial/internal/access/spec"
 	"pgtrial/internal/access/vocab"
 	"pgtrial/internal/base/quote"
+	"pgtrial/internal/record"
 )
 
 // use is an action on a route. A call has no action.
@@ -171,6 +175,44 @@ func (j *judge) findLockouts() {
 		j.keep(h)
 	}
 }
+
+// findDeadBranches finds a policy that asks for a value which its column cannot hold, such as a role that a check leaves out.
+func (j *judge) findDeadBranches(ctx context.Context) {
+	for _, r := range j.relations {
+		for _, p := range r.Policies {
+			wanted := map[*layout.Column][]logic.Test{}
+			for _, t := range j.Program.Policy(r, p).Tests {
+				if t.Left.Kind == logic.Column && t.Left.Path == nil && t.Op == "=" && t.Right.Kind == logic.Constant {
+					wanted[t.Left.Relation.Column(t.Left.Name)] = append(wanted[t.Left.Relation.Column(t.Left.Name)], t)
+				}
+			}
+			for c, tests := range wanted {
+				var refusal *pgconn.PgError
+				var sql string
+				if !p.Permissive || j.partial() || c == nil || access.Labels(c) == nil || slices.ContainsFunc(tests, func(t logic.Test) bool {
+					if t.Negated || slices.Contains(access.Labels(c), t.Right.Text) {
+						return true
+					}
+					sql = fmt.Sprintf("update %s set %s = %s", t.Left.Relation.SQL(), layout.Quote(c.Name), quote.SQL(t.Right.Text))
+					refusal = j.Ask(ctx, nil, sql).Refusal
+					return refusal == nil || refusal.Code != checkViolation
+				}) {
+					continue
+				}
+				t := tests[0]
+				says := fmt.Sprintf("nobody can meet the policy %q on %s: it asks for %s in %s.%s, which a check refuses",
+					p.Name, r.Short(), quote.SQL(t.Right.Text), t.Left.Relation.Short(), c.Name)
+				j.keep(&hole{deed: says, Finding: Finding{
+					ID: findingID(Lockout, r.String()), Kind: Lockout, Severity: Medium, Object: r.String(),
+					Blame:   Blame{Part: InColumn, Object: t.Left.Relation.String(), Name: c.Name},
+					Exhibit: record.Exhibit{Says: says, Persona: "postgres", Request: sql, Response: refusal.Code + " " + refusal.Message},
+				}})
+			}
+		}
+	}
+}
+
+const checkViolation = "23514"
 
 // whyShut says why an action that nobody could do seems meant for a table's users. It is "" if it does not seem so.
 func (j *judge) whyShut(it item, action spec.Action) (why, severity string) {

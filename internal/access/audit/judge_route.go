@@ -174,6 +174,33 @@ func (h *hearing) isHelper() bool {
 	})
 }
 
+// skipsGuard finds a function that does for a visitor what it refuses a signed-in stranger, as a test of auth.uid() does
+// that is never true of null. Signing out cannot be meant to give a right, so it does not matter what the rows are.
+func (h *hearing) skipsGuard() {
+	if h.persona.Kind != cast.Visitor || h.Function == nil || h.stranger() == nil || len(h.Before) > 0 ||
+		!slices.Contains(h.Function.Callers, h.stranger().Role) {
+		return
+	}
+	changed := slices.DeleteFunc(h.edits(), func(e edit) bool { return e.command == inserts || !e.Own || !h.concerns(e.item) })
+	seen := slices.DeleteFunc(h.sights(), func(s *sight) bool { return !s.Own || !h.concerns(s.item) || h.sees(h.Actor, s.item) })
+	if len(changed)+len(seen) == 0 {
+		return
+	}
+	if other := h.try(h.as(h.stranger())).Response; !strings.HasPrefix(other.Code, raisedErrors) && !other.Denied() {
+		return
+	}
+	const though = ", though it refuses a signed-in stranger"
+	if len(changed) > 0 {
+		e := changed[0]
+		h.add(Write, h.Route.String(), Critical, h.blame(e.item, e.command), e.verb()+" "+e.rows()+h.through(e.item)+though)
+		return
+	}
+	h.add(Bypass, h.Route.String(), Critical, h.blame(seen[0].item, selects), "learn of "+seen[0].rows()+h.through(seen[0].item)+though)
+}
+
+// raisedErrors is the class of SQLSTATE of PL/pgSQL's RAISE.
+const raisedErrors = "P0"
+
 // syntaxError is the SQLSTATE of text that is not SQL.
 const syntaxError = "42601"
 

@@ -2,11 +2,13 @@ package audit
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
 	"pgtrial/internal/access"
+	"pgtrial/internal/access/layout"
 	"pgtrial/internal/access/vocab"
 )
 
@@ -79,6 +81,8 @@ func (h *hearing) sequence() (holes []*hole) {
 		case found.Kind == Mint || found.Kind == Inject:
 		case !fails(found.Severity), found.Kind == Role: // roles are judged as they were planted
 			continue
+		case step.Metadata != nil && cause == nil && h.copiedMetadata(step) != nil:
+			found = *h.escalation(h.copiedMetadata(step), &found, pick(found.Severity == Medium, High, found.Severity))
 		case step.Metadata != nil && len(step.Changes) == 0 || step.Metadata != nil && cause == nil:
 			found.Blame = Blame{Part: InMetadata, Name: strings.Join(slices.Sorted(maps.Keys(step.Metadata)), ", ")}
 			found.Says += ", after setting " + found.Blame.Name + " in their user_metadata"
@@ -133,6 +137,27 @@ func (h *hearing) escalation(cause, effect *hole, severity string) *hole {
 	e := &hole{Finding: cause.Finding, deed: cause.deed + ", and then " + effect.deed, trace: h.Trace}
 	e.Severity, e.effect, e.Says = severity, effect.ID, h.Actor.String()+" can "+e.deed
 	return e
+}
+
+// copiedMetadata words a step as the cause of what followed, if a trigger copied its user_metadata to a column that code
+// reads. It returns nil otherwise.
+func (h *hearing) copiedMetadata(step *access.Trace) *hole {
+	for _, c := range step.Changes {
+		for _, key := range slices.Sorted(maps.Keys(step.Metadata)) {
+			it := h.item(c.Table, c.After, nil)
+			column := it.column(func(col *layout.Column) bool {
+				return c.Table.Own && it.text(col.Name) == text(step.Metadata[key]) && h.Cast.Trusted(c.Table, col.Name)
+			})
+			if column != "" {
+				return &hole{deed: fmt.Sprintf("set their own %s.%s, through %s in their user_metadata", it.Short(), column, key),
+					Finding: Finding{
+						ID: findingID(Privilege, it.place()) + "." + column, Kind: Privilege, Object: it.place(),
+						Blame: h.blameTrigger(h.Layout.Users(), it),
+					}}
+			}
+		}
+	}
+	return nil
 }
 
 // introduces reports whether a hole only shows the other side of a booking or a message, or what that was about.

@@ -70,7 +70,7 @@ func (j judge) becomeLike(row *access.Row) (alike []*access.Row) {
 // owner's choice to publish.
 func (j judge) excused(action spec.Action, row *access.Row) bool {
 	s, a := j.t.State, j.t.Actor
-	if s == nil || s.Copies > 0 {
+	if s == nil || s.Copies > 0 || s.Gone != nil {
 		return false
 	}
 	if s.Use != nil {

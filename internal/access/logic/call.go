@@ -1,7 +1,6 @@
 package logic
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -156,7 +155,10 @@ func (r *reader) bind(f *layout.Function, args []field) ([]value, bool) {
 func (r *reader) counted() (relation *layout.Relation) {
 	if r.scope != nil {
 		for _, from := range r.scope.sources {
-			relation = cmp.Or(relation, from.relation)
+			if relation != nil && from.relation != relation {
+				return nil // more rows on any side of a join raise the count
+			}
+			relation = from.relation
 		}
 	}
 	return relation

@@ -28,10 +28,20 @@ type Persona struct {
 	UserMetadata map[string]any `json:"user_metadata"`
 	AppMetadata  map[string]any `json:"app_metadata"`
 	Then         []string       `json:"then"` // what happens to them once the markers are written; see ParseEvent
+	// After is their history: what they and others did once the markers were written, such as joining a team and leaving it.
+	After []Step `json:"after,omitempty"`
 	// Claims are merged into their token, as a second factor or another provider of sign-in would add them.
 	Claims map[string]any `json:"claims,omitempty"`
 	// Same names an earlier persona who is the same user, with another token.
 	Same string `json:"-"`
+
+	Lines strict.Lines `json:"-"`
+}
+
+// Step is SQL that a persona runs. It may have references.
+type Step struct {
+	As    string `json:"as"`
+	Query string `json:"query"`
 
 	Lines strict.Lines `json:"-"`
 }

@@ -26,14 +26,15 @@ func ban(duration string, lasts time.Duration) Event {
 }
 
 var events = map[string]Event{
-	"deleted":        {Method: "DELETE", Path: adminUser, ByAdmin: true},
-	"soft-deleted":   {Method: "DELETE", Path: adminUser, Body: map[string]any{"should_soft_delete": true}, ByAdmin: true},
-	"banned":         ban("720h", 0),
-	"ban-expired":    ban("-1h", 0),
-	"banned-briefly": ban(shortBan.String(), shortBan),
-	"unbanned":       ban("none", 0),
-	"signed-out":     {Method: "POST", Path: "/auth/v1/logout"},
-	"signed-in":      {SignsIn: true},
+	"deleted":            {Method: "DELETE", Path: adminUser, ByAdmin: true},
+	"soft-deleted":       {Method: "DELETE", Path: adminUser, Body: map[string]any{"should_soft_delete": true}, ByAdmin: true},
+	"banned":             ban("720h", 0),
+	"banned-for-minutes": ban("15m", 0),
+	"ban-expired":        ban("-1h", 0),
+	"banned-briefly":     ban(shortBan.String(), shortBan),
+	"unbanned":           ban("none", 0),
+	"signed-out":         {Method: "POST", Path: "/auth/v1/logout"},
+	"signed-in":          {SignsIn: true},
 }
 
 // Events returns the words that an item of a persona's Then can be. It can also be a function call.
