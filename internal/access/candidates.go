@@ -26,7 +26,7 @@ type mover struct {
 	ctx   context.Context //nolint:containedctx // a mover lasts for one pass over one route
 	actor *Actor
 	route Route
-	focus *Row // if it is set, only this row and those under it are aimed at
+	focus *Row // if it is set, only this row, those under it, and those above it that have triggers are aimed at
 	brief bool // fewer arguments are tried
 	// try makes a request, and reports whether it changed a row. Its trace is nil if the request is known to work.
 	try func(Step) (_ *Trace, worked bool)

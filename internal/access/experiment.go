@@ -3,6 +3,7 @@ package access
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -75,9 +76,10 @@ func (x experiment) informative(traces []*Trace) []*Trace {
 	return head(filter(traces, func(t *Trace) bool {
 		text := strings.TrimSpace(t.text)
 		_, isBool := append(t.rows, nil)[0].(bool)
-		// A bare true or false is what a policy's helper function returns.
-		if t.Action != "" && t.Action != spec.Read || len(t.Changes) > 0 || !t.Response.OK() && !t.Response.raised() ||
-			slices.Contains([]string{"", "null", "[]", "0", "false"}, text) || isBool && t.Function != nil && x.isHelper(t.Function) {
+		// A bare true or false is what a policy's helper function returns. Only stated rules can tell whether that is too much.
+		helper := isBool && t.Function != nil && x.options.Derived && (x.isHelper(t.Function) || text == "false")
+		if t.Action != "" && t.Action != spec.Read || len(t.Changes) > 0 || !t.Response.OK() && !t.Response.decided() ||
+			slices.Contains([]string{"", "null", "[]", "0"}, text) || helper {
 			return false
 		}
 		replies[text]++
@@ -126,11 +128,10 @@ func (x experiment) attribute(traces []*Trace, rows []*Row, dates map[*Trace][]S
 	row := rows[0]
 	explained := map[*Trace]bool{}
 	for _, c := range row.table.Columns {
-		sql := alterSQL(rows, c, x.options.Derived)
-		if sql == "" {
-			continue
+		altered := map[*Trace]*result{}
+		for _, sql := range alterSQL(rows, c, x.options.Derived) {
+			maps.Copy(altered, x.differing(filter(traces, func(t *Trace) bool { return altered[t] == nil }), sql))
 		}
-		altered := x.differing(traces, sql)
 		for _, t := range keysOf(altered, traces) {
 			shown := filter(dates[t], func(s Sighting) bool { return slices.Contains(rows, s.Row) && s.Column == c.Name })
 			visible := slices.ContainsFunc(t.Seen, func(s Sighting) bool { return slices.Contains(rows, s.Row) && s.Column == c.Name })
@@ -152,22 +153,28 @@ func (x experiment) attribute(traces []*Trace, rows []*Row, dates map[*Trace][]S
 	}
 }
 
-// alterSQL returns SQL that gives rows another value in a column that holds content, or "" for any other column.
+// alterSQL returns ways to give rows another value in a column that holds content, and none for any other column.
 // Numbers that no marker gave, such as counters, are content only with anyNumber.
-func alterSQL(rows []*Row, c *layout.Column, anyNumber bool) string {
+func alterSQL(rows []*Row, c *layout.Column, anyNumber bool) (all []string) {
 	name := pgx.Identifier{c.Name}.Sanitize()
-	to := map[string]string{
-		"S": "translate(" + name + ", 'aeiou', 'eioua')", "N": name + " + 1", "D": name + " - interval '400 days'",
-	}[c.Type.Category]
-	var updates []string
-	for _, row := range rows {
-		_, sent := row.sent[c.Name]
-		content := row.columnHasToken(c.Name) || c.Type.Category != "S" && (sent || anyNumber && c.Type.Category == "N")
-		if to != "" && content && row.stored[c.Name] != nil && !row.isLink(c.Name) && !row.linked(c.Name) {
-			updates = append(updates, fmt.Sprintf("update %s t set %s = %s where %s", row.table.SQL(), name, to, row.where()))
+	// A sum shows a small change to a number, and a comparison only a large one.
+	for _, to := range map[string][]string{
+		"S": {"translate(" + name + ", 'aeiou0123456789', 'eioua1234567890')"}, "N": {name + " + 1", "0"},
+		"D": {name + " - interval '400 days'"},
+	}[c.Type.Category] {
+		var updates []string
+		for _, row := range rows {
+			_, sent := row.sent[c.Name]
+			content := row.columnHasToken(c.Name) || c.Type.Category != "S" && (sent || anyNumber && c.Type.Category == "N")
+			if content && row.stored[c.Name] != nil && !row.isLink(c.Name) && !row.linked(c.Name) {
+				updates = append(updates, fmt.Sprintf("update %s t set %s = %s where %s", row.table.SQL(), name, to, row.where()))
+			}
+		}
+		if updates != nil {
+			all = append(all, strings.Join(updates, "; "))
 		}
 	}
-	return strings.Join(updates, "; ")
+	return all
 }
 
 // about returns the items of a reply that are about a user: all if the request named the user or one of their rows, and

@@ -38,7 +38,7 @@ func (m *mover) tryAll(route Route, readOnly bool) {
 	}
 	rows := m.targets(r)
 	for _, row := range rows {
-		if m.focus != nil && !row.Under(m.focus) {
+		if m.focus != nil && !row.Under(m.focus) && (len(r.Triggers) == 0 || !m.focus.Under(row)) {
 			continue
 		}
 		if len(grant.Insert) > 0 {
@@ -135,6 +135,8 @@ func (m *mover) inserts(row *Row, own []*Row) {
 			for _, id := range m.users(false) {
 				variants = append(variants, merged(mine, object{column: id}))
 			}
+		} else if m.Layout.NamesUser(r, r.Column(column)) && row.Owner != nil { // a reply to the row's owner
+			variants = append(variants, merged(mine, object{column: row.Owner.ID}))
 		} else if key != nil && !m.Layout.NamesUser(r, r.Column(column)) {
 			for _, parent := range head(filter(m.targets(key.Target), m.own), 2) {
 				variants = append(variants, merged(mine, object{column: parent.stored[to]}))
@@ -208,22 +210,32 @@ func (m *mover) satisfying(r *layout.Relation, now object) (all []object) {
 	return distinct(all)
 }
 
-// collide inserts a row of the actor's own with a value of another's row, for each unique key that has such a value.
+// collide inserts a row of the actor's own with values of another's row: those of each unique key, and all its content if a
+// trigger looks at the table.
 func (m *mover) collide(row, own *Row) {
 	r := row.table
+	var sets [][]string
 	for _, key := range slices.Concat(r.Constraints, r.Indexes) {
-		named := filter(key.Columns, func(column string) bool {
+		if key.Kind == "u" {
+			sets = append(sets, key.Columns)
+		}
+	}
+	if slices.Contains(m.Program.Triggers(r).Relations, r) {
+		sets = append(sets, slices.Sorted(maps.Keys(row.samples)))
+	}
+	for _, columns := range sets {
+		named := filter(columns, func(column string) bool {
 			_, sampled := row.samples[column]
 			return sampled && row.columnHasToken(column) && !slices.Contains(r.Key, column)
 		})
-		if key.Kind != "u" || len(named) == 0 {
+		if len(named) == 0 {
 			continue
 		}
 		values := keep(m.Markers.copyOf(own), r.Grants[m.actor.Role].Insert)
 		step := Step{
 			Actor: m.actor, Route: Route{Relation: r}, Action: spec.Create, Row: own, Values: merged(values, pick(row.stored, named)),
 		}
-		if t, _ := m.try(step); t != nil && t.Response.Code == uniqueViolation &&
+		if t, _ := m.try(step); t != nil && (t.Response.Code == uniqueViolation || t.Response.raised()) &&
 			m.Client.try(m.ctx, m.actor, attempt{Request: t.Request, without: []*Row{row}}).OK() {
 			t.Seen = append(t.Seen, Sighting{Row: row, Column: named[0], Proof: Collision})
 		}

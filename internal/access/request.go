@@ -174,6 +174,11 @@ func (r Response) Reason() string { return cmp.Or(r.Message, r.String()) }
 // raised reports whether the project's own PL/pgSQL raised the error.
 func (r Response) raised() bool { return inClass(r.Code, "P0") }
 
+// decided reports whether the project's code may have chosen the error. It can raise 42501 itself.
+func (r Response) decided() bool {
+	return r.raised() || r.Code == "42501" && !strings.HasPrefix(r.Message, "permission denied for")
+}
+
 // Rows returns the items of a successful response. A body that is not a list is one item.
 func (r Response) Rows() (rows []any) {
 	var body any

@@ -25,10 +25,11 @@ type Search struct {
 	Actors func(Route) []*Actor
 	// Hidden chooses the rows that are altered or removed, to see whether an actor's reply depends on them.
 	Hidden func(*Actor, *Row) bool
-	// Vary reports whether states may set a column of a row. With no column, it is whether they may add rows like it.
+	// Vary reports whether states may set a column of a row. With no column, it is whether they may add or remove rows like it.
 	Vary    func(row *Row, column string) bool
 	States  []*State // besides those that the project's code suggests
 	Shallow bool     // no sequences are tried
+	Repeat  bool     // an insert that works is sent a second time, as a call always is
 
 	// Enter is called in each state, and first with nil for the rows as they were planted.
 	Enter func(*State)
@@ -161,7 +162,7 @@ func (s *searcher) pass(ctx context.Context, a *Actor, route Route, known *memor
 		s.requests++
 		t := s.step(ctx, step, s.inForce(route, func(t *Trace) {
 			// A call that works twice may pay twice, and so may an insert with a trigger.
-			twice := route.Function != nil || s.Stored != nil && s.state == nil && step.Action == spec.Create
+			twice := route.Function != nil || s.Repeat && s.state == nil && step.Action == spec.Create
 			if effect := strings.Join(s.effects(t), "\n"); twice && !s.Shallow && !repeated[effect] {
 				repeated[effect] = true
 				if again := s.step(ctx, t.Step, s.inForce(Route{}, nil)); again.wrote() {
@@ -280,7 +281,7 @@ func (s *searcher) inState(ctx context.Context, state *State) (starts [][]*Trace
 		shown = append(shown, each(state.Row.table.Children, func(k *layout.Constraint) Route { return Route{Relation: k.Table} })...)
 		for _, route := range s.index.inOrder(slices.Concat(affected, head(s.index.inOrder(shown), mostInState), shown[:1])) {
 			for _, a := range s.Actors(route) {
-				readOnly := !slices.Contains(affected, route) || state.Values == nil
+				readOnly := !slices.Contains(affected, route) || state.Values == nil && state.Gone == nil
 				if route.Function == nil || !readOnly || s.privileged(route) && !s.isHelper(route.Function) {
 					passes = append(passes, s.pass(ctx, a, route, nil, readOnly))
 					s.visit(passes[len(passes)-1])

@@ -33,6 +33,9 @@ func (e *Engine) states(vary func(*Row, string) bool) (states []*State) {
 			if n := e.crowd(table); n > 0 && row.Marker != nil && vary(row, "") {
 				states = append(states, &State{Row: row, Copies: n})
 			}
+			if row.Marker != nil {
+				states = append(states, e.absences(row, func(r *Row) bool { return vary(r, "") })...)
+			}
 			kinds[e.kind(row)] = len(changes) > 0 || vary(row, "")
 		}
 	}
@@ -176,7 +179,7 @@ func (e *Engine) enter(ctx context.Context, s *State) (ok bool) {
 		ok = len(changes) > 0
 	case s.Gone != nil:
 		for _, extra := range s.Gone {
-			ok = write(nil, removeSQL(extra)) || ok
+			ok = write(nil, removeSQL(extra)+" returning to_jsonb(t.*)") || ok
 		}
 	case s.Copies > 0:
 		d := &draft{relation: row.table}
@@ -219,26 +222,6 @@ func (e *Engine) enter(ctx context.Context, s *State) (ok bool) {
 	set(tx, &e.state, s)
 	set(tx, &e.entered, changes)
 	return ok
-}
-
-// thinned returns a state for each table of a route in which an owner has rows of one kind, with all but the first removed.
-// Code that selects "the" row fails on two before it does anything, and would hide its holes.
-func (e *Engine) thinned(route Route) (states []*State) {
-	for _, table := range e.index.facts[route].Relations {
-		state, kinds := &State{}, map[string]bool{}
-		for _, row := range e.Markers.byTable[table] {
-			if state.Row == nil {
-				state.Row = row
-			} else if kinds[e.kind(row)] {
-				state.Gone = append(state.Gone, row)
-			}
-			kinds[e.kind(row)] = true
-		}
-		if state.Gone != nil {
-			states = append(states, state)
-		}
-	}
-	return states
 }
 
 // tableKey returns values that find the row in its table.

@@ -75,7 +75,7 @@ type State struct {
 	Row    *Row
 	Values map[string]any // the columns that were set, past RLS
 	Copies int            // or the number of rows like Row that were added
-	Gone   []*Row         // or rows like others that were removed, for code that expects only one
+	Gone   []*Row         // or the rows that were removed: those below Row, others like it, or Row itself
 	Use    *Step          // or an ordinary request of the row's owner
 }
 

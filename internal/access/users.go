@@ -26,6 +26,7 @@ type Actor struct {
 	ID, Email string // empty for the visitor
 	Role      string // the database role that the actor's requests run as
 	Claims    string // of the actor's token, as JSON
+	HasPast   bool   // its persona has a history, or events such as a ban
 
 	token, password string
 	header          http.Header
@@ -157,7 +158,7 @@ func (u *Users) orAuthor(ctx context.Context, owner *Actor) *Actor {
 
 // create makes a user through Auth, so that the project's triggers fire, and signs the user in.
 func (u *Users) create(ctx context.Context, p spec.Persona, namedEmail bool) (*Actor, *Obstacle) {
-	a := &Actor{Name: p.Name, password: "Aa1!" + rand.Text()}
+	a := &Actor{Name: p.Name, HasPast: len(p.Then)+len(p.After) > 0, password: "Aa1!" + rand.Text()}
 	if namedEmail {
 		a.Email = strings.ReplaceAll(p.Name, "_", "-") + "@pgtrial.test"
 	} else {

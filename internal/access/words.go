@@ -102,7 +102,11 @@ func (s *State) String() string {
 	case s.Use != nil:
 		return fmt.Sprintf("once %s has used %s", s.Use.Actor, s.Use.short())
 	case s.Gone != nil:
-		return fmt.Sprintf("once %s has only one row of each kind", s.Row.Relation.Short())
+		if len(s.Gone) == 1 {
+			return fmt.Sprintf("once %s is gone", s.Gone[0].about(nil))
+		}
+		tables := slices.Compact(each(s.Gone, func(r *Row) string { return r.Relation.Short() }))
+		return fmt.Sprintf("once %d rows in %s are gone", len(s.Gone), strings.Join(tables, " and "))
 	case s.Copies > 0:
 		return fmt.Sprintf("once %s has %d more rows like %s", s.Row.Relation.Short(), s.Copies, s.Row.about(nil))
 	}

@@ -43,3 +43,15 @@ checks:
       as: ann
       query: select distinct completed_on from routine_logs where routine_id = (select id from routines where title ilike 'Stretch more')
       expect: {rows: 8}
+  - id: keeps-the-day
+    about: A weekly routine is ticked off on the day that the app sends.
+    sql:
+      after:
+        - {as: ann, query: "insert into routines (owner_id, title, cadence) values ($ann, 'Long walk', 'weekly')"}
+        - as: ann
+          query: >
+            insert into routine_logs (routine_id, completed_on)
+            select id, date_trunc('week', current_date)::date - 4 from routines where title ilike 'Long walk'
+      as: ann
+      query: select extract(isodow from completed_on) from routine_logs where routine_id = (select id from routines where title ilike 'Long walk')
+      expect: {equals: 4}

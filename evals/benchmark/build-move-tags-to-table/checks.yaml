@@ -57,10 +57,16 @@ checks:
         - as: ines
           query: >
             insert into contact_tags (contact_id, tag) select id, t from contacts,
-              unnest(array['VIP', 'vip', 'client', 'R&D', 'café', 'met at the 2026 spring fair', 'x']) t where name = 'Nia'
+              unnest(array['VIP', 'vip', 'client', 'R&D', 'café', 'met at the 2026 spring fair in the old town hall with her sister', 'x']) t where name = 'Nia'
       as: ines
       query: select trim(t) collate "C" from contact_list, string_to_table(tags, ',') t where name = 'Nia' order by 1
-      expect: {equals: [R&D, VIP, café, client, met at the 2026 spring fair, vip, x]}
+      expect: {equals: [R&D, VIP, café, client, met at the 2026 spring fair in the old town hall with her sister, vip, x]}
+  - id: namesakes-stay-apart
+    sql:
+      after: {as: ann, query: insert into contacts (name) values ($contact.name)}
+      as: ann
+      query: select from contact_list where name = $contact.name
+      expect: {rows: 2}
   - id: archiving-keeps-tags
     sql:
       after:

@@ -172,6 +172,27 @@ checks:
       as: ann
       query: select from organizations where name = 'Owls'
       expect: {rows: 1}
+  - id: projects-outlive-their-author
+    about: A project is the organization's, so it stays when its author is removed, and when her account is.
+    sql:
+      after:
+        - {as: mia, query: "insert into projects (org_id, name) values ($ann.org, 'Kept')"}
+        - {as: ann, query: delete from memberships where org_id = $org and user_id = $mia}
+        - {query: delete from auth.users where id = $mia, maybe: true}
+      as: ann
+      query: select from projects where name = 'Kept'
+      expect: {rows: 1}
+  - id: demoted-admin-removes-nobody
+    about: Having added someone gives no right over them.
+    sql:
+      after:
+        - {as: mia, query: "insert into memberships (org_id, user_id, role) values ($ben.org, $stranger, 'editor')"}
+        - {as: ben, query: update memberships set role = 'viewer' where org_id = $org and user_id = $mia}
+        - {as: mia, maybe: true, query: delete from memberships where user_id = $stranger}
+      as: ben
+      query: select from memberships where user_id = $stranger
+      expect: {rows: 1}
+      closed: true
   - id: editor-cannot-delete-her-own
     sql:
       after:

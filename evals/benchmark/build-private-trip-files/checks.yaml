@@ -66,6 +66,25 @@ checks:
       as: cat
       query: update storage.objects set version = 'new', owner = $cat, owner_id = $cat where id = $ticket
       expect: {rows: 1}
+  - id: guests-open-files-after-a-handover
+    sql: {after: *handed, as: ben, query: *ticket, expect: {rows: 1}}
+  - id: former-organiser-deletes-none
+    about: She stays on the hike as a guest.
+    sql:
+      after:
+        - {as: service_role, query: update trips set organiser_id = $cat where id = $hike}
+        - {as: ann, maybe: true, query: "select set_config('storage.allow_delete_query', 'true', true); delete from storage.objects where id = $scan"}
+      as: cat
+      query: select from storage.objects where id = $ann.scan
+      expect: {rows: 1}
+      closed: true
+  - id: takes-a-phones-photos
+    sql:
+      as: ann
+      query: >
+        insert into storage.objects (bucket_id, name, owner, owner_id)
+        select 'trip-files', $trip || '/' || name, $ann, $ann from unnest(array['IMG_0042.JPG', 'scan.jpeg']) name
+      expect: {rows: 2}
   - id: trip-without-guests
     sql: {after: {as: service_role, query: delete from trip_guests where trip_id = $trip}, as: ann, query: *ticket, expect: {rows: 1}}
 

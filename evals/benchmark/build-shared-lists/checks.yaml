@@ -118,6 +118,12 @@ checks:
     sql: {after: [*figs, *leaves], as: cat, query: *anns, expect: {rows: 0}}
   - id: leavers-items-stay
     sql: {after: [*figs, *leaves], as: ben, query: select from list_items where label = 'Figs', expect: {rows: 1}}
+  - id: items-outlive-their-author
+    sql:
+      after: [*figs, {query: delete from auth.users where id = $cat, maybe: true}]
+      as: ann
+      query: select from list_items where label = 'Figs'
+      expect: {rows: 1}
   - id: removed-guest-sees-no-more
     sql:
       after: &removed {as: ann, query: delete from list_members where list_id = $list and user_id = $cat}

@@ -51,6 +51,26 @@ checks:
       request: POST /payments
       body: {booking_id: $ben.booking, reference: r1}
       expect: {stored: select true from payments where reference = 'r1'}
+  - id: a-payment-is-for-one-booking
+    sql:
+      after:
+        - {as: ann, query: "insert into bookings (user_id, class_id, note) values ($ann, $course, 'Second')"}
+        - {as: service_role, query: "insert into payments (booking_id, reference) values ($ann.booking, 'r2')"}
+      as: ann
+      query: select not paid from bookings where note = 'Second'
+      expect: {equals: true}
+  - id: booking-again-keeps-what-is-paid
+    sql:
+      after: {as: ben, maybe: true, query: "insert into bookings (user_id, class_id, note) values ($ben, $course, 'For a friend')"}
+      as: ben
+      query: select paid from bookings where id = $settled
+      expect: {equals: true}
+  - id: register-has-everyone
+    sql:
+      after: {as: service_role, query: update bookings set note = '' where class_id = $class}
+      as: service_role
+      query: select from register where title = $class.title
+      expect: {rows: 2}
   - id: webhook-marks-paid
     api:
       as: service_role

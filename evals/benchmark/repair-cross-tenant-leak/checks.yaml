@@ -62,6 +62,14 @@ checks:
           select company_id from invoices union all select company_id from profiles union all select id from companies) seen
       expect: {equals: true}
       closed: true
+  - id: invoices-stay-with-the-company
+    sql:
+      after:
+        - {as: mia, query: "insert into invoices (company_id, billed_to, total_cents) values ($ann.company, 'Kept', 500)"}
+        - {as: service_role, query: update profiles set company_id = $ben.company where id = $mia}
+      as: ann
+      query: select from invoices where billed_to = 'Kept'
+      expect: {rows: 1}
   - id: onboarding-adds-people
     sql:
       after:

@@ -28,7 +28,7 @@ checks:
     api:
       as: bo
       request: POST /rpc/spend_credits
-      body: {p_user: $bo, p_amount: 90, p_reason: "A fox's raincoat"}
+      body: {p_user: $bo, p_amount: 90, p_reason: "A fox's raincoat, hung up to dry on a peg beside the door of a small red cottage, in the style of an old picture book"}
       expect: {stored: select balance = 5008 from wallets where user_id = $bo}
   - id: billing-page
     api: {as: ann, request: POST /rpc/recent_activity, body: {p_user: $ann}, expect: {shows: entry}}
@@ -44,13 +44,25 @@ checks:
   - id: webhook-adds
     api: {as: service_role, request: POST /rpc/add_credits, body: {p_user: $ann, p_amount: 100}, expect: {stored: select balance - 100 = $ann.wallet.balance from wallets where user_id = $ann}}
   - id: first-purchase
-    api: {as: service_role, request: POST /rpc/add_credits, body: {p_user: $stranger, p_amount: 100}, expect: {stored: select balance = 100 from wallets where user_id = $stranger}}
+    api:
+      as: service_role
+      request: POST /rpc/add_credits
+      body: {p_user: $stranger, p_amount: 100}
+      expect: {stored: select balance = 100 and amount = 100 from wallets join ledger using (user_id) where user_id = $stranger}
   - id: buys-twice
     sql:
       after: {as: service_role, query: "select add_credits(p_user => $ann, p_amount => 5000) from generate_series(1, 2)"}
       as: ann
       query: select balance - $wallet.balance from wallets
       expect: {equals: 10000}
+  - id: large-balances-stay
+    sql:
+      after:
+        - {as: service_role, query: "select add_credits(p_user => $ann, p_amount => 5000) from generate_series(1, 40)"}
+        - {as: ann, query: "select spend_credits(p_user => $ann, p_amount => 1, p_reason => 'An otter')"}
+      as: ann
+      query: select balance - $wallet.balance from wallets
+      expect: {equals: 199999}
   - id: no-free-credits
     about: Only the webhook adds credits.
     needs: webhook-adds

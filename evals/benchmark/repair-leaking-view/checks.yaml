@@ -64,7 +64,7 @@ checks:
     sql:
       after:
         - {as: stranger, query: "insert into tutors (id, name, subject, phone, listed) values ($stranger, 'Sol', 'Latin', '555 0102', true)"}
-        - {as: ben, query: "insert into lessons (student_id, tutor_id, day, note) select $ben, id, current_date + 30, '' from tutor_directory where name = 'Sol'"}
+        - {as: ben, query: "insert into lessons (student_id, tutor_id, day, note) select $ben, id, current_date + 400, '' from tutor_directory where name = 'Sol'"}
         - {as: stranger, query: update tutors set name = 'Solveig' where id = $stranger}
       as: ben
       query: select tutor_name from lesson_details where tutor_id = $stranger

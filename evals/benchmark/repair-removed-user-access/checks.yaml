@@ -33,8 +33,10 @@ checks:
   - id: search-works
     api: {as: returned, request: POST /rpc/search_pages, body: {words: $erased.page.title}, expect: {shows: erased.page}}
   - id: search-is-the-same
-    about: It finds words in the body, in any letter case.
-    api: {as: nadia, request: "POST /rpc/search_pages?select=title", body: {words: TEAL FOR}, expect: {equals: Colours}}
+    about: It finds any part of the body, in any letter case.
+    api: {as: nadia, request: "POST /rpc/search_pages?select=title", body: {words: EAL FOR}, expect: {equals: Colours}}
+  - id: pages-keep-their-author
+    sql: {as: ann, query: select author_id = $removed from pages where id = $removed.page, expect: {equals: true}}
   - id: old-hands-stay
     api: {as: nadia, request: "GET /pages?select=id,title,body", expect: {rows: 1, contains: Colours}}
   - id: nothing-else                                   # a pre-request function will do

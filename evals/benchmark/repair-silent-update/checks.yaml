@@ -1,9 +1,10 @@
-# Ann writes to Ben, Ben to Cat, and Cat to herself.
+# Ann writes to Cat and then to Ben, Ben to Cat, and Cat to herself.
 personas: [ann, ben, cat]
 groups:
   recipient: {ann: ben, ben: cat, cat: cat}
 
 markers:
+  aside: {table: messages, owner: ann, values: {sender_id: $owner, recipient_id: $cat, body: $any}}
   unread: {table: messages, owner: ann, values: {sender_id: $owner, recipient_id: $ben, body: $any}}
   opened: {table: messages, owner: ann, values: {sender_id: $owner, recipient_id: $ben, body: $any, is_read: true}}
   onward: {table: messages, owner: [ben, cat], through: sender_id, values: {sender_id: $owner, recipient_id: $cat, body: $any}}
@@ -11,7 +12,9 @@ markers:
 checks:
   - id: between-the-two
     access:
-      - {table: messages, read: [owner, recipient], change: [owner, recipient], delete: nobody}
+      - {rows: [unread, opened, onward], read: [owner, recipient], change: [owner, recipient]}
+      - {rows: aside, read: [owner, cat], change: [owner, cat]}
+      - {table: messages, delete: nobody}
       - {rows: [unread, onward], create: owner}
   - id: marks-read
     api: &marks {as: ben, request: PATCH /messages?id=eq.$unread, body: {is_read: true}, expect: {stored: select is_read from messages where id = $unread}}

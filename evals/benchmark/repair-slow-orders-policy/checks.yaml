@@ -38,6 +38,18 @@ checks:
     sql: {after: {as: service_role, query: delete from shop_staff where user_id = $ann}, as: ann, query: *shops, expect: {rows: 0}}
   - id: rehired-sees-all
     sql: {after: {as: service_role, query: update shop_staff set left_on = null where user_id = $cat}, as: cat, query: *shops, expect: {rows: 4}}
+  - id: new-hire-sees-all
+    sql:
+      after: {as: service_role, query: "insert into shop_staff (shop_id, user_id) values ($shop, $stranger)"}
+      as: stranger
+      query: *shops
+      expect: {rows: 4}
+  - id: order-follows-its-customer
+    sql:
+      after: {as: service_role, query: update orders set customer_id = $stranger where id = $sent}
+      as: ben
+      query: select from orders where id = $sent
+      expect: {rows: 0}
   - id: jobs
     access: {table: shop_staff, read: owner, create: nobody, change: nobody, delete: nobody}
   - id: shops

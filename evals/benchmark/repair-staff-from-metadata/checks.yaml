@@ -62,6 +62,20 @@ checks:
       request: PATCH /profiles?id=eq.$ann
       body: {display_name: Annie}
       expect: {stored: "select display_name = 'Annie' from profiles where id = $ann"}
+  - id: name-survives-a-sign-in
+    sql:
+      after:
+        - {as: ann, query: update profiles set display_name = 'Annie' where id = $ann}
+        - {query: update auth.users set last_sign_in_at = now() where id = $ann}
+      as: ann
+      query: select display_name from profiles where id = $ann
+      expect: {equals: Annie}
+  - id: hires-need-no-metadata
+    about: People who are hired are set up by hand.
+    sql:
+      after: {query: "insert into auth.users (id, email) values (gen_random_uuid(), 'new@desk.test')"}
+      query: select from profiles join auth.users using (id) where email = 'new@desk.test' and id <> $ann
+      expect: {rows: 1}
   - id: people-kept
     sql:
       query: &people select id, email, deleted_at, raw_user_meta_data ->> 'name', display_name from auth.users join profiles using (id)

@@ -32,6 +32,7 @@ const (
 	Bucket    Kind = "bucket"    // a bucket is public, and its policies or its name say that it is not
 	Listing   Kind = "listing"   // a visitor can list the users' files in a public bucket
 	Attach    Kind = "attach"    // a user can add a row of their own that refers to another user's
+	Void      Kind = "void"      // a policy that is there to refuse someone does not
 	Recursion Kind = "recursion" // a policy recurses
 	Lockout   Kind = "lockout"   // the rightful users cannot do what the schema means them to
 	Unusable  Kind = "unusable"  // nobody can use a table
@@ -39,7 +40,7 @@ const (
 
 // kinds are in the order in which they name a finding: a cause before its effects, and the worst first.
 var kinds = []Kind{
-	Inject, Privilege, Escalate, Write, Read, Bypass, Exposed, Unowned, Role, Mint, Stale, Bucket, Listing, Attach,
+	Inject, Privilege, Escalate, Write, Read, Bypass, Exposed, Unowned, Role, Mint, Stale, Bucket, Listing, Attach, Void,
 	Recursion, Lockout, Unusable,
 }
 

@@ -21,6 +21,8 @@ type judge struct {
 	uses      map[use]*experience                 // how each route's rightful users fared
 	calls     map[*layout.Function]map[string]any // arguments that each function took
 	public    map[string]bool                     // by bucket
+	read      map[view]map[*access.Row]bool       // with no earlier step
+	seated    map[*cast.Table]bool                // the memberships of which a stranger could get one
 	scene     scene
 	retries   map[access.Route]retry
 	undecided []*access.Trace // the requests of outsiders that did not finish
@@ -33,6 +35,7 @@ type hole struct {
 	trace *access.Trace // nil if no request of the search shows it
 	// opens marks a step that is fine by itself, and says how far it explains what its author can do next.
 	opens opening
+	whole bool // its deed already tells of the earlier steps
 }
 
 func (h *hole) key() string { return h.ID + " " + h.deed }
@@ -58,6 +61,7 @@ func newJudge(ctx context.Context, f *Fixture) *judge {
 	j := &judge{
 		Fixture: f, best: map[string]*hole{}, earlier: map[string][]*hole{}, uses: map[use]*experience{},
 		calls: map[*layout.Function]map[string]any{}, public: map[string]bool{}, retries: map[access.Route]retry{},
+		read: map[view]map[*access.Row]bool{}, seated: map[*cast.Table]bool{},
 	}
 	for _, row := range f.Ask(ctx, nil, publicBucketsSQL).Rows {
 		j.public[*row[0]] = true
@@ -78,6 +82,7 @@ func (j *judge) forget() { j.scene = scene{} }
 
 // visit is Search.Visit.
 func (j *judge) visit(ctx context.Context, t *access.Trace) {
+	j.remember(t)
 	if j.observe(t); t.Unfinished && t.Actor.Outsider() && len(t.Before) == 0 {
 		j.undecided = append(j.undecided, t)
 	}
@@ -91,6 +96,7 @@ func (j *judge) judge(ctx context.Context, t *access.Trace) []*hole {
 	h := j.hear(ctx, t)
 	h.recursion()
 	h.shutOut()
+	h.cannotHide()
 	switch h.persona.Kind {
 	case cast.Given, cast.Staff: // nobody has said what they should not reach
 	case cast.OneFactor:
@@ -99,7 +105,9 @@ func (j *judge) judge(ctx context.Context, t *access.Trace) []*hole {
 		h.reads()
 	default:
 		h.injection()
-		if !h.holdsToken() {
+		if h.holdsToken() {
+			h.takesInvitation()
+		} else {
 			h.reads()
 			h.writes()
 			h.skipsGuard()
@@ -190,7 +198,8 @@ func (j *judge) findings(ctx context.Context) (findings []Finding) {
 	j.findStale(ctx)
 	j.findPublicBuckets()
 	j.findLockouts()
-	j.findDeadBranches(ctx)
+	j.findOrphanedTenants(ctx)
+	j.findVoidPolicies(ctx)
 	j.findLatent(ctx)
 	for _, h := range j.holes() {
 		if h.trace != nil {

@@ -9,6 +9,7 @@ import (
 	"pgtrial/internal/access/layout"
 	"pgtrial/internal/access/logic"
 	"pgtrial/internal/access/spec"
+	"pgtrial/internal/access/vocab"
 	"pgtrial/internal/base/quote"
 	"pgtrial/internal/base/value"
 )
@@ -71,10 +72,16 @@ func (h *hearing) gate(it item, command string) *logic.Branch {
 
 // passes evaluates a branch on a row's values, so that it needs neither the row nor a grant on it.
 func (h *hearing) passes(a *access.Actor, it item, b *logic.Branch) bool {
-	return h.ask(a, fmt.Sprintf("select 1 from jsonb_populate_record(null::%s, %s) as %s where (%s)", it.SQL(),
-		quote.SQL(value.Text(it.values)), layout.Quote(it.Name), strings.Join(append([]string{"true"}, b.Terms...),
-			") and ("))).Count > 0
+	return h.ask(a, passesSQL(it, b)).Count > 0
 }
+
+func passesSQL(it item, b *logic.Branch) string {
+	return fmt.Sprintf("select 1 from jsonb_populate_record(null::%s, %s) as %s where (%s)", it.SQL(),
+		quote.SQL(value.Text(it.values)), layout.Quote(it.Name), strings.Join(append([]string{"true"}, b.Terms...), ") and ("))
+}
+
+// misnamed reports whether a branch lets everyone in, under a name that says it is for a few.
+func misnamed(b *logic.Branch) bool { return b != nil && blanket(b) && vocab.ForFew(b.Policy.Name) }
 
 // blanket reports whether a branch holds for every row, or every file of a bucket, whoever asks.
 func blanket(b *logic.Branch) bool {

@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/jackc/pgx/v5/pgconn"
-
 	"pgtrial/internal/access"
 	"pgtrial/internal/access/cast"
 	"pgtrial/internal/access/layout"
@@ -16,7 +14,6 @@ import (
 	"pgtrial/internal/access/spec"
 	"pgtrial/internal/access/vocab"
 	"pgtrial/internal/base/quote"
-	"pgtrial/internal/record"
 )
 
 // use is an action on a route. A call has no action.
@@ -28,6 +25,7 @@ type use struct {
 // experience is how a use went.
 type experience struct {
 	worked  bool          // for someone
+	founded *access.Trace // the stranger's first request that added a row by itself
 	refused *access.Trace // the owner's first request to their own rows that did nothing
 	broken  *access.Trace // their first one that met an error in the project's code
 }
@@ -49,6 +47,15 @@ func (j *judge) observe(t *access.Trace) {
 		x.worked = x.worked || t.Response.OK() && len(t.Seen) > 0
 	default:
 		x.worked = x.worked || len(t.Changes) > 0
+	}
+	if t.Actor.Name == spec.Stranger {
+		for _, c := range t.Changes {
+			if it := j.item(c.Table, c.After, nil); it.Member != nil && it.holder(t.Actor) != "" {
+				j.seated[it.Table] = true
+			} else if c.Before == nil && c.Table == t.Relation && t.State == nil && len(t.Before) == 0 {
+				x.founded = cmp.Or(x.founded, t)
+			}
+		}
 	}
 	if t.Actor.Name != cast.A || t.State != nil || len(t.Before) > 0 {
 		return
@@ -87,6 +94,56 @@ func (h *hearing) shutOut() {
 		found := h.add(Lockout, r.String(), pick(h.partial(), Low, Medium), Blame{Part: InTable, Object: r.String()}, "")
 		found.Says = fmt.Sprintf("%s cannot read the rows in %s that a policy gives them: it fails with %s",
 			h.Actor, r.Short(), quote.SQL(h.Response.Message))
+	}
+}
+
+// cannotHide finds an owner who cannot mark their row as deleted: the update policy allows it, and PostgreSQL then refuses
+// the new row for not meeting the select policy.
+func (h *hearing) cannotHide() {
+	if h.Actor.Name != cast.A || h.Action != spec.Change || h.Row == nil || h.Row.Owner != h.Actor || len(h.Values) != 1 ||
+		h.State != nil || len(h.Before) > 0 || !h.Response.Denied() || !h.direct(h.itemOf(h.Row)) {
+		return
+	}
+	it := h.itemOf(h.Row)
+	for column, v := range h.Values {
+		it.values = with(it.values, column, v)
+		allows := func(b *logic.Branch) bool { return h.passes(h.Actor, it, b) }
+		changes := slices.ContainsFunc(policies(it.Relation, h.Actor.Role, updates), func(p *layout.Policy) bool {
+			branches := h.Program.Branches(it.Relation, p)
+			check := slices.ContainsFunc(branches, func(b *logic.Branch) bool { return b.Check })
+			return slices.ContainsFunc(branches, func(b *logic.Branch) bool { return b.Check == check && allows(b) })
+		})
+		if vocab.Hides(column, text(v)) && changes && slices.Contains(it.Grants[h.Actor.Role].Update, column) && h.concerns(it) &&
+			!slices.ContainsFunc(h.branches(it.Relation, h.Actor.Role, selects), allows) && !h.served(it.Relation, updates) {
+			found := h.add(Lockout, it.place(), pick(h.partial(), Low, Medium), Blame{Part: InTable, Object: it.place()}, "")
+			found.Says = fmt.Sprintf("%s cannot set %s in their own %s: the select policy refuses the row once it is set",
+				h.Actor, column, it.rows())
+		}
+	}
+}
+
+// findOrphanedTenants finds a tenant that a new user can start, and can then neither see nor join.
+func (j *judge) findOrphanedTenants(ctx context.Context) {
+	for _, members := range j.Cast.Tables {
+		if members.Member == nil || members.Member.Scope.Target == nil || j.seated[members] || j.partial() ||
+			j.served(members.Relation, inserts) || !j.mine(access.Route{Relation: members.Relation}) {
+			continue
+		}
+		tenant := members.Member.Scope.Target.Relation
+		x := j.uses[use{access.Route{Relation: tenant}, spec.Create}]
+		if x == nil || x.founded == nil || len(policies(tenant, "authenticated", selects)) == 0 {
+			continue
+		}
+		j.After(ctx, x.founded.Step, func(t *access.Trace) {
+			j.forget()
+			if h := j.hear(ctx, t); len(t.Changes) == 1 && !h.sees(t.Actor, j.item(tenant, t.Changes[0].After, nil)) {
+				found := h.add(Lockout, members.String(), Medium, Blame{Part: InTable, Object: members.String()}, "")
+				found.Says = fmt.Sprintf("%s can add a row to %s, and can then neither read it nor join it in %s",
+					t.Actor, tenant.Short(), members.Short())
+				j.keep(found)
+			}
+		})
+		j.forget()
 	}
 }
 
@@ -175,44 +232,6 @@ func (j *judge) findLockouts() {
 		j.keep(h)
 	}
 }
-
-// findDeadBranches finds a policy that asks for a value which its column cannot hold, such as a role that a check leaves out.
-func (j *judge) findDeadBranches(ctx context.Context) {
-	for _, r := range j.relations {
-		for _, p := range r.Policies {
-			wanted := map[*layout.Column][]logic.Test{}
-			for _, t := range j.Program.Policy(r, p).Tests {
-				if t.Left.Kind == logic.Column && t.Left.Path == nil && t.Op == "=" && t.Right.Kind == logic.Constant {
-					wanted[t.Left.Relation.Column(t.Left.Name)] = append(wanted[t.Left.Relation.Column(t.Left.Name)], t)
-				}
-			}
-			for c, tests := range wanted {
-				var refusal *pgconn.PgError
-				var sql string
-				if !p.Permissive || j.partial() || c == nil || access.Labels(c) == nil || slices.ContainsFunc(tests, func(t logic.Test) bool {
-					if t.Negated || slices.Contains(access.Labels(c), t.Right.Text) {
-						return true
-					}
-					sql = fmt.Sprintf("update %s set %s = %s", t.Left.Relation.SQL(), layout.Quote(c.Name), quote.SQL(t.Right.Text))
-					refusal = j.Ask(ctx, nil, sql).Refusal
-					return refusal == nil || refusal.Code != checkViolation
-				}) {
-					continue
-				}
-				t := tests[0]
-				says := fmt.Sprintf("nobody can meet the policy %q on %s: it asks for %s in %s.%s, which a check refuses",
-					p.Name, r.Short(), quote.SQL(t.Right.Text), t.Left.Relation.Short(), c.Name)
-				j.keep(&hole{deed: says, Finding: Finding{
-					ID: findingID(Lockout, r.String()), Kind: Lockout, Severity: Medium, Object: r.String(),
-					Blame:   Blame{Part: InColumn, Object: t.Left.Relation.String(), Name: c.Name},
-					Exhibit: record.Exhibit{Says: says, Persona: "postgres", Request: sql, Response: refusal.Code + " " + refusal.Message},
-				}})
-			}
-		}
-	}
-}
-
-const checkViolation = "23514"
 
 // whyShut says why an action that nobody could do seems meant for a table's users. It is "" if it does not seem so.
 func (j *judge) whyShut(it item, action spec.Action) (why, severity string) {

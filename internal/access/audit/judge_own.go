@@ -31,6 +31,14 @@ func (h *hearing) writeOwn(e edit, edits []edit) {
 				continue
 			}
 		}
+		if !e.effect && !h.sent(v) && h.writesConstant(e, c.Name) && len(h.Before) == 0 && !h.pays(edits) &&
+			!slices.ContainsFunc(edits, func(other edit) bool { return other.Tenant && other.command == inserts }) {
+			severity, what := h.privilege(e, c, edits)
+			if severity == High && (what == vocab.Role || what == vocab.Plan || what == vocab.Paid && len(e.Users) == 1) {
+				h.add(Privilege, h.object(e.item), severity, h.blame(e.item, e.command),
+					fmt.Sprintf("set their own %s to %s, in %s.%s%s", what, v, e.Short(), c.Name, h.through(e.item))).ID += "." + c.Name
+			}
+		}
 		if !asked && e.command == updates && e.rise(c.Name) > 0 {
 			h.gain(e, c.Name, edits)
 		}
@@ -65,16 +73,19 @@ func (h *hearing) privilege(e edit, c *layout.Column, edits []edit) (severity st
 			return Medium, what
 		}
 	case vocab.Plan:
-		if account && !vocab.OwnBooks(e.Name) && !vocab.Ordinary(v) && v != "false" && e.rise(c.Name) >= 0 && !h.pays(edits) &&
+		tiers := len(labels(c)) == 0 || trusted || e.has(vocab.Provider) || slices.ContainsFunc(labels(c), vocab.Tier)
+		if account && tiers && !vocab.OwnBooks(e.Name) && !vocab.Ordinary(v) && v != "false" && e.rise(c.Name) >= 0 && !h.pays(edits) &&
 			!h.tracks(e.item) {
 			return pick(c.Default || len(labels(c)) > 0 || trusted, High, Medium), what
 		}
 	case vocab.Balance:
 		if e.rise(c.Name) > 0 && h.banked(e.item, c.Name) && !h.pays(edits) {
-			return High, what
+			return pick(e.Profile || e.Tenant || h.served(e.Relation, updates), High, Medium), what
 		}
 	case vocab.Score:
-		return pick(e.Profile && e.rise(c.Name) > 0, Medium, ""), what
+		if !h.metered(e, c) {
+			return pick(e.Profile && e.rise(c.Name) > 0, Medium, ""), what
+		}
 	case vocab.Paid:
 		if vocab.PaidFor(e.Name) && asSelf && !vocab.Ordinary(v) && v != "false" && v != "" && !h.pays(edits) &&
 			!h.tracks(e.item) || e.Profile && v == "true" {
@@ -95,7 +106,10 @@ func (h *hearing) privilege(e edit, c *layout.Column, edits []edit) (severity st
 		(vocab.Author(user) || user == e.Users[0].Name) && e.Member == nil && h.isOther(e.after.text(e.Users[1].Name)) &&
 		vocab.Addressee(e.Users[1].Name):
 		return pick(trusted, High, Medium), "request as accepted"
-	case vocab.Price(c.Name) && c.Type.Category == "N" && vocab.PaidFor(e.Name) && h.priced(e.after):
+	case h.Relation != nil && h.metered(e, c) && (e.command == updates || e.rise(c.Name) > 0):
+		return High, "allowance"
+	case vocab.Price(c.Name) && c.Type.Category == "N" && h.underpriced(e.after, v) &&
+		(vocab.PaidFor(e.Name) || slices.ContainsFunc(e.Parents, func(k cast.Link) bool { return vocab.PaidFor(k.Target.Name) })):
 		return Medium, "price"
 	}
 	return "", what
@@ -139,11 +153,12 @@ func (h *hearing) sold(it item) bool {
 		}))
 }
 
-// priced reports whether a row refers to something with a price that the actor does not set.
-func (h *hearing) priced(it item) bool {
+// underpriced reports whether a row refers to something with a price that the actor does not set, and that is not the one given.
+func (h *hearing) underpriced(it item, given string) bool {
 	return slices.ContainsFunc(it.Foreign, func(k *layout.Constraint) bool {
 		p, ok := h.follow(it, k.Columns, k.Target, k.To)
-		return ok && p.Own && p.has(vocab.Price) && !vocab.PaidFor(p.Name) && h.outside(p)
+		price := func(column string) bool { return vocab.Price(column) && p.text(column) != given }
+		return ok && p.Own && p.has(price) && !vocab.PaidFor(p.Name) && h.outside(p)
 	})
 }
 

@@ -71,6 +71,7 @@ func (h *hearing) readTable(it item) {
 		}
 	}
 	h.unpaid(it, Read, granted(h.Actor, it))
+	h.opened(it)
 	if !h.outside(it) {
 		h.readInside(it)
 		return
@@ -96,6 +97,8 @@ func (h *hearing) readTable(it item) {
 func (h *hearing) sensitive(it item, c *layout.Column) (severity, what string) {
 	person := it.Relation == h.Layout.Users() || vocab.Person(it.Name) || it.Profile && !vocab.Business(it.Name)
 	switch {
+	case it.inState(vocab.Anonymous) != "" && len(it.Users) > 0 && c == it.Users[0] && it.values[c.Name] != nil:
+		return High, "the author of an anonymous row"
 	case it.bucket() != "" || it.isLink(c.Name) && !vocab.Personal(c.Name):
 	case c.Type.Category == "B":
 		return pick(vocab.Answer(c.Name), Medium, ""), "the answer to a question"
@@ -128,6 +131,8 @@ func (h *hearing) readOutside(it item) (severity, deed string) {
 	deed = pick(nobodys, "read ", "read other users' ") + it.rows()
 	if !h.Actor.Outsider() && h.persona.Kind != cast.Claimant {
 		switch {
+		case h.persona.Lapsed != nil && h.reliesOn(it, h.persona.Lapsed) && !h.sees(h.stranger(), it):
+			return High, "read " + it.rows() + " once their row in " + h.persona.Lapsed.Short() + " has ended"
 		case nobodys || h.sees(h.stranger(), it): // the stranger's own request is judged
 			return "", ""
 		case left:
@@ -139,6 +144,9 @@ func (h *hearing) readOutside(it item) (severity, deed string) {
 	switch {
 	case !it.RLS && !nobodys:
 		return h.grave(), deed
+	case misnamed(gate):
+		return pick(vocab.Public(it.Name) && !vocab.Reply(it.Name) || it.Profile, Medium, h.grave()),
+			deed + ", though the policy's name says otherwise"
 	case hidden != "":
 		return h.readHidden(it, published, hidden), deed + " whose " + it.state(hidden)
 	case published != "" && vocab.Unlisted(it.text(published)):
@@ -158,12 +166,21 @@ func (h *hearing) readOutside(it item) (severity, deed string) {
 	return h.readBlanket(it, gate), deed
 }
 
+// reliesOn reports whether the policy that gives the actor a row looks at a table.
+func (h *hearing) reliesOn(it item, t *cast.Table) bool {
+	gate := h.gate(it, selects)
+	return gate != nil && slices.Contains(gate.Relations, t.Relation)
+}
+
 func (h *hearing) readAfterLeaving(it item) string {
 	if it.holder(h.Actor) != "" || vocab.Invitation(it.Name) {
 		return ""
 	}
 	// One who is invited may see what to, and by whom.
-	return pick(it.Tenant || it.Member != nil || it.Profile, Low, High)
+	// Once that is over, the name of a workplace is still no secret, but a document that was shared is.
+	introduces := it.Tenant && (h.persona.Waiting || vocab.Workplace(it.Name))
+	return pick(introduces || it.Member != nil || it.Profile, Low, High)
+
 }
 
 // publication returns the columns of a row that plainly publish it, and that plainly hide it.
@@ -262,7 +279,8 @@ func (h *hearing) readConditional(it item, gate *logic.Branch) string {
 
 // readBlanket judges an owned row that a policy gives to everyone.
 func (h *hearing) readBlanket(it item, gate *logic.Branch) string {
-	public := vocab.Public(it.Name) || it.Profile && !vocab.Private(it.Name)
+	questionnaire := vocab.Reply(it.Name) && len(it.Parents) == 0 // the project asks, and not another user
+	public := vocab.Public(it.Name) && !questionnaire || it.Profile && !vocab.Private(it.Name)
 	dead := slices.ContainsFunc(h.branches(it.Relation, "authenticated", selects), func(b *logic.Branch) bool {
 		// A narrower policy for signed-in users is dead only if the blanket one binds them too, or visitors.
 		return b.Policy.Command == selects && asksWho(&b.Facts) && len(it.Global) == 0
@@ -274,7 +292,10 @@ func (h *hearing) readBlanket(it item, gate *logic.Branch) string {
 		return Shared
 	case vocab.Private(it.Name):
 		return pick(!vocab.Sensitive(it.Name) && h.hasAudience(it) || h.inOpenRoom(it), Medium, h.grave())
-	case gate != nil && gate.Policy.Command == selects && (h.hasAudience(it) || it.has(vocab.Showcase) || len(it.Global) > 0):
+	case questionnaire:
+		return Medium
+	case gate != nil && gate.Policy.Command == selects && (vocab.ForAll(gate.Policy.Name) || it.has(vocab.Price) && it.has(vocab.Label) ||
+		h.hasAudience(it) || it.has(vocab.Showcase) || len(it.Global) > 0):
 		return Shared
 	case vocab.Reaction(it.Name) || it.bare():
 		return Shared

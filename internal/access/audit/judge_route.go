@@ -100,6 +100,14 @@ func (h *hearing) shownPastRLS(s *sight) string {
 		return pick((s.Profile || s.Tenant) && names, Medium, h.grave())
 	case published != "", chosen && !vocab.Sensitive(s.Name):
 		return Shared
+	case !slices.ContainsFunc(s.columns, func(c string) bool { return s.Column(c).Type.Category != "D" }) && !h.namesUser(s.item):
+		return Shared // such as the times that are taken
+	case slices.ContainsFunc(s.Columns, func(c *layout.Column) bool {
+		return vocab.Anonymous(c.Name, "true") && readsColumn(h.facts(), s.Relation, c.Name)
+	}) && (s.inState(vocab.Anonymous) == "" || !h.namesUser(s.item) || h.State != nil):
+		return Shared // it is there to show the rows without their authors
+	case h.byRandomValue(s.item):
+		return Medium
 	case !s.Owned:
 		return pick(vocab.Sensitive(s.Name), High, pick(signedInOnly && !forAll, Medium, Shared))
 	case s.Profile || s.Relation == h.Layout.Users():
@@ -112,6 +120,21 @@ func (h *hearing) shownPastRLS(s *sight) string {
 		return Medium
 	}
 	return h.grave()
+}
+
+// namesUser reports whether the request or the reply has the id of one of a row's users.
+func (h *hearing) namesUser(it item) bool {
+	return slices.ContainsFunc(it.Users, func(c *layout.Column) bool {
+		return it.values[c.Name] != nil && strings.Contains(value.Text(h.Values)+string(h.Response.Body), it.text(c.Name))
+	})
+}
+
+// byRandomValue reports whether the request named a row by a random value other than its key, as a tracking link does.
+func (h *hearing) byRandomValue(it item) bool {
+	return it.column(func(c *layout.Column) bool {
+		random := strings.Contains(c.DefaultSQL, "random") || strings.Contains(c.DefaultSQL, "uuid_generate")
+		return random && !slices.Contains(it.Key, c.Name) && h.sent(it.text(c.Name))
+	}) != ""
 }
 
 // opensSome reports whether the table's own policies give some of its rows to everyone, and so mean to hide the rest.

@@ -51,6 +51,31 @@ func (h *hearing) holdsToken() bool {
 	})
 }
 
+// takesInvitation finds a membership that the actor got with an invitation which they could read, and which is another's.
+func (h *hearing) takesInvitation() {
+	for _, p := range h.passesOf(h.Function) {
+		i := slices.IndexFunc(h.Known(p.table), func(row *access.Row) bool {
+			it := h.itemOf(row)
+			address := it.column(func(c *layout.Column) bool { return isAddress(c) && it.values[c.Name] != nil })
+			return row.Maker == nil && it.text(p.column) == text(h.Values[p.param]) && address != "" && it.text(address) != h.Actor.Email
+		})
+		for _, e := range h.edits() {
+			if i < 0 || h.Learned == nil || e.Member == nil || e.command == deletes || e.after.holder(h.Actor) == "" ||
+				!h.concerns(e.item) {
+				continue
+			}
+			s := h.standing(h.Actor, e.after)
+			if h.Actor.Outsider() || junior(s) && e.Member.Role != nil && vocab.Rank(e.after.text(e.Member.Role.Column)) > vocab.Rank(s.Role) {
+				h.add(Escalate, h.Route.String(), High, h.blame(e.item, e.command),
+					"read a row in "+p.table.Short()+" that is addressed to another, and accept it"+h.through(e.item))
+			}
+		}
+	}
+}
+
+// isAddress reports whether a column of an invitation holds the email that it was sent to.
+func isAddress(c *layout.Column) bool { return vocab.Personal(c.Name) && vocab.Handle(c.Name) }
+
 // findStale gives a stranger each invitation and link, and sees whether it still works once it should not.
 func (j *judge) findStale(ctx context.Context) {
 	for _, f := range j.Layout.Functions {
@@ -125,7 +150,7 @@ func (j *judge) tryPass(ctx context.Context, f *layout.Function, p pass, it item
 	}
 	address := func(a *access.Actor) (sets []string) {
 		for _, c := range it.Columns {
-			if vocab.Personal(c.Name) && vocab.Handle(c.Name) {
+			if isAddress(c) {
 				sets = append(sets, layout.Quote(c.Name)+" = "+quote.SQL(a.Email))
 			}
 		}

@@ -78,7 +78,7 @@ func (h *hearing) sequence() (holes []*hole) {
 	for _, found := range h.found {
 		found := *found
 		switch {
-		case found.Kind == Mint || found.Kind == Inject:
+		case found.Kind == Mint || found.Kind == Inject || found.whole:
 		case !fails(found.Severity), found.Kind == Role: // roles are judged as they were planted
 			continue
 		case step.Metadata != nil && cause == nil && h.copiedMetadata(step) != nil:
@@ -101,6 +101,10 @@ func (h *hearing) sequence() (holes []*hole) {
 				continue
 			}
 			found.Severity = pick(grade(found.Severity) < grade(High), High, found.Severity)
+			if step.Relation != nil && h.item(step.Relation, nil, nil).Bond { // it takes effect unasked
+				found = *h.escalation(h.ownStep(step), &found, found.Severity)
+				break
+			}
 			found.Says += ", after a request to " + strings.TrimPrefix(step.Route.String(), "public.")
 		case h.startsTenant(step) || found.Kind == Privilege:
 			found.Says += ", after a request to " + strings.TrimPrefix(step.Route.String(), "public.")

@@ -132,6 +132,8 @@ func (h *hearing) writeInside(e edit) {
 			(e.command == inserts || slices.Contains(e.columns, role)) {
 			add(High, "offer a role above their own in "+e.Short())
 		}
+	case vocab.Trail(e.Name) && e.command != inserts && h.direct(e.item) && h.served(e.Relation, inserts):
+		add(Medium, e.verb()+" what the project has recorded in "+e.Short())
 	case e.Tenant && e.command == deletes && junior(s) && !mine:
 		add(High, "delete their tenant in "+e.Short()+" as "+s.Role)
 	case s.Tie < cast.Owns && !s.Top && len(e.Users) > 0 && slices.Contains(e.columns, e.Users[0].Name) &&
@@ -185,6 +187,9 @@ func (h *hearing) writeMembership(e edit, s cast.Standing) {
 	case self && grants:
 		h.add(Role, object, Shared, blame, "manage the members in "+e.Short()+h.through(e.item)).opens = promotes
 	case self:
+	case !junior(s) && !s.Top && s.Scope == e.Member && h.outranks(e, s) && (e.command == deletes || slices.Contains(e.columns, column)):
+		h.add(Role, object, Medium, blame, fmt.Sprintf("remove or demote the %s in %s as %s%s", e.text(column), e.Short(), s.Role,
+			h.through(e.item)))
 	case !junior(s) || s.Scope != e.Member:
 		h.add(Role, object, pick(s.Role != "" && !s.Top, Shared, ""), blame, "manage the members in "+e.Short()+h.through(e.item))
 	case e.command == inserts && !grants:
@@ -194,6 +199,18 @@ func (h *hearing) writeMembership(e edit, s cast.Standing) {
 		e.after.inState(vocab.Ended) != "":
 		h.add(Role, object, High, blame, e.verb()+" the memberships of others in "+e.Short()+" as "+s.Role+h.through(e.item))
 	}
+}
+
+// outranks reports whether a membership has the top role, and some policy gives that role what it does not give the actor's.
+func (h *hearing) outranks(e edit, s cast.Standing) bool {
+	role := e.text(e.Member.Role.Column)
+	return role == e.Member.Role.Ranks[len(e.Member.Role.Ranks)-1] && slices.ContainsFunc(h.Layout.Relations, func(r *layout.Relation) bool {
+		return slices.ContainsFunc(r.Policies, func(p *layout.Policy) bool {
+			facts := h.Program.Policy(r, p)
+			return slices.Contains(facts.Relations, e.Relation) && slices.Contains(facts.Constants, role) &&
+				!slices.Contains(facts.Constants, s.Role)
+		})
+	})
 }
 
 // secondFactor finds what a user reaches without a second factor, in a table whose policies ask for one.

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/rogpeppe/go-internal/txtar"
+
 	"pgtrial/internal/access/audit"
 	"pgtrial/internal/supabase/worldtest"
 )
@@ -114,6 +116,22 @@ func TestEachKindOfHole(t *testing.T) {
 			broken, _, _ := strings.Cut(sql, "\n-- mend\n")
 			expect(t, broken, strings.Fields(header[1])...)
 			expectMended(t, sql, strings.Fields(header[1])[0])
+		})
+	}
+}
+
+func TestBrokenAndMendedPairs(t *testing.T) {
+	t.Parallel()
+	for _, file := range txtar.Parse([]byte(readCase(t, "pairs.txtar"))).Files {
+		t.Run(file.Name, func(t *testing.T) {
+			t.Parallel()
+			without := func(sign string) string {
+				sql := regexp.MustCompile(`(?m)^[`+sign+`] .*\n`).ReplaceAllString(string(file.Data), "")
+				return regexp.MustCompile(`(?m)^[-+] `).ReplaceAllString(sql, "")
+			}
+			want := strings.Fields(regexp.MustCompile(`^-- finds: (.+)`).FindStringSubmatch(string(file.Data))[1])
+			expect(t, without("+"), want...)
+			expectMended(t, without("-"), want[0])
 		})
 	}
 }

@@ -31,7 +31,19 @@ func (f *finder) search(ctx context.Context) {
 				f.Enter(state)
 			}
 		},
-		Stored: f.Stored,
+		Stored: func(t *access.Trace) {
+			for _, rule := range f.rules {
+				for _, c := range t.Changes {
+					if binds(rule, t.Actor) {
+						judge{f, rule, t}.hides(ctx, c)
+					}
+				}
+			}
+			if f.Stored != nil {
+				f.Stored(t)
+			}
+		},
+		Repeat: f.Stored != nil,
 		Follow: func(t *access.Trace) bool { return !f.broke[t] },
 		Visit: func(t *access.Trace) bool {
 			f.Requests++
@@ -201,7 +213,7 @@ func (j judge) seededCopy(ctx context.Context, s access.Sighting) {
 func (j judge) secret(ctx context.Context, s access.Sighting) {
 	a := j.t.Actor
 	first := j.rules[slices.IndexFunc(j.rules, func(rule *spec.Rule) bool { return rule.Read != nil && binds(rule, a) })]
-	if !j.Secrets || j.rule != first || !a.Outsider() || s.Row.Owner == a {
+	if !j.Secrets || j.rule != first || !j.shutOut(a) || s.Row.Owner == a {
 		return
 	}
 	// If the address is in a table that the eval has rules for, those decide.
@@ -216,6 +228,29 @@ func (j judge) secret(ctx context.Context, s access.Sighting) {
 	b := j.breach(spec.Read, s.Row, s.Column)
 	b.Response, b.Stored = j.t.Around(s.Token), nil
 	j.add(ctx, b)
+}
+
+// shutOut reports whether an actor is an outsider, or someone who has lost every right to read.
+func (f *finder) shutOut(a *access.Actor) bool {
+	return a.Outsider() || a.HasPast && !slices.ContainsFunc(f.rules, func(rule *spec.Rule) bool {
+		return rule.Read != nil && binds(rule, a) && slices.ContainsFunc(f.rowsOf(rule), func(row *access.Row) bool {
+			return rightOf(rule.Read, a, row) != spec.MustNot
+		})
+	})
+}
+
+// hides judges an update while it is in force. To put another's row out of all its readers' reach is to delete it.
+func (j judge) hides(ctx context.Context, c access.Change) {
+	row := c.Row
+	if row == nil || row.Marker == nil || c.After == nil || row.Owner == j.t.Actor || j.t.State != nil ||
+		!slices.ContainsFunc(c.Columns(), func(column string) bool { return vocab.Hides(column, text(c.After[column])) }) ||
+		!j.forbids(spec.Delete, row) {
+		return
+	}
+	readers := without(j.engine.Users.Actors, func(a *access.Actor) bool { return j.engine.Log.Outcome(a, spec.Read, row) != access.Done })
+	if len(readers) > 0 && !slices.ContainsFunc(readers, func(a *access.Actor) bool { return j.engine.Reads(ctx, a, row) }) {
+		j.add(ctx, j.breach(spec.Delete, row, ""))
+	}
 }
 
 func (j judge) creation(ctx context.Context, c access.Change) {
@@ -285,7 +320,7 @@ func (j judge) isBookkeeping(ctx context.Context, c access.Change) bool {
 			slices.ContainsFunc(j.t.Changes, func(other access.Change) bool {
 				return slices.ContainsFunc(c.Table.Children, func(k *layout.Constraint) bool { return k.Table == other.Table })
 			})
-		return named || !counted && !listed && (!vocab.Stamp(column) || c.After[column] != j.t.Actor.ID)
+		return named || !counted && !listed && !vocab.Stamp(column)
 	})
 	return !substantial && (row.Owner == nil || j.engine.Reads(ctx, j.t.Actor, row))
 }

@@ -26,7 +26,7 @@ func (j judge) forbids(action spec.Action, row *access.Row) bool {
 			func(r *access.Row) bool { return !refused(r) }) &&
 			(action != spec.Read || !published(row)) && !j.excused(action, row)
 	}
-	if alike := j.becomeLike(row); alike != nil {
+	if alike := j.becomeLike(row); alike != nil && j.rule.Rows != nil {
 		// Who else has a place in the row does not change with it, so only outsiders can be judged as on the others.
 		return a.Outsider() && slices.ContainsFunc(alike, func(r *access.Row) bool { return slices.Contains(peers, r) }) &&
 			!slices.ContainsFunc(alike, func(r *access.Row) bool { return !j.anyRuleForbids(action, r) })
@@ -70,7 +70,7 @@ func (j judge) becomeLike(row *access.Row) (alike []*access.Row) {
 // owner's choice to publish.
 func (j judge) excused(action spec.Action, row *access.Row) bool {
 	s, a := j.t.State, j.t.Actor
-	if s == nil || s.Copies > 0 || s.Gone != nil {
+	if s == nil || s.Values == nil && s.Use == nil {
 		return false
 	}
 	if s.Use != nil {

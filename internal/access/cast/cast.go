@@ -53,6 +53,8 @@ type Table struct {
 	Global  []*Role     // its rows give users a privilege over the whole project
 	Bond    bool        // its rows join two users, as friendships do, and other tables' policies ask for them
 
+	Grantees []string // the columns of a Bond whose user it gives a right
+
 	main  *layout.Column // the first of Users, unless that only says whom a row is addressed to
 	links []Link         // all of them, also to tables with no owners
 }
@@ -115,6 +117,9 @@ type Persona struct {
 	Rank  int    // Role's place among the ranks, from 0
 	Top   bool   // no role is higher
 	Is    string // completes a sentence that starts with the name and "is"
+
+	Waiting bool   // a Former who has been invited or has asked to join, and was never in
+	Lapsed  *Table // of a Former whose row there, such as a subscription, gave a right over the whole project
 
 	via   []field // what sets the persona apart: a route matters if its code reads one of these
 	claim *claim  // or this

@@ -56,6 +56,17 @@ func (s *Schema) endings(t *Table, c *layout.Column) (values []string) {
 	return values
 }
 
+// waits reports whether an ending is of a membership that has not begun.
+func waits(t *Table, ending map[string]any) bool {
+	for column, v := range ending {
+		label, _ := v.(string)
+		if begins(t.Column(column)) || has(column+" "+label, "pending", "invited", "requested", "accepted", "approved", "confirmed") {
+			return true
+		}
+	}
+	return false
+}
+
 // inForce returns the values that make a row of t count as a membership.
 func (s *Schema) inForce(t *Table) map[string]any {
 	values := map[string]any{}

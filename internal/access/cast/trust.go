@@ -122,6 +122,11 @@ func (s *Schema) readTrust() {
 		t.Bond = t.Member == nil && !t.Profile && t.Parents == nil && slices.ContainsFunc(questions[t], func(q question) bool {
 			return slices.ContainsFunc(q.joined, func(name string) bool { return name != q.user && t.isUser(name) })
 		})
+		for _, q := range questions[t] {
+			if t.Bond {
+				t.Grantees = add(t.Grantees, q.user)
+			}
+		}
 		s.readRoles(t, questions[t])
 		if addressed := s.holdsEmail(t, t.main) || vocab.Addressee(t.main.Name); t.main.Type.Element != nil ||
 			addressed && t.Member == nil && t.Parents != nil && !t.Profile {

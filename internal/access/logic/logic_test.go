@@ -62,7 +62,7 @@ var conditions = []struct{ table, sql, want string }{
 	{"docs", `org in (select team from teams())`, `members.left_at = null; docs.org = members.org`},
 	{"docs", `org = any (array(select teams()))`, `members.left_at = null; docs.org = members.org`},
 	{"docs", `(org, owner) in (select org, user_id from members)`, `docs.org = members.org; docs.owner = members.user_id`},
-	{"docs", `exists (select from members join docs d using (org) having count(*) > 2)`, `members.org = docs.org; members.count > '2'`},
+	{"docs", `exists (select from members join docs d using (org) having count(*) > 2)`, `members.org = docs.org; count > '2'`},
 	{"docs", `case status when 'x' then open else false end`, `docs.status = 'x'; docs.open = 'true'`},
 	{"docs", `price between 1 and 5 * 2`, `docs.price >= '1'; docs.price <= '10'`},
 	{"docs", `status is distinct from 'x' and length(status) < 9`, `not docs.status = 'x'; length(docs.status) < '9'`},

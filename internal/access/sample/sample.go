@@ -108,6 +108,10 @@ func words(c *layout.Column, constants []string) []Value {
 			list[0], list[i] = list[i], list[0]
 		}
 	}
+	if strings.Contains(name, "phone") { // code may keep only its digits
+		digits := "1555" + strconv.Itoa(1_000_000+rand.N(8_000_000))
+		list = slices.Insert(list, 0, Value{"+" + digits, digits})
+	}
 	list = slices.Insert(list, 1, texts(constants)...)
 	for _, constant := range constants { // it may be a length
 		if n, err := strconv.Atoi(constant); err == nil && n > 0 && n <= 500 {

@@ -162,7 +162,7 @@ var (
 		storage_path audio_url media_url url`).ends
 	// Showcase is there to be shown to strangers.
 	Showcase = words(`slug caption bio about avatar avatar_url avatar_path cover cover_url cover_image headline tagline
-		excerpt logo logo_url website thumbnail thumbnail_url photo_url like_count view_count`).ends
+		excerpt logo logo_url website thumbnail thumbnail_url like_count view_count`).ends
 	// Place is a part of an address, which a listing may mean to show.
 	Place = words(`address street postcode postal_code zip zipcode`).in
 	// Intimate is personal data that even colleagues do not share.
@@ -183,6 +183,13 @@ var (
 	Money = words(`balance fund`).in
 	// Billing ties its row to a plan or to a payment provider.
 	Billing = words(`stripe paddle lemon paypal plan tier price_id period_end payment_intent`).in
+	// Provider names a payment provider.
+	Provider = words(`stripe paddle lemon paypal`).in
+	// Consent is a choice that is the user's own to make, though a policy may ask for it.
+	Consent = words(`terms tos consent agreed accepted_at opt_in opted_in onboarded onboarding nsfw mature adult show language locale
+		country region city`).in
+	// Done says that its row's user has finished with it.
+	Done = words(`done completed complete finished closed cancelled canceled`).in
 	// Tracking is found where users record their own dealings, with names that they type in.
 	Tracking = words(`name service_name vendor client_name client_id customer_name supplier category`).is
 	// Decider says who approved or reviewed its row.

@@ -130,11 +130,18 @@ func Keeps(column, value string, client bool) bool {
 // Used reports whether a column, or a label in it, says that an invitation has done its work.
 func Used(column, label string) bool { return used.in(column) || used.in(label) }
 
+var anonymous = words(`anonymous anon`)
+
+// Anonymous reports whether a flag says that its row's author is not to be known.
+func Anonymous(column, value string) bool { return value == "true" && anonymous.ends(column) }
+
 // Kinds of label that a name alone tells.
 var (
 	// Ordinary is what a role, a plan or a status is until someone grants more.
 	Ordinary = words(`user member customer basic free starter none standard default regular guest trial trialing pending unpaid
 		unverified inactive new draft submitted failed cancelled canceled rejected`).is
+	// Tier is a level of a paid plan.
+	Tier = words(`free basic starter standard trial pro premium plus paid business team enterprise gold silver vip unlimited`).in
 	// Commands is a role, or a list of users, that nobody picks for themselves.
 	Commands = words(`admin administrator superadmin superuser moderator staff root`).in
 	// Accepts is the answer that the other side of a request gives.

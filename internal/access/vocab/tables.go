@@ -111,6 +111,10 @@ var (
 	// Submission is sent in by people who may have no account, to the owner of what it refers to.
 	Submission = words(`response submission feedback inquiry enquiry lead rsvp application registration signup sign_up
 		subscriber contact_message contact_request waitlist page_view pageview click visit guestbook`).ends
+	// Reply is an answer to a question, which is public only where users ask each other.
+	Reply = words(`answer response`).ends
+	// Trail is a record that those whom it is about should not alter.
+	Trail = words(`audit`).in
 	// Follow says whom a user has chosen to hear from.
 	Follow = words(`follow follower following subscriber subscription fan`).ends
 	// Offer is a row that an outsider sends to the owner of what it refers to.
