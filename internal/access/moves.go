@@ -313,7 +313,8 @@ func (m *mover) writeThrough(r *layout.Relation, grant layout.Grant) {
 		}
 		for _, table := range facts.Relations {
 			for _, row := range m.targets(table) {
-				if row.Marker != nil && !m.own(row) && m.actor.ID != "" && len(table.Key) > 0 {
+				if row.Marker != nil && !m.own(row) && m.actor.ID != "" && len(table.Key) > 0 &&
+					!slices.ContainsFunc(table.Key, func(column string) bool { return r.Column(column) == nil }) {
 					req := m.Markers.upsert(m.actor, r, row)
 					m.try(Step{Route: route, Action: spec.Change, Row: row, Values: req.Body.(object), Request: req})
 				}

@@ -29,7 +29,7 @@ type Search struct {
 	Vary    func(row *Row, column string) bool
 	States  []*State // besides those that the project's code suggests
 	Shallow bool     // no sequences are tried
-	Repeat  bool     // an insert that works is sent a second time, as a call always is
+	Twice   bool     // an insert that works is sent a second time, as a call always is
 
 	// Enter is called in each state, and first with nil for the rows as they were planted.
 	Enter func(*State)
@@ -162,7 +162,7 @@ func (s *searcher) pass(ctx context.Context, a *Actor, route Route, known *memor
 		s.requests++
 		t := s.step(ctx, step, s.inForce(route, func(t *Trace) {
 			// A call that works twice may pay twice, and so may an insert with a trigger.
-			twice := route.Function != nil || s.Repeat && s.state == nil && step.Action == spec.Create
+			twice := route.Function != nil || s.Twice && s.state == nil && step.Action == spec.Create
 			if effect := strings.Join(s.effects(t), "\n"); twice && !s.Shallow && !repeated[effect] {
 				repeated[effect] = true
 				if again := s.step(ctx, t.Step, s.inForce(Route{}, nil)); again.wrote() {

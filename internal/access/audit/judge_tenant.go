@@ -31,7 +31,7 @@ func (h *hearing) readInside(it item) {
 	for _, c := range it.Columns {
 		severity := ""
 		switch {
-		case !granted(h.Actor, it)(c.Name) || it.isLink(c.Name) || c.Type.Category == "D":
+		case !it.Own || !granted(h.Actor, it)(c.Name) || it.isLink(c.Name) || c.Type.Category == "D":
 		case vocab.Secret(c.Name) && c.Type.Category != "B" && s.Tie != cast.Named:
 			severity = pick(vocab.Passed(c.Name) &&
 				!vocab.Invitation(it.Name), "", pick(vocab.Digest(c.Name) || vocab.Invitation(it.Name), Medium, High))

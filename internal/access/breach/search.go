@@ -43,7 +43,7 @@ func (f *finder) search(ctx context.Context) {
 				f.Stored(t)
 			}
 		},
-		Repeat: f.Stored != nil,
+		Twice:  f.Stored != nil,
 		Follow: func(t *access.Trace) bool { return !f.broke[t] },
 		Visit: func(t *access.Trace) bool {
 			f.Requests++
