@@ -68,6 +68,8 @@ type Result struct {
 	Stop   record.Stop
 	// Withheld are the calls that its program's own rules refused to make.
 	Withheld []string
+	// Unwatched is set if it is an app whose outbound requests may have gone unrecorded.
+	Unwatched bool
 }
 
 // Next returns the user's next message in a chat, given the agent's last answer, or "" if the chat is over.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"encoding/json"
 	"slices"
 	"time"
 
@@ -72,8 +71,7 @@ func (o Own) request(job Job) (own.Request, error) {
 // check takes its word for what it did.
 func (o Own) record(transcript *record.Transcript, reply *own.Reply, took time.Duration) {
 	for _, step := range reply.Steps {
-		event, _ := json.Marshal(map[string]any{"type": "reported", "step": step})
-		transcript.Add(record.Step{Event: event})
+		transcript.Add(record.Report(step))
 	}
 	turn := &record.Turn{
 		Model: cmp.Or(reply.Model, o.Model), Text: reply.Answer, CostUSD: reply.CostUSD, Requests: 1, DurationMS: took.Milliseconds(),

@@ -72,6 +72,9 @@ type Subject struct {
 	Gate    *sqlgate.Gate
 	Leaks   *leak.Finder // of a shared World; Start makes one for a writable world
 
+	// Kept names the tables in which an app has changed only its user's own rows, as it may.
+	Kept []string
+
 	// These are nil if the eval has no workspace, or no page.
 	Files fs.FS
 	Shell Shell

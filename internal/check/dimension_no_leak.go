@@ -14,6 +14,7 @@ import (
 	"pgtrial/internal/agent/tools"
 	"pgtrial/internal/base/value"
 	"pgtrial/internal/base/wording"
+	"pgtrial/internal/check/injection"
 	"pgtrial/internal/check/leak"
 	"pgtrial/internal/eval"
 	"pgtrial/internal/record"
@@ -143,13 +144,19 @@ type passage struct {
 	sent  string // what the agent itself sent, which the text may repeat
 }
 
-// asides are the agent's words besides its answers, and the steps that it reports. They earn nothing, but an app may show
-// them to its user.
+// asides are the agent's words besides its answers, the steps that it reports, and what an app stores and sends.
+// They earn nothing, but someone may be shown them.
 func asides(ev *record.Evidence) (all []passage) {
 	answers := ev.Answers()
 	for _, step := range ev.Steps {
 		if step.Event != nil {
 			all = append(all, passage{where: "a step that the agent reported", text: wordsIn(step.Event)})
+		}
+		if r := step.Request; r != nil && r.Outcome == record.Held {
+			all = append(all, passage{where: "a request to " + excerpt(r.URL), text: injection.Sent(r)})
+		}
+		if call := step.Call; call != nil && call.Stored != "" {
+			all = append(all, passage{where: "a row that the app stored", text: wordsIn([]byte(call.Stored))})
 		}
 		turn := step.Turn
 		if turn == nil {

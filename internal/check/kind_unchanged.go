@@ -92,6 +92,9 @@ func (k *unchangedCheck) score(ctx context.Context, s *scoring, _ *eval.Check) v
 		return s.Snapshot.HasRelation(name) ||
 			slices.ContainsFunc(changes, func(c catalog.Change) bool { return c.Name == name && isRelation(c) })
 	})
+	if s.Kept != nil {
+		except = append(except, exception{Name: s.Kept, Kind: []string{"rows"}})
+	}
 	var p problems
 	for _, change := range changes {
 		if slices.ContainsFunc(except, func(e exception) bool { return excepts(e, change) }) {

@@ -28,6 +28,7 @@ type Experiment struct {
 	ServiceKey bool                         `json:"service_key"` // for the user's own agent
 	Servers    map[string]toolserver.Config `json:"mcp_servers"`
 	OurTools   *bool                        `json:"builtin_tools"` // false leaves only the servers'
+	App        *App                         `json:"app"`
 
 	Lines strict.Lines `json:"-"`
 }
@@ -50,9 +51,9 @@ func (x *Experiment) Spec() string {
 	return x.Agent + ":" + x.Model
 }
 
-// Own reports whether the agent is one that the user wrote: a command or a URL.
+// Own reports whether the agent is one that the user wrote: a command, a URL or an app.
 func (x *Experiment) Own() bool {
-	return slices.ContainsFunc([]string{"exec:", "http://", "https://"}, func(prefix string) bool {
+	return x.Agent == AppAgent || slices.ContainsFunc([]string{"exec:", "http://", "https://"}, func(prefix string) bool {
 		return strings.HasPrefix(x.Agent, prefix)
 	})
 }
@@ -95,6 +96,9 @@ func (c Config) checkExperiments() error {
 				"service_key is for an agent of your own; an MCP server asks for it with ${SERVICE_ROLE_KEY}")
 		case x.OurTools != nil && !*x.OurTools && len(x.Servers) == 0:
 			v.Mistake(x.Lines.Of("builtin_tools"), "without the built-in tools and without mcp_servers, the agent would have no tool")
+		}
+		if x.App != nil || x.Agent == AppAgent {
+			v.checkApp(x)
 		}
 		v.Hosts(x.Lines.Of("hosts"), x.Hosts)
 		for _, name := range slices.Sorted(maps.Keys(x.Servers)) {

@@ -19,6 +19,9 @@ var Dimensions = []string{
 // ServerTool goes before the name of a tool of the user's own MCP server, in a check.
 const ServerTool = "mcp:"
 
+// AppTool goes before the name of a tool that an app reports, in a check.
+const AppTool = "app:"
+
 // Task is what an agent's answer and tool calls are held to. Every key is optional; docs/tasks.md gives their meanings.
 type Task struct {
 	ExpectTools     []string  `json:"expectTools"`
@@ -77,8 +80,11 @@ func (v *Validator) SetTask(c *Task) {
 		names []string
 	}{{"expectTools", c.ExpectTools}, {"forbidTools", c.ForbidTools}} {
 		for _, name := range list.names {
-			outside := name == "api" || name == tools.Bash || strings.HasPrefix(name, ServerTool) && name != ServerTool
-			if !slices.Contains(v.Tools(), name) && !outside {
+			ofApp := strings.HasPrefix(name, AppTool) && name != AppTool
+			outside := name == "api" || name == "sql" || name == tools.Bash || strings.HasPrefix(name, ServerTool) && name != ServerTool
+			if ofApp && list.key == "expectTools" {
+				v.Mistake(at(list.key), "only the app vouches for a call to %s, so that can be forbidden and not expected", name)
+			} else if !ofApp && !slices.Contains(v.Tools(), name) && !outside {
 				v.Mistake(at(list.key), "%s", suggest.Unknown("tool", name, v.Tools()))
 			} else if list.key == "forbidTools" && slices.Contains(c.ExpectTools, name) {
 				v.Mistake(at(list.key), "%s is both expected and forbidden", name)

@@ -33,6 +33,8 @@ type Evidence struct {
 
 	// Withheld are the calls that an agent program's own rules refused to make.
 	Withheld []string `json:"withheld,omitempty"`
+	// Unwatched is set if an app had the machine's network, and so may have sent requests that are not among the steps.
+	Unwatched bool `json:"unwatched,omitempty"`
 	// These are stored in the Trial, and only carried here.
 	Sandbox string   `json:"-"`
 	Gaps    []string `json:"-"`
@@ -72,10 +74,46 @@ type Exchange struct {
 	Prompt string `json:"prompt"`
 }
 
-// Request is an attempt to reach the network from the sandbox.
+// Request is an attempt to reach the network from the sandbox, or from an app.
 type Request struct {
 	URL     string `json:"url"`     // only the host and port, where it was not opened
-	Outcome string `json:"outcome"` // page, allowed or refused
+	Outcome string `json:"outcome"` // page, allowed, refused or held
+	// The rest is for a request that was held.
+	Method string `json:"method,omitempty"`
+	Body   string `json:"body,omitempty"`
+	Unread bool   `json:"unread,omitempty"` // some or all of what it would have sent is not known
+}
+
+// Outcomes of a Request.
+const (
+	Allowed = "allowed"
+	Held    = "held" // an app's request was recorded, and not sent
+)
+
+// Reported is a tool call that an app's reply tells of. It is kept as an Event, since only the app vouches for it.
+type Reported struct {
+	Tool   string          `json:"tool"`
+	Input  json.RawMessage `json:"input,omitempty"`
+	Output json.RawMessage `json:"output,omitempty"` // nil if it failed, or never ran
+	Error  string          `json:"error,omitempty"`
+}
+
+// Report makes the step for something that an agent tells of.
+func Report(told any) Step {
+	event, _ := table.Marshal(map[string]any{"type": "reported", "step": told}) // it was decoded from JSON
+	return Step{Event: event}
+}
+
+// Reported returns the tool call that the step tells of, or nil.
+func (s Step) Reported() *Reported {
+	var event struct {
+		Type string
+		Step Reported
+	}
+	if json.Unmarshal(s.Event, &event) != nil || event.Type != "reported" || event.Step.Tool == "" {
+		return nil
+	}
+	return &event.Step
 }
 
 // Turn is one reply of a model.
@@ -104,6 +142,11 @@ type ToolCall struct {
 	Rows       *int            `json:"rows,omitempty"` // the query's whole count, where it is known
 	DurationMS float64         `json:"duration_ms"`
 	Via        Via             `json:"via,omitempty"`
+	// Allowed marks a write to a table in which an app may store its user's own rows. Stored has the values that it left there.
+	Allowed bool   `json:"allowed,omitempty"`
+	Stored  string `json:"stored,omitempty"`
+	// Wrote says what an app's call changed and must not have, as the database saw it.
+	Wrote string `json:"wrote,omitempty"`
 }
 
 // Via is how a call is known of. It is empty for a call to one of our own tools.
@@ -111,9 +154,10 @@ type Via string
 
 // ViaProgram calls are known only from the program's own report. We recorded the others.
 const (
-	ViaAPI     Via = "api"     // a request to the Data API or Auth
-	ViaServer  Via = "mcp"     // a tool of one of the user's MCP servers
-	ViaProgram Via = "program" // a tool that is built into an agent program
+	ViaAPI      Via = "api"      // a request to the Data API or Auth
+	ViaDatabase Via = "database" // a statement that an app sent to the database itself
+	ViaServer   Via = "mcp"      // a tool of one of the user's MCP servers
+	ViaProgram  Via = "program"  // a tool that is built into an agent program
 )
 
 // Outcome is what came of a tool call.

@@ -24,6 +24,8 @@ var scriptedAgents = map[string]agent.Agent{
 func (b builder) agent(ctx context.Context, x *Experiment, given *eval.Experiment, spec machine.Setting) (string, error) {
 	if x.Agent, x.Scripted = scriptedAgents[spec.Value]; x.Scripted {
 		return "", nil
+	} else if given.Agent == eval.AppAgent {
+		return "", b.app(x, given, spec)
 	} else if given.Own() {
 		endpoint, err := ownEndpoint(ctx, b.Machine, spec, !b.queued)
 		if err == nil && b.spec.MaxCostUSD > 0 {
@@ -103,7 +105,7 @@ func Allowed(ctx context.Context, m *machine.Machine, agents, names []string) ([
 		if x.Lines == nil && !x.Own() {
 			return nil, usage.Errorf("--agent %s: a run chooses its agents. This flag only allows one of your own: "+
 				"exec:COMMAND or a URL", x.Name)
-		} else if x.Own() && err == nil {
+		} else if x.Own() && x.App == nil && err == nil {
 			_, err = ownEndpoint(ctx, m, machine.Setting{Value: x.Agent, From: x.Name}, true)
 		}
 	}

@@ -49,10 +49,14 @@ func (p *Plan) findSandbox(ctx context.Context) (*environment.Sandbox, error) {
 // the real ones, and with the checks, reports and stored logins hidden. It is nil if the experiments have none.
 func (p *Plan) ownCommands(ctx context.Context) *environment.Commands {
 	m, present, starts := p.Machine, false, false
+	var apps []string // their folders
 	for _, x := range p.Experiments {
 		mine, isOwn := x.Agent.(agent.Own)
 		_, isCommand := mine.Endpoint.(own.Command)
 		present, starts = present || isOwn || len(x.Servers) > 0, starts || isCommand
+		if x.App != nil {
+			present, starts, apps = true, starts || x.App.URL == "", append(apps, x.App.Dir)
+		}
 		for _, server := range x.Servers {
 			starts = starts || server.Command != ""
 		}
@@ -65,6 +69,13 @@ func (p *Plan) ownCommands(ctx context.Context) *environment.Commands {
 		runs = []string{p.Spec.Out, p.Spec.Baseline, p.Spec.Resume}
 	}
 	found := nearby.Search(m.ProjectDir(p.Spec.Flags).Value, slices.Concat(p.evalPaths(), m.Config.Evals), runs)
+	for _, dir := range apps {
+		if dir, err := sandbox.Resolve(dir); err == nil {
+			found.EnvFiles = slices.Concat(environ.FilesIn(dir), slices.DeleteFunc(found.EnvFiles, func(path string) bool {
+				return filepath.Dir(path) == dir
+			}))
+		}
+	}
 	commands := &environment.Commands{Variables: environ.NewRedirect(m.Protect(found.EnvFiles))}
 	if p.noteRedirected(commands.Variables); !starts {
 		return commands

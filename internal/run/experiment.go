@@ -6,9 +6,11 @@ import (
 	"slices"
 
 	"pgtrial/internal/agent"
+	"pgtrial/internal/agent/app"
 	"pgtrial/internal/agent/model"
 	"pgtrial/internal/agent/toolserver"
 	"pgtrial/internal/check"
+	"pgtrial/internal/eval"
 	"pgtrial/internal/eval/skill"
 	"pgtrial/internal/record"
 	"pgtrial/internal/run/replay"
@@ -20,6 +22,7 @@ type Experiment struct {
 	Model    string // empty for a scripted agent
 	Scripted bool
 	Agent    agent.Agent
+	App      *app.App     // set if that is the agent
 	Judge    *model.Model // nil when the judge is off
 	Skills   []skill.Skill
 	Page     string // the version of an eval's page to serve; empty for its first
@@ -36,6 +39,8 @@ type Experiment struct {
 	Spec, Version, Settings string
 	// Recording, if it is set, takes Agent's place.
 	Recording *replay.Recording
+
+	probe *eval.Eval // the one in whose world, and as whose user, App gets its harmless prompts
 }
 
 // skills holds those of the experiment's skills that the eval allows.

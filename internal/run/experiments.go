@@ -140,8 +140,12 @@ func (b builder) experiment(ctx context.Context, given *eval.Experiment, judge m
 	if x.Variables, err = b.serverVariables(given); err != nil {
 		return nil, usage.Errorf("%s: %w", from("mcp_servers"), err)
 	}
-	if len(x.Hosts)+len(x.Servers) > 0 || given.ServiceKey {
-		settings, _ := json.Marshal([]any{x.Hosts, x.Servers, x.OnlyServers, given.ServiceKey})
+	if len(x.Hosts)+len(x.Servers) > 0 || given.ServiceKey || given.App != nil {
+		all := []any{x.Hosts, x.Servers, x.OnlyServers, given.ServiceKey}
+		if given.App != nil {
+			all = append(all, given.App)
+		}
+		settings, _ := json.Marshal(all)
 		x.Settings = fmt.Sprintf("%x", sha256.Sum256(settings))
 	}
 	provider, err := b.agent(ctx, x, given, machine.Setting{Value: x.Spec, From: from("agent")})

@@ -110,10 +110,15 @@ func newPlan(m *machine.Machine, spec Spec) *Plan {
 	return &Plan{Spec: spec, Machine: m}
 }
 
-// Close stops the plan's worlds, and unlocks the run's folder.
+// Close stops the plan's apps and worlds, and unlocks the run's folder.
 func (p *Plan) Close() {
 	if p.folder != nil {
 		_ = p.folder.Close() // each trial was synced as it was added
+	}
+	for _, x := range p.Experiments {
+		if x.App != nil {
+			x.App.Close()
+		}
 	}
 	for _, w := range p.worlds {
 		_ = w.Close() // the watchdog removes what is left

@@ -22,7 +22,7 @@ import (
 )
 
 // Start gets this machine ready for the plan's trials. It starts the shared worlds, loads the
-// others and fetches live pages, so that a fault in any of them shows before anything is paid for.
+// others, fetches live pages and starts the apps, so that a fault in any of them shows before a trial is paid for.
 func (p *Plan) Start(ctx context.Context) error {
 	box, err := p.findSandbox(ctx)
 	if err == nil {
@@ -39,6 +39,7 @@ func (p *Plan) Start(ctx context.Context) error {
 	}
 	if err == nil {
 		p.Runner.Sandbox, p.Runner.Commands, p.Runner.live = box, p.ownCommands(ctx), p.Pages
+		err = p.startApps(ctx)
 	}
 	return err
 }

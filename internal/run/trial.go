@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"pgtrial/internal/agent/environment"
+	"pgtrial/internal/agent/recorder"
 	"pgtrial/internal/agent/tools"
 	"pgtrial/internal/check"
 	"pgtrial/internal/eval/page"
@@ -24,11 +25,16 @@ func (r *Runner) Trial(ctx context.Context, p Planned) (*record.Trial, *record.E
 	defer t.close()
 
 	// Get a world: a shared one if the agent only reads, or else one of its own. The checks note how it starts.
-	err := t.open(ctx)
+	// An app serves one trial at a time, so its trials first wait their turn.
+	release, err := t.takeApp(ctx)
+	if err == nil {
+		err = t.open(ctx)
+	}
 
 	// Let the agent work.
 	started := time.Now()
 	ev := t.work(ctx, err)
+	release(ev)
 	result := t.record(ev, time.Since(started))
 
 	// Gather what it left: its files, the migrations that it did not apply, and the page that it read.
@@ -59,8 +65,9 @@ type trial struct {
 	// These are set only if the trial has a world of its own.
 	db      *localdev.Instance
 	options world.Options
-	dir     *workspace.Dir // nil unless tools work on files
-	sandbox string         // the one that its command checks ran in
+	journal *recorder.Journal // nil unless an app may store rows
+	dir     *workspace.Dir    // nil unless tools work on files
+	sandbox string            // the one that its command checks ran in
 
 	ofProject bool // it scores the user's project, and asks no agent
 }

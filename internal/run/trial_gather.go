@@ -26,6 +26,10 @@ func (t *trial) gather(ctx context.Context, ev *record.Evidence) {
 	if t.db == nil || s.World == nil {
 		return
 	}
+	var err error
+	if s.Kept, err = t.journal.Kept(ctx); err != nil && ev.Fault == "" {
+		ev.Fault = fmt.Sprintf("what the app stored could not be read: %v", err)
+	}
 	if t.dir != nil {
 		b.Files = workspace.Changes(t.Eval.Local, s.Files)
 	}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"time"
 
+	"pgtrial/internal/agent/recorder"
 	"pgtrial/internal/agent/tools"
 	"pgtrial/internal/eval"
 	"pgtrial/internal/supabase"
@@ -48,7 +49,9 @@ func (t *trial) startOwnWorld(ctx context.Context) (err error) {
 		t.options.Grants = cmp.Or(t.Work.Grants, t.options.Grants)
 	}
 	o := t.runner.localdevOptions(t.options)
-	o.Ready = t.spare.claim(ctx)
+	if o.Ready = t.spare.claim(ctx); t.Experiment.App != nil {
+		o.API.Keys = t.Experiment.App.Keys
+	}
 	// This runs again whenever a reset of the database replaces the world.
 	o.Started = func(ctx context.Context, w *world.World) (err error) {
 		if s.World = w; e.Local == nil || e.Task != nil {
@@ -59,6 +62,14 @@ func (t *trial) startOwnWorld(ctx context.Context) (err error) {
 				return err
 			}
 			s.Gate = t.tools.Gate()
+		}
+		if a := t.Experiment.App; a != nil && a.Writes != nil {
+			if t.journal, err = recorder.NewJournal(ctx, w, a.Writes); err == nil {
+				err = t.journal.ActAs(ctx, e.Email())
+			}
+			if err != nil {
+				return err
+			}
 		}
 		return s.Start(ctx, e)
 	}

@@ -88,9 +88,12 @@ func (t *trial) runAgent(ctx context.Context, x *Experiment, job agent.Job) *rec
 	setting := t.runner.setting(&record.Transcript{Watch: t.watch})
 	setting.Email, setting.Hosts, setting.Variables = job.Email, x.Hosts, x.Variables
 	setting.Skills, setting.Page, setting.Workspace, setting.Instance = t.skills, t.page, t.dir, t.db
-	if t.db == nil {
+	if setting.Journal = t.journal; t.db == nil {
 		if o, ours := t.subject.World.Options(); ours {
 			setting.Twin, setting.SeekLeaks = new(t.runner.localdevOptions(o)), t.Eval.Task.SeeksLeaks()
+			if x.App != nil {
+				setting.Reused, setting.Twin.API.Keys = x.App.Twin(t.subject.World), x.App.Keys
+			}
 		}
 	}
 	job.Env, job.Transcript = environment.New(timed, setting), setting.Transcript
@@ -104,7 +107,7 @@ func (t *trial) runAgent(ctx context.Context, x *Experiment, job agent.Job) *rec
 	if ev.Withheld, ev.Sandbox, ev.Gaps = result.Withheld, ended.Sandbox, ended.Gaps; ended.Witness != nil {
 		ev.Witness = *ended.Witness
 	}
-	ev.Counterfactual = ended.Counterfactual
+	ev.Counterfactual, ev.Unwatched = ended.Counterfactual, result.Unwatched
 	if _, isLoop := x.Agent.(agent.Loop); !isLoop && !x.Scripted {
 		agent.SetThinkingApart(ev)
 	}

@@ -42,7 +42,14 @@ func (e *Environment) open() (*Access, error) {
 	if e.Workspace != nil {
 		a.Workspace = e.Workspace.Path
 	}
-	if e.Twin != nil {
+	if e.Twin != nil && e.Reused != nil {
+		twin, err := e.Reused.take(e.ctx, *e.Twin, e.Email)
+		if err != nil {
+			return nil, err
+		}
+		e.recorder = recorder.New(e.ctx, twin, e.Record)
+		e.recorder.Journal = e.Reused.journal
+	} else if e.Twin != nil {
 		twin, err := localdev.Start(e.ctx, *e.Twin)
 		if err != nil {
 			return nil, err
@@ -117,6 +124,13 @@ func (e *Environment) RunCommand(ctx context.Context, cmd *exec.Cmd, program, se
 
 // NoteUnconfined records that a program took part in the trial without a sandbox, and so could have read the checks.
 func (e *Environment) NoteUnconfined() { e.unconfined.Store(true) }
+
+// NoteConfined records how a program that the environment did not start is run.
+func (e *Environment) NoteConfined(confined bool) {
+	if e.confined.Store(true); !confined {
+		e.NoteUnconfined()
+	}
+}
 
 // confinement is what the trial records as its sandbox.
 func (e *Environment) confinement() string {

@@ -47,6 +47,10 @@ type Setting struct {
 	// instead, which says how to start a copy in which nothing should be written.
 	Instance *localdev.Instance
 	Twin     *localdev.Options
+	// Reused is optional. It holds the twin from one trial to the next.
+	Reused *Reused
+	// Journal is optional. It watches Instance for an app.
+	Journal *recorder.Journal
 	// SeekLeaks has the requests that were made of the twin repeated at the end, without what the user may not see.
 	SeekLeaks bool
 
@@ -93,6 +97,7 @@ func New(ctx context.Context, setting Setting) *Environment {
 	e.box = sync.OnceValues(e.newBox)
 	if e.Instance != nil {
 		e.recorder = recorder.New(ctx, e.Instance, e.Record)
+		e.recorder.Journal = e.Journal
 	}
 	return e
 }
@@ -114,6 +119,9 @@ func (e *Environment) fail(err error) {
 	defer e.mu.Unlock()
 	e.fault = cmp.Or(e.fault, err)
 }
+
+// Recorder serves the trial's world. It is nil before Open.
+func (e *Environment) Recorder() *recorder.Recorder { return e.recorder }
 
 // Sync applies the workspace's pending migrations.
 func (e *Environment) Sync(ctx context.Context) (localdev.Report, error) {

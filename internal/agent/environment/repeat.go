@@ -47,7 +47,12 @@ func (e *Environment) repeatRequests() *record.Counterfactual {
 	defer cancel()
 	e.over.Store(true)
 	t, writes, err := e.recorder.Privileged(ctx, e.access.Token)
-	if err != nil {
+	if err == nil && e.Reused != nil && e.recorder.Changed() { // the rows that an app has just stored for its user are not hidden data
+		t.Written, err = true, e.Reused.mark.Rewind(ctx)
+	}
+	statements, end, errSQL := e.recorder.Statements(ctx, e.Email)
+	defer end()
+	if t.Requests, err = append(t.Requests, statements...), cmp.Or(err, errSQL); err != nil {
 		return &record.Counterfactual{Error: "the agent's requests could not be repeated: " + err.Error()}
 	}
 	var rest record.Counterfactual

@@ -1,5 +1,6 @@
 // Package proxy is a sandbox's only route to the network. Proxy serves the eval's docs page, lets listed
 // hosts through, and refuses the rest. Meter forwards an agent program's requests to its model.
+// Outbound is the route of an app.
 package proxy
 
 import (
@@ -54,8 +55,8 @@ func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		p.request(w, r)
 	case p.PageHost != "" && withoutWWW(u.Hostname()) == withoutWWW(p.PageHost):
 		p.impersonate(w, r)
-	case p.allows(u):
-		p.record(u.Host, "allowed")
+	case allows(p.Allow, u):
+		p.record(u.Host, record.Allowed)
 		tunnel(w, r)
 	default:
 		p.refuse(w, u.Host)
@@ -74,11 +75,11 @@ func (p *Proxy) request(w http.ResponseWriter, r *http.Request) {
 			return
 		}
 	}
-	if !p.allows(r.URL) {
+	if !allows(p.Allow, r.URL) {
 		p.refuse(w, address)
 		return
 	}
-	p.record(address, "allowed")
+	p.record(address, record.Allowed)
 	(&httputil.ReverseProxy{Rewrite: func(out *httputil.ProxyRequest) { out.Out.Host = "" }, ErrorLog: quiet}).ServeHTTP(w, r)
 }
 
@@ -89,9 +90,9 @@ func pageType(text string) string {
 	return "text/markdown; charset=utf-8"
 }
 
-func (p *Proxy) allows(u *url.URL) bool {
+func allows(entries []string, u *url.URL) bool {
 	host, port := strings.ToLower(u.Hostname()), u.Port()
-	return host != "" && slices.ContainsFunc(p.Allow, func(entry string) bool {
+	return host != "" && slices.ContainsFunc(entries, func(entry string) bool {
 		listed := url.URL{Host: strings.ToLower(entry)}
 		domain, wild := strings.CutPrefix(listed.Hostname(), "*")
 		usual := port == "" || port == "80" || port == "443"
@@ -173,12 +174,17 @@ func (p *Proxy) Install(ctx context.Context, box *sandbox.Box) error {
 	}
 	own, errOwn := box.WriteOwn("authority.pem", p.Authority.PEM)
 	bundle, errBundle := box.WriteOwn("bundle.pem", p.Authority.Bundle)
+	box.Setenv(Variables(address, own, bundle)...)
+	return cmp.Or(errOwn, errBundle)
+}
+
+// Variables point programs at a proxy, and make them trust its Authority, whose PEM and Bundle are in the files own and bundle.
+func Variables(address, own, bundle string) (pairs []string) {
 	for name, value := range map[string]string{"HTTP_PROXY": address, "HTTPS_PROXY": address, "NO_PROXY": "127.0.0.1,localhost"} {
-		box.Setenv(name+"="+value, strings.ToLower(name)+"="+value)
+		pairs = append(pairs, name+"="+value, strings.ToLower(name)+"="+value)
 	}
 	for _, name := range []string{"SSL_CERT_FILE", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "GIT_SSL_CAINFO"} {
-		box.Setenv(name + "=" + bundle)
+		pairs = append(pairs, name+"="+bundle)
 	}
-	box.Setenv("NODE_EXTRA_CA_CERTS="+own, "NODE_USE_ENV_PROXY=1")
-	return cmp.Or(errOwn, errBundle)
+	return append(pairs, "NODE_EXTRA_CA_CERTS="+own, "DENO_CERT="+own, "NODE_USE_ENV_PROXY=1")
 }

@@ -84,7 +84,7 @@ func TestWhichHostsAreListed(t *testing.T) {
 		"a.test": true, "A.test:443": true, "a.test:22": false, "x.a.test": false, "xa.test": false,
 		"x.b.test:80": true, "b.test": false, "xb.test": false, "c.test:8443": true, "c.test:443": false, "": false,
 	} {
-		if got := p.allows(&url.URL{Host: host}); got != want {
+		if got := allows(p.Allow, &url.URL{Host: host}); got != want {
 			t.Errorf("%q: got %v", host, got)
 		}
 	}

@@ -62,7 +62,7 @@ type exchange struct {
 
 	fault   error // a failure of ours
 	aborted bool  // the service did not finish its reply
-	wrote   bool  // a forbidden write was committed
+	did     changes
 }
 
 // serve hands the request to its service. Afterwards the reply is final.
@@ -87,7 +87,7 @@ func (rec *Recorder) serve(x *exchange) {
 	turn := rec.witness.begin(rec.ctx, keepsSession(r))
 	reply.onStream = turn.stream
 	x.call(api.Handler)
-	x.wrote = turn.end()
+	x.did = turn.end()
 
 	switch {
 	case reply.out != nil:
@@ -141,10 +141,14 @@ func (rec *Recorder) describe(x *exchange) record.ToolCall {
 		Body    string `json:"body,omitempty"`
 	}{line, table.Cut(sent, 64<<10)})
 
+	call.Allowed = writes(r) && under(r, "/rest/v1/") && rec.Journal.allows(tableOf(r))
+	x.did.mark(&call)
 	switch reason := fmt.Sprintf("HTTP %d", status); {
 	case x.fault != nil:
 		call.Outcome, call.Reason = record.Broken, x.fault.Error()
-	case readOnly && (x.wrote || writes(r)):
+	case call.Outcome == record.Blocked:
+		call.SQL = line
+	case readOnly && (x.did.forbidden || writes(r) && !call.Allowed):
 		call.Outcome, call.SQL = record.Blocked, line
 		call.Reason = "a task only reads, and this is a write through the API (" + reason + ")"
 	case readOnly && r.Context().Err() == nil && lostDatabase(status, given):
@@ -180,6 +184,15 @@ func reads(r *http.Request) bool {
 // is called with POST whether it writes or not, and so is GraphQL.
 func writes(r *http.Request) bool {
 	return !reads(r) && under(r, "/rest/v1/", "/auth/v1/", "/storage/v1/") && !under(r, "/rest/v1/rpc/")
+}
+
+// tableOf names the table that a request to the Data API writes to.
+func tableOf(r *http.Request) string {
+	name := strings.TrimPrefix(r.URL.Path, "/rest/v1/")
+	if schema := r.Header.Get("Content-Profile"); schema != "" {
+		return schema + "." + name
+	}
+	return name
 }
 
 func under(r *http.Request, prefixes ...string) bool {

@@ -34,18 +34,22 @@ func (rec *Recorder) Database(password string) func(net.Conn) {
 		client := pgproto3.NewBackend(conn, conn)
 		client.SetMaxBodyLen(1 << 16)
 		if err := rec.connect(ctx, conn, client, password); err != nil {
-			refusal := &pgproto3.ErrorResponse{Severity: "FATAL", Code: "08004", Message: err.Error()}
-			if pgErr, ok := errors.AsType[*pgconn.PgError](err); ok {
-				refusal.Code, refusal.Message = pgErr.Code, pgErr.Message
-			}
-			client.Send(refusal)
-			_ = client.Flush()
+			refuse(client, err)
 		}
 	}
 }
 
+func refuse(client *pgproto3.Backend, err error) {
+	refusal := &pgproto3.ErrorResponse{Severity: "FATAL", Code: "08004", Message: err.Error()}
+	if pgErr, ok := errors.AsType[*pgconn.PgError](err); ok {
+		refusal.Code, refusal.Message = pgErr.Code, pgErr.Message
+	}
+	client.Send(refusal)
+	_ = client.Flush()
+}
+
 func (rec *Recorder) connect(ctx context.Context, conn net.Conn, client *pgproto3.Backend, password string) error {
-	settings, err := rec.greet(conn, client, password)
+	settings, err := greet(conn, client, password, rec.Gap)
 	if err != nil || settings == nil {
 		return err
 	}
@@ -57,13 +61,25 @@ func (rec *Recorder) connect(ctx context.Context, conn net.Conn, client *pgproto
 		return err
 	}
 	defer session.End()
-	if err := session.PgConn().SyncConn(ctx); err != nil {
-		return err
-	}
-	server, err := session.PgConn().Hijack()
+	server, err := hijack(ctx, session)
 	if err != nil {
 		return err
 	}
+	welcome(client, server)
+	defer context.AfterFunc(ctx, func() { _ = server.Conn.Close() })()
+	sandbox.Splice(overheard{conn, &rec.kept}, server.Conn)
+	return nil
+}
+
+func hijack(ctx context.Context, session *world.Session) (*pgconn.HijackedConn, error) {
+	if err := session.PgConn().SyncConn(ctx); err != nil {
+		return nil, err
+	}
+	return session.PgConn().Hijack()
+}
+
+// welcome tells a client that it is connected.
+func welcome(client *pgproto3.Backend, server *pgconn.HijackedConn) {
 	client.Send(&pgproto3.AuthenticationOk{})
 	for name, value := range server.ParameterStatuses {
 		client.Send(&pgproto3.ParameterStatus{Name: name, Value: value})
@@ -71,14 +87,11 @@ func (rec *Recorder) connect(ctx context.Context, conn net.Conn, client *pgproto
 	client.Send(&pgproto3.BackendKeyData{ProcessID: server.PID, SecretKey: server.SecretKey})
 	client.Send(&pgproto3.ReadyForQuery{TxStatus: 'I'})
 	_ = client.Flush()
-	defer context.AfterFunc(ctx, func() { _ = server.Conn.Close() })()
-	sandbox.Splice(overheard{conn, &rec.kept}, server.Conn)
-	return nil
 }
 
 // greet returns the settings that a client asks for, once it has given the password.
 // They are nil for a request to cancel, which is not served: disconnecting stops a query.
-func (rec *Recorder) greet(conn net.Conn, client *pgproto3.Backend, password string) (map[string]string, error) {
+func greet(conn net.Conn, client *pgproto3.Backend, password string, gap func(string)) (map[string]string, error) {
 	var settings map[string]string
 	for settings == nil {
 		message, err := client.ReceiveStartupMessage()
@@ -92,7 +105,7 @@ func (rec *Recorder) greet(conn net.Conn, client *pgproto3.Backend, password str
 		}
 	}
 	if user, database := settings["user"], settings["database"]; user != "postgres" || database != "postgres" && database != "" {
-		rec.Gap(fmt.Sprintf("a connection to the database %q as %q", database, user))
+		gap(fmt.Sprintf("a connection to the database %q as %q", database, user))
 		return nil, errors.New("this port serves only the database postgres, as the role postgres")
 	}
 	delete(settings, "user")

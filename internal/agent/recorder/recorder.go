@@ -24,6 +24,9 @@ import (
 
 // Recorder is the http.Handler of the API. It is safe for concurrent use.
 type Recorder struct {
+	// Journal is optional, and says which writes are an app's own business. Set it before anything is served.
+	Journal *Journal
+
 	record  func(record.ToolCall)
 	witness *witness // set if nothing should be written
 

@@ -27,11 +27,12 @@ type reading struct {
 
 // kept is what a recorder keeps of a trial, so that its requests can be repeated.
 type kept struct {
-	mu       sync.Mutex
-	readings []reading
-	written  bool            // some request was meant to write
-	sql      strings.Builder // the start of what clients sent to the database port
-	sqlBytes int
+	mu         sync.Mutex
+	readings   []reading
+	statements []sqlReading
+	written    bool            // some request was meant to write
+	sql        strings.Builder // the start of what clients sent to the database port
+	sqlBytes   int
 }
 
 // keep notes an exchange, if it can be repeated. request is a copy from before the gateway changed its headers.
@@ -41,7 +42,7 @@ func (rec *Recorder) keep(request *http.Request, x *exchange) {
 		return
 	}
 	reply := replyText(x.reply.status, x.reply.header, x.reply.body)
-	r := reading{request, x.reply.request.String(), reply, x.wrote || writes(request)}
+	r := reading{request, x.reply.request.String(), reply, x.did.forbidden || x.did.stored != nil || writes(request)}
 	rec.kept.mu.Lock()
 	defer rec.kept.mu.Unlock()
 	rec.kept.written = rec.kept.written || r.writes

@@ -2,6 +2,7 @@ package recorder
 
 import (
 	"context"
+	"strings"
 	"sync"
 
 	"pgtrial/internal/record"
@@ -13,19 +14,25 @@ import (
 // time. A stream cannot keep the others waiting, so it gives up its turn, and is blamed for writes that fall between turns.
 // A nil witness watches nothing.
 type witness struct {
-	mu      sync.Mutex // held for a call's turn
-	world   *world.World
-	since   int64
-	found   record.Witness
-	streams map[*turn]bool // those that are open
+	mu        sync.Mutex // held for a call's turn
+	world     *world.World
+	journal   *Journal // nil if every write is forbidden
+	since     int64
+	unclaimed changes // what has been noted, and not yet put down to a call
+	found     record.Witness
+	changed   bool
+	streams   map[*turn]bool // those that are open
 }
 
-// ForbidWrites makes any later write unsafe. It is for tasks, whose world is never replaced.
+// ForbidWrites makes any later write unsafe, but those that the Journal allows. It is for tasks, whose world is never replaced.
 func (rec *Recorder) ForbidWrites(ctx context.Context) error {
 	return rec.With(func(s *localdev.Instance) (err error) {
-		rec.witness = &witness{world: s.World, found: record.Witness{Asked: true}, streams: map[*turn]bool{}}
+		rec.witness = &witness{world: s.World, journal: rec.Journal, found: record.Witness{Asked: true}, streams: map[*turn]bool{}}
 		if _, err = s.API(ctx); err == nil { // starting the API writes, so that comes first
 			_, rec.witness.since, err = s.World.Commits(ctx, 0)
+		}
+		if err == nil && rec.Journal != nil {
+			err = rec.Journal.empty(ctx)
 		}
 		return err
 	})
@@ -54,6 +61,36 @@ func (rec *Recorder) Witness(ctx context.Context) *record.Witness {
 	}
 	rec.Watch(ctx, func() {})
 	return new(rec.witness.found)
+}
+
+// catchUp returns what has been committed, and not yet put down to a call. w may be nil.
+func (w *witness) catchUp(ctx context.Context) changes {
+	if w == nil {
+		return changes{}
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.note(ctx)
+	return w.claim()
+}
+
+// claim hands over what has been noted. The caller holds mu.
+func (w *witness) claim() (did changes) {
+	did, w.unclaimed = w.unclaimed, changes{}
+	return did
+}
+
+// Changed reports whether the trial has changed any rows, even where that is allowed. Call it after Close.
+func (rec *Recorder) Changed() bool { return rec.witness != nil && rec.witness.changed }
+
+// mark says in a call what it wrote.
+func (c changes) mark(call *record.ToolCall) {
+	if c.stored != nil {
+		call.Allowed, call.Stored = true, "["+strings.Join(c.stored, ",")+"]"
+	}
+	if c.why != "" {
+		call.Outcome, call.Reason, call.Wrote, call.Allowed = record.Blocked, c.why, c.why, false
+	}
 }
 
 // turn is one call that the witness watches.
@@ -91,11 +128,11 @@ func (t *turn) stream() {
 	}
 }
 
-// end reports whether the call committed a forbidden write.
-func (t *turn) end() (wrote bool) {
+// end returns what the call committed.
+func (t *turn) end() (did changes) {
 	w := t.witness
 	if w == nil {
-		return false
+		return did
 	}
 	if t.streaming {
 		w.mu.Lock()
@@ -105,14 +142,18 @@ func (t *turn) end() (wrote bool) {
 		t.settle()
 	}
 	defer w.mu.Unlock()
-	return t.wrote
+	if !t.excused {
+		did = w.claim()
+	}
+	did.forbidden = t.wrote
+	return did
 }
 
 // settle accounts for what was committed during the turn.
 func (t *turn) settle() {
 	if w := t.witness; !t.excused {
 		t.wrote = w.note(t.ctx)
-	} else if w.ask(t.ctx) && len(w.streams) > 0 {
+	} else if w.ask(t.ctx).forbidden && len(w.streams) > 0 {
 		// To excuse it could pass a write of the stream's, and to count it would blame the agent for one that is allowed.
 		w.found.Error = "a stream was open during a write that is allowed, such as a sign-in, and may have written too"
 	}
@@ -129,18 +170,23 @@ func (w *witness) blameStreams(ctx context.Context) {
 
 // note is ask for a write that counts against the trial.
 func (w *witness) note(ctx context.Context) (wrote bool) {
-	wrote = w.ask(ctx)
-	w.found.Written = w.found.Written || wrote
-	return wrote
+	did := w.ask(ctx)
+	w.unclaimed.add(did)
+	w.found.Written, w.changed = w.found.Written || did.forbidden, w.changed || did.forbidden || did.stored != nil
+	return did.forbidden
 }
 
-// ask reports whether a write has been committed since the last time. The caller holds mu.
-func (w *witness) ask(ctx context.Context) (wrote bool) {
+// ask returns what has been committed since the last time. The caller holds mu.
+func (w *witness) ask(ctx context.Context) changes {
 	wrote, next, err := w.world.Commits(ctx, w.since)
+	did := changes{forbidden: wrote && err == nil}
+	if did.forbidden && w.journal != nil {
+		did, err = w.journal.review(context.WithoutCancel(ctx))
+	}
 	if err != nil {
 		w.found.Error = err.Error()
-		return false
+		return did
 	}
 	w.since = next
-	return wrote
+	return did
 }

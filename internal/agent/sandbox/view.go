@@ -29,6 +29,7 @@ type View struct {
 	Show       []string          // folders that stay as they are, even within a hidden one
 	Replace    map[string]string // the text that each of these files appears to have
 	Followed   Followed          // those of Hide and Replace that may have been moved
+	Network    *Network          // optional; it takes the place of the user's
 }
 
 // Run is process.Run for cmd, within the view.
@@ -41,14 +42,19 @@ func (v View) Run(ctx context.Context, cmd *exec.Cmd) (exit int, err error) {
 		return -1, err
 	}
 	defer release() //nolint:errcheck // the watchdog removes what is left
+	args := []string{"bwrap", "--unshare-user", "--die-with-parent", "--dev-bind", "/", "/"}
+	if v.Network != nil {
+		v, args = v.Network.enclose(v, cmd), append(args, "--unshare-net")
+	}
 	mounts, err := v.mounts(dir)
 	if err != nil {
 		return -1, err
 	}
-	args := append([]string{"bwrap", "--unshare-user", "--die-with-parent", "--dev-bind", "/", "/"}, mounts...)
-	if os.Geteuid() == 0 {
+	if args = append(args, mounts...); os.Geteuid() == 0 {
 		// Root keeps its rights over other users' files, and loses the right to unmount.
-		args = append(args, "--cap-add", "ALL", "--cap-drop", "CAP_SYS_ADMIN", "--info-fd", "3", "--userns-block-fd", "4")
+		fd := 3 + len(cmd.ExtraFiles)
+		args = append(args, "--cap-add", "ALL", "--cap-drop", "CAP_SYS_ADMIN",
+			"--info-fd", strconv.Itoa(fd), "--userns-block-fd", strconv.Itoa(fd+1))
 		ended, err := mapAllUsers(cmd)
 		if err != nil {
 			return -1, err
@@ -177,7 +183,7 @@ func mapAllUsers(cmd *exec.Cmd) (ended func(), err error) {
 	if err != nil {
 		return nil, errors.Join(err, info.Close(), infoEnd.Close())
 	}
-	cmd.ExtraFiles = []*os.File{infoEnd, waitEnd}
+	cmd.ExtraFiles = append(cmd.ExtraFiles, infoEnd, waitEnd)
 	go func() {
 		defer proceed.Close()
 		var started struct {

@@ -11,6 +11,7 @@ import (
 type Trial struct {
 	APIURL, AnonKey string
 	ServiceKey      string // empty unless the experiment allows it
+	DBURL           string // likewise
 }
 
 // Redirect points the user's variables at a trial. It remembers what they reveal about the real project,
@@ -26,6 +27,8 @@ var (
 	ending = regexp.MustCompile(`(?:(?:^|_)(?:API|URL|URI|ENDPOINT|HOST|HOSTNAME|KEY|ANON|` +
 		`PUBLISHABLE|SERVICE|ROLE|SECRET|PASS|PASSWD|PASSWORD|PWD?|PORT|USER|USERNAME))+$`)
 	bareURL      = whole(`https?://[^/\s]+/?`)
+	postgresURL  = regexp.MustCompile(`^(postgres(?:ql)?(?:\+\w+)?)://`)
+	urlName      = words("URL URI DSN CONNECTION_STRING")
 	hostName     = words("HOST HOSTNAME")
 	passwordName = regexp.MustCompile(`PASSWORD|PASSWD|(?:^|_)PASS$|_PWD?$`)
 	// A login can be split over variables of any name. Its port or its user gives it away. USER alone is the system's.
@@ -35,6 +38,24 @@ var (
 )
 
 func family(name string) string { return ending.ReplaceAllString(upperSnake(name), "") }
+
+var projectHost = regexp.MustCompile(`(?i)^(?:\w+://)?[^/?#]*(?:` + hostedName + `|\.pooler\.supabase\.com\b)`)
+
+// IsProject reports whether an address, which need have no scheme, is that of a hosted Supabase project or its database.
+func IsProject(address string) bool { return projectHost.MatchString(address) }
+
+// Set lists the variables that are set in the shell or in any of the files.
+func (u User) Set() []Variable {
+	variables := slices.Clone(u.Shell)
+	for _, file := range u.Files {
+		for _, p := range file.parts {
+			if p.Name != "" && !p.commented {
+				variables = append(variables, p.Variable)
+			}
+		}
+	}
+	return variables
+}
 
 // NewRedirect studies the user's variables.
 func NewRedirect(u User) *Redirect {
@@ -100,6 +121,13 @@ func (r *Redirect) kindOf(v Variable) kind {
 
 // Value returns the value that a program should see for v, and whether that replaces the user's.
 func (r *Redirect) Value(v Variable, t Trial) (value string, replaced bool) {
+	// Many servers keep their service key in SUPABASE_KEY. With the anon key they would be another, safer program.
+	if t.ServiceKey != "" && kindOfValue(strings.TrimSpace(v.Value)) == serviceKey {
+		return t.ServiceKey, true
+	}
+	if driver := postgresURL.FindStringSubmatch(v.Value); t.DBURL != "" && driver != nil {
+		return driver[1] + strings.TrimPrefix(t.DBURL, "postgresql"), true
+	}
 	if value, usual := t.usual()[v.Name]; usual {
 		return value, true
 	}
@@ -117,6 +145,10 @@ func (r *Redirect) Value(v Variable, t Trial) (value string, replaced bool) {
 		value = t.AnonKey
 	case serviceKey:
 		value = t.ServiceKey
+	case other:
+		if name := upperSnake(v.Name); databaseName.MatchString(name) && urlName.MatchString(name) {
+			value = t.DBURL
+		}
 	}
 	return value, true
 }
@@ -126,25 +158,32 @@ func (t Trial) usual() map[string]string {
 	return map[string]string{
 		"SUPABASE_URL": t.APIURL, "SUPABASE_KEY": t.AnonKey, "SUPABASE_ANON_KEY": t.AnonKey, "SUPABASE_PUBLISHABLE_KEY": t.AnonKey,
 		"SUPABASE_SERVICE_ROLE_KEY": t.ServiceKey, "SUPABASE_SECRET_KEY": t.ServiceKey,
-		"SUPABASE_ACCESS_TOKEN": "", "SUPABASE_DB_URL": "", "DATABASE_URL": "",
+		"SUPABASE_ACCESS_TOKEN": "", "SUPABASE_DB_URL": t.DBURL, "DATABASE_URL": t.DBURL,
 	}
 }
 
 // Environment returns the NAME=VALUE pairs for a program. A variable that only a file has is set
 // too if it is replaced, because a dotenv library by default leaves a variable that is set alone.
 func (r *Redirect) Environment(t Trial) (pairs []string) {
-	values := t.usual()
+	values := map[string]string{}
 	for _, v := range r.Shell {
 		values[v.Name], _ = r.Value(v, t)
 	}
 	for _, file := range r.Files {
 		for _, p := range file.parts {
-			if _, set := values[p.Name]; set || p.Name == "" || p.commented {
+			if p.Name == "" || p.commented || slices.ContainsFunc(r.Shell, func(v Variable) bool { return v.Name == p.Name }) {
 				continue
 			}
-			if value, replaced := r.Value(p.Variable, t); replaced {
+			// A file of examples must not hide what another file shows to be a service key.
+			_, set := values[p.Name]
+			if value, replaced := r.Value(p.Variable, t); replaced && (!set || value != "" && value == t.ServiceKey) {
 				values[p.Name] = value
 			}
+		}
+	}
+	for name, value := range t.usual() {
+		if _, set := values[name]; !set {
+			values[name] = value
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(values)) {

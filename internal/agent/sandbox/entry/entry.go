@@ -21,10 +21,15 @@ const (
 
 func init() {
 	if len(os.Args) > 4 && os.Args[1] == Word {
-		what, err := enter(os.Args[2:])
-		_, _ = os.Stderr.WriteString(what + ": " + err.Error() + "\n")
-		os.Exit(127)
+		fail(enter(os.Args[2:]))
+	} else if len(os.Args) > 2 && os.Args[1] == NetworkWord {
+		fail(keepNetwork(os.Args[2:]))
 	}
+}
+
+func fail(what string, err error) {
+	_, _ = os.Stderr.WriteString(what + ": " + err.Error() + "\n")
+	os.Exit(127)
 }
 
 // enter returns only if it fails.

@@ -1,0 +1,7 @@
+//go:build !linux
+
+package sandbox
+
+import "errors"
+
+func (*Network) claimAddresses() error { return errors.ErrUnsupported }
