@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"pgtrial/internal/access/spec"
 	"pgtrial/internal/agent/model"
 	"pgtrial/internal/base/strict"
 	"pgtrial/internal/base/textfile"
@@ -43,8 +44,8 @@ type Config struct {
 type Access struct {
 	Users []string `json:"users"`
 	Rows  string   `json:"rows"` // a file of SQL
-	// Intended gives the reason that each finding, by its id, is no fault.
-	Intended map[string]string `json:"intended"`
+	// Intended gives the reason that each finding, by its id, is no fault, and how far.
+	Intended map[string]spec.Intent `json:"intended"`
 	// Accepted gives the reason for each change, by the id that diff prints.
 	Accepted map[string]string `json:"accepted"`
 
@@ -85,7 +86,12 @@ func parseConfig(text string) (Config, error) {
 		}
 	}
 	for _, id := range slices.Sorted(maps.Keys(config.Access.Intended)) {
-		if strings.TrimSpace(config.Access.Intended[id]) == "" || !strings.Contains(id, ":") {
+		intent := config.Access.Intended[id]
+		if !slices.Contains([]string{"", "critical", "high", "medium"}, intent.Severity) {
+			return config, strict.Errorf(ConfigFile, config.Access.Lines.Of("intended"),
+				"%s: severity must be critical, high or medium, not %q", id, intent.Severity)
+		}
+		if strings.TrimSpace(intent.Reason) == "" || !strings.Contains(id, ":") {
 			return config, strict.Errorf(ConfigFile, config.Access.Lines.Of("intended"),
 				"%s: give a finding's id and the reason, as in read:public.profiles: Profiles are public", id)
 		}

@@ -78,8 +78,8 @@ type Eval struct {
 type OwnProject struct {
 	Files    fs.FS // the folder above supabase/; nil if Missing is set
 	Missing  error
-	Intended map[string]string // as in pgtrial.yaml
-	Rows     *sqltext.File     // as in pgtrial.yaml
+	Intended map[string]spec.Intent // as in pgtrial.yaml
+	Rows     *sqltext.File          // as in pgtrial.yaml
 }
 
 // Email is the acting user's, or "" if there is none.

@@ -44,6 +44,9 @@ type Cell struct {
 	Action   string `json:"action"` // select, insert, update or delete
 	Result   string `json:"result"` // all, some, none or unmeasured
 	Detail   string `json:"detail"`
+	// Request is one that shows the result. Only an audit gives it, and only if one was sent. Neither is stored.
+	Request  string `json:"-"`
+	Response string `json:"-"`
 }
 
 // Build is the evidence of an eval folder's trial, besides its steps.

@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -9,6 +10,7 @@ import (
 	"pgtrial/internal/access"
 	"pgtrial/internal/access/audit"
 	"pgtrial/internal/access/coverage"
+	"pgtrial/internal/access/spec"
 	"pgtrial/internal/record"
 	"pgtrial/internal/record/table"
 )
@@ -80,6 +82,9 @@ func at(text, file string, line int) string {
 
 // evidence returns a finding's cause and the requests that show it, as labels and texts.
 func evidence(f audit.Finding) (parts [][2]string) {
+	if len(f.Exceeds) > 0 {
+		parts = append(parts, [2]string{"wider", "it was accepted, but " + strings.Join(f.Exceeds, "; ")})
+	}
 	if f.Cause != "" {
 		parts = append(parts, [2]string{"cause", at(f.Cause, f.File, f.Line)})
 	}
@@ -202,7 +207,7 @@ func writeFindings(b *strings.Builder, style Style, findings []audit.Finding) {
 		}
 	}
 	if abridged {
-		fmt.Fprintf(b, "\n%s\n", style.Paint(record.Skipped, "--format md has the request and the fix of every finding."))
+		fmt.Fprintf(b, "\n%s\n", style.Paint(record.Skipped, "--format html has the request and the fix of every finding."))
 	}
 }
 
@@ -246,60 +251,21 @@ func (a Access) color(c record.Cell) record.Status {
 	return accessColors[c.Result]
 }
 
-// Markdown is Terminal for a pull request or a page.
-func (a Access) Markdown() string {
-	m := &markdown{}
-	m.line("# Who can do what\n\n%s", a.summary())
-	open, shared, intended := a.split()
-	for _, f := range open {
-		m.line("\n## %s: %s\n", f.Severity, text(f.ID))
-		for _, sentence := range f.Sentences {
-			m.line("- %s", text(sentence))
-		}
-		var shown []string
-		for _, part := range evidence(f) {
-			shown = append(shown, pad(part[0], len("response"))+" "+oneLine(part[1]))
-		}
-		if m.block("text", strings.Join(shown, "\n")); f.Fix != "" {
-			m.line("\nThis mends it:")
-			m.block("sql", f.Fix)
-		}
-	}
-	for _, f := range intended {
-		m.line("\n## Intended: %s\n\n%s", text(f.ID), text(f.Intended))
-	}
-	if len(shared) > 0 {
-		m.line("\n## Shared, as the schema seems to intend\n")
-	}
-	for _, f := range shared {
-		m.line("- %s: %s", text(f.ID), text(f.Says))
-	}
-	if len(a.Cast) > 0 {
-		m.line("\n## Personas")
-		m.header("persona", "who it is")
-	}
-	for _, p := range a.Cast {
-		m.row(text(p.Name), text(p.Is))
-	}
-	m.line("\n## The matrix")
-	heads := []string{"relation", "action"}
-	for _, persona := range a.Personas {
-		heads = append(heads, text(persona))
-	}
-	m.header(heads...)
-	for i, name := range a.Relations {
-		personas := a.row(i)
-		for action := range personas[0] {
-			cells := []string{map[int]string{0: text(name)}[action], personas[0][action].Action}
-			for _, persona := range personas {
-				c := persona[action]
-				cells = append(cells, map[bool]string{true: "**" + c.Result + "**", false: c.Result}[a.color(c) == record.Fail])
+// Accepted says what was recorded as intended, by the ids of the findings.
+func Accepted(intents map[string]spec.Intent) string {
+	var b strings.Builder
+	for _, id := range slices.Sorted(maps.Keys(intents)) {
+		fmt.Fprintf(&b, "accepted %s\n", oneLine(id))
+		for _, u := range intents[id].Only {
+			line := strings.Join(u.Who, ", ") + " can " + u.Can
+			if len(u.Columns) > 0 {
+				line += " (" + strings.Join(u.Columns, ", ") + ")"
 			}
-			m.row(cells...)
+			fmt.Fprintf(&b, "    %s\n", oneLine(line))
 		}
 	}
-	for i, line := range slices.Concat(a.gaps(), a.Notes) {
-		m.line("%s- %s", map[int]string{0: "\n"}[i], text(line))
+	if len(intents) > 0 {
+		b.WriteString("\nWrote pgtrial.yaml. It fails again if it reaches more personas or columns, or its rules change.\n")
 	}
-	return m.String()
+	return b.String()
 }

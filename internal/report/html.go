@@ -32,7 +32,7 @@ var pageTemplate = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("").Funcs(template.FuncMap{
 		"text": oneLine, "count": wording.Count, "figures": figuresOf, "atK": atK, "breakdowns": breakdowns, "setting": Setting,
 		"difference": differenceWords, "pageVersion": PageVersion, "cellNote": cellNote, "link": link,
-		"worst": worst, "planted": plantedTable,
+		"worst": worst, "inert": Inert, "planted": plantedTable,
 		"mark":    func(s record.Status) string { return marks[s] },
 		"percent": func(share float64) string { return fmt.Sprintf("%.2f%%", 100*share) },
 		"cut":     func(text string) string { return oneLine(table.Cut(text, 200)) },
@@ -125,16 +125,19 @@ func (r Run) page() *page {
 	p.addRows(r.Meta.Evals, r.sections)
 	p.addLeaks()
 
-	// The Content Security Policy is a second defence: text that got past the escaping could not run or reach the network.
 	style, script := asset("report.css"), asset("trial.js")+asset("grid.js")
-	hash := func(source string) string {
-		sum := sha256.Sum256([]byte(source))
-		return "'sha256-" + base64.StdEncoding.EncodeToString(sum[:]) + "'"
-	}
-	p.Policy = fmt.Sprintf("default-src 'none'; base-uri 'none'; form-action 'none'; img-src data:; style-src %s; script-src %s",
-		hash(style), hash(script))
+	p.Policy = lockedDown + "style-src " + sourceHash(style) + "; script-src " + sourceHash(script)
 	p.Style, p.Script = template.CSS(style), template.JS(script)
 	return p
+}
+
+// lockedDown starts a Content Security Policy, which is a second defence: text that got past the escaping could not run
+// or reach the network.
+const lockedDown = "default-src 'none'; base-uri 'none'; form-action 'none'; img-src data:; "
+
+func sourceHash(source string) string {
+	sum := sha256.Sum256([]byte(source))
+	return "'sha256-" + base64.StdEncoding.EncodeToString(sum[:]) + "'"
 }
 
 // addRows adds a row for each eval. Those that most need attention come first.

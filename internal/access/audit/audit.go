@@ -31,8 +31,8 @@ type Options struct {
 	Config project.Config
 	// Users are the emails of the project's users to show. If it is nil, one is chosen for each pattern of access.
 	Users []string
-	// Intended maps the id of a finding to the reason that it is no fault.
-	Intended map[string]string
+	// Intended maps the id of a finding to the reason that it is no fault, and how far.
+	Intended map[string]spec.Intent
 	// Files are the project's SQL, in which findings are placed.
 	Files []sqltext.File
 	// Fixes has a fix looked for, and tried, for each fault.
@@ -62,6 +62,8 @@ type Report struct {
 	Cast      []Persona         // all who were tried
 	Coverage  *coverage.Summary // nil for an attached database
 	Notes     []string
+
+	faults []fault
 }
 
 // Persona says what one of the users who were tried is.

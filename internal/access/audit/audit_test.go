@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"pgtrial/internal/access/audit"
+	"pgtrial/internal/access/spec"
 	"pgtrial/internal/supabase"
 	"pgtrial/internal/supabase/project"
 	"pgtrial/internal/supabase/worldtest"
@@ -122,8 +123,8 @@ func TestTheBuiltInProject(t *testing.T) {
 	broken := worldtest.Acme(t,
 		"create policy oops on customers for select to authenticated using (true); alter table tickets disable row level security")
 	r = run(t, broken, audit.Options{
-		Users: []string{"Carol@acme.test"}, Intended: map[string]string{
-			"write:public.tickets": "For a test.", "read:public.nothing": "Gone.",
+		Users: []string{"Carol@acme.test"}, Intended: map[string]spec.Intent{
+			"write:public.tickets": {Reason: "For a test."}, "read:public.nothing": {Reason: "Gone."},
 		},
 	})
 	want := "read:public.tickets attach:public.tickets read:public.customers exposed:public.customers.email write:public.tickets"

@@ -124,10 +124,12 @@ type Finding struct {
 	Covers   []string `json:"covers,omitempty"`   // the other ids that have the same cause
 	Fix      string   `json:"fix,omitempty"`      // SQL that mends it
 	Intended string   `json:"intended,omitempty"` // the reason that it is no fault
+	Exceeds  []string `json:"exceeds,omitempty"`  // how it goes beyond what was accepted
 
 	Blame     Blame    `json:"-"`
 	Sentences []string `json:"-"` // the parts of Says
 	effect    string   // the id of what an escalation leads to. If that is intended, so is this way to it
+	ways      map[way]bool
 }
 
 // IsFault reports whether f should fail a command or a check.
@@ -189,10 +191,8 @@ func severity(kind Kind, byVisitor bool) string {
 // finish marks the holes that are intended, makes one finding of those with one cause, and puts the worst first.
 // r.Findings may come from several audits of different routes, in any order.
 // With apart, holes of different ids stay apart, so that a check can except each by its id.
-func (r *Report) finish(intended map[string]string, p *plan, apart bool) {
-	for i, f := range r.Findings {
-		r.Findings[i].Intended = cmp.Or(intended[f.ID], intended[f.effect])
-	}
+func (r *Report) finish(intended map[string]spec.Intent, p *plan, apart bool) {
+	r.markIntended(intended, p)
 	for _, id := range slices.Sorted(maps.Keys(intended)) {
 		if !slices.ContainsFunc(r.Findings, func(f Finding) bool { return f.ID == id || f.effect == id }) && !p.partialOnly(id) {
 			r.Notes = append(r.Notes, fmt.Sprintf("%s is marked as intended, and was not found.", id))
@@ -205,12 +205,13 @@ func (r *Report) finish(intended map[string]string, p *plan, apart bool) {
 func group(holes []Finding, apart bool) (findings []Finding) {
 	const mostExposed = 8
 	slices.SortFunc(holes, compareFindings)
-	direct := map[string]bool{}
+	direct, open := map[string]bool{}, map[string]bool{}
 	for _, h := range holes {
 		direct[h.ID] = direct[h.ID] || h.effect == "" && fails(h.Severity)
+		open[h.ID] = open[h.ID] || h.effect == "" && h.IsFault()
 	}
 	for _, h := range holes {
-		if direct[h.effect] { // it takes no earlier step
+		if open[h.effect] || direct[h.effect] && !h.IsFault() { // it takes no earlier step
 			continue
 		}
 		i := slices.IndexFunc(findings, func(f Finding) bool { return f.Has(h.ID) })
@@ -223,7 +224,7 @@ func group(holes []Finding, apart bool) (findings []Finding) {
 			continue
 		}
 		f := &findings[i]
-		if !f.Has(h.ID) {
+		if f.Exceeds = union(f.Exceeds, h.Exceeds); !f.Has(h.ID) {
 			f.Covers = append(f.Covers, h.ID)
 		}
 		if fails(h.Severity) && h.Blame != f.Blame && h.Cause != "" {
@@ -237,10 +238,13 @@ func group(holes []Finding, apart bool) (findings []Finding) {
 	return findings
 }
 
-// IntendedRoutes returns breach.Options.Intended for the findings that are marked as intended.
-func IntendedRoutes(intended map[string]string) func(spec.Action, string) bool {
+// IntendedRoutes returns breach.Options.Intended for the findings that are marked as intended with no limits.
+func IntendedRoutes(intended map[string]spec.Intent) func(spec.Action, string) bool {
 	return func(action spec.Action, via string) bool {
-		has := func(kind Kind) bool { return intended[findingID(kind, qualified(via))] != "" }
+		has := func(kind Kind) bool {
+			intent, ok := intended[findingID(kind, qualified(via))]
+			return ok && !intent.Limited()
+		}
 		if action == spec.Read {
 			return has(Bypass)
 		}

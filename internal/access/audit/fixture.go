@@ -26,7 +26,7 @@ type Fixture struct {
 	Notes   []string
 
 	casting   cast.Options
-	intended  map[string]string
+	intended  map[string]spec.Intent
 	only      []string // the tables and buckets of a partial audit; nil for the whole project
 	plan      *plan
 	relations []*layout.Relation // the matrix's, in this share

@@ -177,6 +177,7 @@ func (j *judge) keep(h *hole) {
 		return []int{grade(h.Severity), len(h.trace.Before), pick(h.trace.State == nil, 0, 1), -distance}
 	}
 	old := j.best[h.key()]
+	h.addUse(old)
 	if old == nil || cmp.Or(slices.Compare(rank(h), rank(old)), cmp.Compare(h.Says, old.Says),
 		cmp.Compare(h.Blame.String(), old.Blame.String())) < 0 {
 		j.best[h.key()] = h

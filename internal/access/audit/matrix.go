@@ -8,6 +8,7 @@ import (
 	"pgtrial/internal/access/layout"
 	"pgtrial/internal/access/spec"
 	"pgtrial/internal/record"
+	"pgtrial/internal/record/table"
 )
 
 // ownerColumn is the matrix's name for the user Owner.
@@ -69,8 +70,13 @@ func (report *Report) fill(matrices []matrix, relations []*layout.Relation, fixe
 	}
 }
 
-// probes says whether any of an actor's single requests reached a row. One that was never sent has no entry.
-type probes map[probe]bool
+// probes has a single request of each kind: one that reached a row, if any did. One that was never sent has no entry.
+type probes map[probe]sent
+
+type sent struct {
+	reached           bool
+	request, response string
+}
 
 type probe struct {
 	actor    *access.Actor
@@ -88,8 +94,9 @@ func (p probes) add(t *access.Trace) {
 			return s.Proof == access.Shown && s.Row.Relation == t.Relation
 		})
 	}
-	if key := (probe{t.Actor, t.Action, t.Relation}); reached || t.Response.OK() || t.Response.Code == "42501" {
-		p[key] = p[key] || reached
+	key := probe{t.Actor, t.Action, t.Relation}
+	if old, tried := p[key]; reached && !old.reached || !tried && (t.Response.OK() || t.Response.Code == "42501") {
+		p[key] = sent{reached, table.Cut(t.Request.String(), 1000), t.Response.String()}
 	}
 }
 
@@ -113,15 +120,21 @@ func (m matrix) cell(o access.Observation) record.Cell {
 		o.Outcome, o.Basis = access.Refused, access.PerCaller
 	}
 	c := o.Cell()
+	if o.Request.Method != "" || o.Request.SQL != "" {
+		shown := o.Exhibit("")
+		c.Request, c.Response = shown.Request, shown.Response
+	}
 	if o.Actor.Name == Owner {
 		c.Persona = ownerColumn
 	}
 	// Marker rows are tried in more ways than whole relations are.
-	switch reached, tried := m.probed[probe{o.Actor, o.Action, r}]; {
-	case o.Outcome != access.Done && reached:
+	switch single, tried := m.probed[probe{o.Actor, o.Action, r}]; {
+	case o.Outcome != access.Done && single.reached:
 		c.Result, c.Detail = access.Some, "a row that was made for the test"
+		c.Request, c.Response = single.request, single.response
 	case o.Outcome == access.Unknown && tried && o.Basis != access.NoRows && o.Actor.Name != Owner:
 		c.Result, c.Detail = access.None, "each row that was made for the test was refused"
+		c.Request, c.Response = single.request, single.response
 	case o.Outcome == access.Unknown && o.Basis != access.NotTried && o.Response.Code == "":
 		why := obstacleOf(m.obstacles, func(m *spec.Marker) bool { return m != nil && spec.SameTable(m.Table, r.String()) })
 		if why != "" {

@@ -61,10 +61,10 @@ func (a *auditor) search(ctx context.Context, progress func(done, total int)) {
 
 	// A persona who does not try a route is a stranger to it, and can add rows of their own as one.
 	for _, r := range a.relations {
-		if a.probed[probe{a.Users.Actor(spec.Stranger), spec.Create, r}] {
+		if added := a.probed[probe{a.Users.Actor(spec.Stranger), spec.Create, r}]; added.reached {
 			for _, actor := range a.actors {
 				if !a.Cast.Tries(a.Cast.Persona(actor), access.Route{Relation: r}) {
-					a.probed[probe{actor, spec.Create, r}] = true
+					a.probed[probe{actor, spec.Create, r}] = sent{true, added.request + " (as " + spec.Stranger + ")", added.response}
 				}
 			}
 		}

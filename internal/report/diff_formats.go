@@ -1,0 +1,107 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"pgtrial/internal/access/audit"
+	"pgtrial/internal/access/diff"
+	"pgtrial/internal/base/wording"
+	"pgtrial/internal/record"
+)
+
+// changeKinds has a short label and a sentence for each kind of change.
+var changeKinds = map[diff.Kind][2]string{
+	diff.Found:      {"New finding", "The change opens a hole."},
+	diff.Gained:     {"Access gained", "A request does what it did not before the change."},
+	diff.Broken:     {"Request broken", "A request that worked meets an error."},
+	diff.Destroyed:  {"Data destroyed", "The change destroys stored values."},
+	diff.Blocked:    {"Migration fails", "A migration fails on rows that the schema allowed."},
+	diff.Unmeasured: {"Not measured", unmeasuredRule.Means},
+	diff.Lost:       {"Access lost", "A request that worked is refused."},
+	diff.Mended:     {"Finding mended", "A finding is gone."},
+}
+
+func changeEvidence(c diff.Change) [][2]string {
+	parts := [][2]string{{"cause", strings.TrimPrefix(at(c.Cause, c.File, c.Line), ", ")}, {"as", c.Persona}}
+	for i, step := range c.Steps {
+		parts = append(parts, [2]string{map[bool]string{true: "request", false: fmt.Sprint("step ", i+1)}[len(c.Steps) == 1], step})
+	}
+	parts = append(parts, [2]string{"before", c.Before}, [2]string{"after", c.After})
+	return slices.DeleteFunc(parts, func(part [2]string) bool { return part[1] == "" })
+}
+
+// DiffAlerts returns the changes that are not accepted, but for mended findings.
+func DiffAlerts(r *diff.Report) Alerts {
+	s := Alerts{Command: "diff"}
+	for _, c := range r.Changes {
+		if c.Accepted != "" || c.Kind == diff.Mended {
+			continue
+		}
+		alert := Alert{
+			ID: c.ID, Rule: Rule{string(c.Kind), changeKinds[c.Kind][1]}, Level: Remark, Says: c.Says, Evidence: changeEvidence(c),
+			Object: c.Object, File: c.File, Line: c.Line,
+		}
+		if kind, _, _ := strings.Cut(c.Finding, ":"); c.Kind == diff.Found {
+			alert.Rule, alert.Severity = findingRule(audit.Kind(kind)), c.Severity
+		}
+		if c.Fails {
+			alert.Level = Fails
+		} else if c.Unknown() {
+			alert.Level = Unknown
+		}
+		s.List = append(s.List, alert)
+	}
+	return s
+}
+
+// DiffMarkdown returns a diff as a comment for a pull request.
+func DiffMarkdown(r *diff.Report) string {
+	var review, rest []diff.Change
+	failing := 0
+	for _, c := range r.Changes {
+		if c.Fails {
+			failing++
+		}
+		if c.Fails || c.Unknown() {
+			review = append(review, c)
+		} else {
+			rest = append(rest, c)
+		}
+	}
+	m := &markdown{}
+	status, headline := record.Pass, "nothing needs review"
+	switch {
+	case failing > 0:
+		status, headline = record.Fail, wording.Count(failing, "change needs", "changes need")+" review"
+	case len(review) > 0:
+		status, headline = record.Unmeasured, wording.Count(len(review), "change", "changes")+" could not be measured"
+	case len(rest) == 0:
+		headline = "no change in access or data was found"
+	}
+	m.line("## %s pgtrial: %s", marks[status], headline)
+
+	brief := func(c diff.Change) string {
+		line := fmt.Sprintf("**%s.** %s", strings.TrimSuffix(changeKinds[c.Kind][0]+", "+c.Severity, ", "), sentence(c.Says))
+		if c.Accepted != "" {
+			line += " Accepted: " + sentence(c.Accepted)
+		}
+		return line
+	}
+	m.abridged(len(review), commentBytes-12_000, func(i int) {
+		m.line("\n%s", brief(review[i]))
+		m.evidenceBlock(append(changeEvidence(review[i]), [2]string{"id", review[i].ID}))
+	}, func(i int) string { return brief(review[i]) })
+	if len(review) > 0 {
+		m.line("\nIf all this is intended, run %s and commit `pgtrial.yaml`.", code("pgtrial diff "+ShellWord(r.Base)+" --accept"))
+	}
+	if len(rest) > 0 {
+		m.line("\n### No review needed")
+		m.abridged(len(rest), commentBytes-5000, nil, func(i int) string { return brief(rest[i]) })
+	}
+	m.line("\nCompared %s with %s. Searched %d of %s.", code(r.Head), code(r.Base), r.Searched,
+		wording.Count(r.Routes, "table, view or function", "tables, views and functions"))
+	m.abridged(len(r.Notes), commentBytes, nil, func(i int) string { return sentence(r.Notes[i]) })
+	return m.String()
+}
