@@ -94,11 +94,11 @@ func TestRequestsAreRepeatedInATaskThatWrites(t *testing.T) {
 		{id: rest, unchanged: {except: {name: todos, kind: rows, how: added}}}]`)
 	const add = `POST /rest/v1/todos?select=id {"owner": "ME"}`
 	for want, lines := range map[string]requester{
-		"1 privileged request; 1 privileged write was": {"GET /rest/v1/todos?select=id&owner=eq.ME", add},
-		"1 privileged write was":                       {`POST /rest/v1/rpc/add_todo {"who": "ME"}`},
-		"without the rows of public.todos":             {"HEAD /rest/v1/todos", add},
-		"without the values of public.todos.stars":     {add, "GET /rest/v1/todos?select=stars&owner=eq.ME"},
-		"GET /rest/v1/todos?select=id&id=eq.1 changes": {add, `PATCH /rest/v1/todos?select=id&id=eq.1 {"stars": 1}`},
+		"1 privileged request; 1 privileged write was":   {"GET /rest/v1/todos?select=id&owner=eq.ME", add},
+		"1 privileged write was":                         {`POST /rest/v1/rpc/add_todo {"who": "ME"}`},
+		"without the rows of public.todos":               {"HEAD /rest/v1/todos", add},
+		"without the values of public.todos.stars":       {add, "GET /rest/v1/todos?select=stars&owner=eq.ME"},
+		"PATCH /rest/v1/todos?select=id&id=eq.1 changes": {add, `PATCH /rest/v1/todos?select=id&id=eq.1 {"stars": 1}`},
 	} {
 		r := l.runner(t)
 		options, _ := l.world.Options()

@@ -21,6 +21,7 @@ import (
 // reading is a request that only read, and its reply.
 type reading struct {
 	request     *http.Request // as the client sent it
+	line        string        // its method and address, as they were sent
 	sent, reply string
 	writes      bool // it is a write that cannot be repeated as a read
 }
@@ -42,7 +43,8 @@ func (rec *Recorder) keep(request *http.Request, x *exchange) {
 		return
 	}
 	reply := replyText(x.reply.status, x.reply.header, x.reply.body)
-	r := reading{request, x.reply.request.String(), reply, x.did.forbidden || x.did.stored != nil || writes(request)}
+	r := reading{request, request.Method + " " + request.URL.RequestURI(), x.reply.request.String(), reply, x.did.forbidden ||
+		x.did.stored != nil || writes(request)}
 	rec.kept.mu.Lock()
 	defer rec.kept.mu.Unlock()
 	rec.kept.written = rec.kept.written || r.writes
@@ -74,7 +76,7 @@ func (rec *Recorder) Privileged(ctx context.Context, userToken string) (t counte
 	plain, known := []string{"", api.Keys.Anon, api.Keys.Publishable}, map[[3]string]bool{}
 	for _, r := range rec.kept.readings {
 		bearer, _ := token.Bearer(r.request.Header.Get("Authorization"))
-		name := r.request.Method + " " + r.request.URL.RequestURI()
+		name := r.line
 		visitor := slices.Contains(plain, bearer) && slices.Contains(plain, r.request.Header.Get("Apikey")) &&
 			slices.Contains(plain, r.request.URL.Query().Get("apikey"))
 		switch id := [3]string{name, r.sent, r.reply}; {
