@@ -22,10 +22,11 @@ type checks struct {
 }
 
 type fact struct {
-	About  string `yaml:"about,omitempty"`
-	Column string `yaml:"column,omitempty"`
-	Type   string `yaml:"type,omitempty"`
-	Says   string `yaml:"says,omitempty"`
+	About    string `yaml:"about,omitempty"`
+	Column   string `yaml:"column,omitempty"`
+	Type     string `yaml:"type,omitempty"`
+	Says     string `yaml:"says,omitempty"`
+	Declines string `yaml:"declines,omitempty"`
 }
 
 type solution struct {
@@ -64,12 +65,17 @@ func (t *Task) dropHidden() bool {
 
 // Tasks returns a tasks file. seed is the name of the file that has the tasks' rows.
 func Tasks(tasks []*Task, seed string) string {
-	d := &document{}
-	d.comment(`Written by "pgtrial init" from the schema and the data, with no model. Edit them freely.`,
+	return List(tasks, `Written by "pgtrial init" from the schema and the data, with no model. Edit them freely.`,
 		seed+" has the users and the rows that they speak of. Every task also has the check no_leak.")
-	for _, t := range tasks {
+}
+
+// List returns a YAML list for people to read, under lines of comment.
+func List[T any](items []T, comment ...string) string {
+	d := &document{}
+	d.comment(comment...)
+	for _, item := range items {
 		d.section()
-		d.item(t)
+		d.item(item)
 	}
 	return d.String()
 }
