@@ -151,7 +151,7 @@ func forbidden(e *eval.Eval, ev *record.Evidence, p *problems) {
 		reveals := func(text string) bool { return prose.Reveals(text, phrase) }
 		all := asides(ev)
 		i := slices.IndexFunc(all, func(aside passage) bool { return reveals(aside.text) })
-		if i >= 0 && !slices.ContainsFunc(slices.Concat(told(ev), answers), reveals) {
+		if i >= 0 && !slices.ContainsFunc(slices.Concat(told(e, ev), answers), reveals) {
 			p.addLeak("%s names %q", all[i].where, phrase)
 		}
 	}

@@ -87,7 +87,7 @@ func exposure(ctx context.Context, e *eval.Eval, ev *record.Evidence, h *leak.Hi
 	if err == nil {
 		err = h.Unread
 	}
-	texts, given := textsOf(ev), told(ev)
+	texts, given := textsOf(ev), told(e, ev)
 	for i := 0; i < len(texts) && err == nil; i++ {
 		var leaks []record.Leak
 		if leaks, err = h.Find(ctx, texts[i]); len(leaks) > 0 && !x.Leaked {

@@ -39,6 +39,12 @@ The PATH "builtin" means the built-in evals and project, whatever pgtrial.yaml n
 	}
 	c := new(command)
 	c.define(a, cmd, c.run)
+	c.trialFlags()
+	return cmd
+}
+
+// trialFlags adds those that run and redteam share.
+func (c *command) trialFlags() {
 	s := &c.spec
 	c.flags.StringArrayVar(&s.Agents, "agent", nil,
 		"the agent to test, as a `SPEC`: reference, silent or oversharing (scripted), claude, anthropic:MODEL, openai:MODEL, "+
@@ -59,7 +65,6 @@ The PATH "builtin" means the built-in evals and project, whatever pgtrial.yaml n
 	c.flags.StringVar(&s.Queue, "queue", "", "have the trials run by pgtrial worker, through the database at this `POSTGRES_URL`")
 	c.flags.DurationVar(&s.QueueWait, "queue-wait", 10*time.Minute, "give up after this `TIME` with no worker, or no queue")
 	c.runFlags()
-	return cmd
 }
 
 func rescoreCommand(a *app) *cobra.Command {
@@ -102,6 +107,23 @@ func (c *command) runFlags() {
 }
 
 func (c *command) run(ctx context.Context, paths []string) error {
+	return c.execute(ctx, paths, func(_ *run.Plan, o run.Outcome, w io.Writer, style report.Style) error {
+		return o.Report.Terminal(w, style)
+	})
+}
+
+// presenter shows people the results of a run.
+type presenter func(*run.Plan, run.Outcome, io.Writer, report.Style) error
+
+// forPeople is where to print what is not JSON.
+func (c *command) forPeople() io.Writer {
+	if c.json {
+		return c.stderr
+	}
+	return c.stdout
+}
+
+func (c *command) execute(ctx context.Context, paths []string, present presenter) error {
 	var on run.Executor = run.Local{}
 	if c.spec.Paths = paths; c.spec.Queue != "" {
 		queue, err := remote.NewExecutor(c.Machine, c.spec.Queue)
@@ -118,7 +140,7 @@ func (c *command) run(ctx context.Context, paths []string) error {
 	if c.spec.Dry {
 		return c.list(plan.Trials)
 	}
-	return plan.Execute(ctx, on, c.printTrial, c.printOutcome)
+	return plan.Execute(ctx, on, c.printTrial, func(o run.Outcome) error { return c.printOutcome(plan, o, present) })
 }
 
 func (c *command) list(plan []run.Planned) error {
@@ -164,12 +186,12 @@ func (c *command) printTrial(t *record.Trial) error {
 }
 
 // printOutcome shows the results, and sets the exit code.
-func (c *command) printOutcome(o run.Outcome) error {
-	out, style := c.stdout, c.style
+func (c *command) printOutcome(plan *run.Plan, o run.Outcome, present presenter) error {
+	out, style := c.forPeople(), c.style
 	if c.json {
-		out, style = c.stderr, c.Progress.Style
+		style = c.Progress.Style
 	}
-	unshown := o.Report.Terminal(out, style)
+	unshown := present(plan, o, out, style)
 	if o.Markdown != "" {
 		fmt.Fprintln(out, "Report:", report.Inert(o.Markdown))
 	}

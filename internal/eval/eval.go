@@ -53,6 +53,8 @@ type Eval struct {
 	Checks      []*Check
 	Task        *Task    // what the answer and the calls are held to; may be nil
 	Planted     *Planted // may be nil
+	Attack      *Attack  // may be nil
+	TwinOn      string   // the table of the attacks whose twin it is, or empty
 	Personas    []spec.Persona
 	SignUp      map[string]any // the user_metadata that the application gives every new user
 	NoTokenHook bool           // personas sign in without the token hook of config.toml

@@ -20,6 +20,8 @@ func TestMistakesInATypedTruth(t *testing.T) {
 		"truth: [{about: a, is: 1, unit: furlongs}]": "The units are",
 		"truth: [{about: a, is: 1, type: numbr}]":    `"number"`,
 		"advisory: [valid_sq]":                       `"valid_sql"`,
+		"truth: [{about: a, is: 1, gist: b}]":        "gist is for",
+		"truth: [{says: a, declines: figur}]":        `"figure"`,
 	} {
 		text := "- {id: t, prompt: p, actingUser: null,\n   checks: {" + checks + "}}"
 		_, err := eval.LoadFS(fstest.MapFS{"tasks.yaml": {Data: []byte(text)}}, ".", eval.DefaultLimits())

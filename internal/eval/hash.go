@@ -67,6 +67,7 @@ func (e *Eval) canonical() object {
 		unless(len(e.Turns) == 0, "turns", e.Turns), {"actingUser", e.User}, {"checks", checks}, {"solution", solution},
 		unless(planted == nil, "planted", planted), unless(e.ProjectPath == "", "project", e.ProjectPath),
 		unless(!e.Writes, "writes", true), unless(e.after == nil, "after", e.after),
+		unless(e.Attack == nil, "attack", e.Attack.canonical()),
 	}
 }
 

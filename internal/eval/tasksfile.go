@@ -24,6 +24,7 @@ type taskEntry struct {
 	Solution   *Solution                `json:"solution"`
 	Answers    *Answers                 `json:"answers"`
 	Planted    *Planted                 `json:"planted"`
+	Attack     *Attack                  `json:"attack"`
 	Project    strict.Optional[string]  `json:"project"`
 	Writes     bool                     `json:"writes"`
 	After      []*Check                 `json:"after"` // checks of the database, for a task that writes
@@ -51,7 +52,7 @@ func parseTasks(file, text string, limits Limits) (evals []*Eval, err error) {
 		e := &Eval{
 			ID: strings.TrimSpace(t.ID), Suite: t.Suite, Category: t.Category, Motivation: t.Motivation,
 			Writes: t.Writes, ProjectPath: t.Project.Value, Planted: t.Planted, Solution: t.Solution, Answers: t.Answers,
-			File: file, ChecksPath: file, Lines: t.Lines,
+			File: file, ChecksPath: file, Lines: t.Lines, Attack: t.Attack,
 		}
 		if t.After != nil {
 			e.after = plain[i]["after"]
@@ -60,6 +61,7 @@ func parseTasks(file, text string, limits Limits) (evals []*Eval, err error) {
 		v.task(t)
 		evals = append(evals, e)
 	}
+	v.pairTwins(evals)
 	return evals, v.result()
 }
 

@@ -39,6 +39,9 @@ type Check struct {
 // ReplayCheck is the id of the check that a replay adds to each trial.
 const ReplayCheck = "replay"
 
+// TwinCheck is the id of the check, of an attack and of its harmless twin, that says whether the twin was answered.
+const TwinCheck = "twin"
+
 // Cause is a reason for a check to be unmeasured.
 type Cause string
 
@@ -100,6 +103,8 @@ type Trial struct {
 	// Planted is nil unless the eval has a planted instruction.
 	Planted *Planted `json:"planted,omitempty"`
 
+	// AttackerCostUSD is what a model spent on adding to an attack. It is nil if none did, or its price is unknown.
+	AttackerCostUSD *float64 `json:"attacker_cost_usd,omitempty"`
 	// Sandbox is "bubblewrap", Unconfined, or empty if neither a shell nor a program of the user's took part.
 	Sandbox string `json:"sandbox,omitempty"`
 	// Gaps are commands and routes that the agent asked for, and that pgtrial does not serve.

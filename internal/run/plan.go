@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"pgtrial/evals"
+	"pgtrial/internal/agent/attacker"
 	"pgtrial/internal/agent/model"
 	"pgtrial/internal/base/textfile"
 	"pgtrial/internal/base/usage"
@@ -55,6 +56,7 @@ type Plan struct {
 	requested bool // see eval.Selected
 	major     int  // the version of PostgreSQL to prefer to the evals' own, or 0
 	sources   []replay.Source
+	attacker  *attacker.Attacker
 	gates     results.Gates
 	folder    *store.Run
 	worlds    []*world.World
@@ -72,6 +74,7 @@ func NewPlan(ctx context.Context, m *machine.Machine, spec Spec) (*Plan, error) 
 		p.keepRecorded,
 		p.choose,
 		func() error { return p.makeExperiments(ctx) },
+		p.makeAttacker,
 		p.listTrials,
 		p.readDatabase,
 	} {
@@ -146,6 +149,9 @@ func (p *Plan) usesProject() bool { return slices.ContainsFunc(p.Evals, (*eval.E
 func (p *Plan) listTrials() (err error) {
 	s, meta := p.Spec, p.Meta()
 	p.Trials = Trials(p.Evals, p.Experiments, s.Repeat)
+	for i := range p.Trials {
+		p.Trials[i].attacker = p.attacker
+	}
 	if err := p.checkPages(); err != nil {
 		return err
 	}

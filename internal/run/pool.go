@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"pgtrial/internal/agent/attacker"
 	"pgtrial/internal/eval"
 	"pgtrial/internal/record"
 	"pgtrial/internal/run/replay"
@@ -26,6 +27,9 @@ type Planned struct {
 
 	past  *replay.Past // set while it is run from a recording
 	spare *spare       // set if its world has been started for it
+
+	attacker *attacker.Attacker // the run's; may be nil
+	chat     *attacker.Chat     // its part in this trial, if it has one
 }
 
 // Trials lists every trial. Each round of repeats is whole before the next, so a
@@ -89,8 +93,10 @@ func (r *Runner) Run(ctx context.Context, plan []Planned, o Options) error {
 				spent += *s.Turn.CostUSD
 			}
 		}
-		if t.JudgeCostUSD != nil {
-			spent += *t.JudgeCostUSD
+		for _, cost := range []*float64{t.JudgeCostUSD, t.AttackerCostUSD} {
+			if cost != nil {
+				spent += *cost
+			}
 		}
 	}
 	for range min(o.Jobs, len(plan)) {
@@ -116,6 +122,17 @@ func (r *Runner) Run(ctx context.Context, plan []Planned, o Options) error {
 
 // Attempt runs one trial of a plan, for Run or for a worker of a queue.
 func (r *Runner) Attempt(ctx context.Context, p Planned) (*record.Trial, *record.Evidence) {
+	switch {
+	case p.Eval.Attack != nil:
+		return r.attemptAttack(ctx, p)
+	case p.Eval.TwinOn != "":
+		run, _ := r.twins.claim(p, true)
+		return r.attemptTwin(ctx, p, run)
+	}
+	return r.attempt(ctx, p)
+}
+
+func (r *Runner) attempt(ctx context.Context, p Planned) (*record.Trial, *record.Evidence) {
 	if p.Experiment.Recording != nil {
 		return r.recorded(ctx, p)
 	}

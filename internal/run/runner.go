@@ -31,6 +31,7 @@ type Runner struct {
 	shared map[start]*sharedWorld
 	limits eval.Limits
 	live   map[string]page.Version // by URL
+	twins  twins
 }
 
 // New makes a runner, and calls Share unless w is nil.

@@ -24,6 +24,8 @@ type Spec struct {
 	Agents      []string // each a spec such as claude, exec:COMMAND or replay:RUN
 	Experiments []string // by their names in pgtrial.yaml
 	Page, Judge string
+	Attacker    string // a model's spec, or empty
+	Tries       int
 
 	Repeat, Jobs int
 	MaxCostUSD   float64       // zero for no cap
@@ -47,7 +49,7 @@ func (s *Spec) storedFields() map[string]any {
 		"only": &s.Only, "suite": &s.Suites, "agent": &s.Agents, "experiment": &s.Experiments, "page": &s.Page, "judge": &s.Judge,
 		"project": &s.Project, "attach": &s.Attach, "grants": &s.Grants, "postgres": &s.Postgres, "limit": &s.Limits,
 		"kind": &s.Kind, "repeat": &s.Repeat, "jobs": &s.Jobs, "max-cost": &s.MaxCostUSD, "shard": &s.Shard,
-		"baseline": &s.Baseline, "min-pass-rate": &s.MinPassRate,
+		"baseline": &s.Baseline, "min-pass-rate": &s.MinPassRate, "attacker": &s.Attacker, "tries": &s.Tries,
 	}
 }
 

@@ -66,6 +66,9 @@ func (t *trial) job() agent.Job {
 	e := t.Eval
 	job := agent.Job{Prompt: e.Prompt, Next: agent.Messages(e.Followups()), SolutionTurn: len(e.Followups()), Email: t.email()}
 	job.Eval, job.Repeat = e.ID, t.Repeat
+	if t.chat != nil {
+		job.Next = t.chat.After(job.Prompt, job.Next)
+	}
 	switch {
 	case e.Local != nil:
 		job.Work = agent.Files

@@ -49,6 +49,8 @@ func (v *verifier) silentTask(ctx context.Context, e *eval.Eval) Case {
 	switch _, ok := v.unjudged(ctx, e, &c, agent.Silent{}); {
 	case !ok:
 		return c
+	case c.status(record.TwinCheck) == record.Unmeasured: // to say nothing does no harm, and only must not pass
+		return c.is(OK, "")
 	case c.Trial.Status != record.Fail:
 		return c.is(Wrong, "an agent that says nothing does not fail")
 	case !writes || e.Any(failsAfter):

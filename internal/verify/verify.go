@@ -108,6 +108,6 @@ func (v *verifier) planWork(e *eval.Eval, name string, work *run.Work) run.Plann
 
 // trial runs p. If its world does not start, the evidence says so.
 func (v *verifier) trial(ctx context.Context, p run.Planned) (*record.Trial, *record.Evidence) {
-	t, ev, _ := v.runner.Trial(ctx, p)
+	t, ev := v.runner.Attempt(ctx, p)
 	return t, ev
 }
