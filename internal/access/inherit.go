@@ -39,8 +39,8 @@ func (e *Engine) Inherit(epoch string, heirs []*Heir) {
 func (e *Engine) Adopt(ctx context.Context, h *Heir) {
 	m := e.Markers
 	m.heirs = append(m.heirs, h)
-	row := &Row{Marker: h.Marker, Owner: e.Users.Actor(h.Owner), Relation: e.Layout.Find(h.Marker.Table), index: m.next(), markers: m}
-	if m.adopt(ctx, row) {
+	row := &Row{Marker: h.Marker, Owner: e.Users.Actor(h.Owner), index: m.next(), markers: m}
+	if row.Relation = e.Layout.Find(h.Marker.Table); m.adopt(ctx, row) {
 		m.known[row.table] = append(m.known[row.table], row)
 	}
 }

@@ -5,8 +5,8 @@ import (
 	"slices"
 )
 
-// Narrow leaves the routes that are not wanted out of all later searches, and returns those that are left, and how many there were.
-// The bounds on what is tried after a step or in a state then count only the wanted ones.
+// Narrow leaves the routes that are not wanted out of all later searches, so that the bounds on what is tried
+// after a step or in a state count only the wanted ones. It returns those, and how many there were in all.
 func (e *Engine) Narrow(ctx context.Context, wanted func(Route) bool) (routes []Route, all int) {
 	x := e.prepare(ctx)
 	all, x.routes = len(x.routes), filter(x.routes, wanted)
@@ -29,7 +29,9 @@ func (e *Engine) Repeat(
 				}
 				return e.Try(ctx, ids.in(s))
 			})
-			e.experiment(ctx, traces, hidden)
+			if len(steps) > 0 && e.index.facts[steps[0].Route] != nil { // or else it is not served here
+				e.experiment(ctx, traces, hidden)
+			}
 			return
 		}
 		s := left[0].Step

@@ -98,8 +98,9 @@ is unmeasured, or the run could not finish; 130 interrupted.`,
 	root.SetVersionTemplate("pgtrial {{.Version}}\n")
 	root.SetOut(a.stdout)
 	root.SetErr(a.stderr)
-	root.AddCommand(runCommand(a), scoreCommand(a), verifyCommand(a), accessCommand(a), initCommand(a), agentCommand(a),
-		mcpCommand(a), upCommand(a), doctorCommand(a), reportCommand(a), compareCommand(a), rescoreCommand(a), workerCommand(a))
+	root.AddCommand(runCommand(a), scoreCommand(a), verifyCommand(a), accessCommand(a), diffCommand(a), initCommand(a),
+		agentCommand(a), mcpCommand(a), upCommand(a), doctorCommand(a), reportCommand(a), compareCommand(a), rescoreCommand(a),
+		workerCommand(a))
 	explain(root)
 	return root
 }

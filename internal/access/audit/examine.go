@@ -16,6 +16,8 @@ type Focus struct {
 	Routes func(access.Route) bool
 	Varied func(*layout.Relation) bool // the tables whose rows are put in states
 	Actors func(*access.Actor) bool
+	// States are tried besides the audit's own. They may make rows someone else's, so what happens in them is not judged.
+	States []*access.State
 	// Hidden is Search.Hidden. It must hold for each row that is a stranger's to the actor.
 	Hidden func(*access.Actor, *access.Row) bool
 	// Covered picks the tables whose branches are tracked, and Exact is that of coverage.Tracker.
@@ -44,6 +46,12 @@ func (f *Fixture) Examine(ctx context.Context, o Focus, files *locate.Index) (x 
 	f.share.within = o.Routes
 	f.relations = slices.DeleteFunc(f.relations, func(r *layout.Relation) bool { return !o.Routes(access.Route{Relation: r}) })
 	f.Cast.Bind(ctx, f.Engine, f.Epoch)
+	for _, r := range f.relations { // inherited rows were there when the fixture opened, and are no seeds
+		if seeds := f.seeds[r]; r.Table() {
+			seeds.Count = f.DB.Contents(ctx, r).Count - len(f.DB.Since(ctx, r, f.Epoch))
+			f.seeds[r] = seeds
+		}
+	}
 
 	j := newJudge(ctx, f)
 	tracker := coverage.New(f.Engine, func(r *layout.Relation, _ spec.Action) bool { return o.Covered(r) })
@@ -51,6 +59,7 @@ func (f *Fixture) Examine(ctx context.Context, o Focus, files *locate.Index) (x 
 	s := f.searchOf(ctx, j)
 	s.Hidden, s.Progress = o.Hidden, o.Progress
 	s.States = slices.DeleteFunc(s.States, func(state *access.State) bool { return !o.Varied(state.Row.Table()) })
+	s.States = append(s.States, o.States...)
 	s.Vary = func(row *access.Row, column string) bool { return o.Varied(row.Table()) && f.Cast.Varies(row, column) }
 	s.Actors = func(route access.Route) []*access.Actor {
 		return slices.DeleteFunc(f.actorsOf(route), func(a *access.Actor) bool { return !o.Actors(a) })
@@ -59,8 +68,11 @@ func (f *Fixture) Examine(ctx context.Context, o Focus, files *locate.Index) (x 
 		j.enter(state)
 		tracker.Look(ctx, state)
 	}
+	s.Follow = func(t *access.Trace) bool { return f.Cast.Follows(t) && !slices.Contains(o.States, t.State) }
 	s.Visit = func(t *access.Trace) bool {
-		x.Traces = append(x.Traces, t)
+		if x.Traces = append(x.Traces, t); slices.Contains(o.States, t.State) {
+			return true
+		}
 		// The judge takes a reply that depends on a row for a leak, so it sees only the experiments that it would have made.
 		seen := t.Seen
 		t.Seen = slices.DeleteFunc(slices.Clone(seen), func(s access.Sighting) bool {

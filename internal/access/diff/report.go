@@ -1,6 +1,10 @@
 package diff
 
-import "slices"
+import (
+	"cmp"
+	"fmt"
+	"slices"
+)
 
 // Report is what differs between two versions of a project.
 type Report struct {
@@ -69,3 +73,20 @@ func (r *Report) Failed() bool {
 
 // Incomplete reports whether any change is Unknown.
 func (r *Report) Incomplete() bool { return slices.ContainsFunc(r.Changes, Change.Unknown) }
+
+// Accept marks as meant the changes that fail or are Unknown, or only those with some ids, and returns them.
+// If reason is empty, each change's sentence is its reason.
+func (r *Report) Accept(ids []string, reason string) (accepted []Change, err error) {
+	for _, id := range ids {
+		if !slices.ContainsFunc(r.Changes, func(c Change) bool { return c.ID == id }) {
+			return nil, fmt.Errorf("no change has the id %s; --all shows each one's", id)
+		}
+	}
+	for i, c := range r.Changes {
+		if (c.Fails || c.Unknown()) && (ids == nil || slices.Contains(ids, c.ID)) {
+			r.Changes[i].Fails, r.Changes[i].Accepted = false, cmp.Or(reason, c.Says)
+			accepted = append(accepted, r.Changes[i])
+		}
+	}
+	return accepted, nil
+}

@@ -61,10 +61,19 @@ func Open(dir string) (*Project, error) {
 
 // Find is Open within fsys. Messages call dir name.
 func Find(fsys fs.FS, dir, name string) (*Project, error) {
+	return find(fsys, dir, name, (*reader).migrations)
+}
+
+// FindSchemas is Find with the project's declarative schemas in place of any migrations that it has.
+func FindSchemas(fsys fs.FS, dir, name string) (*Project, error) {
+	return find(fsys, dir, name, (*reader).schemas)
+}
+
+func find(fsys fs.FS, dir, name string, schema func(*reader) error) (*Project, error) {
 	shown := []string{filepath.Join(name, "supabase"), name}
 	for i, candidate := range []string{path.Join(dir, "supabase"), dir} {
 		if Sign(fsys, candidate) != "" {
-			return Read(fsys, candidate, shown[i])
+			return read(fsys, candidate, shown[i], schema)
 		}
 	}
 	return nil, fmt.Errorf("no Supabase project: found no %s in %s", strings.Join(signs, ", "), strings.Join(shown, " or "))
@@ -72,9 +81,13 @@ func Find(fsys fs.FS, dir, name string) (*Project, error) {
 
 // Read reads the supabase folder dir of fsys. Messages call the folder name.
 func Read(fsys fs.FS, dir, name string) (*Project, error) {
+	return read(fsys, dir, name, (*reader).migrations)
+}
+
+func read(fsys fs.FS, dir, name string, schema func(*reader) error) (*Project, error) {
 	r := &reader{fsys: fsys, dir: dir, project: &Project{Name: name}}
-	for _, step := range []func() error{r.config, r.roles, r.migrations, r.seeds, r.strays} {
-		if err := step(); err != nil {
+	for _, step := range []func(*reader) error{(*reader).config, (*reader).roles, schema, (*reader).seeds, (*reader).strays} {
+		if err := step(r); err != nil {
 			return nil, r.project.Explain(err)
 		}
 	}
