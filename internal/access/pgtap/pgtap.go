@@ -135,8 +135,8 @@ func ask(ctx context.Context, start func() (*world.World, error), setup string, 
 	return answers, nil
 }
 
-// special are the characters that could end a comment, or give a command to TAP's reader or to GitHub's runner.
-func special(r rune) bool { return r == '#' || unicode.IsControl(r) }
+// special are the characters that could end a comment or a block, or give a command to TAP's reader or to GitHub's runner.
+func special(r rune) bool { return r == '#' || r == '$' || unicode.IsControl(r) }
 
 func comment(text string) string {
 	return strings.Map(func(r rune) rune {

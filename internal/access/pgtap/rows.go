@@ -136,9 +136,8 @@ func (d *designer) setup(ctx context.Context) (string, error) {
 			if len(names) == 0 {
 				names, items = []string{copied(t)[0].Name}, []string{"null"}
 			}
-			call := fmt.Sprintf("perform pg_temp.make(%s, %s, %s,\n  %s,\n  %s);\n",
+			fmt.Fprintf(&b, "perform pg_temp.make(%s, %s, %s,\n  %s,\n  %s);\n",
 				literal(t.Quoted()), literal(r.label), literals(r.marks), literals(names), array(items))
-			b.WriteString(strings.ReplaceAll(call, "$made$", `$' || 'made' || '$`))
 		}
 	}
 	b.WriteString("end $made$;\nset local session_replication_role = origin;\nset local storage.allow_delete_query = 'true';\n")
