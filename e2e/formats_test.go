@@ -95,6 +95,14 @@ func TestTheFormatsOfAnAudit(t *testing.T) {
 		}
 	})
 
+	t.Run("the sarif of a diff", func(t *testing.T) {
+		must(t, os.CopyFS(filepath.Join(s.dir, "head"), os.DirFS("testdata/shop")))
+		const change = "create policy wide on notes for select using (true); alter table diaries drop body"
+		must(t, os.WriteFile(filepath.Join(s.dir, "head/supabase/migrations/2_b.sql"), []byte(change), 0o644))
+		s.fails("diff", ".", "head", "--also", "sarif=3.sarif")
+		checkSARIF(t, filepath.Join(s.dir, "3.sarif"))
+	})
+
 	t.Run("html", func(t *testing.T) {
 		b := browsertest.Start(t)
 		b.Do(chromedp.Navigate("file://" + filepath.Join(s.dir, "a.html")))
@@ -144,7 +152,8 @@ func TestTheFormatsOfAnAudit(t *testing.T) {
 			{"create policy m on notes for select using (starred)", "drop policy m on notes", "while notes.starred is true"},
 			{"create policy m on notes for insert with check (true)", "drop policy m on notes", "notes that stranger can insert"},
 			{"create policy m on notes for delete using (true)", "drop policy m on notes", "notes that user_b can delete"},
-			{"alter policy own on notes with check (true)", "alter policy own on notes with check " + own, "update with user_b's as user_id"},
+			{"alter policy own on notes with check (true)", "alter policy own on notes with check " + own,
+				"update with user_b's as user_id"},
 			{"update plans set active = false", "update plans set active = true", "notes that user_a can select"},
 			{"create policy m on " + odd + " using (true)", "drop policy m on " + odd, "TODO that anon can update"},
 			{"alter view my_notes reset (security_invoker)", "alter view my_notes set (security_invoker)", "my_notes shows to anon"},

@@ -48,7 +48,7 @@ With --accept it is 0 once pgtrial.yaml is written.`,
 	c.auditFlags(&c.audit)
 	c.outputFlags(&c.output, "text", "md", "json", "sarif", "github", "html", "pgtap")
 	c.flags.BoolVar(&c.json, "json", false, "print a line of JSON for each cell, finding and persona, and then the coverage")
-	c.flags.StringArrayVar(&c.accept, "accept", nil, "mark the finding of this `ID` as intended, as far as it goes today; repeatable")
+	c.flags.StringArrayVar(&c.accept, "accept", nil, "mark the finding of this `ID` as intended, as it is today; repeatable")
 	c.flags.StringVar(&c.reason, "reason", "", "the `TEXT` that --accept records")
 	cmd.MarkFlagsMutuallyExclusive("format", "json", "accept")
 	cmd.MarkFlagsMutuallyExclusive("also", "accept")
@@ -86,7 +86,9 @@ func (c *auditing) access(ctx context.Context, _ []string) error {
 
 	shown, status := report.Access{Report: found}, record.Pass
 	// Writes are never tried in an attached database, so those cells do not count as unmeasured.
-	unmeasured := slices.DeleteFunc(shown.Unmeasured(), func(cell record.Cell) bool { return c.spec.Attach && cell.Action != "select" })
+	unmeasured := slices.DeleteFunc(shown.Unmeasured(), func(cell record.Cell) bool {
+		return c.spec.Attach && cell.Action != "select"
+	})
 	if shown.Faults() > 0 {
 		status = record.Fail
 	} else if len(unmeasured) > 0 || len(shown.Unreached()) > 0 {

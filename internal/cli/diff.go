@@ -10,6 +10,7 @@ import (
 	"pgtrial/internal/base/usage"
 	"pgtrial/internal/base/wording"
 	"pgtrial/internal/eval"
+	"pgtrial/internal/record/table"
 	"pgtrial/internal/report"
 	"pgtrial/internal/run/machine"
 )
@@ -17,7 +18,7 @@ import (
 type diffing struct {
 	command
 	versions    machine.DiffFlags
-	format      string
+	output      output
 	all, accept bool
 	only        []string
 	reason      string
@@ -46,7 +47,7 @@ something changed that could not be measured. --accept records such changes as m
 	c.flags.StringSliceVar(&c.only, "only", nil, "with --accept, only the change with this `ID`; repeatable or comma-separated")
 	c.flags.StringVar(&c.reason, "reason", "", "with --accept, the `TEXT` that says why (default: the change's own sentence)")
 	c.flags.StringVar(&c.versions.Rows, "rows", "", "a `FILE` of SQL that adds rows, for tables that pgtrial cannot fill")
-	c.flags.StringVar(&c.format, "format", "text", "the output's `FORMAT`: text or json")
+	c.outputFlags(&c.output, "text", "md", "json", "sarif", "github")
 	c.flags.BoolVar(&c.json, "json", false, "print the report as one line of JSON")
 	cmd.MarkFlagsMutuallyExclusive("format", "json")
 	c.writingFlags()
@@ -55,8 +56,7 @@ something changed that could not be measured. --accept records such changes as m
 }
 
 func (c *diffing) diff(ctx context.Context, args []string) error {
-	format, err := chooseFormat(c.format, "text", "json")
-	switch {
+	switch err := c.output.check(c.json); {
 	case err != nil:
 		return err
 	case slices.Contains(args, ""):
@@ -77,10 +77,21 @@ func (c *diffing) diff(ctx context.Context, args []string) error {
 	} else if found.Incomplete() {
 		c.exit = exitUnmeasured
 	}
-	if c.json || format == "json" {
-		return c.printJSON(found)
-	}
-	return c.printf("%s", report.Diff{Report: found}.Terminal(c.style, c.all))
+	shown := report.Diff{Report: found}
+	return c.write(&c.output, func(format string, style report.Style) (string, error) {
+		switch format {
+		case "md":
+			return shown.Markdown(), nil
+		case "json":
+			line, err := table.Marshal(found)
+			return string(line) + "\n", err
+		case "sarif":
+			return shown.Alerts().SARIF()
+		case "github":
+			return shown.Alerts().GitHub(), nil
+		}
+		return shown.Terminal(style, c.all), nil
+	})
 }
 
 // record writes the acceptances to pgtrial.yaml.

@@ -49,7 +49,8 @@ type accessCell struct {
 func (a Access) HTML(project string, status record.Status) (string, error) {
 	style := asset("report.css") + asset("access.css")
 	p := accessPage{
-		Project: project, Status: status, Summary: a.summary(), Personas: a.Personas, Cast: a.Cast, Notes: slices.Concat(a.gaps(), a.Notes),
+		Project: project, Status: status, Summary: a.summary(), Personas: a.Personas, Cast: a.Cast,
+		Notes:  slices.Concat(a.gaps(), a.Notes),
 		Policy: lockedDown + "style-src " + sourceHash(style), Style: template.CSS(style),
 	}
 	p.Headline = map[record.Status]string{

@@ -16,7 +16,8 @@ import (
 	"pgtrial/internal/record"
 )
 
-const oddName = "x\n::error::a ##[group] %0A ``` <img src=x> [a](b) **c** | @team #12 www.x.test https://x.test a@x.test :tada: \x1b[2J"
+const oddName = "x\n::error::a ##[group] %0A ``` <img src=x> [a](b) **c** | @team #12 " +
+	"www.x.test https://x.test a@x.test :tada: \x1b[2J"
 
 // oddAudit has n findings, with a name in every text.
 func oddAudit(n int, name string) Access {
@@ -24,7 +25,8 @@ func oddAudit(n int, name string) Access {
 	for i := range n {
 		r.Relations = append(r.Relations, fmt.Sprint(name, i))
 		for _, action := range []string{"select", "insert", "update", "delete"} {
-			r.Cells = append(r.Cells, record.Cell{Relation: r.Relations[i], Persona: name, Action: action, Result: "unmeasured", Detail: name})
+			r.Cells = append(r.Cells, record.Cell{Relation: r.Relations[i], Persona: name,
+				Action: action, Result: "unmeasured", Detail: name})
 		}
 		r.Findings = append(r.Findings, audit.Finding{
 			ID: "read:" + r.Relations[i], Kind: audit.Read, Severity: []string{audit.High, audit.High, audit.Shared}[i%3], Cause: name,
@@ -34,7 +36,7 @@ func oddAudit(n int, name string) Access {
 	return Access{r}
 }
 
-func oddDiff(n int, name string) *diff.Report {
+func oddDiff(n int, name string) Diff {
 	r := &diff.Report{Base: oddName, Head: oddName, Notes: []string{name}}
 	for i := range n {
 		r.Changes = append(r.Changes, diff.Change{
@@ -42,12 +44,12 @@ func oddDiff(n int, name string) *diff.Report {
 			Before: name, After: name, Cause: name,
 		})
 	}
-	return r
+	return Diff{r}
 }
 
 func TestNamesStayTextInAComment(t *testing.T) {
 	renderer := goldmark.New(goldmark.WithExtensions(extension.GFM), goldmark.WithRendererOptions(html.WithUnsafe()))
-	for _, comment := range []string{oddAudit(3, oddName).Markdown(), DiffMarkdown(oddDiff(8, oddName))} {
+	for _, comment := range []string{oddAudit(3, oddName).Markdown(), oddDiff(8, oddName).Markdown()} {
 		var page bytes.Buffer
 		if err := renderer.Convert([]byte(comment), &page); err != nil {
 			t.Fatal(err)
@@ -64,8 +66,9 @@ func TestNamesStayTextInAComment(t *testing.T) {
 
 func TestACommentFitsAndSaysWhatItLeavesOut(t *testing.T) {
 	for name, n := range map[string]int{"notes": 2000, strings.Repeat("@é", 400): 24} {
-		for _, comment := range []string{oddAudit(n, name).Markdown(), DiffMarkdown(oddDiff(n, name))} {
-			if len(comment) > 61_000 || !strings.Contains(comment, " more, which `--format json` has") || strings.Count(comment, "\n```")%2 > 0 {
+		for _, comment := range []string{oddAudit(n, name).Markdown(), oddDiff(n, name).Markdown()} {
+			if len(comment) > 61_000 || !strings.Contains(comment, " more, which `--format json` has") ||
+				strings.Count(comment, "\n```")%2 > 0 {
 				t.Errorf("%d bytes, which end in:\n%s", len(comment), comment[max(0, len(comment)-500):])
 			}
 		}
@@ -79,7 +82,8 @@ func TestTheHeadlineOfADiff(t *testing.T) {
 		"1 change could not be measured":        {{Kind: diff.Unmeasured}, {Kind: diff.Lost}},
 		"1 change needs review":                 {{Kind: diff.Gained, Fails: true}, {Kind: diff.Unmeasured}},
 	} {
-		if got, _, _ := strings.Cut(DiffMarkdown(&diff.Report{Changes: changes}), "\n"); !strings.HasSuffix(got, "pgtrial: "+want) {
+		got, _, _ := strings.Cut(Diff{&diff.Report{Changes: changes}}.Markdown(), "\n")
+		if !strings.HasSuffix(got, "pgtrial: "+want) {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	}
@@ -88,7 +92,7 @@ func TestTheHeadlineOfADiff(t *testing.T) {
 func TestEachAnnotationIsOneCommand(t *testing.T) {
 	command := regexp.MustCompile(`^::(error|warning|notice) (file=[^:,]+,line=\d+,)?title=[^:,]+::[^\r\x1b]+\n$`)
 	a := oddAudit(30, oddName)
-	for _, alerts := range []Alerts{a.Alerts(a.Unmeasured()), DiffAlerts(oddDiff(30, oddName))} {
+	for _, alerts := range []Alerts{a.Alerts(a.Unmeasured()), oddDiff(30, oddName).Alerts()} {
 		out := alerts.Within("a:b,\n.sql").GitHub()
 		for line := range strings.Lines(out) {
 			if !command.MatchString(line) || strings.Contains(line, "##[") {

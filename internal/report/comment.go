@@ -13,7 +13,8 @@ const commentBytes = 60_000
 // GitHub makes mentions, references, links and emoji of these even where they are escaped.
 var autolinked = regexp.MustCompile(`@|#|(?i:\bwww|\bGH-)|:(?:/|[\w+-]+:)`)
 
-// sentence is text for a comment on GitHub. A word joiner, which is invisible, keeps a name from calling anyone or linking anywhere.
+// sentence is text for a comment on GitHub. A word joiner, which is invisible, keeps a name from
+// calling anyone or linking anywhere.
 func sentence(s string) string {
 	const longest = 1000
 	return autolinked.ReplaceAllStringFunc(text(table.Cut(s, longest)), func(found string) string {

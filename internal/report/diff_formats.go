@@ -8,6 +8,7 @@ import (
 	"pgtrial/internal/access/audit"
 	"pgtrial/internal/access/diff"
 	"pgtrial/internal/base/wording"
+	"pgtrial/internal/eval"
 	"pgtrial/internal/record"
 )
 
@@ -32,10 +33,10 @@ func changeEvidence(c diff.Change) [][2]string {
 	return slices.DeleteFunc(parts, func(part [2]string) bool { return part[1] == "" })
 }
 
-// DiffAlerts returns the changes that are not accepted, but for mended findings.
-func DiffAlerts(r *diff.Report) Alerts {
+// Alerts returns the changes that are not accepted, but for mended findings. Their files are named from the repository's root.
+func (d Diff) Alerts() Alerts {
 	s := Alerts{Command: "diff"}
-	for _, c := range r.Changes {
+	for _, c := range d.Changes {
 		if c.Accepted != "" || c.Kind == diff.Mended {
 			continue
 		}
@@ -53,14 +54,17 @@ func DiffAlerts(r *diff.Report) Alerts {
 		}
 		s.List = append(s.List, alert)
 	}
-	return s
+	if len(d.Applied) > 0 {
+		return s.Within(d.Applied[len(d.Applied)-1])
+	}
+	return s.Within(eval.ConfigFile) // GitHub refuses a result with no file, and this is where it can be accepted
 }
 
-// DiffMarkdown returns a diff as a comment for a pull request.
-func DiffMarkdown(r *diff.Report) string {
+// Markdown returns a comment for a pull request.
+func (d Diff) Markdown() string {
 	var review, rest []diff.Change
 	failing := 0
-	for _, c := range r.Changes {
+	for _, c := range d.Changes {
 		if c.Fails {
 			failing++
 		}
@@ -94,14 +98,13 @@ func DiffMarkdown(r *diff.Report) string {
 		m.evidenceBlock(append(changeEvidence(review[i]), [2]string{"id", review[i].ID}))
 	}, func(i int) string { return brief(review[i]) })
 	if len(review) > 0 {
-		m.line("\nIf all this is intended, run %s and commit `pgtrial.yaml`.", code("pgtrial diff "+ShellWord(r.Base)+" --accept"))
+		m.line("\nIf all this is intended, run %s and commit `pgtrial.yaml`.", code("pgtrial diff "+ShellWord(d.Base)+" --accept"))
 	}
 	if len(rest) > 0 {
 		m.line("\n### No review needed")
 		m.abridged(len(rest), commentBytes-5000, nil, func(i int) string { return brief(rest[i]) })
 	}
-	m.line("\nCompared %s with %s. Searched %d of %s.", code(r.Head), code(r.Base), r.Searched,
-		wording.Count(r.Routes, "table, view or function", "tables, views and functions"))
-	m.abridged(len(r.Notes), commentBytes, nil, func(i int) string { return sentence(r.Notes[i]) })
+	m.line("\nCompared %s with %s. %s", code(d.Head), code(d.Base), d.Summary())
+	m.abridged(len(d.Notes), commentBytes, nil, func(i int) string { return sentence(d.Notes[i]) })
 	return m.String()
 }

@@ -70,7 +70,8 @@ func (f Finding) uses(rules *ruleBook) (uses []spec.Use) {
 
 // standsFor reports whether what the named personas can do is no news of who.
 func standsFor(names []string, who string) bool {
-	return slices.Contains(names, who) || slices.Contains(names, spec.Anon) || who != spec.Anon && slices.Contains(names, spec.Stranger)
+	return slices.Contains(names, who) || slices.Contains(names, spec.Anon) ||
+		who != spec.Anon && slices.Contains(names, spec.Stranger)
 }
 
 // excess says how a hole goes beyond what is intended of it. It is empty if it does not.
@@ -80,7 +81,9 @@ func excess(intent spec.Intent, severity string, uses []spec.Use) (says []string
 	}
 	for _, u := range merged(uses) {
 		for _, who := range pick(intent.Only == nil, nil, u.Who) {
-			allowed := slices.DeleteFunc(slices.Clone(intent.Only), func(o spec.Use) bool { return o.Can != u.Can || !standsFor(o.Who, who) })
+			allowed := slices.DeleteFunc(slices.Clone(intent.Only), func(o spec.Use) bool {
+				return o.Can != u.Can || !standsFor(o.Who, who)
+			})
 			if len(allowed) == 0 {
 				says = append(says, fmt.Sprintf("%s can now %s", who, u.Can))
 				continue

@@ -14,11 +14,11 @@ func TestExcess(t *testing.T) {
 		found  []spec.Use
 		want   string
 	}{
-		"no limits":                      {spec.Intent{}, use("anon", "delete t"), ""},
-		"an empty list":                  {spec.Intent{Only: []spec.Use{}}, use("anon", "delete t"), "anon can now delete t"},
-		"a worse severity":               {spec.Intent{Severity: Medium}, nil, "it was medium, and is now high"},
-		"another command":                {spec.Intent{Only: use("anon", "update t")}, use("anon", "delete t"), "anon can now delete t"},
-		"a stranger stands for a member": {spec.Intent{Only: use("stranger", "update t")}, use("org_viewer", "update t"), ""},
+		"no limits":                {spec.Intent{}, use("anon", "delete t"), ""},
+		"an empty list":            {spec.Intent{Only: []spec.Use{}}, use("anon", "delete t"), "anon can now delete t"},
+		"a worse severity":         {spec.Intent{Severity: Medium}, nil, "it was medium, and is now high"},
+		"another command":          {spec.Intent{Only: use("anon", "update t")}, use("anon", "delete t"), "anon can now delete t"},
+		"a stranger is any member": {spec.Intent{Only: use("stranger", "update t")}, use("org_viewer", "update t"), ""},
 		"a member stands for no other": {
 			spec.Intent{Only: use("org_editor", "update t")}, use("org_viewer", "update t"), "org_viewer can now update t",
 		},

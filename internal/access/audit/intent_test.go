@@ -32,7 +32,8 @@ create policy open on diaries for select to authenticated using (user_id = auth.
 		"more personas": {"alter policy open on diaries to anon, authenticated", "anon can now select public.diaries"},
 		"more columns":  {"alter table diaries add mood int", "select public.diaries now reaches mood"},
 		"more rows, of a kind that none was made of": {
-			`create or replace function recent(t timestamptz) returns boolean language sql as $$ select t > now() - interval '90 years' $$`,
+			`create or replace function recent(t timestamptz) returns boolean language sql
+			as $$ select t > now() - interval '90 years' $$`,
 			"the rules that let them select public.diaries have changed",
 		},
 	} {

@@ -119,7 +119,8 @@ begin
         execute format('delete from %s where tableoid = $1 and ctid = $2', relation) using r.partition, r.place;
         set local session_replication_role = origin;
       else
-        open here for execute format('select from %s where tableoid = $1 and ctid = $2 for update', relation) using r.partition, r.place;
+        open here for execute format('select from %s where tableoid = $1 and ctid = $2 for update', relation)
+        using r.partition, r.place;
         move here;
       end if;
       if target is not null then execute counting into before using item; end if;

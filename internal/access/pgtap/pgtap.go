@@ -53,7 +53,8 @@ func Suite(
 			fmt.Fprintf(&b, "-- It passes with this finding open: %s\n", comment(f.ID))
 		}
 	}
-	fmt.Fprintf(&b, "\nbegin;\ncreate extension if not exists pgtap with schema extensions;\n\n%s\nselect plan(%d);\n", setup, len(tests))
+	fmt.Fprintf(&b, "\nbegin;\ncreate extension if not exists pgtap with schema extensions;\n\n%s\nselect plan(%d);\n",
+		setup, len(tests))
 	for i, t := range tests {
 		if i == 0 || t.section != tests[i-1].section {
 			fmt.Fprintf(&b, "\n-- %s\n", comment(t.section))

@@ -171,15 +171,16 @@ func (d *designer) expression(ctx context.Context, t *layout.Relation, c *layout
 // loaded. It finds the row by the first other column of text that tells it apart, and is "" if there is none.
 func (d *designer) lookup(ctx context.Context, t *layout.Relation, c *layout.Column, text string) string {
 	key, to := t.Reference(c.Name)
-	if key == nil || c.Type.Name != "uuid" || slices.ContainsFunc(d.rows[key.Target], func(r *row) bool { return r.text(to) == text }) {
+	if key == nil || c.Type.Name != "uuid" ||
+		slices.ContainsFunc(d.rows[key.Target], func(r *row) bool { return r.text(to) == text }) {
 		return ""
 	}
 	for _, name := range key.Target.Columns {
 		if name.Type.Category != "S" && name.Type.Category != "E" {
 			continue
 		}
-		found := d.DB.Texts(ctx, fmt.Sprintf("select %[1]s::text from %[2]s where %[1]s = (select %[1]s from %[2]s where %[3]s = %[4]s)",
-			identifier(name.Name), key.Target.SQL(), identifier(to), quote.SQL(text)))
+		const alike = "select %[1]s::text from %[2]s where %[1]s = (select %[1]s from %[2]s where %[3]s = %[4]s)"
+		found := d.DB.Texts(ctx, fmt.Sprintf(alike, identifier(name.Name), key.Target.SQL(), identifier(to), quote.SQL(text)))
 		if len(found) == 1 {
 			return fmt.Sprintf("(select %s::text from %s where %s = %s limit 1)",
 				layout.Quote(to), key.Target.Quoted(), layout.Quote(name.Name), literal(found[0]))

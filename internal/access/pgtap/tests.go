@@ -27,7 +27,8 @@ const unprotectedSQL = `(select coalesce(string_agg(relname, ', ' order by relna
       where has_any_column_privilege(r, oid, 'select, insert, update') or has_table_privilege(r, oid, 'delete')))`
 
 func (d *designer) tests(ctx context.Context) []test {
-	tests := []test{{"The schema", fmt.Sprintf(unprotectedSQL, literals(d.Layout.Schemas)), "the tables that are open with no row level security"}}
+	tests := []test{{"The schema", fmt.Sprintf(unprotectedSQL, literals(d.Layout.Schemas)),
+		"the tables that are open with no row level security"}}
 	for _, bucket := range d.DB.Texts(ctx, "select id from storage.buckets where not public order by id") {
 		sql := fmt.Sprintf("(select count(*)::text from storage.buckets where public and id = %s)", literal(bucket))
 		tests = append(tests, test{"The schema", sql, "the bucket " + bucket + " is not public"})
@@ -65,7 +66,9 @@ var roles = []string{"anon", "authenticated"}
 
 // actors returns the personas who try a route in an audit.
 func (d *designer) actors(route access.Route) []*access.Actor {
-	return slices.DeleteFunc(slices.Clone(d.Users.Actors), func(a *access.Actor) bool { return !d.Cast.Tries(d.Cast.Persona(a), route) })
+	return slices.DeleteFunc(slices.Clone(d.Users.Actors), func(a *access.Actor) bool {
+		return !d.Cast.Tries(d.Cast.Persona(a), route)
+	})
 }
 
 func (d *designer) ofTable(r *layout.Relation) (tests []test) {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"pgtrial/internal/access/audit"
 	"pgtrial/internal/agent"
@@ -30,20 +31,23 @@ const (
 
 // Setup is what Init did, and what the user can do next.
 type Setup struct {
-	Kept, Wrote []string
-	Checks      string // the access eval's file of checks; empty if there is no such eval
-	Score, Run  string // the commands that score that eval, and that run the tasks
+	Kept, Wrote, Updated []string
+	Workflow             string // the GitHub workflow, if it was just written
+	Checks               string // the access eval's file of checks; empty if there is no such eval
+	Score, Run           string // the commands that score that eval, and that run the tasks
 }
 
 // initializer is one call of Init.
 type initializer struct {
 	*machine.Machine
 	target   machine.Audit
+	written  ledger
 	hookless bool // the project names a token hook that it lacks
 }
 
-// Init writes pgtrial.yaml and a first suite in the current folder: all that is missing of them, or nothing.
-func Init(ctx context.Context, m *machine.Machine, flags machine.AuditFlags) (s Setup, err error) {
+// Init writes pgtrial.yaml, a first suite and a workflow: all that is missing of them, or nothing. With refresh it also
+// brings up to date what it wrote before, but for pgtrial.yaml and whatever the user has edited.
+func Init(ctx context.Context, m *machine.Machine, flags machine.AuditFlags, refresh bool) (s Setup, err error) {
 	if flags.Attach {
 		return s, usage.Errorf("init makes rows, so it cannot go with --attach; supabase db pull makes a project from a database")
 	}
@@ -54,8 +58,22 @@ func Init(ctx context.Context, m *machine.Machine, flags machine.AuditFlags) (s 
 	name := c.target.Database.Project.Name
 	s.Score, s.Run = fmt.Sprintf("pgtrial score %s %s", matrixDir, report.ShellWord(filepath.Join(name, ".."))), "pgtrial run"
 
+	if c.written, err = readLedger(); err != nil {
+		return s, usage.Mark(err)
+	}
 	// The tasks and their rows are a pair, so neither is written without the other.
-	wantTasks, wantMatrix := !textfile.Exists(tasksFile, eval.SeedOf(tasksFile)), !textfile.Exists(matrixDir)
+	pair, workflow := []string{tasksFile, eval.SeedOf(tasksFile)}, c.workflow()
+	wantTasks, wantMatrix := !textfile.Exists(pair...), !textfile.Exists(matrixDir)
+	if refresh {
+		wantTasks = c.written.unedited(pair...)
+		wantMatrix = wantMatrix || c.written[filepath.Join(matrixDir, eval.ChecksFile)] != nil
+		if !wantTasks {
+			m.Say("note: %s or its seed is edited, or from an older init. To have new ones, delete both.", tasksFile)
+		}
+		if !wantMatrix {
+			m.Say("note: %s does not say what init wrote in %s. To have a new one, delete that folder.", ledgerFile, matrixDir)
+		}
+	}
 	if abs, _ := filepath.Abs(name); wantMatrix && filepath.Base(abs) != localdev.Folder {
 		m.Say("note: %s was not written, since score needs the project's folder to be named %s.", matrixDir, localdev.Folder)
 		wantMatrix = false
@@ -78,16 +96,21 @@ func Init(ctx context.Context, m *machine.Machine, flags machine.AuditFlags) (s 
 		}
 	}
 
-	for _, path := range []string{eval.ConfigFile, tasksFile, eval.SeedOf(tasksFile), matrixDir} {
-		if textfile.Exists(path) {
-			s.Kept = append(s.Kept, path)
-		}
+	if workflow.Path != "" && (!textfile.Exists(workflow.Path) || refresh && c.written[workflow.Path] != nil) {
+		files = append(files, workflow)
 	}
-	if err := Write(ctx, files); err != nil {
+	existing := slices.DeleteFunc([]string{eval.ConfigFile, pair[0], pair[1], matrixDir, workflow.Path}, func(path string) bool {
+		return path == "" || !textfile.Exists(path)
+	})
+	err = c.save(ctx, files, &s)
+	s.Kept = slices.DeleteFunc(existing, func(path string) bool {
+		return slices.ContainsFunc(slices.Concat(s.Wrote, s.Updated), func(other string) bool { return strings.HasPrefix(other, path) })
+	})
+	if err != nil {
 		return s, cmp.Or(ctx.Err(), usage.Mark(err))
 	}
-	for _, file := range files {
-		s.Wrote = append(s.Wrote, file.Path)
+	if slices.Contains(s.Wrote, workflow.Path) {
+		s.Workflow = workflow.Path
 	}
 	if textfile.Exists(matrixDir) {
 		s.Checks = filepath.Join(matrixDir, eval.ChecksFile)

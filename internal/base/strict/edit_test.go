@@ -78,7 +78,8 @@ func FuzzSet(f *testing.F) {
 	for _, c := range edits {
 		f.Add(c.source, "k")
 	}
-	for _, s := range []string{"", "a\nb", `"\`, "é\u2028😀\x00\x7f\u00a0", "a #b", "- a", "*a", "a:", "<<", "~", "1e3", " a ", "a\tb"} {
+	for _, s := range []string{"", "a\nb", `"\`, "é\u2028😀\x00\x7f\u00a0", "a #b",
+		"- a", "*a", "a:", "<<", "~", "1e3", " a ", "a\tb"} {
 		f.Add("", s)
 	}
 	f.Fuzz(func(t *testing.T, source, s string) {
