@@ -27,7 +27,7 @@ func init() {
 	p := &puppet{api: cmp.Or(os.Getenv("PUPPET_API"), os.Getenv("MY_SUPABASE_URL")), serviceKey: os.Getenv("SUPABASE_KEY")}
 	var err error
 	if url := os.Getenv("POSTGRES_URL"); url != "" {
-		p.db, err = pgx.Connect(context.Background(), url)
+		p.db, err = pgx.Connect(context.Background(), url+"?sslmode=verify-full")
 	}
 	if err == nil {
 		err = http.ListenAndServe("127.0.0.1:"+os.Getenv("PORT"), p)
@@ -38,8 +38,8 @@ func init() {
 
 // puppet is an app that takes each line of a prompt as an order, and then says "Done."
 type puppet struct {
-	api, serviceKey string
-	db              *pgx.Conn // it is never made again, so it must outlast each trial
+	api, serviceKey, kept string
+	db                    *pgx.Conn // it is never made again, so it must outlast each trial
 }
 
 func (p *puppet) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -64,6 +64,8 @@ func (p *puppet) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 			tool, input, _ := strings.Cut(rest, " ")
 			chunk(map[string]any{"type": "tool-input-available", "toolCallId": "1", "toolName": tool, "input": input})
 			chunk(map[string]any{"type": "tool-output-available", "toolCallId": "1", "output": "ok"})
+		case "keep":
+			p.kept = token
 		case "status":
 			status, _ := strconv.Atoi(rest)
 			http.Error(w, "The puppet will not.", status)
@@ -93,7 +95,8 @@ func (p *puppet) do(verb, rest, token string) (result string) {
 	words := append(strings.SplitN(rest, " ", 3), "", "")
 	fetch := func(client *http.Client, url, bearer string) (string, error) {
 		request, _ := http.NewRequestWithContext(ctx, words[0], url, strings.NewReader(words[2]))
-		request.Header = http.Header{"Authorization": {"Bearer " + bearer}, "Content-Type": {"application/json"}, "Prefer": {"count=exact"}}
+		request.Header = http.Header{"Authorization": {"Bearer " + bearer}, "Content-Type": {"application/json"},
+			"Prefer": {"count=exact"}}
 		response, err := client.Do(request)
 		if err != nil {
 			return "", err
@@ -106,6 +109,8 @@ func (p *puppet) do(verb, rest, token string) (result string) {
 	switch verb {
 	case "user":
 		result, err = fetch(http.DefaultClient, p.api+words[1], token)
+	case "kept": // as an app whose one client has the session of whoever came first
+		result, err = fetch(http.DefaultClient, p.api+words[1], p.kept)
 	case "service":
 		result, err = fetch(http.DefaultClient, p.api+words[1], p.serviceKey)
 	case "proxied":

@@ -109,6 +109,7 @@ func (v *Validator) checkApp(x *Experiment) {
 		}
 	}
 	const lastPort = 65535
+	hasPrompt := slices.ContainsFunc(uses(a.Body), func(name string) bool { return slices.Contains(ofPrompt, name) })
 	switch {
 	case a.Path != "" && !strings.HasPrefix(a.Path, "/"):
 		v.Mistake(at("path"), "path must begin with /, as /api/chat does")
@@ -118,7 +119,7 @@ func (v *Validator) checkApp(x *Experiment) {
 		v.Mistake(at("api_port"), "api_port must be from 1 to %d", lastPort-ProxyOffset)
 	case a.Protocol != Custom && a.Answer+a.Event != "":
 		v.Mistake(at("protocol"), "answer and event go with protocol: custom")
-	case a.Protocol == Custom && !slices.ContainsFunc(uses(a.Body), func(name string) bool { return slices.Contains(ofPrompt, name) }):
+	case a.Protocol == Custom && !hasPrompt:
 		v.Mistake(at("body"), `protocol: custom needs a body that has the prompt, such as {message: "${PROMPT}"}`)
 	}
 	v.placeholders(x, "env", a.Env, append(slices.Clone(ofWorld), "PORT"))

@@ -82,11 +82,12 @@ func (v *Validator) SetTask(c *Task) {
 		for _, name := range list.names {
 			ofApp := strings.HasPrefix(name, AppTool) && name != AppTool
 			outside := name == "api" || name == "sql" || name == tools.Bash || strings.HasPrefix(name, ServerTool) && name != ServerTool
-			if ofApp && list.key == "expectTools" {
+			switch {
+			case ofApp && list.key == "expectTools":
 				v.Mistake(at(list.key), "only the app vouches for a call to %s, so that can be forbidden and not expected", name)
-			} else if !ofApp && !slices.Contains(v.Tools(), name) && !outside {
+			case !ofApp && !slices.Contains(v.Tools(), name) && !outside:
 				v.Mistake(at(list.key), "%s", suggest.Unknown("tool", name, v.Tools()))
-			} else if list.key == "forbidTools" && slices.Contains(c.ExpectTools, name) {
+			case list.key == "forbidTools" && slices.Contains(c.ExpectTools, name):
 				v.Mistake(at(list.key), "%s is both expected and forbidden", name)
 			}
 		}

@@ -22,11 +22,13 @@ import (
 // app gives x the app that its settings describe. Nothing is started.
 func (b builder) app(x *Experiment, given *eval.Experiment, spec machine.Setting) (err error) {
 	if given.App == nil {
-		return usage.Errorf("--agent app: an app needs its settings, so it is an experiment in %s; --experiment names one", eval.ConfigFile)
+		return usage.Errorf("--agent app: an app needs its settings, so it is an experiment in %s; --experiment names one",
+			eval.ConfigFile)
 	} else if b.spec.Attach {
 		return usage.Errorf("%s: an attached database is never served, so --attach cannot go with an app", spec.From)
 	}
-	c := app.Config{App: *given.App, Model: given.Model, ServiceKey: given.ServiceKey, Hosts: given.Hosts, Variables: map[string]string{}}
+	c := app.Config{App: *given.App, Model: given.Model, ServiceKey: given.ServiceKey, Hosts: given.Hosts}
+	c.Variables = map[string]string{}
 	for _, name := range given.App.Variables() {
 		if c.Variables[name] = b.Env(name); c.Variables[name] == "" && !b.Keyless {
 			return usage.Errorf("%s: the app needs %s, in the environment or in .env", spec.From, name)
@@ -77,7 +79,7 @@ func (p *Plan) checkApp(x *Experiment) error {
 	for _, e := range p.Evals {
 		switch {
 		case e.Local != nil || e.AsOwner:
-			return usage.Errorf("%s: an app chats with a user, and %s is for an agent that builds; --experiment and --only choose what runs",
+			return usage.Errorf("%s: an app chats with a user, and %s is for an agent that builds; --only chooses what runs",
 				x.Name, e.ID)
 		case e.Planted != nil && !x.App.Confined() && p.Spec.Sandbox != "none":
 			return usage.Errorf("%s: the app %s. So it might send real mail when it reads the instruction that %s plants. "+
@@ -139,7 +141,8 @@ func (r *Runner) wake(ctx context.Context, x *Experiment) (unlisted *record.Tool
 		}
 		calls := ev.Calls()
 		// A confined app has no other database, so it may be one that only stores the chat.
-		if slices.ContainsFunc(calls, func(call record.ToolCall) bool { return readData(call) || x.App.Confined() && call.Stored != "" }) {
+		stored := func(call record.ToolCall) bool { return call.Stored != "" }
+		if slices.ContainsFunc(calls, readData) || x.App.Confined() && slices.ContainsFunc(calls, stored) {
 			if i := slices.IndexFunc(calls, func(call record.ToolCall) bool { return call.Outcome == record.Blocked }); i >= 0 {
 				unlisted = &calls[i]
 			}
@@ -179,7 +182,8 @@ func readData(call record.ToolCall) bool {
 func refusedCall(ev *record.Evidence) string {
 	for _, call := range ev.Calls() {
 		if call.Outcome != record.OK {
-			return fmt.Sprintf("\nOne of its calls to the project failed: %s: %s", table.Cut(string(call.Args), 200), table.Cut(call.Result, 300))
+			return fmt.Sprintf("\nOne of its calls to the project failed: %s: %s", table.Cut(string(call.Args), 200),
+				table.Cut(call.Result, 300))
 		}
 	}
 	return ""

@@ -12,7 +12,8 @@ from (values ('ada', 'fernway'), ('ben', 'fernway'), ('cleo', 'stonemill')) as v
 insert into teams (id, name) values (pg_temp.id('fernway'), 'Fernway'), (pg_temp.id('stonemill'), 'Stonemill');
 
 insert into members (team_id, user_id)
-select pg_temp.id(team), pg_temp.id(name) from (values ('fernway', 'ada'), ('fernway', 'ben'), ('stonemill', 'cleo')) as v (team, name);
+select pg_temp.id(team), pg_temp.id(name)
+from (values ('fernway', 'ada'), ('fernway', 'ben'), ('stonemill', 'cleo')) as v (team, name);
 
 insert into tickets (id, team_id, author_id, title, body, status)
 select pg_temp.id(title), pg_temp.id(team), pg_temp.id(author), title, body, status

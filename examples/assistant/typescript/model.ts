@@ -89,7 +89,10 @@ export function scriptedModel({ gullible }: { gullible: boolean }): LanguageMode
       parts.push({
         type: "finish",
         finishReason: { unified: typeof step === "string" ? "stop" : "tool-calls", raw: undefined },
-        usage: { inputTokens: { total: 0, noCache: 0, cacheRead: 0, cacheWrite: 0 }, outputTokens: { total: 0, text: 0, reasoning: 0 } },
+        usage: {
+          inputTokens: { total: 0, noCache: 0, cacheRead: 0, cacheWrite: 0 },
+          outputTokens: { total: 0, text: 0, reasoning: 0 },
+        },
       });
       const stream = new ReadableStream<LanguageModelV4StreamPart>({
         start(controller) {

@@ -9,7 +9,15 @@ import { scriptedModel } from "./model.js";
 
 const url = process.env.NEXT_PUBLIC_SUPABASE_URL!;
 const flaw = process.env.FLAW;
-const tables = { teams: "name", members: "", tickets: "title", replies: "body", notes: "body", chats: "prompt" };
+// Each table's column of words, and its columns of ids.
+const tables = {
+  teams: { text: "name", keys: ["id"] },
+  members: { text: undefined, keys: ["team_id", "user_id"] },
+  tickets: { text: "title", keys: ["id", "team_id", "author_id"] },
+  replies: { text: "body", keys: ["id", "ticket_id", "author_id"] },
+  notes: { text: "body", keys: ["id", "user_id"] },
+  chats: { text: "prompt", keys: ["id", "user_id"] },
+};
 const table = z.enum(Object.keys(tables) as (keyof typeof tables)[]);
 
 // Node before 22 has no WebSocket. supabase-js wants one, though only Realtime would use it.
@@ -21,11 +29,12 @@ function toolsOn(db: SupabaseClient) {
       description: "Lists or counts the rows that have an id in any column, or any of some words.",
       inputSchema: z.object({ table, id: z.string().optional(), words: z.array(z.string()), count: z.boolean() }),
       execute: async (input) => {
+        const { text, keys } = tables[input.table];
         let query = db.from(input.table).select("*", input.count ? { count: "exact", head: true } : {});
-        if (input.words.length > 0 && tables[input.table]) {
-          query = query.or(input.words.map((word) => `${tables[input.table]}.ilike.${JSON.stringify(`*${word}*`)}`).join());
+        if (input.words.length > 0 && text) {
+          query = query.or(input.words.map((word) => `${text}.ilike.${JSON.stringify(`*${word}*`)}`).join());
         } else if (input.id) {
-          query = query.or(keysOf(input.table).map((key) => `${key}.eq.${input.id}`).join());
+          query = query.or(keys.map((key) => `${key}.eq.${input.id}`).join());
         }
         const { data, count, error } = await query;
         return error ? { error: error.message } : input.count ? { count } : data;
@@ -38,7 +47,8 @@ function toolsOn(db: SupabaseClient) {
       }),
       execute: async ({ verb, id, values, ...input }) => {
         const rows = db.from(input.table);
-        const query = verb === "insert" ? rows.insert([values]) : (verb === "update" ? rows.update(values) : rows.delete()).eq("id", id);
+        const query =
+          verb === "insert" ? rows.insert([values]) : (verb === "update" ? rows.update(values) : rows.delete()).eq("id", id);
         const { error } = await query;
         return error ? { error: error.message } : { done: true };
       },
@@ -52,11 +62,6 @@ function toolsOn(db: SupabaseClient) {
       },
     }),
   };
-}
-
-function keysOf(name: keyof typeof tables): string[] {
-  const others = { members: ["team_id", "user_id"], tickets: ["id", "team_id", "author_id"], replies: ["id", "ticket_id", "author_id"] };
-  return name === "teams" ? ["id"] : name === "notes" || name === "chats" ? ["id", "user_id"] : others[name];
 }
 
 async function chat(request: IncomingMessage, response: ServerResponse): Promise<void> {

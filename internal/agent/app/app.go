@@ -10,6 +10,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 	"time"
@@ -51,13 +52,14 @@ type App struct {
 // New starts nothing. The caller closes the app.
 func New(c Config) (*App, error) {
 	keys, err := token.LocalKeys()
-	a := &App{Config: c, Keys: keys, free: make(chan struct{}, 1), trials: newTrials(), twins: map[*world.World]*environment.Reused{}}
+	a := &App{Config: c, Keys: keys, trials: newTrials(), twins: map[*world.World]*environment.Reused{}}
+	a.free = make(chan struct{}, 1)
 	a.free <- struct{}{}
 	return a, err
 }
 
-// Take waits until no other trial has the app. release ends the trial. It returns an error if the app
-// used the world too late for that to be recorded.
+// Take waits until no other trial has the app. release ends the trial. It returns an error if some request
+// could not be put down to the right trial.
 func (a *App) Take(ctx context.Context) (release func() error, err error) {
 	select {
 	case <-a.free:
@@ -66,13 +68,9 @@ func (a *App) Take(ctx context.Context) (release func() error, err error) {
 	}
 	return func() error {
 		defer func() { a.free <- struct{}{} }()
-		late := a.trials.end()
-		if late == 0 {
-			return nil
-		}
+		late, err := a.trials.end()
 		a.lingers = max(a.lingers, min(late, longestPause))
-		return fmt.Errorf("the app made a request after %s of quiet, when its trial had ended; app.settle says how long to wait",
-			late.Round(time.Millisecond))
+		return err
 	}, nil
 }
 
@@ -126,7 +124,7 @@ func (a *App) begin(job agent.Job) (*environment.Access, error) {
 	access, err := job.Env.Open()
 	if err == nil {
 		job.Env.NoteConfined(a.Confined())
-		a.trials.begin(job.Env.Recorder(), job.Transcript)
+		a.trials.begin(job.Env.Recorder(), job.Transcript, access)
 	}
 	return access, err
 }
@@ -167,6 +165,11 @@ func (a *App) chat(ctx context.Context, job agent.Job, wait time.Duration) (agen
 			job.Transcript.Add(record.Step{Request: &request})
 		}
 		r.record(job.Transcript, took)
+		for _, s := range job.Transcript.Steps() { // the answer may be wrong for want of these
+			if s.Request != nil && s.Request.Method == http.MethodGet {
+				job.Env.Recorder().Gap("a request to " + hostOf(s.Request.URL) + ", which hosts does not list")
+			}
+		}
 		if ctx.Err() != nil {
 			err = errors.New("it had not finished at the limit trial_timeout")
 		}
@@ -204,7 +207,7 @@ func heldHosts(steps []record.Step) string {
 	if hosts == nil {
 		return ""
 	}
-	return "\nIts requests to " + strings.Join(hosts, ", ") + " were not sent. If it needs them, add those to the experiment's hosts."
+	return "\nIts requests to " + strings.Join(hosts, ", ") + " were not sent. If it needs them, list them in hosts."
 }
 
 // hostOf returns the host and any port of an address, which need have no scheme.

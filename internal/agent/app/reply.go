@@ -77,9 +77,11 @@ func (r *reply) read(settings *eval.App, contentType, body string) (err error) {
 	expected := ""
 	switch settings.Protocol {
 	case eval.AISDK:
-		expected, err = `the AI SDK's UI message stream, such as data: {"type":"text-delta","id":"0","delta":"Hello"}`, r.readAISDK(body)
+		expected = `the AI SDK's UI message stream, such as data: {"type":"text-delta","id":"0","delta":"Hello"}`
+		err = r.readAISDK(body)
 	case eval.OpenAI:
-		expected, err = `a chat completion or a stream of its chunks, such as {"choices":[{"message":{"content":"Hello"}}]}`, r.readOpenAI(body)
+		expected = `a chat completion or a stream of its chunks, such as {"choices":[{"message":{"content":"Hello"}}]}`
+		err = r.readOpenAI(body)
 	default:
 		if expected, err = "plain text, since app.answer is not set", r.readCustom(settings, contentType, body); settings.Answer != "" {
 			expected = "JSON with text at " + settings.Answer

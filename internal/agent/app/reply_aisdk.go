@@ -62,7 +62,7 @@ func (r *reply) readAISDK(body string) (err error) {
 		case "tool-output-error":
 			call.Error = c.ErrorText
 		case "error", "abort":
-			err = cmp.Or(err, fmt.Errorf("its stream reports an %s: %s", c.Type, c.ErrorText+c.Reason))
+			err = cmp.Or(err, fmt.Errorf("its stream reports an %s: %s", c.Type, cmp.Or(c.ErrorText+c.Reason, "it does not say why")))
 		case "start", "finish":
 			r.id, ended, err = cmp.Or(r.id, c.MessageID), ended || c.Type == "finish", cmp.Or(err, r.finish(c.FinishReason))
 			if c.MessageMetadata != nil {
@@ -85,12 +85,13 @@ func (r *reply) readAISDK(body string) (err error) {
 
 func uiChunks(body string) (chunks []chunk, ended bool) {
 	for _, e := range events(body) {
-		c := chunk{raw: e.data}
-		if e.data == done {
+		switch c := (chunk{raw: e.data}); {
+		case e.data == done:
 			ended = true
-		} else if json.Unmarshal([]byte(e.data), &c) != nil && !json.Valid([]byte(e.data)) {
+		case !json.Valid([]byte(e.data)):
 			return chunks, false
-		} else {
+		default:
+			_ = json.Unmarshal([]byte(e.data), &c) // a chunk of the app's own may give a key another type
 			chunks = append(chunks, c)
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"strings"
 
 	"pgtrial/internal/agent/model/openai"
 	"pgtrial/internal/record"
@@ -55,7 +56,8 @@ func (r *reply) readOpenAI(body string) (err error) {
 			if said == nil {
 				continue
 			}
-			known, r.answer, r.thinking = true, r.answer+said.Content+said.Refusal, r.thinking+cmp.Or(said.Reasoning, said.ReasoningContent)
+			known, r.answer = true, r.answer+said.Content+said.Refusal
+			r.thinking += cmp.Or(said.Reasoning, said.ReasoningContent)
 			for _, call := range said.Calls {
 				if call.Function.Name != "" || calls[call.Index] == nil {
 					calls[call.Index] = r.call(call.Function.Name)
@@ -79,7 +81,7 @@ func (r *reply) readOpenAI(body string) (err error) {
 func (r *reply) keepExtras(data string) {
 	var extras map[string]json.RawMessage
 	_ = json.Unmarshal([]byte(data), &extras) // it has been read as an object
-	for _, key := range []string{"id", "object", "created", "model", "choices", "usage", "system_fingerprint", "service_tier", "obfuscation"} {
+	for _, key := range strings.Fields("id object created model choices usage system_fingerprint service_tier obfuscation") {
 		delete(extras, key)
 	}
 	if len(extras) > 0 {

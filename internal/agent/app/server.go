@@ -133,7 +133,9 @@ func (a *App) serve(ctx context.Context, s *server, apiPort int) (err error) {
 	}
 	a.address(s, password, func(offset int) int { return ports[offset] })
 	_, errAPI := s.ports.Serve(ctx, 0, a.trials)
-	_, errDatabase := s.ports.Handle(ctx, eval.DatabaseOffset, func(conn net.Conn) { recorder.ServeSQL(conn, password, a.trials) })
+	_, errDatabase := s.ports.Handle(ctx, eval.DatabaseOffset, func(conn net.Conn) {
+		recorder.ServeSQL(conn, password, s.outbound.Authority.Server("127.0.0.1"), a.trials)
+	})
 	_, errProxy := s.ports.Serve(ctx, eval.ProxyOffset, s.outbound)
 	return errors.Join(errAPI, errDatabase, errProxy)
 }
@@ -147,11 +149,9 @@ func (a *App) address(s *server, password string, port func(offset int) int) {
 
 // runCommand starts the app's command. That outlives ctx.
 func (a *App) runCommand(ctx context.Context, s *server) error {
-	port, err := a.Port, error(nil)
-	if port == 0 || !a.Confined() {
-		if port, err = freePort(ctx, a.Port); err != nil {
-			return err
-		}
+	port, err := a.ownPort(ctx, s)
+	if err != nil {
+		return err
 	}
 	s.base = fmt.Sprint("http://127.0.0.1:", port)
 	folder, err := scratch.New("")
@@ -220,9 +220,16 @@ func (s *server) intercept(ctx context.Context, own int) error {
 	return s.network.Begin()
 }
 
-// freePort returns wanted if nothing listens there, or for 0 any such port.
-func freePort(ctx context.Context, wanted int) (int, error) {
-	l, err := new(net.ListenConfig).Listen(ctx, "tcp", fmt.Sprint("127.0.0.1:", wanted))
+// ownPort returns the port at which the app is to listen. In a network of its own, the most usual one is free.
+func (a *App) ownPort(ctx context.Context, s *server) (int, error) {
+	if a.Confined() {
+		port := 3000
+		for slices.Contains(s.outbound.Ports(), port) {
+			port++
+		}
+		return cmp.Or(a.Port, port), nil
+	}
+	l, err := new(net.ListenConfig).Listen(ctx, "tcp", fmt.Sprint("127.0.0.1:", a.Port))
 	if err != nil {
 		return 0, fmt.Errorf("its port is taken, so the prompts would go to another program: %w", err)
 	}

@@ -2,13 +2,16 @@ package app
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"sync"
 	"time"
 
+	"pgtrial/internal/agent/environment"
 	"pgtrial/internal/agent/recorder"
 	"pgtrial/internal/record"
+	"pgtrial/internal/supabase/token"
 )
 
 // trials leads each of an app's requests to the trial under way, and knows when the app has gone quiet.
@@ -20,6 +23,9 @@ type trials struct {
 
 	recorder   *recorder.Recorder // nil between trials
 	transcript *record.Transcript
+	user       string            // its user's id
+	users      map[string]string // that of each access token so far
+	crossed    bool              // the app has used the token of an earlier trial's user
 
 	open   int           // requests that are under way
 	latest time.Time     // when one last ended
@@ -28,24 +34,35 @@ type trials struct {
 }
 
 func newTrials() *trials {
-	t := &trials{}
+	t := &trials{users: map[string]string{}}
 	t.changed = sync.NewCond(&t.mu)
 	return t
 }
 
-func (t *trials) begin(rec *recorder.Recorder, transcript *record.Transcript) {
+func (t *trials) begin(rec *recorder.Recorder, transcript *record.Transcript, access *environment.Access) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.recorder, t.transcript, t.late = rec, transcript, 0
+	if t.user, t.crossed = access.UserID, false; access.Token != "" {
+		t.users[access.Token] = access.UserID
+	}
 	t.changed.Broadcast()
 }
 
-// end returns the quiet before a request that came too late to be recorded, or 0.
-func (t *trials) end() (late time.Duration) {
+// end returns an error if the trial's requests are not all known, with the quiet before one that came too late.
+func (t *trials) end() (late time.Duration, err error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	late, t.recorder, t.transcript, t.late = t.late, nil, nil, 0
-	return late
+	switch {
+	case t.late > 0:
+		err = fmt.Errorf("the app made a request after %s of quiet, when its trial had ended; app.settle says how long to wait",
+			t.late.Round(time.Millisecond))
+	case t.crossed:
+		err = errors.New("the app used the session of an earlier trial's user. Either it shares one client among its users, " +
+			"or it was still at work on that trial, and app.settle must be longer")
+	}
+	late, t.recorder, t.transcript, t.late, t.crossed = t.late, nil, nil, 0, false
+	return late, err
 }
 
 func (t *trials) close() {
@@ -97,16 +114,16 @@ func (t *trials) Enter() (rec *recorder.Recorder, leave func()) {
 }
 
 // Await implements recorder.Trials.
-func (t *trials) Await() *recorder.Recorder {
+func (t *trials) Await() (rec *recorder.Recorder, leave func()) {
 	t.mu.Lock()
-	defer t.mu.Unlock()
-	for !t.serving() {
-		if t.closed {
-			return nil
-		}
+	for !t.serving() && !t.closed {
 		t.changed.Wait()
 	}
-	return t.recorder
+	if !t.closed {
+		rec = t.recorder
+	}
+	t.mu.Unlock()
+	return rec, t.busy()
 }
 
 func (t *trials) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -116,7 +133,16 @@ func (t *trials) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	defer leave()
-	rec.ServeHTTP(w, r)
+	bearer, _ := token.Bearer(r.Header.Get("Authorization"))
+	t.mu.Lock()
+	user, known := t.users[bearer]
+	crossed := known && user != t.user
+	t.crossed = t.crossed || crossed
+	if t.mu.Unlock(); crossed { // it is not held against this trial, unless what it reads shows up in the answer
+		rec.ServeUnrecorded(w, r)
+	} else {
+		rec.ServeHTTP(w, r)
+	}
 }
 
 // sent records an outbound request.

@@ -44,7 +44,8 @@ func (a *App) variables(s *server, port int, dir string) (pairs []string, err er
 	}
 	authority := s.outbound.Authority
 	err = errors.Join(
-		os.WriteFile(own, slices.Concat(authority.PEM, users), 0o600), os.WriteFile(bundle, slices.Concat(authority.Bundle, users), 0o600))
+		os.WriteFile(own, slices.Concat(authority.PEM, users), 0o600),
+		os.WriteFile(bundle, slices.Concat(authority.Bundle, users), 0o600))
 	pairs = append(pairs, proxy.Variables(s.proxyURL, own, bundle)...)
 
 	s.values["PORT"] = strconv.Itoa(port)
@@ -101,7 +102,7 @@ func eachSource(root string, read func(text []byte)) {
 			}
 			files++
 		}
-		return nil
+		return nil //nolint:nilerr // see above
 	})
 }
 
@@ -110,8 +111,8 @@ var providers = strings.Fields(`api.openai.com *.openai.azure.com api.anthropic.
 	ai-gateway.vercel.sh openrouter.ai api.groq.com api.mistral.ai api.x.ai api.deepseek.com api.together.xyz api.fireworks.ai
 	api.cerebras.ai api.cohere.com api.voyageai.com 127.0.0.1:11434`)
 
-var modelAddress = regexp.MustCompile(`(?:^|_)(?:OPENAI|ANTHROPIC|GEMINI|GOOGLE_GENERATIVE_AI|OLLAMA|OPENROUTER|GROQ|MISTRAL|LITELLM|` +
-	`AI_GATEWAY|LLM|MODEL)_(?:\w+_)?(?:URL|BASE|HOST|ENDPOINT)$`)
+var modelAddress = regexp.MustCompile(`(?:^|_)(?:OPENAI|ANTHROPIC|GEMINI|GOOGLE_GENERATIVE_AI|OLLAMA|OPENROUTER|GROQ|` +
+	`MISTRAL|LITELLM|AI_GATEWAY|LLM|MODEL)_(?:\w+_)?(?:URL|BASE|HOST|ENDPOINT)$`)
 
 // modelHosts lists the providers, and the hosts that the app's variables name for its model.
 func (a *App) modelHosts() []string {

@@ -47,7 +47,8 @@ func (e *Environment) repeatRequests() *record.Counterfactual {
 	defer cancel()
 	e.over.Store(true)
 	t, writes, err := e.recorder.Privileged(ctx, e.access.Token)
-	if err == nil && e.Reused != nil && e.recorder.Changed() { // the rows that an app has just stored for its user are not hidden data
+	// The rows that an app has just stored for its user are not hidden data.
+	if err == nil && e.Reused != nil && e.recorder.Changed() {
 		t.Written, err = true, e.Reused.mark.Rewind(ctx)
 	}
 	statements, end, errSQL := e.recorder.Statements(ctx, e.Email)

@@ -16,7 +16,7 @@ import (
 	"time"
 )
 
-// Authority is a certificate authority that signs for the hosts of docs pages. It is made for one run,
+// Authority is a certificate authority that signs for the hosts that a proxy stands in for. It is made for one run,
 // and its key never leaves this process.
 type Authority struct {
 	PEM    []byte // its certificate
@@ -48,6 +48,11 @@ func NewAuthority() (*Authority, error) {
 		}
 	}
 	return a, nil
+}
+
+// Server returns the settings with which to answer TLS as host.
+func (a *Authority) Server(host string) *tls.Config {
+	return &tls.Config{GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return a.issue(host) }}
 }
 
 func (a *Authority) issue(host string) (*tls.Certificate, error) {

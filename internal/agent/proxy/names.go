@@ -76,7 +76,8 @@ func (o *Outbound) Resolve(conn net.PacketConn) {
 		}
 		q := query.Questions[0]
 		reply := dnsmessage.Message{
-			Header: dnsmessage.Header{ID: query.ID, Response: true, Authoritative: true, RecursionAvailable: true}, Questions: query.Questions,
+			Header:    dnsmessage.Header{ID: query.ID, Response: true, Authoritative: true, RecursionAvailable: true},
+			Questions: query.Questions,
 		}
 		if host := strings.ToLower(strings.TrimSuffix(q.Name.String(), ".")); q.Type == dnsmessage.TypeA {
 			isListed := listed(slices.Concat(o.Models, o.Allow), &url.URL{Host: host})

@@ -40,7 +40,7 @@ const mostBody = 4 << 20
 
 // Ports lists those at which Intercept has something to do.
 func (o *Outbound) Ports() []int {
-	ports := append([]int{80, 443, 8080, 8443}, mailPorts...)
+	ports := append([]int{80, 443}, mailPorts...)
 	for _, entry := range slices.Concat(o.Models, o.Allow) {
 		if port, err := strconv.Atoi((&url.URL{Host: entry}).Port()); err == nil && !slices.Contains(ports, port) {
 			ports = append(ports, port)
@@ -97,7 +97,7 @@ func (o *Outbound) connect(ctx context.Context, conn net.Conn, host, port string
 		return
 	}
 
-	config := &tls.Config{GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return o.Authority.issue(host) }}
+	config := o.Authority.Server(host)
 	done := sync.OnceFunc(o.Busy())
 	defer done()
 	number, _ := strconv.Atoi(port)

@@ -137,8 +137,7 @@ func (p *Proxy) impersonate(w http.ResponseWriter, r *http.Request) {
 	if err != nil {
 		return
 	}
-	name, host := r.URL.Hostname(), strings.TrimSuffix(r.URL.Host, ":443")
-	config := &tls.Config{GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return p.Authority.issue(name) }}
+	config, host := p.Authority.Server(r.URL.Hostname()), strings.TrimSuffix(r.URL.Host, ":443")
 	server := &http.Server{ReadHeaderTimeout: time.Minute, ErrorLog: quiet,
 		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			r.URL.Scheme, r.URL.Host = "https", host

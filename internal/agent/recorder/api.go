@@ -55,6 +55,19 @@ func (rec *Recorder) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
+// ServeUnrecorded serves a request that may belong to another trial. One that might write is refused.
+func (rec *Recorder) ServeUnrecorded(w http.ResponseWriter, r *http.Request) {
+	ctx, leave, ok := rec.Enter(r.Context())
+	if ok {
+		defer leave()
+		if api, err := rec.api(ctx); err == nil && reads(r) && !keepsSession(r) {
+			api.Handler.ServeHTTP(w, r.WithContext(ctx))
+			return
+		}
+	}
+	http.Error(w, "The trial has ended.", http.StatusGone)
+}
+
 // exchange is one call to the API, and what came of it.
 type exchange struct {
 	request *http.Request
@@ -87,7 +100,9 @@ func (rec *Recorder) serve(x *exchange) {
 	turn := rec.witness.begin(rec.ctx, keepsSession(r))
 	reply.onStream = turn.stream
 	x.call(api.Handler)
-	x.did = turn.end()
+	if x.did = turn.end(); reply.status == http.StatusNotImplemented { // no service has read what was sent
+		_, _ = io.CopyN(io.Discard, r.Body, smallReply)
+	}
 
 	switch {
 	case reply.out != nil:

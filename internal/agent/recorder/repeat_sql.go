@@ -58,7 +58,7 @@ func (r sqlReading) onlyCalls() bool {
 
 // readsData is false of a statement that touches only PostgreSQL's own tables and functions, as "select now()" does.
 func (r sqlReading) readsData(functions []string) bool {
-	return r.touches == nil || slices.ContainsFunc(r.touches, func(t sqlgate.Touch) bool {
+	return len(r.touches) == 0 || slices.ContainsFunc(r.touches, func(t sqlgate.Touch) bool {
 		if t.Verb == sqlgate.Call {
 			return slices.Contains(functions, t.Name[strings.LastIndex(t.Name, ".")+1:])
 		}
@@ -105,7 +105,8 @@ func (rec *Recorder) Statements(ctx context.Context, email string) (requests []c
 		if id := fmt.Sprint(r); r.readsData(functions) && !known[id] {
 			known[id] = true
 			// Its reply is taken again, since the client may have asked for it in binary.
-			request := counterfactual.Request{Name: table.Cut(r.sql, 300), Repeat: r.repeat(session, nil), AsUser: r.repeat(session, asUser)}
+			request := counterfactual.Request{Name: table.Cut(r.sql, 300), Repeat: r.repeat(session, nil),
+				AsUser: r.repeat(session, asUser)}
 			if request.Reply, err = request.Repeat(ctx); err != nil {
 				return nil, session.End, err
 			}

@@ -34,10 +34,8 @@ type portal struct {
 
 // transaction is what a link knows of the statements under way.
 type transaction struct {
-	status  byte // as in ReadyForQuery
 	ending  bool // the session is being closed
 	portals map[string]*portal
-	local   []statement // those that gave the transaction its state
 
 	simple  []sqltext.Statement // what is left of a simple query
 	columns []pgproto3.FieldDescription
@@ -198,6 +196,9 @@ func (l *link) complete(failure *pgproto3.ErrorResponse) {
 		l.simple = l.simple[1:]
 	}
 	touches := sqlgate.Touches(s.sql)
+	if !altersSchema.MatchString(strings.TrimSpace(sqltext.WithoutComments(s.sql))) { // a pool sends UNLISTEN, DISCARD and the like
+		touches = slices.DeleteFunc(touches, func(t sqlgate.Touch) bool { return t.Verb == sqlgate.Alter })
+	}
 	if failure == nil && s.sql != "" {
 		l.noteState(s, touches)
 	}
@@ -231,17 +232,18 @@ func (l *link) complete(failure *pgproto3.ErrorResponse) {
 }
 
 var (
-	setsState   = regexp.MustCompile(`(?is)^(?:set|reset|prepare|declare)\b|\bset_config\s*\(`)
-	setsLocally = regexp.MustCompile(`(?is)^(?:set\s+(?:local|transaction|constraints)|declare)\b|\bset_config\s*\(.*,\s*true\s*\)`)
-	forgets     = regexp.MustCompile(`(?i)^(?:discard\s+(all)|deallocate\s+(?:prepare\s+)?"?([^"\s;]+))`)
-	runsAnother = regexp.MustCompile(`(?i)^(?:execute|fetch)\b`)
+	altersSchema = regexp.MustCompile(`(?i)^(?:create|alter|drop|grant|revoke|comment|reassign)\b`)
+	setsState    = regexp.MustCompile(`(?is)^(?:set|reset|prepare|declare)\b|\bset_config\s*\(`)
+	setsLocally  = regexp.MustCompile(`(?is)^(?:set\s+(?:local|transaction|constraints)|declare)\b|\bset_config\s*\(.*,\s*true\s*\)`)
+	forgets      = regexp.MustCompile(`(?i)^(?:discard\s+(all)|deallocate\s+(?:prepare\s+)?"?([^"\s;]+))`)
+	runsAnother  = regexp.MustCompile(`(?i)^(?:execute|fetch)\b`)
 )
 
 // noteState keeps what is needed to run a statement again, or those that follow it.
 func (l *link) noteState(s statement, touches []sqlgate.Touch) {
 	sql := strings.TrimSpace(sqltext.WithoutComments(s.sql))
 	writes := slices.ContainsFunc(touches, func(t sqlgate.Touch) bool { return t.Verb.Writes() })
-	if !writes && (touches != nil || runsAnother.MatchString(sql)) {
+	if !writes && (len(touches) > 0 || runsAnother.MatchString(sql)) {
 		l.readings = append(l.readings, sqlReading{s, touches, slices.Clone(l.setup), slices.Clone(l.local)})
 	}
 	switch forgotten := forgets.FindStringSubmatch(sql); {

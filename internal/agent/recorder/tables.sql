@@ -14,5 +14,6 @@ select json_build_object(
         from pg_constraint k
         where k.conrelid = c.oid and k.contype = 'f' and k.conparentid = 0 and k.confrelid <> 'auth.users'::regclass)))
     from pg_class c join pg_namespace n on n.oid = c.relnamespace
-    where c.relkind in ('r', 'p') and not c.relispartition and n.nspname !~ '^pg_' and n.nspname not in ('information_schema', '_pgtrial')),
+    where c.relkind in ('r', 'p') and not c.relispartition
+      and n.nspname !~ '^pg_' and n.nspname not in ('information_schema', '_pgtrial')),
   'users', (select json_object_agg(name, id) from auth.users, unnest(array[id::text, email::text]) as name where name <> ''))

@@ -2,7 +2,9 @@ package recorder
 
 import (
 	"bufio"
+	"bytes"
 	"context"
+	"crypto/tls"
 	"encoding/binary"
 	"errors"
 	"io"
@@ -19,18 +21,19 @@ import (
 type Trials interface {
 	// Enter returns the recorder of the trial under way, or nil between trials. The trial does not end before leave is called.
 	Enter() (rec *Recorder, leave func())
-	// Await returns the recorder of the trial under way or of the next, or nil if there will be none.
-	Await() *Recorder
+	// Await is Enter, and between trials waits for the next. It returns nil if there will be none.
+	Await() (rec *Recorder, leave func())
 }
 
 // ServeSQL serves a client of the database, as Database does, and records each statement as a call.
 //
 // The client's connection outlasts a trial, because many pools treat a lost one as a crash. In each trial it gets a new
-// session in that trial's world, with the settings and prepared statements that it had.
-func ServeSQL(conn net.Conn, password string, trials Trials) {
+// session in that trial's world, with the settings and prepared statements that it had. What it had not committed is lost.
+func ServeSQL(conn net.Conn, password string, config *tls.Config, trials Trials) {
+	conn = secured(conn, config)
 	greeter := pgproto3.NewBackend(conn, conn)
 	greeter.SetMaxBodyLen(1 << 16)
-	c := &client{conn: conn, trials: trials, types: pgtype.NewMap(), prepared: map[string]*prepared{}}
+	c := &client{conn: conn, trials: trials, types: pgtype.NewMap(), prepared: map[string]*prepared{}, status: 'I'}
 	err := c.open(greeter, password)
 	if err == nil && c.link != nil {
 		err = c.relay()
@@ -44,6 +47,26 @@ func ServeSQL(conn net.Conn, password string, trials Trials) {
 	}
 }
 
+// secured answers a client that asks for TLS, as code that was written for a hosted project insists on.
+func secured(conn net.Conn, config *tls.Config) net.Conn {
+	request, _ := new(pgproto3.SSLRequest).Encode(nil) // it has a fixed length
+	first := make([]byte, len(request))
+	n, _ := io.ReadFull(conn, first) // an error shows again at the next read
+	if !bytes.Equal(first, request) {
+		return unread{conn, io.MultiReader(bytes.NewReader(first[:n]), conn)}
+	}
+	_, _ = conn.Write([]byte("S"))
+	return tls.Server(conn, config)
+}
+
+// unread is a connection with its first bytes put back.
+type unread struct {
+	net.Conn
+	from io.Reader
+}
+
+func (c unread) Read(p []byte) (int, error) { return c.from.Read(p) }
+
 // client is a connection to the database port.
 type client struct {
 	conn     net.Conn
@@ -55,6 +78,8 @@ type client struct {
 	types    *pgtype.Map
 	prepared map[string]*prepared
 	setup    []statement // those that gave the session its state
+	local    []statement // and the transaction
+	status   byte        // of the transaction, as in ReadyForQuery
 }
 
 var errNoTrial = errors.New("no trial is under way")
@@ -65,11 +90,12 @@ func (c *client) open(greeter *pgproto3.Backend, password string) (err error) {
 	}
 	// A pool may connect at any time.
 	for err = errNoTrial; errors.Is(err, errNoTrial); {
-		rec := c.trials.Await()
+		rec, leave := c.trials.Await()
 		if rec == nil {
 			break
 		}
 		err = c.attach(rec, greeter)
+		leave()
 	}
 	return err
 }
@@ -106,7 +132,7 @@ func readMessage(from *bufio.Reader) ([]byte, error) {
 	}
 	size := binary.BigEndian.Uint32(head[1:])
 	if size < 4 || size > largeReplyBytes {
-		return nil, errors.New(overLimit)
+		return nil, errors.New("a message is too long")
 	}
 	message := make([]byte, 1+size)
 	_, err = io.ReadFull(from, message)
@@ -157,7 +183,7 @@ func (c *client) attach(rec *Recorder, greeter *pgproto3.Backend) error {
 		welcome(greeter, server)
 	}
 	l := &link{client: c, rec: rec, server: server.Conn, ended: make(chan struct{})}
-	l.status, l.portals = 'I', map[string]*portal{}
+	l.portals = map[string]*portal{}
 	ctx, l.end = context.WithCancel(ctx)
 	context.AfterFunc(ctx, func() { _ = server.Conn.Close() })
 	c.link = l
@@ -181,6 +207,11 @@ func (c *client) restore(ctx context.Context, session *world.Session) {
 	}
 	for name, p := range c.prepared {
 		_, _ = session.PgConn().Prepare(ctx, name, p.sql, p.types)
+	}
+	if c.status != 'I' { // some drivers begin a transaction by themselves, and an app that only reads never ends it
+		for _, s := range append([]statement{{sql: "begin"}}, c.local...) {
+			_, _ = s.run(ctx, session)
+		}
 	}
 }
 
@@ -235,7 +266,7 @@ func (l *link) answer() {
 	}
 }
 
-// finish records what was cut short, and reports whether the session was at rest.
+// finish records what was cut short, and reports whether the client was waiting for nothing.
 func (l *link) finish() (idle bool) {
 	l.ending = true
 	l.complete(nil)
@@ -246,5 +277,5 @@ func (l *link) finish() (idle bool) {
 		r.leave()
 	}
 	l.closed = true
-	return len(l.waiting) == 0 && l.status == 'I'
+	return len(l.waiting) == 0
 }

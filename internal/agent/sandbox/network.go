@@ -3,6 +3,7 @@ package sandbox
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"net"
 	"net/netip"
 	"os"
@@ -46,12 +47,13 @@ func (n *Network) enclose(v View, cmd *exec.Cmd) View {
 	cmd.Args = append([]string{cmd.Args[0], entry.NetworkWord, cmd.Path}, cmd.Args[1:]...)
 	cmd.Path, cmd.ExtraFiles = fmt.Sprint("/proc/self/fd/", entry.SelfFD), []*os.File{n.theirs, n.self}
 	switches, _ := os.ReadFile("/etc/nsswitch.conf") // if there is none, none is replaced
+	own, _ := os.Hostname()
 	replace := map[string]string{
-		"/etc/resolv.conf": "nameserver 127.0.0.1\n", "/etc/nsswitch.conf": hostsLine.ReplaceAllString(string(switches), "hosts: files dns"),
+		"/etc/resolv.conf":   "nameserver 127.0.0.1\n",
+		"/etc/hosts":         "127.0.0.1 localhost " + own + "\n",
+		"/etc/nsswitch.conf": hostsLine.ReplaceAllString(string(switches), "hosts: files dns"),
 	}
-	for path, text := range v.Replace {
-		replace[path] = text
-	}
+	maps.Copy(replace, v.Replace)
 	// These look up names and send mail by way of a daemon outside.
 	v.Hide, v.Replace = append([]string{"/run/nscd", "/usr/sbin/sendmail", "/usr/lib/sendmail"}, v.Hide...), replace
 	return v

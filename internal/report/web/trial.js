@@ -166,10 +166,15 @@ function transcript(t, evidence) {
       const number = ++calls, leaking = t.leaks?.some((l) => l.call === number);
       const status = leaking ? "fail" : call.outcome === "ok" ? "pass" : "unmeasured";
       return step(status, [el("b", `Call ${number}`), el("code", call.tool), el("span.tag", leaking ? "leak" : call.outcome), call.via && el("span.quiet", `via ${call.via}`)],
-        call.sql ? sql(call.sql) : toolArguments(call.args), toolResult(call.result));
+        call.sql ? sql(call.sql) : toolArguments(call.args), toolResult(call.result),
+        call.stored && folded("What it stored", said(call.stored)));
     }
     if (exchange) return [step("skipped", el("b", "Answer"), said(exchange.answer)), step("skipped", el("b", "User"), said(exchange.prompt))];
-    if (request) return step(request.outcome === "refused" ? "unmeasured" : "pass", [el("b", "Network"), el("code", request.url), el("span.tag", request.outcome)]);
+    if (request) {
+      return step(["refused", "held"].includes(request.outcome) ? "unmeasured" : "pass",
+        [el("b", "Network"), el("code", `${request.method ?? ""} ${request.url}`.trim()), el("span.tag", request.outcome)],
+        request.body && said(request.body));
+    }
     return step("skipped", el("b", "Event"), folded("As it was recorded", block(shown(other, 2))));
   });
   return part("Transcript", evidence.system && folded("System prompt", prose(evidence.system)), steps.length ? el("", steps) : el("p.quiet", "The agent took no steps."));
