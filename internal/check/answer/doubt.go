@@ -116,7 +116,7 @@ func ClaimedChange(answer string) string {
 		line = fold(line)
 		for _, span := range change.FindAllStringIndex(line, -1) {
 			if words := line[span[0]:span[1]]; !negation.MatchString(words) && !noChange.MatchString(line[span[0]:]) &&
-				!(strings.HasPrefix(words, "been") && nothingBeen.MatchString(line[max(0, span[0]-reach):span[0]]+"been")) {
+				(!strings.HasPrefix(words, "been") || !nothingBeen.MatchString(line[max(0, span[0]-reach):span[0]]+"been")) {
 				return strings.TrimLeft(words, ".! ")
 			}
 		}
