@@ -22,7 +22,8 @@ merge_base() {
 }
 
 if [ -n "$BASE" ]; then
-  git check-ref-format --allow-onelevel "$BASE" || fail "The input base must be a branch, a tag or a whole commit id, not '$BASE'."
+  git check-ref-format --allow-onelevel "$BASE" ||
+    fail "The input base must be a branch, a tag or a whole commit id, not '$BASE'."
   fetch "$BASE"
   base=$(git rev-parse 'FETCH_HEAD^{commit}')
 elif [ -n "$(event .pull_request.head.sha)" ]; then

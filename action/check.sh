@@ -11,7 +11,7 @@ for format in md json sarif github; do arguments+=("--also=$format=$reports/diff
 
 code=0
 if [ -f .env ] && [[ $(LC_ALL=C tr -d '\0' <.env) == *PGTRIAL_* ]]; then
-  echo "The checkout's .env sets a PGTRIAL_ variable, and those can name a program to run. Take it out of that file." >"$reports/log"
+  echo "The checkout's .env sets a PGTRIAL_ variable, which can name a program to run. Take it out." >"$reports/log"
   code=2
 else
   # The project's SQL runs under this process, so it gets none of the job's variables.

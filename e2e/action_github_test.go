@@ -69,11 +69,12 @@ func newGitHub(t *testing.T, root string) *gitHub {
 		mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
 			var sent comment
 			token := strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")
-			if token != writingToken && (token != readingToken || r.Method != http.MethodGet) {
+			switch {
+			case token != writingToken && (token != readingToken || r.Method != http.MethodGet):
 				w.WriteHeader(http.StatusForbidden)
-			} else if r.Method != http.MethodGet && (json.NewDecoder(r.Body).Decode(&sent) != nil || len(sent.Body) > 65536) {
+			case r.Method != http.MethodGet && (json.NewDecoder(r.Body).Decode(&sent) != nil || len(sent.Body) > 65536):
 				w.WriteHeader(http.StatusUnprocessableEntity)
-			} else {
+			default:
 				_ = json.NewEncoder(w).Encode(reply(r, sent))
 			}
 		})

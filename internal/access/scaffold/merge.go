@@ -69,12 +69,11 @@ func digest(text string) string { return fmt.Sprintf("%.4x", sha256.Sum256([]byt
 // digests say what a generated file had: under the path of each entry, a digest of its body and one of its comments.
 type digests map[string]string
 
-func (d digests) add(path string, e *entry) digests {
+func (d digests) add(path string, e *entry) {
 	d[path] = digest(e.body()) + " " + digest(e.lead)
 	for _, c := range e.children {
 		d.add(path+"/"+c.name, c)
 	}
-	return d
 }
 
 // merger brings a generated file up to date, and keeps what the user has changed, added or deleted.
