@@ -143,7 +143,7 @@ func breaks(t *access.Trace, works bool) bool {
 	case code == foreignKeyViolation && t.Action == spec.Delete:
 		return false
 	case class == "22" || class == "23": // the values that were sent may be at fault
-		return !works && (class == "22" || code != checkViolation)
+		return !works && (class == "22" || code == foreignKeyViolation)
 	case code == "PGRST203" || code == "P0002" || code == "P0003":
 		return code == "PGRST203" || !works
 	default:
@@ -184,7 +184,7 @@ func (j *judged) sift(ctx context.Context, all []*difference, deeds map[*access.
 func (j *judged) beside(d *difference, deeds map[*access.Trace]map[deed]target) bool {
 	t, s := d.trace, d.by
 	onTable := t.Relation != nil && t.Relation.Table()
-	effect := onTable && !d.at.direct && d.verb != spec.Read // of a trigger or a cascade
+	effect := onTable && !d.at.direct && d.verb != spec.Read && d.at.side == s // of a trigger or a cascade
 	code, wrote := "", false
 	if d.counter != nil {
 		code, wrote = d.counter.Response.Code, len(d.counter.Changes) > 0
@@ -281,9 +281,13 @@ func (j *judged) already(ctx context.Context, d *difference) bool {
 		return false
 	}
 	// A function may want an id that cannot be guessed, so it stands in only for another function.
-	replaced := t.Function != nil && d.counter == nil || d.at.side == other && d.verb != spec.Read
+	replaced := t.Function != nil && d.counter == nil
 	if replaced && other.planted[actor][d.deed] != nil {
 		return true
+	}
+	if moved := d.deed; d.at.side == other && d.verb != spec.Read {
+		moved.fresh = true // as its column is, where it came from
+		return moved.among(other.planted[actor]) || d.tier() > 0 && moved.among(other.later[actor])
 	}
 	if (replaced && d.tier() > 0 || d.tier() == 2 && len(d.setting.before) < len(t.Before)) && other.later[actor][d.deed] != nil {
 		return true

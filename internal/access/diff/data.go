@@ -76,7 +76,7 @@ const (
 
 // migrate applies the plan's migrations in a world of its own. code is what they run.
 func (c *comparison) migrate(ctx context.Context, p plan, code *layout.Code, rows variety) (*migrated, error) {
-	m := &migrated{began: time.Now()}
+	m := &migrated{code: code, began: time.Now()}
 	d, err := c.deploy(ctx, p, func(s *store) {
 		if m.was = s.layout(ctx); m.was == nil || rows == noRows {
 			return

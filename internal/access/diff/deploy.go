@@ -150,7 +150,13 @@ func (c *comparison) copyRows(ctx context.Context, s *store, p plan, n *names) {
 	if p.bare {
 		s.receive(ctx, c.seeds(ctx), n, false, nil)
 	}
-	s.receive(ctx, c.made, n, true, nil)
+	// The two sides must have the same rows, so BASE takes the values that had to be changed.
+	for _, r := range s.receive(ctx, c.made, n, true, nil) {
+		if base := c.base.store; base.catalog.byID[r.table].Key != nil {
+			o := base.catalog.byID[r.table]
+			base.asOwner(ctx, nil, base.unchecked(updateSQL(o, r.values, having(r.row, o.Key))))
+		}
+	}
 	s.followSequences(ctx, c.base.store)
 }
 

@@ -197,7 +197,7 @@ func (c *comparison) copyBack(ctx context.Context, written tables) {
 			}
 		}
 	}
-	base.store.receive(ctx, added, head.names, false, func(table string, _ row) row {
+	base.store.receive(ctx, added, head.names, false, func(table string) row {
 		lowest := row{}
 		if t := base.Cast.Table(base.Layout.Find(table)); t != nil && t.Member != nil && t.Member.Role != nil {
 			if column := t.Column(t.Member.Role.Column); slices.Contains(access.Labels(column), t.Member.Role.Ranks[0]) {

@@ -10,6 +10,7 @@ import (
 
 	"pgtrial/internal/access"
 	"pgtrial/internal/access/layout"
+	"pgtrial/internal/base/quote"
 	"pgtrial/internal/base/value"
 )
 
@@ -46,6 +47,7 @@ type migrated struct {
 	seeded        tables // those of before that the project came with
 	was, now      *layout.Layout
 	names         *names
+	code          *layout.Code // what the migrations run
 	began         time.Time
 
 	fates   map[string][]fate
@@ -231,7 +233,11 @@ func (m *migrated) lossIn(table *layout.Relation, c *layout.Column, fates []fate
 	if !differs {
 		return l
 	}
+	// Text that the migrations spell out is a label, whatever the column allows.
 	link, _ := table.Reference(c.Name)
+	wordy = wordy && (l.after == nil || slices.ContainsFunc(l.rows, func(r row) bool {
+		return !strings.Contains(m.code.Source, quote.SQL(value.Text(r[c.Name])))
+	}))
 	for _, p := range m.places(to, name, fates) {
 		images, exact := m.images(p, to, c, fates)
 		if images == nil || !exact && (len(images) < 2 || wordy && link == nil) {

@@ -30,16 +30,19 @@ func match(a, b *catalog, sameDatabase bool) *names {
 			return x.ID == y.ID && (x.OID == y.OID || !sameDatabase || replaces(y, x, a, b))
 		},
 		func(x, y *object) bool { return sameDatabase && x.OID == y.OID },
-		func(x, y *object) bool { return x.Schema == y.Schema && x.Name == y.Name && sameKind(x, y) },
 		func(x, y *object) bool {
-			return !sameDatabase && x.Kind == y.Kind && x.Kind != "function" && slices.Equal(x.Columns, y.Columns)
+			return x.Schema == y.Schema && x.Name == y.Name && sameKind(x, y) && alike(x, y)
+		},
+		// A function is often renamed by making another. To pair two that only look alike costs nothing, as both are tried.
+		func(x, y *object) bool {
+			return (!sameDatabase || x.Kind == "function") && x.Kind == y.Kind && x.Columns != nil && slices.Equal(x.Columns, y.Columns)
 		})
 	for _, x := range a.Objects {
 		y, paired := pairs[x]
 		if !paired {
 			continue
 		}
-		if !sameDatabase && x.qualified() != y.qualified() {
+		if !sameDatabase && x.Kind != "function" && x.ID != y.ID {
 			n.guessed = append(n.guessed, short(x.ID)+" as "+short(y.ID))
 		}
 		n.objects[x.ID], n.columns[x.ID] = y.ID, map[string]string{}
@@ -71,7 +74,15 @@ func replaces(y, x *object, earlier, later *catalog) bool {
 	has := func(c *catalog, o *object) bool {
 		return slices.ContainsFunc(c.Objects, func(other *object) bool { return other.OID == o.OID })
 	}
-	return !has(earlier, y) && (x.Kind == y.Kind || !has(later, x))
+	return !has(earlier, y) && (x.Kind == y.Kind || !has(later, x)) && alike(x, y)
+}
+
+// alike is false for a table that has only its name in common with another, and half of its columns at most.
+func alike(x, y *object) bool {
+	common := filter(x.Columns, func(c column) bool {
+		return slices.ContainsFunc(y.Columns, func(d column) bool { return c.Name == d.Name })
+	})
+	return x.Kind != "r" || 2*len(common) > len(x.Columns)
 }
 
 // pairUp pairs items of a with items of b, each at most once, by the first of tests that holds for two that are left.

@@ -192,11 +192,17 @@ func having(r row, columns []string) string {
 }
 
 // fitter returns other values to try for a row that its table refuses. It may be nil.
-type fitter func(table string, r row) row
+type fitter func(table string) row
+
+// refit is a row of another world that was stored with other values, as that world names them.
+type refit struct {
+	table       string
+	row, values row
+}
 
 // receive stores rows of another world, whose objects have the names n here. A row that does not fit is given the values that
 // it lacks, and then other labels, and is left out if it still does not fit. So is one whose key is taken, unless replace is set.
-func (s *store) receive(ctx context.Context, rows tables, n *names, replace bool, fit fitter) {
+func (s *store) receive(ctx context.Context, rows tables, n *names, replace bool, fit fitter) (refits []refit) {
 	var l *layout.Layout
 	for _, id := range slices.Sorted(maps.Keys(rows)) {
 		o := s.catalog.byID[n.objects[id]]
@@ -212,14 +218,22 @@ func (s *store) receive(ctx context.Context, rows tables, n *names, replace bool
 		}
 		if l == nil {
 			if l = s.layout(ctx); l == nil {
-				return
+				return nil
 			}
 		}
 		for _, r := range rows[id] {
-			for _, values := range fitted(l.Find(o.ID), n.values(id, l.Find(o.ID), r), fit) {
-				if s.asOwner(ctx, nil, s.unchecked(insertSQL(o, []row{values}, replace))) {
-					break
+			given := n.values(id, l.Find(o.ID), r)
+			stored := first(fitted(l.Find(o.ID), given, fit), func(values row) bool {
+				return s.asOwner(ctx, nil, s.unchecked(insertSQL(o, []row{values}, replace)))
+			})
+			changed := row{}
+			for name, now := range n.columns[id] {
+				if stored[now] != nil && !same(stored[now], given[now]) {
+					changed[name] = stored[now]
 				}
+			}
+			if len(changed) > 0 {
+				refits = append(refits, refit{id, r, changed})
 			}
 		}
 	}
@@ -228,6 +242,7 @@ func (s *store) receive(ctx context.Context, rows tables, n *names, replace bool
 			s.asOwner(ctx, nil, "refresh materialized view "+o.sql()) // one that fails holds nothing new
 		}
 	}
+	return refits
 }
 
 // fitted returns versions of a row to try, the most faithful first.
@@ -239,7 +254,7 @@ func fitted(table *layout.Relation, r row, fit fitter) (versions []row) {
 	for i := range mostSamples {
 		values := maps.Clone(r)
 		if i > 0 && fit != nil {
-			maps.Copy(values, fit(table.String(), r))
+			maps.Copy(values, fit(table.String()))
 		}
 		for _, c := range table.Columns {
 			samples, labels := sample.For(c), access.Labels(c)

@@ -137,7 +137,7 @@ func (c *comparison) findRowless(r *layout.Relation) {
 		why := first(s.Obstacles, func(o access.Obstacle) bool { return o.Marker != nil && s.Layout.Find(o.Marker.Table) == r })
 		change := Change{Object: r.String(), After: why.Says}
 		c.blame(&change, route{Relation: r}, "")
-		c.unmeasured(change, fmt.Sprint(n.come), "No rows could be made for %s, which the change bears on. --rows can supply some.",
+		c.unmeasured(change, fmt.Sprint(n.come), "No rows could be made for %s that both sides hold. --rows can supply some.",
 			r.Short())
 	}
 }

@@ -117,13 +117,14 @@ func (c *comparison) reportDifferences(all []*difference) {
 	actions := map[action][]*difference{}
 	for _, d := range ranks {
 		key := action{group: group{by: d.by, fresh: d.fresh, route: d.trace.Route.String(), bucket: d.bucket}, verb: d.verb}
-		if d.table != nil {
+		switch {
+		case d.verb != call:
 			key.table = d.table.String()
-		} else if slices.ContainsFunc(all, func(other *difference) bool {
+		case slices.ContainsFunc(all, func(other *difference) bool {
 			return other.by == d.by && other.trace.Route == d.trace.Route && other.verb != call
-		}) {
+		}):
 			continue
-		} else {
+		default:
 			key.table, key.route, key.fresh = key.route, "", d.counter == nil
 		}
 		if d.tier() == 2 && !slices.ContainsFunc(actions[key], func(simple *difference) bool {
