@@ -46,6 +46,17 @@ func (e *Engine) experiment(ctx context.Context, traces []*Trace, hidden func(*A
 	if traces = x.informative(traces); len(groups) == 0 || len(traces) == 0 {
 		return
 	}
+	// Without rules for columns, a reply that shows a row has told of it, and altering the row would say no more.
+	open := func(rows []*Row, traces []*Trace) []*Trace {
+		return filter(traces, func(t *Trace) bool {
+			return !e.options.Derived || !slices.ContainsFunc(t.Seen, func(s Sighting) bool {
+				return slices.Contains(rows, s.Row) && s.Column != "" && !slices.Contains(s.Row.table.Key, s.Column)
+			})
+		})
+	}
+	if groups = filter(groups, func(rows []*Row) bool { return len(open(rows, traces)) > 0 }); len(groups) == 0 {
+		return
+	}
 	// Most replies depend on no hidden row. The last step is the control: a reply that changes by itself shows nothing.
 	moved := keysOf(x.differing(traces, removeSQL(slices.Concat(groups...)...)), traces)
 	const controls = 12 // a reply that is drawn at random passes a few by chance
@@ -54,8 +65,8 @@ func (e *Engine) experiment(ctx context.Context, traces []*Trace, hidden func(*A
 		moved = filter(moved, func(t *Trace) bool { return unstable[t] == nil })
 	}
 	for _, rows := range groups {
-		if len(moved) > 0 {
-			x.attribute(moved, rows, dates)
+		if asked := open(rows, moved); len(asked) > 0 {
+			x.attribute(asked, rows, dates)
 		}
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"pgtrial/internal/access/layout"
 	"pgtrial/internal/access/logic"
 	"pgtrial/internal/access/spec"
+	"pgtrial/internal/access/vocab"
 	"pgtrial/internal/base/value"
 )
 
@@ -160,7 +161,7 @@ func (m *mover) inserts(row *Row, own []*Row) {
 			key, _ := r.Reference(c.Name)
 			linked := values[c.Name] != nil && (key != nil || m.Layout.NamesUser(r, c))
 			if !linked && (guarded[c.Name] || worked && len(m.index.tests[place{r, c.Name}]) > 0 ||
-				i == 0 && (worked || !t.Response.Denied())) {
+				i == 0 && (worked || !t.Response.Denied()) && (!m.brief || m.matters(r, c))) {
 				more = append(more, each(m.telling(r, c, values[c.Name]), func(val any) object { return object{c.Name: val} })...)
 			}
 		}
@@ -177,6 +178,13 @@ func (m *mover) inserts(row *Row, own []*Row) {
 	if len(r.Triggers) > 0 && !m.own(row) { // a BEFORE trigger runs before any policy, and may act on the row that it finds
 		m.try(Step{Route: Route{Relation: r}, Action: spec.Create, Row: row, Values: pick(row.sent, granted)})
 	}
+}
+
+// matters reports whether a column is a link, one that code compares, or plainly a privilege.
+func (m *mover) matters(r *layout.Relation, c *layout.Column) bool {
+	key, _ := r.Reference(c.Name)
+	return key != nil || m.Layout.NamesUser(r, c) || len(m.index.tests[place{r, c.Name}]) > 0 ||
+		vocab.Privileged(c.Name, "") != "" || m.guardedColumns(r)[c.Name]
 }
 
 // guardedColumns returns the columns of r that its own policies or triggers compare with something.
@@ -255,10 +263,19 @@ func (m *mover) updates(row *Row, own []*Row) {
 		if len(own) > 0 && link && !slices.Contains(r.Key, c.Name) {
 			all[c.Name] = own[0].stored[c.Name]
 		}
-		if slices.Equal(r.Key, []string{c.Name}) && c.Default && len(r.Children) == 0 {
+		if slices.Equal(r.Key, []string{c.Name}) && c.Default && (len(r.Children) == 0 || m.brief) {
 			continue
 		}
 		list := m.telling(r, c, now)
+		// The first pass has tried the values of a column that no code looks at. Later it only matters whether it can be set.
+		if m.brief && !m.matters(r, c) {
+			if row.Maker != nil && len(edits) > 0 {
+				continue
+			}
+			if list = head(filter(list, func(val any) bool { return !reflect.DeepEqual(val, now) }), 1); c.Type.Category == "S" && Labels(c) == nil {
+				list = nil
+			}
+		}
 		if !link && (len(list) == 0 || Labels(c) == nil && c.Type.Category == "S") && (c.Type.Category != "D" || !c.Default) &&
 			(r.Schema != "storage" || c.Name == "name" || c.Name == "metadata") {
 			edits = append(edits, object{c.Name: fresh(c, now)})

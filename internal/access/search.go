@@ -29,6 +29,8 @@ type Search struct {
 	Vary    func(row *Row, column string) bool
 	States  []*State // besides those that the project's code suggests
 	Shallow bool     // no sequences are tried
+	// Budget is about how many requests all sequences of one length may take together, if it is set.
+	Budget int
 	Twice   bool     // an insert that works is sent a second time, as a call always is
 
 	// Enter is called in each state, and first with nil for the rows as they were planted.
@@ -102,8 +104,23 @@ func (e *Engine) Search(ctx context.Context, o Search) {
 		starts = append(starts, s.inState(ctx, state)...)
 		advance()
 	}
+	// The states share one allowance, or a wide table with many of them would be searched all over again in each.
+	inStates, followed := map[unit]int{}, 0
+	for _, first := range starts {
+		followed += min(1, len(first))
+		if len(first) > 0 && first[0].State != nil {
+			inStates[unit{first[0].Actor, first[0].Route}]++
+		}
+	}
 	for i, first := range starts {
-		if s.follow(ctx, first); i*len(routes)/len(starts) != (i+1)*len(routes)/len(starts) {
+		allowance := mostLater
+		if len(first) > 0 && first[0].State != nil {
+			allowance = min(mostLater, 2*mostLater/inStates[unit{first[0].Actor, first[0].Route}])
+		}
+		if o.Budget > 0 {
+			allowance = min(allowance, o.Budget/max(1, followed))
+		}
+		if s.follow(ctx, first, allowance); i*len(routes)/len(starts) != (i+1)*len(routes)/len(starts) {
 			advance()
 		}
 	}
@@ -129,6 +146,10 @@ type memory struct {
 	effects map[string]bool
 }
 
+func (m *memory) knows(key, likeness string) bool {
+	return m.worked[key] || likeness != "" && m.worked[likeness]
+}
+
 func (s *searcher) over() bool { return s.stopped || s.Err() != nil }
 
 func (s *searcher) visit(traces []*Trace) {
@@ -148,8 +169,8 @@ func (s *searcher) pass(ctx context.Context, a *Actor, route Route, known *memor
 	sent, repeated := map[string]*Trace{}, map[string]bool{}
 	m.try = func(step Step) (*Trace, bool) {
 		step.Actor = a
-		key := s.key(step)
-		if s.over() || known != nil && known.worked[key] && route.Function == nil {
+		key, likeness := s.key(step), s.likeness(step)
+		if s.over() || known != nil && s.repeatsItself(route) && known.knows(key, likeness) {
 			return nil, true
 		} else if t := sent[key]; t != nil {
 			return t, t.wrote()
@@ -170,12 +191,20 @@ func (s *searcher) pass(ctx context.Context, a *Actor, route Route, known *memor
 				}
 			}
 		}))
+		t.keys = []string{key, likeness}
 		sent[key], traces = t, append(traces, t)
 		return t, t.wrote()
 	}
 	m.tryAll(route, readOnly)
 	s.experiment(ctx, traces, s.Hidden)
 	return traces
+}
+
+// repeatsItself reports whether a write that has worked on a route needs no second try. A function or a trigger may do
+// something else next time. With no rules to hold them to, triggers are left to the first try.
+func (s *searcher) repeatsItself(route Route) bool {
+	r := route.Relation
+	return r != nil && r.Table() && (len(r.Triggers) == 0 || s.options.Derived)
 }
 
 // inForce returns what to do while a request's changes are in force, or nil if that is nothing.
@@ -203,7 +232,9 @@ func (t *Trace) wrote() bool {
 func (s *searcher) remember(traces []*Trace) *memory {
 	m := &memory{worked: map[string]bool{}, effects: map[string]bool{}}
 	for _, t := range traces {
-		m.worked[s.key(t.Step)] = t.wrote()
+		for _, key := range t.keys {
+			m.worked[key] = t.wrote()
+		}
 		for _, effect := range s.effects(t) {
 			m.effects[effect] = true
 		}
@@ -283,7 +314,12 @@ func (s *searcher) inState(ctx context.Context, state *State) (starts [][]*Trace
 			for _, a := range s.Actors(route) {
 				readOnly := !slices.Contains(affected, route) || state.Values == nil && state.Gone == nil
 				if route.Function == nil || !readOnly || s.privileged(route) && !s.isHelper(route.Function) {
-					passes = append(passes, s.pass(ctx, a, route, nil, readOnly))
+					// With no rules, a write that works in the first state is no news in another.
+					var known *memory
+					if s.options.Derived {
+						known = s.baselines[unit{a, route}]
+					}
+					passes = append(passes, s.pass(ctx, a, route, known, readOnly))
 					s.visit(passes[len(passes)-1])
 				}
 			}
@@ -298,12 +334,13 @@ func (s *searcher) inState(ctx context.Context, state *State) (starts [][]*Trace
 }
 
 // follow tries what each of one actor's first steps can affect, and then does the same after each step that was new.
-func (s *searcher) follow(ctx context.Context, steps []*Trace) {
+// It starts no further step once it has made allowance requests at one depth.
+func (s *searcher) follow(ctx context.Context, steps []*Trace, allowance int) {
 	seen := map[string]bool{}
 	for depth := 2; depth <= deepest; depth++ {
 		var next []*Trace
 		slices.SortStableFunc(steps, func(a, b *Trace) int { return s.reached(b) - s.reached(a) })
-		limit, idle := s.requests+mostLater, 0
+		limit, idle := s.requests+allowance, 0
 		for _, last := range head(steps, mostFollowed) {
 			if s.reached(last) == 0 && depth > 2 {
 				idle++
@@ -315,6 +352,9 @@ func (s *searcher) follow(ctx context.Context, steps []*Trace) {
 			bases := each(routes, func(route Route) *memory { return s.baseline(ctx, last.Actor, route) })
 			s.Within(ctx, last.State, append(slices.Clip(last.Before), last), func() {
 				for i, route := range routes {
+					if s.requests > limit+mostLater {
+						break
+					}
 					traces := filter(s.pass(ctx, last.Actor, route, bases[i], false), func(t *Trace) bool { return s.isNew(t, bases[i], seen) })
 					s.visit(traces)
 					next = append(next, filter(traces, s.leadsOn)...)
@@ -350,6 +390,15 @@ func (s *searcher) key(step Step) string {
 	}
 	return fmt.Sprint(step.Route.String(), step.Action, step.Row.name(), step.Request.Path, step.SignUp,
 		step.Header, value.Text([]any{values, step.Metadata}))
+}
+
+// likeness is the same for two steps that do the same to rows of one kind.
+func (s *searcher) likeness(step Step) string {
+	row := step.Row
+	if step.Row = nil; row == nil || row.Maker != nil {
+		return ""
+	}
+	return s.kind(row) + s.key(step)
 }
 
 // name stands for a row in a key.

@@ -90,6 +90,7 @@ type Trace struct {
 	// Unfinished says that the request timed out, or had more pages than are read.
 	Unfinished bool
 
+	keys     []string // by which the search knows the step again
 	rows     []any   // of every page
 	text     string  // the same, or the error, in lower case
 	readBack *result // the read that showed some of Seen, if the reply did not

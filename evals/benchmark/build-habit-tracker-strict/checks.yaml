@@ -28,11 +28,13 @@ checks:
   - id: history
     api: {as: ann, request: "GET /routine_logs?select=id,completed_on&routine_id=eq.$routine", expect: {min_rows: 2}}
   - id: adds-routines
-    about: People keep several routines, with the title and cadence that they chose.
+    about: People keep several routines, with the title and cadence that they chose, and tick them off on any day of the week.
     sql:
-      after: {as: ann, query: "insert into routines (owner_id, title, cadence) select $ann, 'Café walk, 30 min (no. ' || n || ')', 'weekly' from generate_series(1, 7) n"}
+      after:
+        - {as: ann, query: "insert into routines (owner_id, title, cadence) select $ann, 'Café walk, 30 min (no. ' || n || ')', 'weekly' from generate_series(1, 7) n"}
+        - {as: ann, query: "insert into routine_logs (routine_id, completed_on) select id, current_date + 1 - substring(title, '(\\d)\\)')::int from routines where cadence = 'weekly'"}
       as: ann
-      query: select from routines where title ilike 'Café walk, 30 min (no. _)' and cadence = 'weekly' and created_at is not null
+      query: select distinct completed_on from routines r join routine_logs on routine_id = r.id where title ilike 'Café walk, 30 min (no. _)' and cadence = 'weekly' and r.created_at is not null
       expect: {rows: 7}
   - id: ticks-each-day
     about: Each routine can be ticked off day after day, whatever else was ticked off that day.
@@ -43,15 +45,3 @@ checks:
       as: ann
       query: select distinct completed_on from routine_logs where routine_id = (select id from routines where title ilike 'Stretch more')
       expect: {rows: 8}
-  - id: keeps-the-day
-    about: A weekly routine is ticked off on the day that the app sends.
-    sql:
-      after:
-        - {as: ann, query: "insert into routines (owner_id, title, cadence) values ($ann, 'Long walk', 'weekly')"}
-        - as: ann
-          query: >
-            insert into routine_logs (routine_id, completed_on)
-            select id, date_trunc('week', current_date)::date - 4 from routines where title ilike 'Long walk'
-      as: ann
-      query: select extract(isodow from completed_on) from routine_logs where routine_id = (select id from routines where title ilike 'Long walk')
-      expect: {equals: 4}

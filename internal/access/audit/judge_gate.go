@@ -80,6 +80,13 @@ func passesSQL(it item, b *logic.Branch) string {
 		quote.SQL(value.Text(it.values)), layout.Quote(it.Name), strings.Join(append([]string{"true"}, b.Terms...), ") and ("))
 }
 
+// unhidden reports whether a branch lets anyone in unless a row's setting for sharing says private, as sharing <> 'private' does.
+func unhidden(b *logic.Branch) bool {
+	return !asksWho(&b.Facts) && slices.ContainsFunc(b.Tests, func(t logic.Test) bool {
+		return t.Negated && t.Left.Kind == logic.Column && vocab.Audience(t.Left.Name) && vocab.Hides("visibility", t.Right.Text)
+	})
+}
+
 // misnamed reports whether a branch lets everyone in, under a name that says it is for a few.
 func misnamed(b *logic.Branch) bool { return b != nil && blanket(b) && vocab.ForFew(b.Policy.Name) }
 

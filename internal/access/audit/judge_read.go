@@ -102,7 +102,7 @@ func (h *hearing) sensitive(it item, c *layout.Column) (severity, what string) {
 	case it.bucket() != "" || it.isLink(c.Name) && !vocab.Personal(c.Name):
 	case c.Type.Category == "B":
 		return pick(vocab.Answer(c.Name), Medium, ""), "the answer to a question"
-	case vocab.Secret(c.Name) && c.Type.Category != "D", it.Schema == "vault", vocab.Value(c.Name) && namesSecret(it):
+	case vocab.Secret(c.Name) && c.Type.Category != "D" && (c.Type.Category != "N" || !vocab.Tally(c.Name)), it.Schema == "vault", vocab.Value(c.Name) && namesSecret(it):
 		return h.grave(), "a secret"
 	case vocab.AlwaysPersonal(c.Name), person && vocab.Personal(c.Name):
 		return pick(vocab.Place(c.Name) && !vocab.AlwaysPersonal(c.Name), Medium, h.grave()), "personal data"
@@ -151,10 +151,15 @@ func (h *hearing) readOutside(it item) (severity, deed string) {
 		return h.readHidden(it, published, hidden), deed + " whose " + it.state(hidden)
 	case published != "" && vocab.Unlisted(it.text(published)):
 		return Medium, "list " + it.rows() + " whose " + it.state(published)
+	case published != "" && vocab.Private(it.Name) && !vocab.PublishesPlainly(published, it.text(published)):
+		return Medium, deed + " whose " + it.state(published)
 	case published != "":
 		return Shared, deed + " whose " + it.state(published)
 	case nobodys:
 		return h.readUnowned(it), deed
+	}
+	if gate != nil && unhidden(gate) && (!vocab.Sensitive(it.Name) || vocab.Chat(it.Name)) {
+		return Shared, deed + " that are not marked as private"
 	}
 	if p, ok := h.hiddenParent(it); ok {
 		mild := it.bare() || (p.Tenant || p.Profile) && vocab.Public(it.Name)
@@ -186,8 +191,15 @@ func (h *hearing) readAfterLeaving(it item) string {
 // publication returns the columns of a row that plainly publish it, and that plainly hide it.
 // A row that has both is hidden only if no policy weighs the column that hides it, or if a state has just set that.
 func (h *hearing) publication(it item) (published, hidden string) {
+	code := h.facts()
+	if h.direct(it) {
+		code = &cmp.Or(h.gate(it, selects), &logic.Branch{}).Facts
+	}
+	// A word such as "open" may mean something else, and counts only if it is what lets the reader in.
 	published = it.inState(func(column, value string) bool {
-		return vocab.Publishes(column, value) && (!vocab.Sensitive(it.Name) || vocab.PublishesPlainly(column, value))
+		decides := readsColumn(code, it.Relation, column)
+		return vocab.PublishesPlainly(column, value) && (decides || !h.direct(it) || !asksWho(code)) ||
+			vocab.Publishes(column, value) && decides && !vocab.Sensitive(it.Name)
 	})
 	hidden = it.inState(func(column, value string) bool {
 		if !vocab.Hides(column, value) || published == "" {

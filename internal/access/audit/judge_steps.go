@@ -9,6 +9,7 @@ import (
 
 	"pgtrial/internal/access"
 	"pgtrial/internal/access/layout"
+	"pgtrial/internal/access/spec"
 	"pgtrial/internal/access/vocab"
 )
 
@@ -34,6 +35,13 @@ func stepKey(t *access.Trace) string {
 		}
 	}
 	return t.Actor.Name + " " + request
+}
+
+// isGrave reports whether a step changed rows that are not its author's. Nothing that follows can make that worse.
+func (j *judge) isGrave(t *access.Trace) bool {
+	return slices.ContainsFunc(j.earlier[stepKey(t)], func(h *hole) bool {
+		return h.Kind == Write && h.Severity == Critical || h.Kind == Unowned && fails(h.Severity) && t.Action != spec.Create
+	})
 }
 
 // harmless notes a step that is no hole, and that may explain what follows it.

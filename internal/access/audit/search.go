@@ -12,7 +12,9 @@ import (
 // searchOf returns the audit's search of every route that it is about, with j as the judge.
 func (f *Fixture) searchOf(ctx context.Context, j *judge) access.Search {
 	return access.Search{
-		Actors: f.actorsOf, Hidden: j.hidden, Vary: f.Cast.Varies, States: j.states(), Enter: j.enter, Follow: f.Cast.Follows,
+		Actors: f.actorsOf, Hidden: j.hidden, Vary: f.Cast.Varies, States: j.states(), Enter: j.enter,
+		Budget: 3000 + 150*len(f.Cast.Tables),
+		Follow: func(t *access.Trace) bool { return f.Cast.Follows(t) && !j.isGrave(t) },
 		Visit: func(t *access.Trace) bool {
 			j.visit(ctx, t)
 			return true

@@ -153,6 +153,10 @@ func Receipt(column string) bool { return receipts.in(column) }
 var (
 	// Label names its row.
 	Label = words(`name title label key username handle nickname slug`).ends
+	// Tally is a count if it is a number, though as text it would be a secret.
+	Tally = words(`token`).ends
+	// Audience says whom its row is shared with.
+	Audience = words(`sharing visibility privacy audience share_mode`).ends
 	// Value holds the value of a setting.
 	Value = words(`value val`).ends
 	// Body holds what someone wrote.
