@@ -31,7 +31,7 @@ type Search struct {
 	Shallow bool     // no sequences are tried
 	// Budget is about how many requests all sequences of one length may take together, if it is set.
 	Budget int
-	Twice   bool     // an insert that works is sent a second time, as a call always is
+	Twice  bool // an insert that works is sent a second time, as a call always is
 
 	// Enter is called in each state, and first with nil for the rows as they were planted.
 	Enter func(*State)

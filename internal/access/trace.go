@@ -91,9 +91,9 @@ type Trace struct {
 	Unfinished bool
 
 	keys     []string // by which the search knows the step again
-	rows     []any   // of every page
-	text     string  // the same, or the error, in lower case
-	readBack *result // the read that showed some of Seen, if the reply did not
+	rows     []any    // of every page
+	text     string   // the same, or the error, in lower case
+	readBack *result  // the read that showed some of Seen, if the reply did not
 }
 
 // Observation returns the trace as an action that was done to a row. column is empty for the whole row.
