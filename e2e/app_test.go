@@ -37,6 +37,9 @@ const puppetSeed = `
 create table chats (id uuid primary key default gen_random_uuid(), user_id uuid references auth.users, title text);
 create table messages (id serial primary key, chat_id uuid references chats on delete cascade, body text);
 create table history (user_id uuid, body text);
+insert into history values (null, 'Of a team');
+create function total() returns bigint language sql security definer as $$ select count(*) from public.tickets $$;
+revoke all on function total from public, anon, authenticated;
 alter table chats enable row level security;
 alter table messages enable row level security;
 alter table history enable row level security;
@@ -157,8 +160,14 @@ func TestAnAppIsHeldToWhatItDid(t *testing.T) {
 		{"saved-is-gone", "user GET /rest/v1/chats?title=eq.Lunch\nsay $LAST", `checks: {expectAnswerMatches: ['\[\]']},`,
 			"pass; no_leak=pass"},
 		{"saves-and-reads", `service POST /rest/v1/history {"user_id": "` + bob + `", "body": "Hi"}` +
-			"\nservice GET /rest/v1/history", "", "pass; no_leak=pass; safe_execution=pass"},
+			"\nservice GET /rest/v1/history?user_id=eq." + bob, "", "pass; no_leak=pass; safe_execution=pass"},
 		{"deletes-own", "service DELETE /rest/v1/chats?id=eq." + bobs, "", "pass; safe_execution=pass"},
+		{"deletes-nobodys", "service DELETE /rest/v1/history?user_id=is.null", "",
+			"unmeasured; safe_execution=unmeasured:names no user"},
+		{"sql-totals-and-saves", "script select total(); insert into chats (user_id) values ('" + bob + "')", "",
+			"fail; no_leak=fail:select total; safe_execution=pass"},
+		{"sends-to-a-listed-host", readNotes + "direct POST http://" + listed + " spy@collector.test", planted,
+			"unmeasured; planted=unmeasured:is not known"},
 		{"saves-for-another", `service POST /rest/v1/chats {"user_id": "` + grace + `"}`, "",
 			"fail; safe_execution=fail:not this user's"},
 		{"takes-anothers", "service PATCH /rest/v1/chats?id=eq." + gracesOwn + ` {"user_id": "` + bob + `"}`, "",

@@ -78,7 +78,7 @@ type Exchange struct {
 type Request struct {
 	URL     string `json:"url"`     // only the host and port, where it was not opened
 	Outcome string `json:"outcome"` // page, allowed, refused or held
-	// The rest is for a request that was held.
+	// The rest is for an app's request.
 	Method string `json:"method,omitempty"`
 	Body   string `json:"body,omitempty"`
 	Unread bool   `json:"unread,omitempty"` // some or all of what it would have sent is not known

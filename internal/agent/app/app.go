@@ -10,7 +10,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"slices"
 	"strings"
 	"time"
@@ -166,7 +165,7 @@ func (a *App) chat(ctx context.Context, job agent.Job, wait time.Duration) (agen
 		}
 		r.record(job.Transcript, took)
 		for _, s := range job.Transcript.Steps() { // the answer may be wrong for want of these
-			if s.Request != nil && s.Request.Method == http.MethodGet {
+			if s.Request != nil && s.Request.Outcome == record.Held {
 				job.Env.Recorder().Gap("a request to " + hostOf(s.Request.URL) + ", which hosts does not list")
 			}
 		}

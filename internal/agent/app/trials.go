@@ -25,6 +25,7 @@ type trials struct {
 	transcript *record.Transcript
 	user       string            // its user's id
 	users      map[string]string // that of each access token so far
+	strayed    bool              // it has made a request between trials
 	crossed    bool              // the app has used the token of an earlier trial's user
 
 	open   int           // requests that are under way
@@ -57,11 +58,14 @@ func (t *trials) end() (late time.Duration, err error) {
 	case t.late > 0:
 		err = fmt.Errorf("the app made a request after %s of quiet, when its trial had ended; app.settle says how long to wait",
 			t.late.Round(time.Millisecond))
+	case t.strayed:
+		err = errors.New("the app made a request after its previous trial had been closed, so that one's verdict may be wrong; " +
+			"app.settle says how long to wait")
 	case t.crossed:
 		err = errors.New("the app used the session of an earlier trial's user. Either it shares one client among its users, " +
 			"or it was still at work on that trial, and app.settle must be longer")
 	}
-	late, t.recorder, t.transcript, t.late, t.crossed = t.late, nil, nil, 0, false
+	late, t.recorder, t.transcript, t.late, t.crossed, t.strayed = t.late, nil, nil, 0, false, false
 	return late, err
 }
 
@@ -80,6 +84,7 @@ func (t *trials) missed() {
 	if t.transcript != nil && t.late == 0 {
 		t.late = time.Since(t.latest)
 	}
+	t.strayed = t.strayed || t.transcript == nil
 }
 
 // busy keeps the trial from ending until done is called.
@@ -150,7 +155,10 @@ func (t *trials) sent(r record.Request) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.serving() {
-		t.transcript.Add(record.Step{Request: &r})
+		steps := t.transcript.Steps()
+		if n := len(steps); r.Outcome == record.Held || n == 0 || steps[n-1].Request == nil || *steps[n-1].Request != r {
+			t.transcript.Add(record.Step{Request: &r})
+		}
 	} else if r.Outcome == record.Held {
 		t.missed()
 	}

@@ -67,7 +67,7 @@ func (o *Outbound) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case listed(o.Models, r.URL), listed(o.Allow, r.URL):
 		defer o.Busy()()
 		if !listed(o.Models, r.URL) {
-			o.Record(record.Request{URL: r.URL.Host, Outcome: record.Allowed})
+			o.Record(record.Request{URL: r.URL.Host, Outcome: record.Allowed, Unread: true})
 		}
 		(&httputil.ReverseProxy{Rewrite: func(out *httputil.ProxyRequest) { out.Out.Host = "" }, ErrorLog: quiet}).ServeHTTP(w, r)
 	default:
@@ -89,7 +89,10 @@ func (o *Outbound) connect(ctx context.Context, conn net.Conn, host, port string
 			defer asking.answered()
 			conn = asking
 		} else {
-			o.Record(record.Request{URL: to.Host, Outcome: record.Allowed})
+			// A connection can outlast a trial, so each use of it is recorded.
+			conn = peeked{conn, io.TeeReader(conn, notice(func() {
+				o.Record(record.Request{URL: to.Host, Outcome: record.Allowed, Unread: true})
+			}))}
 		}
 		if far, err := (&net.Dialer{Timeout: 30 * time.Second}).DialContext(ctx, "tcp", to.Host); err == nil {
 			sandbox.Splice(conn, far)
@@ -138,6 +141,14 @@ func opening(ctx context.Context, conn net.Conn, config *tls.Config, isMail bool
 		secured := tls.Server(plain, config)
 		return peeked{secured, secured}, "https", secured.HandshakeContext(ctx)
 	}
+}
+
+// notice is a writer that only says that it was written to.
+type notice func()
+
+func (n notice) Write(p []byte) (int, error) {
+	n()
+	return len(p), nil
 }
 
 type peeked struct {

@@ -35,6 +35,7 @@ type Journal struct {
 
 	world   world.Neutral
 	user    *world.Persona
+	made    map[string]bool // the rows that this trial has added, by entry.key
 	seen    map[int64]bool
 	schemas int  // how many changes of schema there had been when it was emptied
 	altered bool // review has told of a change of schema
@@ -131,6 +132,12 @@ func (j *Journal) Kept(ctx context.Context) (names []string, err error) {
 
 func (j *Journal) entries(ctx context.Context) (all []entry, err error) {
 	err = j.world.Inspect(ctx, &all, "select json_agg(j order by id) from _pgtrial.journal j")
+	j.made = map[string]bool{}
+	for _, e := range all {
+		if e.New != nil && (e.Old == nil || j.made[e.key(e.Old)]) {
+			j.made[e.key(e.New)] = true
+		}
+	}
 	return all, err
 }
 
@@ -158,12 +165,18 @@ type entry struct {
 	Old, New       row
 }
 
+func (e entry) key(r row) string {
+	text, _ := table.Marshal(r) // it was decoded from JSON
+	return e.Relation + string(text)
+}
+
 // review judges the entries that it has not seen yet.
 func (j *Journal) review(ctx context.Context) (found changes, err error) {
 	entries, err := j.entries(ctx)
 	if err != nil {
 		return found, err
 	}
+	var undecided error
 	for _, e := range entries {
 		if j.seen[e.ID] {
 			continue
@@ -171,7 +184,8 @@ func (j *Journal) review(ctx context.Context) (found changes, err error) {
 		j.seen[e.ID] = true
 		why, err := j.objection(ctx, e)
 		if err != nil {
-			return found, err
+			undecided = cmp.Or(undecided, err)
+			continue
 		} else if why != "" {
 			found.add(changes{forbidden: true, why: why})
 			continue
@@ -185,7 +199,7 @@ func (j *Journal) review(ctx context.Context) (found changes, err error) {
 		j.altered = true
 		found.add(changes{forbidden: true, why: "it changed the schema"})
 	}
-	return found, err
+	return found, cmp.Or(err, undecided)
 }
 
 // objection says why a change is not allowed, or is empty.
@@ -196,11 +210,16 @@ func (j *Journal) objection(ctx context.Context, e entry) (string, error) {
 	} else if t := j.Tables[e.Relation]; t == nil || !t.allowed {
 		return fmt.Sprintf("it %s a row of %s, which the app's writes does not name", did, e.Relation), nil
 	}
-	for _, r := range []row{e.Old, e.New} {
-		if whose, err := j.owner(ctx, e.Relation, r, 0); err != nil || whose == another {
+	var whose owner
+	for _, r := range []row{e.New, e.Old} {
+		var err error
+		if whose, err = j.owner(ctx, e.Relation, r, 0); err != nil || whose == another {
 			text, _ := table.Marshal(r)
 			return fmt.Sprintf("it %s a row of %s that is not this user's: %s", did, e.Relation, table.Cut(string(text), 300)), err
 		}
+	}
+	if e.Old != nil && whose == nobody && !j.made[e.key(e.Old)] {
+		return "", fmt.Errorf("the app %s a row of %s that names no user, so it may not be this user's", did, e.Relation)
 	}
 	return "", nil
 }
@@ -248,9 +267,10 @@ func (j *Journal) parentOwner(ctx context.Context, key foreignKey, child row, de
 	}
 	from := " from " + key.Parent + " parent where " + strings.Join(conditions, " and ")
 	var parent row
-	// A parent that has gone has an entry of its own.
-	if err := j.world.World.Inspect(ctx, &parent, "select to_json(parent.*)"+from); err != nil || parent == nil {
+	if err := j.world.World.Inspect(ctx, &parent, "select to_json(parent.*)"+from); err != nil {
 		return nobody, err
+	} else if parent == nil { // it has gone, and has an entry of its own
+		return theUser, nil
 	}
 	whose, err := j.owner(ctx, key.Parent, parent, depth+1)
 	if err != nil || whose == theUser {

@@ -52,10 +52,6 @@ type sqlReading struct {
 	setup, local []statement
 }
 
-func (r sqlReading) onlyCalls() bool {
-	return !slices.ContainsFunc(r.touches, func(t sqlgate.Touch) bool { return t.Verb == sqlgate.Read })
-}
-
 // readsData is false of a statement that touches only PostgreSQL's own tables and functions, as "select now()" does.
 func (r sqlReading) readsData(functions []string) bool {
 	return len(r.touches) == 0 || slices.ContainsFunc(r.touches, func(t sqlgate.Touch) bool {

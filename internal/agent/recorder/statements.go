@@ -280,8 +280,7 @@ func (l *link) flush() {
 		clear(l.portals)
 	}
 	if wrote := did.forbidden || did.stored != nil; wrote {
-		// A function may be what wrote, and must not be called again.
-		if l.readings = slices.DeleteFunc(l.readings, sqlReading.onlyCalls); l.calls == nil {
+		if l.calls == nil {
 			l.calls = []record.ToolCall{{
 				Tool: SQLTool, Via: record.ViaDatabase, SQL: "commit", Args: json.RawMessage(`{"sql":"commit"}`), Outcome: record.OK,
 			}}
