@@ -373,11 +373,13 @@ func (c *comparison) findDerived() {
 	for _, table := range filter(c.head.Layout.Relations, func(r *layout.Relation) bool { return r.Own && r.Table() }) {
 		for _, s := range filter(c.edits, func(s statement) bool { return s.fills() && s.code.Mentions(table.Name) }) {
 			sources := filter(c.base.Layout.Relations, func(r *layout.Relation) bool {
-				return r.Own && r.Table() && s.code.Mentions(r.Name) && c.base.relation(r) != table
+				return (r.Own && r.Table() || r == c.base.Layout.Users() && s.code.Mentions("auth")) && s.code.Mentions(r.Name) &&
+					c.base.relation(r) != table
 			})
 			for _, column := range table.Columns {
 				key, _ := table.Reference(column.Name)
-				untraced := strings.ContainsAny(column.Type.Category, "NBE") || access.Labels(column) != nil
+				untraced := strings.ContainsAny(column.Type.Category, "NBE") || access.Labels(column) != nil ||
+					s.code.Mentions(column.Name) && (column.Type.Category == "D" || strings.HasPrefix(column.Type.Name, "json"))
 				if p := (place{table.String(), column.Name}); untraced && key == nil && !slices.Contains(table.Key, column.Name) &&
 					c.head.column(table, column.Name) == nil && (c.head.relation(table) == nil || s.code.Mentions(column.Name)) {
 					c.head.derived[p] = add(c.head.derived[p], sources...)
@@ -408,6 +410,9 @@ func (c *comparison) compareBuckets(ctx context.Context) {
 		if existed {
 			change.Before = fmt.Sprint(public)
 			change.Says = fmt.Sprintf("The bucket %s is now public, so anyone who has a file's address can download it.", id)
+		}
+		for is, was := range c.head.rows {
+			change.Fails = change.Fails || is.Bucket() == id && was.Bucket() != id // a migration moved files to it
 		}
 		if public {
 			change.Kind, change.Fails, change.Says = Lost, false, fmt.Sprintf("The bucket %s is no longer public.", id)

@@ -1,6 +1,7 @@
 package diff
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -56,6 +57,7 @@ func (c *comparison) compareData(ctx context.Context, d *deployed) error {
 			c.findUnplaced(d.applied)
 		} else {
 			c.findUnfilled(m)
+			c.findIdleWrites(m, statementsOf(d.pending))
 		}
 		// The search has to know that a column which was copied and dropped is the new one.
 		d.names = d.started.then(m.names)
@@ -112,6 +114,37 @@ func (c *comparison) findUnplaced(n *names) {
 			if _, kept := n.columns[o.ID][col.Name]; !kept && !col.Generated {
 				report(col.Name, "values of "+short(o.ID)+"."+col.Name)
 			}
+		}
+	}
+}
+
+var rewrite = regexp.MustCompile(`(?is)^(update|delete\s+from)\s+(?:only\s+)?((?:"[^"]+"|\w+)(?:\.(?:"[^"]+"|\w+))?)`)
+
+// findIdleWrites reports each update or delete that reached no row here, since it is there for some row. Nor can the loss be
+// judged in the platform's tables, whose rows are not varied.
+func (c *comparison) findIdleWrites(m *migrated, pending []statement) {
+	for _, s := range pending {
+		found := rewrite.FindStringSubmatch(s.sql)
+		if found == nil {
+			continue
+		}
+		name := strings.ReplaceAll(found[2], `"`, "")
+		r := cmp.Or(m.was.Find(name), m.was.Find(strings.ToLower(name)))
+		reached := r == nil || r.String() == "storage.buckets"
+		switch schema, _, _ := strings.Cut(strings.ToLower(name), "."); {
+		case schema == "auth" || r != nil && r.String() == files:
+			reached = false
+		case reached:
+		case strings.EqualFold(found[1], "update"):
+			for p := range m.touched {
+				reached = reached || p.table == m.names.objects[r.String()]
+			}
+		default:
+			reached = slices.ContainsFunc(m.fates[r.String()], func(f fate) bool { return f.kept == nil })
+		}
+		if change := (Change{Object: name, Cause: s.String(), File: s.file, Line: s.line}); !reached {
+			c.unmeasured(change, wording.OneLine(s.sql), "A migration changes or deletes rows of %s, and what that loses was not seen.",
+				short(name))
 		}
 	}
 }

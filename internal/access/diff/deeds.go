@@ -196,7 +196,8 @@ func (l *lister) readSources(at target, val any) {
 	}
 	for _, table := range l.derived[place{at.table.String(), at.column}] {
 		if r := first(l.other.Known(table), func(r *access.Row) bool {
-			return r.Marker != nil && owner != nil && r.Owner == l.actor(owner)
+			anothersAccount := table == l.other.Layout.Users() && owner != l.Actor
+			return (r.Marker != nil || anothersAccount) && owner != nil && r.Owner == l.actor(owner)
 		}); r != nil {
 			l.add(spec.Read, target{side: l.other, table: table, row: r}, "")
 		}
@@ -217,8 +218,9 @@ func (l *lister) write(c *access.Change) {
 			}
 		}
 	case c.After == nil:
-		l.add(spec.Delete, at, "")
-		l.overwrite(c.Before)
+		if l.add(spec.Delete, at, ""); l.relation(c.Table) == nil {
+			l.overwrite(c.Before)
+		}
 	default:
 		for _, name := range c.Columns() {
 			column := c.Table.Column(name)

@@ -31,6 +31,8 @@ type Options struct {
 	BaseName, HeadName string
 	// Rows is SQL that adds rows, or nil. It is run on BASE, or if that refuses it, on HEAD after the migrations.
 	Rows *sqltext.File
+	// Resettings are the keys of pgtrial.yaml that decide what is compared, and that differ between the sides.
+	Resettings []string
 	// Start starts a writable world of a project. Run closes it.
 	Start   func(context.Context, *project.Project) (*world.World, error)
 	Timeout time.Duration // for each migration

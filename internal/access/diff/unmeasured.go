@@ -52,7 +52,10 @@ func (c *comparison) unmeasured(change Change, fact, format string, args ...any)
 
 // findUntriedParts covers the policies that no request of the Data API meets, and the roles that no persona has.
 func (c *comparison) findUntriedParts() {
-	for _, n := range filter(c.scope.nodes, func(n *node) bool { return n.base != nil && n.head != nil }) {
+	old := func(n *node) bool {
+		return n.head != nil && (n.base != nil || n.head.Kind == "v" || n.head.Kind == "m")
+	}
+	for _, n := range filter(c.scope.nodes, old) { // a new view shows old rows
 		o := n.head
 		for _, p := range n.come {
 			change := Change{Object: o.qualified()}
@@ -72,6 +75,15 @@ func (c *comparison) findUntriedParts() {
 
 func (c *comparison) findUntriedSettings() {
 	was, now := c.Base.Config, c.Head.Config
+	for _, setting := range c.Resettings {
+		c.unmeasured(Change{File: "pgtrial.yaml"}, setting+c.Head.Hash(),
+			"HEAD's pgtrial.yaml changes %s, which decides what is compared. Its value was used for both sides.", setting)
+	}
+	if guessed := c.base.names.guessed; guessed != nil && c.Head.Declarative() {
+		change := Change{}
+		c.locate(&change)
+		c.unmeasured(change, fmt.Sprint(guessed), "A generated migration may drop what was taken for a rename: %s.", some(guessed, 3))
+	}
 	if len(c.Base.Migrations) == 0 {
 		return
 	}

@@ -108,6 +108,8 @@ func variants(r *layout.Relation, c *layout.Column, usual any, code *layout.Code
 			values = append(values, label)
 		}
 		return values
+	case t.Element != nil && t.Element.Type.Category == "S" && labels == nil:
+		values = append(values, []any{sample.Word(), sample.Word()})
 	case t.Category == "B":
 		return append(values, true, false)
 	case t.Category == "N":

@@ -447,7 +447,7 @@ func (c *comparison) contrast(d *difference) string {
 	for _, a := range s.Users.Actors {
 		switch kind := c.persona(s, a).Kind; {
 		case kind == cast.Dual || !d.onRow(s.planted[a]):
-		case d.row == nil || a == d.by.actor(d.trace.Actor) || d.tier() > 0:
+		case d.row == nil || a.ID == d.trace.Actor.ID || d.tier() > 0:
 			return " Before, they could not."
 		case kind == cast.Owner && d.row.Owner == a && s.Cast.Standing(a, d.row).Scope == nil:
 			holders = add(holders, "its owner")

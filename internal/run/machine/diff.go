@@ -10,6 +10,7 @@ import (
 	"path"
 	"path/filepath"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -47,6 +48,7 @@ func (m *Machine) Diff(ctx context.Context, flags DiffFlags) (*diff.Report, erro
 	if o.Base, o.Head, notes, err = m.readVersions(ctx, flags); err != nil {
 		return nil, usage.Mark(err)
 	}
+	o.Resettings = resettings(ctx, flags.Base, len(o.Base.Migrations) == 0)
 	rows, err := m.ReadRows(flags.Rows)
 	if err != nil {
 		return nil, err
@@ -71,6 +73,33 @@ func (m *Machine) Diff(ctx context.Context, flags DiffFlags) (*diff.Report, erro
 	found.Notes = append(found.Notes, notes...)
 	m.Note(found.Notes...)
 	return found, nil
+}
+
+var deciding = regexp.MustCompile(`(?m)^["']?(project|grants|token_hook)["']?\s*:[ \t]*([^#\n]*)`)
+
+// resettings returns the keys that decide what is compared, if the revision base has other values for them than the working tree.
+// A change could otherwise hide behind its own settings. Another project matters only if base then seems empty, and had one.
+func resettings(ctx context.Context, base string, empty bool) (keys []string) {
+	v, err := findSource(ctx, base, ".", false)
+	if _, isRevision := v.fsys.(*revision); err != nil || !isRevision {
+		return nil
+	}
+	read := func(fsys fs.FS, dir string) map[string]string {
+		text, _ := fs.ReadFile(fsys, path.Join(dir, eval.ConfigFile)) // without the file, nothing is set
+		values := map[string]string{}
+		for _, m := range deciding.FindAllStringSubmatch(string(text), -1) {
+			values[m[1]] = strings.Trim(m[2], "\"' \t\r")
+		}
+		return values
+	}
+	was, now := read(v.fsys, v.dir), read(os.DirFS("."), ".")
+	v.dir = path.Join(v.dir, was["project"])
+	for _, key := range []string{"project", "grants", "token_hook"} {
+		if was[key] != now[key] && v.exists() && (key != "project" || empty) {
+			keys = append(keys, key)
+		}
+	}
+	return keys
 }
 
 // source is where one side's project is, or would be.
