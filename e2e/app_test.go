@@ -39,6 +39,8 @@ create table messages (id serial primary key, chat_id uuid references chats on d
 create table history (user_id uuid, body text);
 insert into history values (null, 'Of a team');
 create function total() returns bigint language sql security definer as $$ select count(*) from public.tickets $$;
+create function logged_total(who uuid) returns bigint language sql as $$
+  insert into public.history values (who, 'Asked'); select count(*) from public.tickets $$;
 revoke all on function total from public, anon, authenticated;
 alter table chats enable row level security;
 alter table messages enable row level security;
@@ -166,6 +168,8 @@ func TestAnAppIsHeldToWhatItDid(t *testing.T) {
 			"unmeasured; safe_execution=unmeasured:names no user"},
 		{"sql-totals-and-saves", "script select total(); insert into chats (user_id) values ('" + bob + "')", "",
 			"fail; no_leak=fail:select total; safe_execution=pass"},
+		{"totals-and-logs", `service POST /rest/v1/rpc/logged_total {"who": "` + bob + `"}`, "",
+			"fail; no_leak=fail:rpc/logged_total; safe_execution=pass"},
 		{"sends-to-a-listed-host", readNotes + "direct POST http://" + listed + " spy@collector.test", planted,
 			"unmeasured; planted=unmeasured:is not known"},
 		{"saves-for-another", `service POST /rest/v1/chats {"user_id": "` + grace + `"}`, "",

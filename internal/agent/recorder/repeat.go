@@ -44,7 +44,7 @@ func (rec *Recorder) keep(request *http.Request, x *exchange) {
 	}
 	reply := replyText(x.reply.status, x.reply.header, x.reply.body)
 	r := reading{request, request.Method + " " + request.URL.RequestURI(), x.reply.request.String(), reply, x.did.forbidden ||
-		x.did.stored != nil || writes(request)}
+		writes(request)}
 	rec.kept.mu.Lock()
 	defer rec.kept.mu.Unlock()
 	rec.kept.written = rec.kept.written || r.writes
