@@ -79,7 +79,8 @@ func (e *Engine) kind(row *Row) string {
 		text := value.Text(row.stored[c.Name])
 		if user := e.userWith(text); user != nil {
 			parts = append(parts, user.Name)
-		} else if len(e.index.tests[place{row.table, c.Name}]) > 0 || c.Name == "bucket_id" {
+		} else if len(e.index.tests[place{row.table, c.Name}]) > 0 || c.Name == "bucket_id" ||
+			vocab.Privileged(c.Name, "") == vocab.Role {
 			parts = append(parts, blur(text))
 		}
 	}

@@ -19,8 +19,8 @@ func Attached(ctx context.Context, w *world.World, o Options) (*Report, error) {
 	if err != nil {
 		return nil, fmt.Errorf("reading the schema: %w", err)
 	}
-	p := newPlan(l)
-	emails, notes, err := chooseUsers(ctx, db, p, o.Users)
+	s := cast.Read(l, logic.New(l))
+	emails, notes, err := chooseUsers(ctx, db, s, o.Users)
 	if err != nil {
 		return nil, err
 	}
@@ -37,34 +37,33 @@ func Attached(ctx context.Context, w *world.World, o Options) (*Report, error) {
 	report := &Report{Notes: append([]string{onlyReads}, notes...)}
 	for _, a := range m.actors {
 		for _, r := range m.relations {
-			report.findInRead(p, m.log.Whole(a, spec.Read, r))
+			report.findInRead(s, m.log.Whole(a, spec.Read, r))
 		}
 	}
 	report.fill([]matrix{m}, m.relations, []string{spec.Anon, spec.Stranger}, emails, o.Users == nil)
-	report.finish(o.Intended, p, false)
+	report.finish(o.Intended, s, false)
 	return report, nil
 }
 
-func (r *Report) findInRead(p *plan, o access.Observation) {
+func (r *Report) findInRead(s *cast.Schema, o access.Observation) {
 	rel := o.Relation
 	says := fmt.Sprintf("%s can read %d rows of %s", o.Actor, o.Reached, rel.Short())
 	switch {
 	case o.Response.Code == access.PolicyRecursion:
 		r.addRecursion(rel, o)
 	case o.Outcome != access.Done || !o.Actor.Outsider():
-	case rel.Table() && (p.owned[rel] || !rel.Own):
+	case rel.Table() && (s.Table(rel) == nil || s.Table(rel).Owned):
 		r.add(Read, rel.String(), o.Exhibit(says))
-	case !rel.Table() && slices.ContainsFunc(p.tables, func(t *layout.Relation) bool { return p.exposes(rel, t) }):
+	case !rel.Table() && slices.ContainsFunc(s.Tables, func(t *cast.Table) bool { return exposes(s, rel, t) }):
 		r.add(Bypass, rel.String(), o.Exhibit(says+", a view of rows that belong to users"))
 	}
 }
 
 // exposes reports whether a view has the user's id or a text column of a table that RLS keeps to its owners.
 // With no marker rows to look for, the names of the columns are the only sign.
-func (p *plan) exposes(view, t *layout.Relation) bool {
-	user := p.userColumn(t)
+func exposes(s *cast.Schema, view *layout.Relation, t *cast.Table) bool {
 	shown := func(c *layout.Column) bool {
-		return (c == user || c.Type.Category == "S") && view.Column(c.Name) != nil
+		return (slices.Contains(t.Users, c) || c.Type.Category == "S") && view.Column(c.Name) != nil
 	}
-	return t.RLS && p.owned[t] && p.Reach(&view.Code).Mentions(t.Name) && slices.ContainsFunc(t.Columns, shown)
+	return t.RLS && t.Owned && slices.Contains(s.Program.View(view).Relations, t.Relation) && slices.ContainsFunc(t.Columns, shown)
 }

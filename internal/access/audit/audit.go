@@ -112,7 +112,7 @@ func Run(ctx context.Context, w *world.World, o Options) (*Report, error) {
 			a.report.Cast = append(a.report.Cast, Persona{p.Name, p.Kind, p.Is})
 		}
 	}
-	a.report.finish(o.Intended, a.plan, false)
+	a.report.finish(o.Intended, a.Cast.Schema, false)
 	advise(ctx, shares, a.report.Findings, o)
 	return &a.report, a.failure()
 }
@@ -125,7 +125,7 @@ func run(ctx context.Context, w *world.World, o Options, only []string) (*audito
 	}
 	defer f.Close()
 	a := try(ctx, f, o)
-	a.report.finish(o.Intended, f.plan, true)
+	a.report.finish(o.Intended, f.Cast.Schema, true)
 	return a, a.failure()
 }
 

@@ -105,7 +105,7 @@ func (f *Fixture) Group(holes []Hole) []Finding {
 	for _, h := range holes {
 		r.Findings = append(r.Findings, h.Finding)
 	}
-	r.finish(f.intended, f.plan, false)
+	r.finish(f.intended, f.Cast.Schema, false)
 	return r.Findings
 }
 

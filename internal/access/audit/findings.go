@@ -191,10 +191,10 @@ func severity(kind Kind, byVisitor bool) string {
 // finish marks the holes that are intended, makes one finding of those with one cause, and puts the worst first.
 // r.Findings may come from several audits of different routes, in any order.
 // With apart, holes of different ids stay apart, so that a check can except each by its id.
-func (r *Report) finish(intended map[string]spec.Intent, p *plan, apart bool) {
-	r.markIntended(intended, p)
+func (r *Report) finish(intended map[string]spec.Intent, s *cast.Schema, apart bool) {
+	r.markIntended(intended, s)
 	for _, id := range slices.Sorted(maps.Keys(intended)) {
-		if !slices.ContainsFunc(r.Findings, func(f Finding) bool { return f.ID == id || f.effect == id }) && !p.partialOnly(id) {
+		if !slices.ContainsFunc(r.Findings, func(f Finding) bool { return f.ID == id || f.effect == id }) && !partialOnly(s, id) {
 			r.Notes = append(r.Notes, fmt.Sprintf("%s is marked as intended, and was not found.", id))
 		}
 	}

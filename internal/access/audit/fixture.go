@@ -28,7 +28,6 @@ type Fixture struct {
 	casting   cast.Options
 	intended  map[string]spec.Intent
 	only      []string // the tables and buckets of a partial audit; nil for the whole project
-	plan      *plan
 	relations []*layout.Relation // the matrix's, in this share
 	share     share
 	seeds     map[*layout.Relation]access.Contents // what the project came with
@@ -57,7 +56,7 @@ func open(ctx context.Context, w *world.World, o Options, only []string, part sh
 	if err != nil {
 		return nil, err
 	}
-	f.Epoch, f.plan = f.DB.Epoch(ctx), newPlan(f.Layout)
+	f.Epoch = f.DB.Epoch(ctx)
 	f.makeCast(ctx, o)
 	for _, r := range matrixRelations(f.Layout) {
 		if f.covers(r.String()) && f.mine(access.Route{Relation: r}) {
@@ -121,7 +120,7 @@ func (f *Fixture) dropMissingHook(ctx context.Context, w *world.World) error {
 }
 
 func (f *Fixture) signInSeeded(ctx context.Context, w *world.World, named []string) error {
-	emails, notes, err := chooseUsers(ctx, world.Neutral{World: w}, f.plan, named)
+	emails, notes, err := chooseUsers(ctx, world.Neutral{World: w}, f.Cast.Schema, named)
 	f.Notes = append(f.Notes, notes...)
 	for _, email := range emails {
 		switch a, obstacle := f.Users.SignInSeeded(ctx, email); {

@@ -133,8 +133,8 @@ func union(a, b []string) []string {
 
 // markIntended gives a reason to each hole that intended covers, before holes are grouped.
 // If what an escalation leads to is intended, so is that way to it.
-func (r *Report) markIntended(intended map[string]spec.Intent, p *plan) {
-	rules := &ruleBook{Layout: p.Layout, digests: map[[2]any]string{}}
+func (r *Report) markIntended(intended map[string]spec.Intent, s *cast.Schema) {
+	rules := &ruleBook{Layout: s.Layout, digests: map[[2]any]string{}}
 	for i := range r.Findings {
 		f := &r.Findings[i]
 		var uses []spec.Use

@@ -98,7 +98,9 @@ func (j *judge) judge(ctx context.Context, t *access.Trace) []*hole {
 	h.shutOut()
 	h.cannotHide()
 	switch h.persona.Kind {
-	case cast.Given, cast.Staff: // nobody has said what they should not reach
+	case cast.Given: // nobody has said what they should not reach
+	case cast.Staff:
+		h.promotesSelf()
 	case cast.OneFactor:
 		h.secondFactor()
 	case cast.Claimant:

@@ -122,3 +122,18 @@ func (h *hearing) writesConstant(e edit, column string) bool {
 		})
 	})
 }
+
+// promotesSelf finds someone who is only listed in a table, and gives themselves a flag or a role there that code asks for.
+func (h *hearing) promotesSelf() {
+	for _, e := range h.edits() {
+		for _, r := range e.Global {
+			raised := slices.Contains(e.columns, r.Column) && !e.effect && e.holder(h.Actor) != "" &&
+				slices.Index(r.Ranks, e.after.text(r.Column)) > slices.Index(r.Ranks, e.text(r.Column))
+			if raised && h.persona.Role == "" && h.Cast.Trusted(e.Relation, r.Column) && vocab.Privileged(r.Column, "") != "" &&
+				h.concerns(e.item) {
+				h.add(Privilege, h.object(e.item), High, h.blame(e.item, e.command),
+					"raise their own "+r.Column+" in "+e.Short()+h.through(e.item)).ID += "." + r.Column
+			}
+		}
+	}
+}

@@ -44,10 +44,9 @@ func Unstated(ctx context.Context, w *world.World, api project.API, stated []str
 	if l.Find("storage.buckets") != nil {
 		err = db.Inspect(ctx, &names, "select json_agg($1 || id order by id) from storage.buckets", spec.BucketPrefix)
 	}
-	p := newPlan(l)
-	for _, r := range p.tables {
+	for _, r := range cast.Read(l, logic.New(l)).Tables {
 		marked := slices.ContainsFunc(markers, func(m *spec.Marker) bool { return spec.SameTable(m.Table, r.String()) })
-		if r.Exposed || p.owned[r] || !marked {
+		if r.Exposed || r.Owned || !marked {
 			names = append(names, r.String())
 		}
 	}
@@ -118,32 +117,32 @@ func (a *auditor) whyUntried(name string) string {
 		}
 	}
 	// The cells are of the table itself. Without a marker row, nothing shows what a view or a function gives away.
-	if r := a.Layout.Find(name); r == nil || a.plan.hasRoutes(r) {
+	if r := a.Layout.Find(name); r == nil || hasRoutes(a.Layout, r) {
 		return obstacleOf(a.Obstacles, func(m *spec.Marker) bool { return spec.SameTable(m.Place(), name) })
 	}
 	return ""
 }
 
 // hasRoutes reports whether the code of an exposed view or function names r.
-func (p *plan) hasRoutes(r *layout.Relation) bool {
-	names := func(code *layout.Code) bool { return p.Reach(code).Mentions(r.Name) }
-	return slices.ContainsFunc(p.Relations, func(v *layout.Relation) bool { return v.Exposed && !v.Table() && names(&v.Code) }) ||
-		slices.ContainsFunc(p.Functions, func(f *layout.Function) bool { return f.Exposed && names(&f.Code) })
+func hasRoutes(l *layout.Layout, r *layout.Relation) bool {
+	names := func(code *layout.Code) bool { return l.Reach(code).Mentions(r.Name) }
+	return slices.ContainsFunc(l.Relations, func(v *layout.Relation) bool { return v.Exposed && !v.Table() && names(&v.Code) }) ||
+		slices.ContainsFunc(l.Functions, func(f *layout.Function) bool { return f.Exposed && names(&f.Code) })
 }
 
 // partialOnly reports whether id is a finding that RunOn could make where Run does not.
-func (p *plan) partialOnly(id string) bool {
+func partialOnly(s *cast.Schema, id string) bool {
 	kind, object, _ := strings.Cut(id, ":")
-	r := p.Find(object)
+	r := s.Find(object)
 	if Kind(kind) == Read {
-		return strings.HasPrefix(object, spec.BucketPrefix) || slices.Contains(p.tables, r) && !p.owned[r]
+		return strings.HasPrefix(object, spec.BucketPrefix) || s.Table(r) != nil && !s.Table(r).Owned
 	}
 	var code *layout.Code
 	if r != nil {
 		code = &r.Code
-	} else if i := slices.IndexFunc(p.Functions, func(f *layout.Function) bool { return f.String() == object }); i >= 0 {
-		code = &p.Functions[i].Code
+	} else if i := slices.IndexFunc(s.Functions, func(f *layout.Function) bool { return f.String() == object }); i >= 0 {
+		code = &s.Functions[i].Code
 	}
-	unowned := func(t *layout.Relation) bool { return !p.owned[t] && p.Reach(code).Mentions(t.Name) }
-	return Kind(kind) == Bypass && code != nil && (p.Reach(code).Mentions("users") || slices.ContainsFunc(p.tables, unowned))
+	unowned := func(t *cast.Table) bool { return !t.Owned && s.Reach(code).Mentions(t.Name) }
+	return Kind(kind) == Bypass && code != nil && (s.Reach(code).Mentions("users") || slices.ContainsFunc(s.Tables, unowned))
 }

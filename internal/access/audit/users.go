@@ -16,8 +16,8 @@ const mostUsers = 12
 
 // chooseUsers returns the named users, or else users who may differ in what they can do.
 // If there are many, those who appear in the same tables with the same roles and flags count as one.
-func chooseUsers(ctx context.Context, db layout.Inspector, p *plan, named []string) (emails, notes []string, err error) {
-	if named != nil || p.Users() == nil {
+func chooseUsers(ctx context.Context, db layout.Inspector, s *cast.Schema, named []string) (emails, notes []string, err error) {
+	if named != nil || s.Users() == nil {
 		return named, nil, nil
 	}
 	const active = "from auth.users u where email <> '' and to_jsonb(u) ->> 'deleted_at' is null"
@@ -28,15 +28,14 @@ func chooseUsers(ctx context.Context, db layout.Inspector, p *plan, named []stri
 	}
 
 	traits := []string{"select id::text as id, concat(role, to_jsonb(u) -> 'raw_app_meta_data') as trait from auth.users u"}
-	for _, r := range p.tables {
-		user := p.userColumn(r)
-		if user == nil {
+	for _, r := range s.Tables {
+		if len(r.Users) == 0 {
 			continue
 		}
-		parts := []string{fmt.Sprint(r.OID)}
+		user, parts := r.Users[0], []string{fmt.Sprint(r.OID)}
 		for _, c := range r.Columns {
-			if strings.Contains(c.Name, "role") || strings.Contains(c.Name, "admin") ||
-				membershipName.MatchString(r.Name) && (c.Type.Category == "B" || c.Type.Labels != nil) {
+			if vocab.Privileged(c.Name, "") == vocab.Role ||
+				(r.Member != nil || r.Profile) && (c.Type.Category == "B" || c.Type.Labels != nil) {
 				parts = append(parts, pgx.Identifier{c.Name}.Sanitize())
 			}
 		}

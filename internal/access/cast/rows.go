@@ -75,6 +75,7 @@ func (b *builder) visit(t *Table) {
 			first.Owners = []string{A, B}
 		}
 		b.first[t] = first
+		b.offer(t, first, slices.MinFunc)
 	}
 	for _, s := range b.seats[t] {
 		if t.ordinary() && t.collides(slices.DeleteFunc(settled(t, first), func(name string) bool {
@@ -94,6 +95,16 @@ func (b *builder) visit(t *Table) {
 	if t.Owned && t.ordinary() && !b.Pair && !b.Few && !t.collides(settled(t, first)) {
 		second := b.marker(t, t.Short()+"_2", &seat{})
 		second.Owners = first.Owners
+		b.offer(t, second, slices.MaxFunc)
+	}
+}
+
+// offer gives an invitation the lowest role, which its holder might exceed, or the highest, which another might take.
+func (b *builder) offer(t *Table, m *spec.Marker, choose func([]string, func(a, b string) int) string) {
+	for _, c := range t.Columns {
+		if labels := b.labels(t, c); vocab.Invitation(t.Name) && roleName(c.Name) && len(labels) > 1 && t.link(c.Name) == nil {
+			m.Values[c.Name] = typed(c, choose(labels, func(x, y string) int { return vocab.Rank(x) - vocab.Rank(y) }))
+		}
 	}
 }
 
