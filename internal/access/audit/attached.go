@@ -6,7 +6,9 @@ import (
 	"slices"
 
 	"pgtrial/internal/access"
+	"pgtrial/internal/access/cast"
 	"pgtrial/internal/access/layout"
+	"pgtrial/internal/access/logic"
 	"pgtrial/internal/access/spec"
 	"pgtrial/internal/supabase/project"
 	"pgtrial/internal/world"

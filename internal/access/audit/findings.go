@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"pgtrial/internal/access"
+	"pgtrial/internal/access/cast"
 	"pgtrial/internal/access/layout"
 	"pgtrial/internal/access/spec"
 	"pgtrial/internal/record"

@@ -27,7 +27,7 @@ type Fixture struct {
 
 	casting   cast.Options
 	intended  map[string]spec.Intent
-	only      []string // the tables and buckets of a partial audit; nil for the whole project
+	only      []string           // the tables and buckets of a partial audit; nil for the whole project
 	relations []*layout.Relation // the matrix's, in this share
 	share     share
 	seeds     map[*layout.Relation]access.Contents // what the project came with

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"pgtrial/internal/access/cast"
 	"pgtrial/internal/access/spec"
 	"pgtrial/internal/base/suggest"
 )

@@ -7,7 +7,9 @@ import (
 	"strings"
 
 	"pgtrial/internal/access"
+	"pgtrial/internal/access/cast"
 	"pgtrial/internal/access/layout"
+	"pgtrial/internal/access/logic"
 	"pgtrial/internal/access/spec"
 	"pgtrial/internal/supabase/project"
 	"pgtrial/internal/world"

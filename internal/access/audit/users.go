@@ -8,7 +8,9 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"pgtrial/internal/access/cast"
 	"pgtrial/internal/access/layout"
+	"pgtrial/internal/access/vocab"
 )
 
 // mostUsers limits how many of the project's own users are tried.
