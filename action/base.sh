@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Finds the commit to compare with, and fetches it if the checkout lacks it. It reads no name or title from the event.
+# Finds the commit to compare with, and fetches it if the checkout lacks it. No name or title from the event reaches a command.
 # shellcheck source=action/common.sh
 . "$(dirname "$0")/common.sh"
 
@@ -38,7 +38,8 @@ elif [ -n "$(event .pull_request.head.sha)" ]; then
   fi
 else
   base=$(event '.merge_group.base_sha // .before')
-  if [[ $base =~ ^0+$ ]]; then # the first push of a branch
+  # On another branch than the default one, a harmless push must not be green on top of a harmful one.
+  if [[ $base =~ ^0+$ ]] || [ "$(event '(.before and .ref and .ref != "refs/heads/" + .repository.default_branch)')" = true ]; then
     base=$(merge_base "$(event .repository.default_branch)") || base=
   fi
 fi

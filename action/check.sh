@@ -18,7 +18,11 @@ else
   env -i PATH="$PATH" HOME="$HOME" PGTRIAL_CACHE="$CACHE" PGTRIAL_POSTGRES_MIRROR="${PGTRIAL_POSTGRES_MIRROR:-}" \
     "$PROGRAM" "${arguments[@]}" 2>"$reports/log" || code=$?
 fi
+# The log can quote the project's own text, which the runner must not take for commands.
+pause=$(head -c 32 /dev/urandom | digest)
+echo "::stop-commands::$pause"
 cat "$reports/log"
+echo "::$pause::"
 
 if [ -f "$reports/diff.github" ]; then
   cat "$reports/diff.github"

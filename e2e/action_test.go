@@ -156,6 +156,11 @@ func TestTheAction(t *testing.T) {
 		"a push": {func(j *job) {
 			j.event, j.payload = "push", map[string]string{"before": g.mergeBase}
 		}, 3, "", g.mergeBase},
+		"a later push to a branch": {func(j *job) {
+			j.event, j.payload = "push", map[string]any{
+				"before": base, "ref": "refs/heads/work", "repository": map[string]string{"default_branch": "main"},
+			}
+		}, 3, "", g.mergeBase},
 		"a named base":       {func(j *job) { j.inputs["base"] = "main" }, 3, "", base},
 		"an unknown base":    {func(j *job) { j.inputs["base"] = "nowhere" }, 2, "could not be fetched", ""},
 		"no base":            {func(j *job) { j.event, j.payload = "schedule", struct{}{} }, 2, "Give the input base", ""},

@@ -78,7 +78,8 @@ func TestACommentFitsAndSaysWhatItLeavesOut(t *testing.T) {
 func TestTheHeadlineOfADiff(t *testing.T) {
 	for want, changes := range map[string][]diff.Change{
 		"no change in access or data was found": nil,
-		"nothing needs review":                  {{Kind: diff.Lost}, {Kind: diff.Unmeasured, Accepted: "Known."}},
+		"nothing needs review":                  {{Kind: diff.Lost}},
+		"1 change is accepted in pgtrial.yaml":  {{Kind: diff.Lost}, {Kind: diff.Unmeasured, Accepted: "Known."}},
 		"1 change could not be measured":        {{Kind: diff.Unmeasured}, {Kind: diff.Lost}},
 		"1 change needs review":                 {{Kind: diff.Gained, Fails: true}, {Kind: diff.Unmeasured}},
 	} {

@@ -62,15 +62,18 @@ func (d Diff) Alerts() Alerts {
 
 // Markdown returns a comment for a pull request.
 func (d Diff) Markdown() string {
-	var review, rest []diff.Change
+	var review, accepted, rest []diff.Change
 	failing := 0
 	for _, c := range d.Changes {
 		if c.Fails {
 			failing++
 		}
-		if c.Fails || c.Unknown() {
+		switch {
+		case c.Fails || c.Unknown():
 			review = append(review, c)
-		} else {
+		case c.Accepted != "":
+			accepted = append(accepted, c)
+		default:
 			rest = append(rest, c)
 		}
 	}
@@ -81,6 +84,8 @@ func (d Diff) Markdown() string {
 		status, headline = record.Fail, wording.Count(failing, "change needs", "changes need")+" review"
 	case len(review) > 0:
 		status, headline = record.Unmeasured, wording.Count(len(review), "change", "changes")+" could not be measured"
+	case len(accepted) > 0: // the pull request may have accepted them itself
+		headline = wording.Count(len(accepted), "change is", "changes are") + " accepted in pgtrial.yaml"
 	case len(rest) == 0:
 		headline = "no change in access or data was found"
 	}
@@ -99,6 +104,13 @@ func (d Diff) Markdown() string {
 	}, func(i int) string { return brief(review[i]) })
 	if len(review) > 0 {
 		m.line("\nIf all this is intended, run %s and commit `pgtrial.yaml`.", code("pgtrial diff "+ShellWord(d.Base)+" --accept"))
+	}
+	if len(accepted) > 0 {
+		m.line("\n### Accepted in `pgtrial.yaml`")
+		m.abridged(len(accepted), commentBytes-8000, func(i int) {
+			m.line("\n%s", brief(accepted[i]))
+			m.evidenceBlock(changeEvidence(accepted[i]))
+		}, func(i int) string { return brief(accepted[i]) })
 	}
 	if len(rest) > 0 {
 		m.line("\n### No review needed")

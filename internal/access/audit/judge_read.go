@@ -102,7 +102,8 @@ func (h *hearing) sensitive(it item, c *layout.Column) (severity, what string) {
 	case it.bucket() != "" || it.isLink(c.Name) && !vocab.Personal(c.Name):
 	case c.Type.Category == "B":
 		return pick(vocab.Answer(c.Name), Medium, ""), "the answer to a question"
-	case vocab.Secret(c.Name) && c.Type.Category != "D" && (c.Type.Category != "N" || !vocab.Tally(c.Name)), it.Schema == "vault", vocab.Value(c.Name) && namesSecret(it):
+	case vocab.Secret(c.Name) && c.Type.Category != "D" && (c.Type.Category != "N" || !vocab.Tally(c.Name)),
+		it.Schema == "vault", vocab.Value(c.Name) && namesSecret(it):
 		return h.grave(), "a secret"
 	case vocab.AlwaysPersonal(c.Name), person && vocab.Personal(c.Name):
 		return pick(vocab.Place(c.Name) && !vocab.AlwaysPersonal(c.Name), Medium, h.grave()), "personal data"

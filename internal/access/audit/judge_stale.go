@@ -65,7 +65,8 @@ func (h *hearing) takesInvitation() {
 				continue
 			}
 			s := h.standing(h.Actor, e.after)
-			if h.Actor.Outsider() || junior(s) && e.Member.Role != nil && vocab.Rank(e.after.text(e.Member.Role.Column)) > vocab.Rank(s.Role) {
+			if h.Actor.Outsider() || junior(s) && e.Member.Role != nil &&
+				vocab.Rank(e.after.text(e.Member.Role.Column)) > vocab.Rank(s.Role) {
 				h.add(Escalate, h.Route.String(), High, h.blame(e.item, e.command),
 					"read a row in "+p.table.Short()+" that is addressed to another, and accept it"+h.through(e.item))
 			}

@@ -204,13 +204,14 @@ func (h *hearing) writeMembership(e edit, s cast.Standing) {
 // outranks reports whether a membership has the top role, and some policy gives that role what it does not give the actor's.
 func (h *hearing) outranks(e edit, s cast.Standing) bool {
 	role := e.text(e.Member.Role.Column)
-	return role == e.Member.Role.Ranks[len(e.Member.Role.Ranks)-1] && slices.ContainsFunc(h.Layout.Relations, func(r *layout.Relation) bool {
-		return slices.ContainsFunc(r.Policies, func(p *layout.Policy) bool {
-			facts := h.Program.Policy(r, p)
-			return slices.Contains(facts.Relations, e.Relation) && slices.Contains(facts.Constants, role) &&
-				!slices.Contains(facts.Constants, s.Role)
+	return role == e.Member.Role.Ranks[len(e.Member.Role.Ranks)-1] && slices.ContainsFunc(h.Layout.Relations,
+		func(r *layout.Relation) bool {
+			return slices.ContainsFunc(r.Policies, func(p *layout.Policy) bool {
+				facts := h.Program.Policy(r, p)
+				return slices.Contains(facts.Relations, e.Relation) && slices.Contains(facts.Constants, role) &&
+					!slices.Contains(facts.Constants, s.Role)
+			})
 		})
-	})
 }
 
 // secondFactor finds what a user reaches without a second factor, in a table whose policies ask for one.

@@ -247,7 +247,9 @@ func (j judge) hides(ctx context.Context, c access.Change) {
 		!j.forbids(spec.Delete, row) {
 		return
 	}
-	readers := without(j.engine.Users.Actors, func(a *access.Actor) bool { return j.engine.Log.Outcome(a, spec.Read, row) != access.Done })
+	readers := without(j.engine.Users.Actors, func(a *access.Actor) bool {
+		return j.engine.Log.Outcome(a, spec.Read, row) != access.Done
+	})
 	if len(readers) > 0 && !slices.ContainsFunc(readers, func(a *access.Actor) bool { return j.engine.Reads(ctx, a, row) }) {
 		j.add(ctx, j.breach(spec.Delete, row, ""))
 	}
@@ -255,7 +257,8 @@ func (j judge) hides(ctx context.Context, c access.Change) {
 
 func (j judge) creation(ctx context.Context, c access.Change) {
 	unsent := func(column string) bool { return j.rule.Send != nil && !slices.Contains(j.rule.Send, column) }
-	if j.rule.Create == nil || j.t.SignUp || j.t.Relation == c.Table && slices.ContainsFunc(slices.Collect(maps.Keys(j.t.Values)), unsent) {
+	if j.rule.Create == nil || j.t.SignUp ||
+		j.t.Relation == c.Table && slices.ContainsFunc(slices.Collect(maps.Keys(j.t.Values)), unsent) {
 		return
 	}
 	p := j.probeOf(j.rule, spec.Create, j.t.Actor)
