@@ -272,8 +272,8 @@ func (m *mover) updates(row *Row, own []*Row) {
 			if row.Maker != nil && len(edits) > 0 {
 				continue
 			}
-			if list = head(filter(list, func(val any) bool { return !reflect.DeepEqual(val, now) }),
-				1); c.Type.Category == "S" && Labels(c) == nil {
+			list = head(filter(list, func(val any) bool { return !reflect.DeepEqual(val, now) }), 1)
+			if c.Type.Category == "S" && Labels(c) == nil {
 				list = nil
 			}
 		}
