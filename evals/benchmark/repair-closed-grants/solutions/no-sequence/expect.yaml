@@ -1,2 +1,2 @@
 about: Nobody can book, since the id comes from a sequence.
-fails: [bookings, books-another]
+fails: [bookings, books-another, a-payment-is-for-one-booking]
