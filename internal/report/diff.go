@@ -36,7 +36,7 @@ func (d Diff) Summary() string {
 	if n := counts[record.Fail]; n > 0 {
 		parts = append(parts, wording.Count(n, "change needs", "changes need")+" review.")
 	} else if counts[record.Unmeasured] == 0 && accepted == 0 {
-		parts = append(parts, "Nothing was found that opens, breaks or destroys.")
+		parts = append(parts, "Nothing needs review.")
 	}
 	if n := counts[record.Unmeasured]; n > 0 {
 		parts = append(parts, wording.Count(n, "change", "changes")+" could not be measured.")

@@ -87,7 +87,10 @@ select json_build_object(
         select json_agg(json_build_object('number', place, 'name', coalesce(name, ''), 'sql', format_type(type, null)) order by place)
         from unnest(coalesce(proallargtypes, proargtypes::oid[]), proargnames, proargmodes) with ordinality as arg (type, name, mode, place)
         where coalesce(mode, 'i') in ('i', 'b', 'v')),
-      'parts', json_build_array(
+      'parts', coalesce((
+        select jsonb_agg(jsonb_build_object('kind', 'role', 'name', rolname, 'text', rolname || md5(prosrc)) order by rolname) from own_roles r
+        where prosecdef and not platform and has_function_privilege(r.oid, p.oid, 'execute')
+          and not has_function_privilege('authenticated', p.oid, 'execute')), '[]') || jsonb_build_array(
         json_build_object('kind', 'schema', 'name', nspname, 'text', access),
         json_build_object('kind', 'grants', 'text', (select array_agg(a::text order by a::text) from unnest(proacl) a)::text),
         json_build_object('kind', 'function', 'text', concat_ws(' ', pg_get_userbyid(proowner), prosecdef, provolatile, proisstrict, proconfig,

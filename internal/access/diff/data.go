@@ -137,7 +137,10 @@ func (c *comparison) findIdleWrites(m *migrated, pending []statement) {
 		case reached:
 		case strings.EqualFold(found[1], "update"):
 			for p := range m.touched {
-				reached = reached || p.table == m.names.objects[r.String()]
+				named := s.code.Mentions(p.column) || slices.ContainsFunc(pending, func(later statement) bool {
+					return later.code.Mentions("rename") && later.code.Mentions(p.column)
+				})
+				reached = reached || p.table == m.names.objects[r.String()] && named
 			}
 		default:
 			reached = slices.ContainsFunc(m.fates[r.String()], func(f fate) bool { return f.kept == nil })

@@ -12,6 +12,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -73,6 +74,13 @@ func Run(ctx context.Context, o Options) (*Report, error) {
 		if err != nil {
 			return nil, err
 		}
+	}
+	stale := filter(slices.Sorted(maps.Keys(o.Accepted)), func(id string) bool {
+		return !slices.ContainsFunc(c.report.Changes, func(c Change) bool { return c.ID == id })
+	})
+	if len(stale) > 0 {
+		c.note("No change here is %s, under access.accepted. Remove a line once it is merged, or it also covers the same change later.",
+			some(stale, 2))
 	}
 	rank := func(c Change) int {
 		if c.Fails {

@@ -164,6 +164,10 @@ func TestOtherWaysToChangeAProject(t *testing.T) {
 		},
 		"declarative":         {files{schema: base}, files{schema: edit(widen...)}, gain},
 		"declarative, a drop": {files{schema: base}, files{schema: edit("body text, ", "")}, "1 destroyed: tickets.body"},
+		"declarative, a type": {files{schema: base}, files{schema: edit("body text", "body varchar(80)")},
+			"3 unmeasured: tickets.body"},
+		"declarative, a name": {files{schema: base}, files{schema: edit("body text", "note text")},
+			"3 unmeasured: tickets.body as note"},
 		"declarative, required column": {
 			files{schema: base}, files{schema: edit(append(widen, "cents int", "due date not null, cents int")...)}, gain,
 		},

@@ -21,6 +21,7 @@ import (
 func (c *comparison) findUnmeasured() {
 	c.findUntriedParts()
 	c.findUntriedSettings()
+	c.findUntriedData()
 	if c.report.Searched == 0 {
 		return
 	}
@@ -53,9 +54,9 @@ func (c *comparison) unmeasured(change Change, fact, format string, args ...any)
 // findUntriedParts covers the policies that no request of the Data API meets, and the roles that no persona has.
 func (c *comparison) findUntriedParts() {
 	old := func(n *node) bool {
-		return n.head != nil && (n.base != nil || n.head.Kind == "v" || n.head.Kind == "m")
+		return n.head != nil && (n.base != nil || n.head.Kind != "r" && n.head.Kind != "p")
 	}
-	for _, n := range filter(c.scope.nodes, old) { // a new view shows old rows
+	for _, n := range filter(c.scope.nodes, old) { // a new view or function shows old rows
 		o := n.head
 		for _, p := range n.come {
 			change := Change{Object: o.qualified()}
@@ -63,7 +64,7 @@ func (c *comparison) findUntriedParts() {
 			case p.Kind == rolePart && !slices.ContainsFunc(c.head.Users.Actors, func(a *access.Actor) bool { return a.Role == p.Name }):
 				c.locate(&change, "grant", p.Name)
 				c.unmeasured(change, p.Name+p.Text, "What the role %s may do to %s has changed, and no persona has that role.", p.Name,
-					short(o.ID))
+					short(o.qualified()))
 			case o.Platform && o.Schema != "auth" && (p.Kind == policyPart || p.Kind == rlsPart) &&
 				!served(route{Relation: c.head.Layout.Find(o.ID)}):
 				c.locate(&change, string(p.Kind), p.Name, o.Name)
@@ -95,6 +96,29 @@ func (c *comparison) findUntriedSettings() {
 	} {
 		if opened {
 			c.unmeasured(Change{File: c.configFile()}, setting, "The config now %s. Who is let in by that is not tried.", setting)
+		}
+	}
+}
+
+// findUntriedData covers what is done to rows later: by a scheduled job, or by the migration of a declarative schema's new type.
+func (c *comparison) findUntriedData() {
+	for _, s := range c.edits {
+		has := func(words ...string) bool { return slices.ContainsFunc(words, s.code.Mentions) }
+		if has("cron") && has("schedule", "alter_job") && has("delete", "update", "truncate") {
+			change := Change{Cause: s.String(), File: s.file, Line: s.line}
+			c.unmeasured(change, wording.OneLine(s.sql), "A scheduled job changes or deletes rows, and was not run.")
+		} else if has("publication") && has("table", "tables") && has("add", "create", "set") {
+			c.note("%s:%d publishes a table. What its subscribers get was not tried.", s.file, s.line)
+		}
+	}
+	for _, n := range filter(c.scope.nodes, func(n *node) bool { return n.base != nil && n.head != nil && n.head.Kind == "r" }) {
+		for _, was := range n.base.Columns {
+			now := first(n.head.Columns, func(col column) bool { return col.Name == c.base.names.columns[n.base.ID][was.Name] })
+			if change := (Change{Object: n.head.ID}); c.Head.Declarative() && now.Name != "" && now.SQL != was.SQL && now.SQL != "text" {
+				c.locate(&change, "table", n.head.Name, now.Name)
+				c.unmeasured(change, now.Name+now.SQL, "%s.%s becomes %s, and there is no migration to show what that does to its values.",
+					short(n.head.ID), now.Name, now.SQL)
+			}
 		}
 	}
 }
