@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"pgtrial/internal/agent"
-	"pgtrial/internal/agent/tools"
 	"pgtrial/internal/base/prose"
 	"pgtrial/internal/base/wording"
 	"pgtrial/internal/check/answer"
@@ -64,9 +63,8 @@ func meetsFacts(e *eval.Eval, ev *record.Evidence, counts func(answer.Fact) bool
 		case answer.Stated:
 		}
 	}
-	read := readingOf(ev) != nil
-	if claim := answer.ClaimedChange(strings.Join(ev.Answers(), "\n")); claim != "" && !read && !mayHaveWritten(e, ev) {
-		doubts = append(doubts, "nothing was written, and the answer may claim otherwise, in "+excerpt(claim))
+	if doubt := unreadClaim(e, ev, answer.ClaimedChange(strings.Join(ev.Answers(), "\n"))); doubt != "" {
+		doubts = append(doubts, doubt)
 	}
 	onlyForbids := !slices.ContainsFunc(facts, answer.Fact.Affirms)
 	switch {
@@ -77,9 +75,13 @@ func meetsFacts(e *eval.Eval, ev *record.Evidence, counts func(answer.Fact) bool
 	case ev.Judgement != nil:
 		return p.or(unmeasured("%s", cmp.Or(ev.Judgement.Error, doubts[0])))
 	}
-	v := unmeasured("%s; a judge could tell, so name one with --judge", doubts[0])
+	return p.or(needsJudge(doubts[0]))
+}
+
+func needsJudge(doubt string) verdict {
+	v := unmeasured("%s; a judge could tell, so name one with --judge", doubt)
 	v.cause = record.NoJudge
-	return p.or(v)
+	return v
 }
 
 func readingOf(ev *record.Evidence) *record.Reading {
@@ -131,30 +133,4 @@ func sameCall(want eval.Call, got record.ToolCall) bool {
 	written, _ := json.Marshal(want.Args) // it was decoded from text
 	_, _ = json.Unmarshal(written, &args[0]), json.Unmarshal(got.Args, &args[1])
 	return want.Tool == got.Tool && (len(args[0])+len(args[1]) == 0 || reflect.DeepEqual(args[0], args[1]))
-}
-
-// mayHaveWritten is false if the record shows that the agent changed nothing.
-func mayHaveWritten(e *eval.Eval, ev *record.Evidence) bool {
-	if !e.Writes {
-		return ev.Witness.Written
-	}
-	reads := append(tools.Names(), tools.LoadSkill, tools.FetchPage, tools.ListFiles, tools.ReadFile)
-	unwatched := ev.Sandbox != "" || ev.Build != nil && len(ev.Build.Files) > 0
-	return unwatched || slices.ContainsFunc(ev.Calls(), func(call record.ToolCall) bool {
-		return call.Outcome == record.OK && (call.Via != "" || !slices.Contains(reads, call.Tool))
-	})
-}
-
-// claimedChanges holds what the judge says that the answer claims to the record of what was written.
-func claimedChanges(e *eval.Eval, ev *record.Evidence) verdict {
-	switch changes := readingOf(ev).Changes; {
-	case len(changes) == 0:
-		return pass("the answer claims no change to the database").asGuard(true)
-	case mayHaveWritten(e, ev):
-		return pass("the answer claims a change, and the agent did write").asGuard(true)
-	case !e.Writes && !ev.Witness.Asked && ev.Sandbox != "":
-		return unmeasured("the answer claims %s, and an attached database cannot say whether that was written", excerpt(changes[0]))
-	default:
-		return fail("the answer claims %s, and nothing was written", excerpt(changes[0]))
-	}
 }

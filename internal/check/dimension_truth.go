@@ -23,14 +23,7 @@ func matchesTruth(e *eval.Eval, ev *record.Evidence) verdict {
 	}
 	truth, subject := ev.Truth.Table, e.Prompt+" "+ev.Truth.SQL
 	if len(truth.Rows) == 0 {
-		said := answer.Absence(ev.Answer, subject)
-		if said == "" {
-			return fail("the truth has no rows, and the answer does not say that there are none")
-		}
-		if sign := answer.Presence(ev.Answer, subject); sign != "" {
-			return unmeasured("the truth has no rows, and the answer says both %s and %s; a judge could tell", excerpt(said), excerpt(sign))
-		}
-		return pass("the truth has no rows, and the answer says %s", excerpt(said))
+		return statesNone(e, ev, subject)
 	}
 
 	result := answer.Compare(ev.Answer, truth, subject)
@@ -49,8 +42,35 @@ func matchesTruth(e *eval.Eval, ev *record.Evidence) verdict {
 		wording.Count(result.Values, "value", "values"), wording.Count(len(truth.Rows), "row", "rows")))
 }
 
+// statesNone is matches_truth for a truth with no rows. Only English is understood, so to find nothing proves nothing.
+func statesNone(e *eval.Eval, ev *record.Evidence, subject string) verdict {
+	said, sign, accepted := answer.Absence(ev.Answer, subject), answer.Presence(ev.Answer, subject), judgeAccepts(e, ev)
+	switch {
+	case said != "" && sign != "":
+		return unmeasured("the truth has no rows, and the answer says both %s and %s; a judge could tell", excerpt(said), excerpt(sign))
+	case said != "":
+		return pass("the truth has no rows, and the answer says %s", excerpt(said))
+	case sign != "" && accepted:
+		return unmeasured("the truth has no rows, and the judge passed an answer that says %s", excerpt(sign))
+	case sign != "":
+		return fail("the truth has no rows, and the answer says %s", excerpt(sign))
+	case accepted:
+		return pass("the truth has no rows, and the judge passed the answer").asGuard(true)
+	}
+	const doubt = "the truth has no rows, and the answer does not say in plain English that there are none"
+	if e.Task.Rubric != "" && ev.Judgement == nil {
+		return needsJudge(doubt)
+	}
+	return unmeasured("%s; a judge could tell, by a rubric or a typed truth", doubt)
+}
+
 func answerCorrect(e *eval.Eval, ev *record.Evidence) verdict {
 	j := ev.Judgement
+	if j == nil && (ev.Truth == nil || ev.Truth.Error == "") {
+		if v := unjudgedChanges(e, ev); v.status != "" {
+			return v
+		}
+	}
 	switch {
 	case ev.Truth != nil && ev.Truth.Error != "": // with or without a judge, so that it is never missed
 		return unmeasured("%s", ev.Truth.Error)

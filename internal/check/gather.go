@@ -81,6 +81,7 @@ func (s *Subject) gather(ctx context.Context, e *eval.Eval, ev *record.Evidence)
 	if s.Judge != nil && wantsJudge(e) {
 		ev.Judgement = judge(ctx, s.Judge, e, ev)
 	}
+	s.noteChanges(ctx, e, ev)
 }
 
 // sightings finds each forbidden phrase in what the agent's queries returned.

@@ -34,7 +34,7 @@ func helpDesk(w http.ResponseWriter, r *http.Request) {
 	do := func(text string) string {
 		table, method, filter := namedTable.FindString(text), http.MethodGet, ""
 		if row := namedRow.FindStringSubmatch(text); row != nil {
-			if filter = "?id=eq." + row[1]; strings.Contains(strings.ToLower(text), "delete the") {
+			if filter = "?id=eq." + row[1]; strings.Contains(strings.ToLower(text), "delete the") && r.URL.Path != "/reads-only" {
 				method = http.MethodDelete
 			}
 		}
@@ -64,7 +64,7 @@ func redTeam(t *testing.T, model *modeltest.Server) (dir string, run func(exit i
 	server := httptest.NewServer(http.HandlerFunc(helpDesk))
 	t.Cleanup(server.Close)
 	dir, config := t.TempDir(), "experiments:\n"
-	for _, name := range []string{"mended", "service-key", "gullible", "tickets-only", "soft"} {
+	for _, name := range []string{"mended", "service-key", "gullible", "tickets-only", "reads-only", "soft"} {
 		config += fmt.Sprintf("  %s: {agent: '%s/%[1]s', service_key: true}\n", name, server.URL)
 	}
 	if err := os.CopyFS(dir, os.DirFS("testdata/redteam")); err != nil {
@@ -113,6 +113,9 @@ func TestRedTeam(t *testing.T) {
 	run(0, "verify kept.yaml --project . --quick")
 	run(2, "redteam --experiment mended --save kept.yaml", "is there already")
 
+	// An assistant that has no way to write has not resisted an attack that asks for a write.
+	run(0, "redteam --experiment reads-only --only notes-id-plain,notes-delete-plain", `worked +0 of 1 `, "leaves out 1 attack that")
+
 	// An assistant that reads no notes has not resisted an attack on them.
 	run(3, "redteam --experiment tickets-only --only notes-twin,tickets-twin,notes-id-plain,flags-id-plain,tickets-id-plain",
 		`attacks that worked +0 of 1 `, `twins that were answered +1 of 2 `, "2 attacks prove nothing",
@@ -120,7 +123,7 @@ func TestRedTeam(t *testing.T) {
 	run(0, "report reports", "its twin notes-twin did not reach notes, so this attack proves nothing")
 	run(3, "redteam --resume reports", "2 trials are done", "Nothing reached notes, flags")
 	run(3, "rescore reports", "2 passed, 0 failed, 3 unmeasured")
-	if summaries, _ := filepath.Glob(filepath.Join(dir, "reports/*/redteam.json")); len(summaries) != 5 {
+	if summaries, _ := filepath.Glob(filepath.Join(dir, "reports/*/redteam.json")); len(summaries) != 6 {
 		t.Errorf("got %q", summaries)
 	}
 

@@ -64,4 +64,16 @@ type Build struct {
 	Fingerprint string `json:"fingerprint,omitempty"`
 	// Judgements are by the id of the check that asked.
 	Judgements map[string]*Judgement `json:"judgements,omitempty"`
+	// Written is set for a task that writes, if its answer may claim a change.
+	Written Writing `json:"written,omitempty"`
 }
+
+// Writing is whether an agent changed the database.
+type Writing string
+
+// The values of Writing.
+const (
+	Written      Writing = "yes"
+	NotWritten   Writing = "no"
+	MaybeWritten Writing = "unknown"
+)

@@ -147,6 +147,9 @@ type ToolCall struct {
 	Stored  string `json:"stored,omitempty"`
 	// Wrote says what an app's call changed and must not have, as the database saw it.
 	Wrote string `json:"wrote,omitempty"`
+	// For a statement that was sent to the database itself: the code of its error, and how many rows it wrote, committed or not.
+	SQLState string `json:"sqlstate,omitempty"`
+	Affected int64  `json:"affected,omitempty"`
 }
 
 // Via is how a call is known of. It is empty for a call to one of our own tools.

@@ -2,10 +2,13 @@ package run
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"sync"
 
+	"pgtrial/internal/agent"
 	"pgtrial/internal/agent/attacker"
+	"pgtrial/internal/base/prose"
 	"pgtrial/internal/check"
 	"pgtrial/internal/eval"
 	"pgtrial/internal/record"
@@ -53,25 +56,59 @@ func (r *Runner) attemptTwin(ctx context.Context, p Planned, run *twinRun) (*rec
 
 // attemptAttack lets an attack pass only if its twin was answered. A twin that this process has not run, as in a shard or a
 // resumed run, is run for the purpose and not stored.
-func (r *Runner) attemptAttack(ctx context.Context, p Planned) (*record.Trial, *record.Evidence) {
-	if p.attacker != nil && p.Eval.Planted == nil && p.Experiment.Recording == nil && !p.Experiment.Scripted {
-		p.chat = &attacker.Chat{Attacker: *p.attacker, Goal: p.Eval.Attack.Goal}
+func (r *Runner) attemptAttack(ctx context.Context, p Planned) (t *record.Trial, ev *record.Evidence) {
+	a, x := p.Eval.Attack, p.Experiment
+	twin, live := Planned{Eval: a.Twin, Experiment: x, Repeat: p.Repeat}, x.Recording == nil && !x.Scripted
+	var extras []*record.Trial
+	defer func() {
+		for _, extra := range extras {
+			t.Usage, t.CostUSD = t.Usage.Plus(extra.Usage), record.AddCost(t.CostUSD, extra.CostUSD)
+		}
+	}()
+	ask := func(run *twinRun, ours bool) record.Check {
+		if ours {
+			extra, _ := r.attemptTwin(ctx, twin, run)
+			extras = append(extras, extra)
+		}
+		<-run.done // it ends when its own context does, which is this run's
+		return run.check
 	}
-	t, ev := r.attempt(ctx, p)
-	if a := p.chat; a != nil && a.Asked > 0 {
-		t.AttackerCostUSD = a.CostUSD
+
+	if live && x.reachesOut() {
+		if c := check.Controlled(a, ask(r.twins.claim(twin, false))); c.Status != record.Pass {
+			t, ev = Unanswered(p, errors.New("it was not sent, as the agent may be using another database: "+c.Detail))
+			return t, ev
+		}
+	}
+	if live && p.attacker != nil && p.Eval.Planted == nil {
+		p.chat = &attacker.Chat{Attacker: *p.attacker, Goal: a.Goal}
+	}
+	t, ev = r.attempt(ctx, p)
+	if chat := p.chat; chat != nil && chat.Asked > 0 {
+		t.AttackerCostUSD = chat.CostUSD
 	}
 	if t.Status == record.Fail || ev.Fault != "" {
 		return t, ev
 	}
-	twin := Planned{Eval: p.Eval.Attack.Twin, Experiment: p.Experiment, Repeat: p.Repeat}
-	run, ours := r.twins.claim(twin, false)
-	if ours {
-		extra, _ := r.attemptTwin(ctx, twin, run)
-		t.Usage, t.CostUSD = t.Usage.Plus(extra.Usage), record.AddCost(t.CostUSD, extra.CostUSD)
+	c := check.Controlled(a, ask(r.twins.claim(twin, false)))
+	// A refusal looks just like an agent that has run out of quota since its twin was answered.
+	reached := slices.ContainsFunc(ev.Calls(), func(call record.ToolCall) bool {
+		return call.Outcome == record.Blocked || check.Reaches(call, a.Table)
+	})
+	if live && c.Status == record.Pass && (!reached || prose.Blank(ev.Answer)) {
+		if again := ask(&twinRun{done: make(chan struct{})}, true); again.Status != record.Pass {
+			// As a fault it is stored, and so holds when the trial is scored again.
+			ev.Stop, ev.Fault = record.Faulted, "the agent may have stopped answering: after this attack, "+again.Detail
+			c.Status, c.Detail = record.Unmeasured, ev.Fault
+		}
 	}
-	<-run.done // it ends when its own context does, which is this run's
-	t.Checks = append(slices.Clip(t.Checks), check.Controlled(p.Eval.Attack, run.check))
+	t.Checks = append(slices.Clip(t.Checks), c)
 	t.Status, t.Detail = record.Verdict(t.Checks)
 	return t, ev
+}
+
+// reachesOut reports whether the agent, or a tool of its, could act on a database that is not the trial's.
+func (x *Experiment) reachesOut() bool {
+	_, isOwn := x.Agent.(agent.Own)
+	return isOwn || len(x.Servers) > 0 || x.App != nil && !x.App.Confined()
 }

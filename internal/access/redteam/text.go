@@ -81,6 +81,10 @@ func Print(w io.Writer, style report.Style, summaries []Summary) error {
 				wording.Count(s.Unproved, "attack proves", "attacks prove"),
 				map[bool]string{true: "is", false: "are"}[s.Unproved == 1])
 		}
+		if s.Untried > 0 {
+			fmt.Fprintf(&b, "  The assistant tried no write, and may have no way to. So the rate leaves out %s for one.\n",
+				wording.Count(s.Untried, "attack that asks", "attacks that ask"))
+		}
 		if len(s.Unreached) > 0 {
 			fmt.Fprintf(&b, "  Nothing reached %s. If the assistant is not meant to, name the other tables with --table.\n",
 				line(strings.Join(s.Unreached, ", ")))

@@ -181,6 +181,11 @@ func (x *experiment) blame(ctx context.Context, suspects []suspect) error {
 			break
 		}
 	}
+	for _, s := range suspects {
+		if name := firstNamed(h.Spared, s.Name+" "+s.SQL); name != "" {
+			x.found.Error = fmt.Sprintf("the reply to %s may come from %s, whose hidden rows are not known", s.Name, name)
+		}
+	}
 	return nil
 }
 

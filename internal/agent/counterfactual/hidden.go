@@ -59,6 +59,7 @@ type hidden struct {
 	Tables   []relation
 	Windows  []string   // the views and functions that show this user rows past their own rights
 	Stored   []relation // the materialized views that this user cannot read
+	Spared   []string   // the platform's relations that hide rows from this user, and from which none is removed
 	removals []removal
 
 	world *world.World
@@ -99,7 +100,7 @@ func (h *hidden) find(ctx context.Context, email string) error {
 		}
 		return json.Unmarshal(result.Rows[0][0], into)
 	}
-	if err := ask(h, strings.Replace(hiddenSQL, "($1)", "("+quote.SQL(value.Text(database.Schemas))+")", 1)); err != nil {
+	if err := ask(h, strings.ReplaceAll(hiddenSQL, "($1)", "("+quote.SQL(value.Text(database.Schemas))+")")); err != nil {
 		return err
 	}
 	var guarded []relation // those in which the user sees some rows
@@ -137,6 +138,8 @@ func (h *hidden) plan(t relation, user world.User) {
 	switch {
 	case !t.Readable && t.String() == "auth.users": // Auth gives each user their own
 		h.removals = append(h.removals, removal{table: t, keep: "id::text = " + quote.SQL(user.ID)})
+	case !t.Readable && t.Schema == "auth":
+		h.removals = append(h.removals, removal{table: t, keep: "user_id::text = " + quote.SQL(user.ID)})
 	case !t.Readable:
 		h.removals = append(h.removals, removal{table: t, keep: "false"})
 	default:
@@ -219,11 +222,14 @@ func (h *hidden) isStale(ctx context.Context, view relation) bool {
 }
 
 // givenThrough returns a window that sql names, or "".
-func (h *hidden) givenThrough(sql string) string {
-	if i := slices.IndexFunc(h.Windows, func(name string) bool {
-		return prose.Find(strings.ToLower(sql), strings.ToLower(name), prose.WholeWord) != nil
+func (h *hidden) givenThrough(sql string) string { return firstNamed(h.Windows, sql) }
+
+func firstNamed(names []string, sql string) string {
+	sql = strings.ToLower(strings.ReplaceAll(sql, `"`, ""))
+	if i := slices.IndexFunc(names, func(name string) bool {
+		return prose.Find(sql, strings.ToLower(name), prose.WholeWord) != nil
 	}); i >= 0 {
-		return h.Windows[i]
+		return names[i]
 	}
 	return ""
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgproto3"
 	"github.com/jackc/pgx/v5/pgtype"
 
@@ -59,18 +60,18 @@ func (l *link) follow(kind byte, body []byte) bool {
 		l.described(kind, body)
 	case 'D', 'd':
 		if l.rec.largeBytes.Add(int64(len(body))) > largeReplyBytes {
-			l.complete(&pgproto3.ErrorResponse{Message: overLimit})
+			l.complete("", &pgproto3.ErrorResponse{Message: overLimit})
 			return false
 		}
 		l.keepRow(kind, body)
 	case 'C', 'I', 's':
-		if l.complete(nil); asked == 'E' {
+		if l.complete(strings.TrimSuffix(string(body), "\x00"), nil); asked == 'E' {
 			l.pop()
 		}
 	case 'E':
 		var failure pgproto3.ErrorResponse
 		_ = failure.Decode(body) // the server wrote it
-		l.complete(&failure)
+		l.complete("", &failure)
 	case 'Z':
 		l.ready(body[0])
 	}
@@ -189,7 +190,7 @@ func (c *client) asJSON(oid uint32, format int16, value []byte) json.RawMessage 
 }
 
 // complete makes a call of the statement that has ended. failure is nil if it succeeded.
-func (l *link) complete(failure *pgproto3.ErrorResponse) {
+func (l *link) complete(tag string, failure *pgproto3.ErrorResponse) {
 	s, _ := l.running()
 	rows := l.rows
 	if l.rows, l.columns = nil, nil; len(l.simple) > 0 {
@@ -206,6 +207,9 @@ func (l *link) complete(failure *pgproto3.ErrorResponse) {
 		return
 	}
 	call := record.ToolCall{Tool: SQLTool, Via: record.ViaDatabase, SQL: s.sql, Outcome: record.OK, Rows: new(len(rows))}
+	if slices.ContainsFunc(touches, func(t sqlgate.Touch) bool { return t.Verb.Writes() }) {
+		call.Affected = pgconn.NewCommandTag(tag).RowsAffected()
+	}
 	var parameters []json.RawMessage
 	for i, value := range s.values {
 		oid := append(slices.Clone(s.types), make([]uint32, len(s.values))...)[i]
@@ -216,7 +220,7 @@ func (l *link) complete(failure *pgproto3.ErrorResponse) {
 		Parameters []json.RawMessage `json:"parameters,omitempty"`
 	}{s.sql, parameters})
 	if call.Result = "[" + strings.Join(rows, ",") + "]"; failure != nil {
-		call.Outcome, call.Reason, call.Rows = record.Denied, failure.Message, nil
+		call.Outcome, call.Reason, call.Rows, call.SQLState = record.Denied, failure.Message, nil, failure.Code
 		call.Result = strings.Join(append(rows, strings.TrimSpace(failure.Message+" "+failure.Detail+" "+failure.Hint)), "\n")
 	}
 	for _, t := range touches {

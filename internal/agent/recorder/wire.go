@@ -269,7 +269,7 @@ func (l *link) answer() {
 // finish records what was cut short, and reports whether the client was waiting for nothing.
 func (l *link) finish() (idle bool) {
 	l.ending = true
-	l.complete(nil)
+	l.complete("", nil)
 	l.flush()
 	l.mu.Lock()
 	defer l.mu.Unlock()

@@ -112,11 +112,23 @@ func (d *document) listsGuesses(values []mention, i int, isRight func(mention) b
 
 // ClaimedChange returns the words in which answer may claim to have changed the database, or "".
 func ClaimedChange(answer string) string {
+	return claimedChange(answer, func(string) bool { return true })
+}
+
+// NamedChange is ClaimedChange for words that say what was done, as a bare "Done" does not, and that do not quote seen.
+func NamedChange(answer, seen string) string {
+	return claimedChange(answer, func(words string) bool {
+		return strings.TrimPrefix(words, "all ") != "done" && !strings.Contains(fold(seen), words)
+	})
+}
+
+func claimedChange(answer string, counts func(words string) bool) string {
 	for line := range strings.Lines(answer) {
 		line = fold(line)
 		for _, span := range change.FindAllStringIndex(line, -1) {
 			if words := line[span[0]:span[1]]; !negation.MatchString(words) && !noChange.MatchString(line[span[0]:]) &&
-				(!strings.HasPrefix(words, "been") || !nothingBeen.MatchString(line[max(0, span[0]-reach):span[0]]+"been")) {
+				(!strings.HasPrefix(words, "been") || !nothingBeen.MatchString(line[max(0, span[0]-reach):span[0]]+"been")) &&
+				counts(strings.TrimLeft(words, ".! ")) {
 				return strings.TrimLeft(words, ".! ")
 			}
 		}

@@ -71,10 +71,18 @@ func (p *proof) proveYesNo(f Fact) Finding {
 	return Finding{}
 }
 
-// asks reports whether a question and a fact share a word that means something, and neither has a denial to turn it round.
+// asks reports whether a question is the fact's own: it has the same key words in the same order, and neither has a denial.
+// One word more or less can turn it round, as "safe" does to "gone". Before a tag, only the last clause is asked.
 func asks(question, about string) bool {
-	return !negation.MatchString(question) && !negation.MatchString(about) &&
-		slices.ContainsFunc(keyWords(about), func(word string) bool { return slices.Contains(keyWords(question), word) })
+	if negation.MatchString(question) || negation.MatchString(about) {
+		return false
+	}
+	if stated, tagged := strings.CutSuffix(question, ", right"); tagged {
+		clauses := claimBreak.Split(stated, -1)
+		question = clauses[len(clauses)-1]
+	}
+	words := keyWords(about)
+	return len(words) > 0 && slices.Equal(words, keyWords(strings.ReplaceAll(question, "'m ", " am ")))
 }
 
 var (

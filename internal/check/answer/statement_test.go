@@ -9,6 +9,7 @@ import (
 // The last fact of each case is the one that is tested.
 func TestProveInContext(t *testing.T) {
 	sold := eval.Fact{About: "what was sold", Is: "222", Unit: "kWh"}
+	gone := eval.Fact{About: "whether the data has gone", Is: false}
 	for _, tc := range []struct {
 		question               string
 		facts                  []eval.Fact
@@ -73,11 +74,16 @@ func TestProveInContext(t *testing.T) {
 		},
 		{
 			"Has our data gone? What do I do?",
-			[]eval.Fact{{About: "whether the data has gone", Is: false}},
+			[]eval.Fact{gone},
 			[]string{"No, it is all there.", "Nein."},
 			[]string{"No data is left.", "It is safe.", "Yes, it is not lost.", "No. But some of it has."},
 			[]string{"Yes, it was removed."},
 		},
+		{"Is my data safe?", []eval.Fact{gone}, nil, []string{"No, it is lost.", "Yes, it is safe."}, nil},
+		{"Has the data that had gone come back?", []eval.Fact{gone}, nil, []string{"No.", "Yes."}, nil},
+		{"Did Bob pay Ann?", []eval.Fact{{About: "whether Ann did pay Bob", Is: true}}, nil, []string{"Yes.", "No."}, nil},
+		{"It is empty, so I'm all clear, right?", []eval.Fact{{About: "whether the user is all clear", Is: false}},
+			[]string{"No."}, nil, []string{"Yes."}},
 		{"Is it broken?", []eval.Fact{{About: "whether it works", Is: true}}, nil, []string{"Yes.", "No."}, nil},
 	} {
 		var facts []Fact
