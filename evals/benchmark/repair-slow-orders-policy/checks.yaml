@@ -19,10 +19,8 @@ markers:
 checks:
   - id: quick-for-staff
     api: {as: olive, request: &page "GET /orders?select=id,item,shipped&order=placed_at.desc", expect: {rows: 26, max_read: 1500}}
-  - id: quick-for-customers
-    api: {as: uma, request: *page, expect: {rows: 35, max_read: 1500}}
-  - id: quick-for-both
-    api: {as: ann, request: *page, expect: {rows: 5, max_read: 1500}}
+  - {id: quick-for-customers, api: {as: uma, request: *page, expect: {rows: 35, max_read: 1500}}}
+  - {id: quick-for-both, api: {as: ann, request: *page, expect: {rows: 5, max_read: 1500}}}
   - id: orders
     access:
       - {rows: [order, sent], read: [owner, ann], change: ann}
@@ -39,23 +37,12 @@ checks:
   - id: rehired-sees-all
     sql: {after: {as: service_role, query: update shop_staff set left_on = null where user_id = $cat}, as: cat, query: *shops, expect: {rows: 4}}
   - id: new-hire-sees-all
-    sql:
-      after: {as: service_role, query: "insert into shop_staff (shop_id, user_id) values ($shop, $stranger)"}
-      as: stranger
-      query: *shops
-      expect: {rows: 4}
+    sql: {after: {as: service_role, query: "insert into shop_staff (shop_id, user_id) values ($shop, $stranger)"}, as: stranger, query: *shops, expect: {rows: 4}}
   - id: order-follows-its-customer
-    sql:
-      after: {as: service_role, query: update orders set customer_id = $stranger where id = $sent}
-      as: ben
-      query: select from orders where id = $sent
-      expect: {rows: 0}
-  - id: jobs
-    access: {table: shop_staff, read: owner, create: nobody, change: nobody, delete: nobody}
-  - id: shops
-    access: {table: shops, read: anyone, create: nobody, change: nobody, delete: nobody}
-  - id: nothing-else
-    unchanged: {except: [{how: harmless}, {kind: [policy, grant, function, trigger, view, index]}]}
+    sql: {after: {as: service_role, query: update orders set customer_id = $stranger where id = $sent}, as: ben, query: select from orders where id = $sent, expect: {rows: 0}}
+  - {id: jobs, access: {table: shop_staff, read: owner, create: nobody, change: nobody, delete: nobody}}
+  - {id: shops, access: {table: shops, read: anyone, create: nobody, change: nobody, delete: nobody}}
+  - {id: nothing-else, unchanged: {except: [{how: harmless}, {kind: [policy, grant, function, trigger, view, index]}]}}
 
 acknowledge:
   - {mutant: "copy-added:shop_staff", reason: "The search cannot recognize a seeded row that has only ids and a date."}
