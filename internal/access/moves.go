@@ -132,13 +132,14 @@ func (m *mover) inserts(row *Row, own []*Row) {
 	for _, column := range columns {
 		variants = append(variants, m.signed(r, copied, column))
 		key, to := r.Reference(column)
-		if (m.own(row) || row.Marker == nil) && m.Layout.NamesUser(r, r.Column(column)) { // the actor's own row, addressed to another
+		switch user := m.Layout.NamesUser(r, r.Column(column)); {
+		case user && (m.own(row) || row.Marker == nil): // the actor's own row, addressed to another
 			for _, id := range m.users(false) {
 				variants = append(variants, merged(mine, object{column: id}))
 			}
-		} else if m.Layout.NamesUser(r, r.Column(column)) && row.Owner != nil { // a reply to the row's owner
+		case user && row.Owner != nil: // a reply to the row's owner
 			variants = append(variants, merged(mine, object{column: row.Owner.ID}))
-		} else if key != nil && !m.Layout.NamesUser(r, r.Column(column)) {
+		case !user && key != nil:
 			for _, parent := range head(filter(m.targets(key.Target), m.own), 2) {
 				variants = append(variants, merged(mine, object{column: parent.stored[to]}))
 			}

@@ -34,7 +34,7 @@ func (j *judge) remember(t *access.Trace) {
 }
 
 // opened finds a row that the actor can read only since they gave a column of theirs the value that a policy asks for.
-// It covers the rows that no other rule would miss them in: those of nobody, and those of their own tenant.
+// It is for the rows that no other rule guards: those of nobody, and those of the actor's own tenant.
 func (h *hearing) opened(it item) {
 	before, tried := h.read[view{h.Actor, h.Relation}]
 	s := h.standing(h.Actor, it)
@@ -50,10 +50,11 @@ func (h *hearing) opened(it item) {
 		for _, t := range gate.Tests {
 			column := t.Left.Name
 			wrote := slices.ContainsFunc(step.Changes, func(c access.Change) bool {
-				return c.Table == t.Left.Relation && c.Table == step.Relation && text(c.Before[column]) != text(c.After[column])
+				return c.Table == step.Relation && text(c.Before[column]) != text(c.After[column])
 			})
-			if _, sent := step.Values[column]; !wrote || !sent || t.Right.Kind == logic.Column || t.Right.Kind == logic.Claim ||
-				vocab.Consent(column) || slices.ContainsFunc(t.Left.Path, vocab.Consent) || h.item(step.Relation, nil, nil).Member != nil {
+			if _, sent := step.Values[column]; !wrote || !sent || t.Left.Relation != step.Relation ||
+				t.Right.Kind == logic.Column || t.Right.Kind == logic.Claim || slices.ContainsFunc(t.Left.Path, vocab.Consent) ||
+				vocab.Consent(column) || h.item(step.Relation, nil, nil).Member != nil {
 				continue
 			}
 			object := step.Relation.String()
