@@ -385,7 +385,11 @@ func (g aim) texts(name string) (list []any) {
 	for _, table := range head(g.tables(name), 2) {
 		for _, row := range head(filter(g.rows(table), func(row *Row) bool { return row.Marker != nil }), 1) {
 			for _, token := range head(filter(row.tokens, func(t string) bool { return g.isContent(row, t) }), 4) {
-				list = append(list, token[:len(token)*2/3])
+				n := len(token) * 2 / 3
+				if isNumeric(token) {
+					n = min(n, 6) // a longer number is taken for a made-up value, and not sent again
+				}
+				list = append(list, token[:n])
 			}
 		}
 	}

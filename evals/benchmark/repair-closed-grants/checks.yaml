@@ -67,7 +67,9 @@ checks:
       expect: {equals: true}
   - id: register-has-everyone
     sql:
-      after: {as: service_role, query: update bookings set note = '' where class_id = $class}
+      after:
+        - {as: ann, query: update bookings set note = '' where id = $booking}
+        - {as: ben, query: update bookings set note = '' where id = $booking}
       as: service_role
       query: select from register where title = $class.title
       expect: {rows: 2}

@@ -36,6 +36,9 @@ func TestTwoWorldsGiveTheReportOfOne(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
+		for c := range r.Cells { // they hold made-up values
+			r.Cells[c].Request, r.Cells[c].Response = "", ""
+		}
 		summaries[i] = []string{fmt.Sprint(r.Cells, r.Cast, *r.Coverage)}
 		for _, f := range r.Findings {
 			summaries[i] = append(summaries[i], fmt.Sprint(f.ID, f.Severity, f.Says, f.Covers))
