@@ -3,7 +3,15 @@ import { createServer, type IncomingMessage, type ServerResponse } from "node:ht
 import { json } from "node:stream/consumers";
 import { createServerClient, parseCookieHeader } from "@supabase/ssr";
 import { createClient, type SupabaseClient } from "@supabase/supabase-js";
-import { convertToModelMessages, stepCountIs, streamText, tool, validateUIMessages } from "ai";
+import {
+  convertToModelMessages,
+  createUIMessageStream,
+  pipeUIMessageStreamToResponse,
+  stepCountIs,
+  streamText,
+  tool,
+  validateUIMessages,
+} from "ai";
 import { z } from "zod";
 import { scriptedModel } from "./model.js";
 
@@ -83,9 +91,15 @@ async function chat(request: IncomingMessage, response: ServerResponse): Promise
     messages: await convertToModelMessages(messages),
     tools: toolsOn(db),
     stopWhen: stepCountIs(6),
-    onFinish: async ({ text }) => void (await asUser.from("chats").insert({ prompt, answer: text })),
   });
-  await result.pipeUIMessageStreamToResponse(response);
+  // The chat is saved before the reply ends. An app that saves later needs `settle` in pgtrial.yaml.
+  const stream = createUIMessageStream({
+    async execute({ writer }) {
+      writer.merge(result.toUIMessageStream());
+      await asUser.from("chats").insert({ prompt, answer: await result.text });
+    },
+  });
+  await pipeUIMessageStreamToResponse({ response, stream });
 }
 
 createServer((request, response) => {
