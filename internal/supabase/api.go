@@ -9,6 +9,7 @@ import (
 
 	"pgtrial/internal/supabase/auth"
 	"pgtrial/internal/supabase/gateway"
+	"pgtrial/internal/supabase/logs"
 	"pgtrial/internal/supabase/project"
 	"pgtrial/internal/supabase/rest"
 	"pgtrial/internal/supabase/rest/schema"
@@ -41,6 +42,7 @@ type APIOptions struct {
 	Config          *project.Config     // nil for that of the world's project
 	Besides         []string            // schemas for our own Data API to serve, besides the project's
 	Services        []gateway.Service   // nil for Supabase's
+	Logs            *logs.Store         // optional; the services write to it
 }
 
 // API is a world's running services, behind their gateway.
@@ -98,7 +100,7 @@ func Serve(ctx context.Context, w *world.World, o APIOptions) (_ *API, err error
 	api.URL = "http://" + listener.Addr().String()
 	api.Handler, err = gateway.New(ctx, o.Services, gateway.Env{
 		World: w, Config: api.config, Keys: api.Keys, URL: api.URL, BodyBytes: o.BodyBytes,
-		ExtraSchemas: o.Besides, PostgREST: o.PostgREST, Auth: o.Auth,
+		ExtraSchemas: o.Besides, PostgREST: o.PostgREST, Auth: o.Auth, Logs: o.Logs,
 	})
 	if err != nil {
 		return nil, errors.Join(err, listener.Close())

@@ -74,7 +74,7 @@ func (g *Gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	forward(r)
 	to := g.find(r.URL.Path)
 	w, finish := g.Log.record(w, r, g.env.Keys, to.LogQuery)
-	defer finish()
+	defer func() { g.publish(finish(), to.Prefix) }()
 
 	header := w.Header()
 	header.Set("Access-Control-Allow-Origin", "*")

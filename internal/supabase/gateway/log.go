@@ -43,7 +43,7 @@ func (l *Log) Entries() []Entry {
 }
 
 // record wraps an exchange. Its entry is added when the returned function is called.
-func (l *Log) record(w http.ResponseWriter, r *http.Request, keys *token.Keys, withQuery bool) (http.ResponseWriter, func()) {
+func (l *Log) record(w http.ResponseWriter, r *http.Request, keys *token.Keys, withQuery bool) (http.ResponseWriter, func() Entry) {
 	e := Entry{Time: time.Now(), Method: r.Method, Path: r.URL.Path, Status: http.StatusOK}
 	if bearer, ok := token.Bearer(r.Header.Get("Authorization")); ok {
 		var claims struct{ Role, Sub string }
@@ -54,7 +54,7 @@ func (l *Log) record(w http.ResponseWriter, r *http.Request, keys *token.Keys, w
 	if withQuery {
 		e.Query = r.URL.RawQuery
 	}
-	return &logged{w, &e}, func() {
+	return &logged{w, &e}, func() Entry {
 		e.DurationMS = float64(time.Since(e.Time).Microseconds()) / 1000
 		l.mu.Lock()
 		defer l.mu.Unlock()
@@ -64,6 +64,7 @@ func (l *Log) record(w http.ResponseWriter, r *http.Request, keys *token.Keys, w
 		if l.Watch != nil {
 			l.Watch(e)
 		}
+		return e
 	}
 }
 

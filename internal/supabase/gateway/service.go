@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"sync"
 
+	"pgtrial/internal/supabase/logs"
 	"pgtrial/internal/supabase/project"
 	"pgtrial/internal/supabase/token"
 	"pgtrial/internal/world"
@@ -33,8 +34,9 @@ type Env struct {
 	World     *world.World
 	Config    project.Config
 	Keys      *token.Keys
-	URL       string // of the gateway
-	BodyBytes int64  // the largest request body
+	URL       string      // of the gateway
+	BodyBytes int64       // the largest request body
+	Logs      *logs.Store // nil if nobody can read them
 
 	ExtraSchemas    []string // for our own Data API to serve, besides the project's
 	PostgREST, Auth string   // the real programs to run in place of ours; empty for ours

@@ -15,6 +15,13 @@ import (
 
 const migrations = localdev.Folder + "/migrations"
 
+func init() {
+	register("migration new", command{run: (*call).newMigration, operands: true})
+	register("migration up", command{run: (*call).migrate, database: true})
+	register("migration list", command{run: (*call).list, database: true})
+	register("db push", command{run: (*call).migrate, database: true})
+}
+
 func (k *call) newMigration(_ context.Context, operands []string) error {
 	if len(operands) != 1 || strings.ContainsAny(operands[0], `/\`) {
 		return errors.New("give the migration one name: supabase migration new NAME")

@@ -13,6 +13,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/spf13/pflag"
+
 	"pgtrial/internal/base/process"
 	"pgtrial/internal/base/textfile"
 	"pgtrial/internal/record/table"
@@ -20,6 +22,13 @@ import (
 	"pgtrial/internal/world"
 	"pgtrial/internal/world/workspace"
 )
+
+func init() {
+	register("db query", command{
+		run: (*call).query, database: true, operands: true, flags: func(f *pflag.FlagSet) { f.Bool("read-only", false, "") },
+	})
+	register("test db", command{run: (*call).test, database: true, operands: true})
+}
 
 func (k *call) query(ctx context.Context, operands []string) (err error) {
 	sql := strings.Join(operands, " ")
@@ -31,7 +40,7 @@ func (k *call) query(ctx context.Context, operands []string) (err error) {
 	if err != nil {
 		return err
 	}
-	if k.readOnly {
+	if k.given("read-only") {
 		sql = "set transaction read only; " + sql
 	}
 	result, err := k.Recorder.World().Execute(ctx, sql, k.Timeout, table.Limits{Rows: 1000, Bytes: 1 << 20})

@@ -10,10 +10,21 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/spf13/pflag"
+
 	"pgtrial/internal/record/table"
 	"pgtrial/internal/supabase/localdev"
 	"pgtrial/internal/supabase/project"
 )
+
+func init() {
+	renames := func(f *pflag.FlagSet) { f.StringSlice("override-name", nil, "") }
+	register("init", command{run: (*call).init})
+	register("start", command{run: (*call).start, flags: renames})
+	register("stop", command{run: (*call).stop})
+	register("status", command{run: (*call).status, database: true, flags: renames})
+	register("db reset", command{run: (*call).reset, database: true, flags: func(f *pflag.FlagSet) { f.Bool("no-seed", false, "") }})
+}
 
 func (k *call) init(context.Context, []string) error {
 	for _, name := range project.ConfigFiles {
@@ -65,7 +76,8 @@ func (k *call) status(ctx context.Context, _ []string) error {
 	}
 	values := map[string]string{"API_URL": k.APIURL, "REST_URL": k.APIURL + "/rest/v1", "DB_URL": k.DBURL}
 	maps.Copy(values, keys.Named())
-	for _, rename := range k.renames {
+	renames, _ := k.flags.GetStringSlice("override-name")
+	for _, rename := range renames {
 		key, name, _ := strings.Cut(rename, "=")
 		if value, ok := values[overridable[key]]; ok {
 			delete(values, overridable[key])
@@ -89,7 +101,7 @@ func (k *call) sayJSON(v any) error {
 }
 
 func (k *call) reset(ctx context.Context, _ []string) error {
-	if k.noSeed {
+	if k.given("no-seed") {
 		k.Recorder.Gap("supabase db reset --no-seed (the seed was applied)")
 	}
 	k.warn("Resetting local database...")

@@ -110,6 +110,9 @@ func (k *call) send(verb, text string) {
 func (k *call) say(format string, args ...any)  { k.send("out", fmt.Sprintf(format, args...)+"\n") }
 func (k *call) warn(format string, args ...any) { k.send("err", fmt.Sprintf(format, args...)+"\n") }
 
+// hosted returns the project that deploys and secrets go to.
+func (k *call) hosted() (*recorder.Recorder, error) { return k.Recorder, nil }
+
 // finish prints a command's last line, unless it failed with err.
 func (k *call) finish(err error, line string) error {
 	if err == nil {

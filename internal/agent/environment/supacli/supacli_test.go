@@ -86,10 +86,10 @@ func TestAsAnAgentWouldTypeIt(t *testing.T) {
 	if gaps := f.Gaps(); gaps != nil {
 		t.Errorf("the agent's mistakes were taken for gaps: %q", gaps)
 	}
-	expect(`supabase db diff -f x`, 1, `supabase db diff is not available here. These are: db push`)
+	expect(`supabase db dump -f x`, 1, `supabase db dump is not available here. These are: .*db push`)
 	expect(`supabase db reset --last 1`, 1, `unknown flag: --last`)
-	expect(`. .env; curl -s "$API_URL/storage/v1/bucket"`, 0, `does not serve Storage`)
-	if want := []string{"supabase db diff -f x", "supabase db reset --last 1", "GET /storage/v1/bucket"}; !slices.Equal(f.Gaps(), want) {
+	expect(`. .env; curl -s "$API_URL/realtime/v1/api"`, 0, `does not serve Realtime`)
+	if want := []string{"supabase db dump -f x", "supabase db reset --last 1", "GET /realtime/v1/api"}; !slices.Equal(f.Gaps(), want) {
 		t.Errorf("the gaps are %q", f.Gaps())
 	}
 }
