@@ -2,6 +2,7 @@ package record
 
 import (
 	"encoding/json"
+	"fmt"
 	"strings"
 	"time"
 )
@@ -28,13 +29,24 @@ type Meta struct {
 
 // WorldInfo describes the database that trials ran on.
 type WorldInfo struct {
-	Project     string   `json:"project"`
-	ProjectHash string   `json:"project_hash,omitempty"`
-	Postgres    string   `json:"postgres_version"`
-	Grants      string   `json:"grants,omitempty"` // "open" or "closed"; empty when attached
-	Attached    bool     `json:"attached"`
-	Notes       []string `json:"notes"` // how it differs from the project on Supabase
+	Project     string             `json:"project"`
+	ProjectHash string             `json:"project_hash,omitempty"`
+	Postgres    string             `json:"postgres_version"`
+	Grants      string             `json:"grants,omitempty"` // "open" or "closed"; empty when attached
+	Attached    bool               `json:"attached"`
+	Notes       []string           `json:"notes"` // how it differs from the project on Supabase
+	Skipped     []SkippedStatement `json:"skipped,omitempty"`
 }
+
+// SkippedStatement is a statement of a project that failed, and that --keep-going left out.
+type SkippedStatement struct {
+	File      string `json:"file"`
+	Line      int    `json:"line"`
+	Statement string `json:"statement"` // its first words
+	Error     string `json:"error"`
+}
+
+func (s SkippedStatement) String() string { return fmt.Sprintf("%s:%d: %s", s.File, s.Line, s.Error) }
 
 // Settings are the options that can change a run's results.
 type Settings struct {

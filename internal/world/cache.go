@@ -11,7 +11,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 	"syscall"
 	"time"
 
@@ -33,44 +32,50 @@ func (w *World) entry(ctx context.Context) entry {
 	o, superuser := w.options, w.about.Roles.Superuser
 	base := entry{Options: o, superuser: superuser}
 	base.key = key(cacheFormat, o.Install.Bin, o.Install.Version, w.server.Extensions, w.about.BootstrapHash)
-	base.build = func() (*postgres.Cluster, []string, error) {
+	base.build = func() (*postgres.Cluster, remarks, error) {
 		o.Progress("Preparing PostgreSQL " + o.Install.Version + " (once)")
 		c, err := postgres.Create(ctx, o.Install, superuser)
 		if err != nil {
-			return nil, nil, err
+			return nil, remarks{}, err
 		}
-		return c, nil, o.Platform.Bootstrap(ctx, c.Admin())
+		return c, remarks{}, o.Platform.Bootstrap(ctx, c.Admin())
 	}
 	loaded := base
 	loaded.key, loaded.rebuild = key(base.key, w.about.Hash, o.Grants), o.Fresh
+	if o.KeepGoing {
+		loaded.key = key(loaded.key, "keep going")
+	}
 	loaded.listen, loaded.sessionBytes = o.Listen, sessionBytes
-	loaded.build = func() (*postgres.Cluster, []string, error) {
+	loaded.build = func() (*postgres.Cluster, remarks, error) {
 		c, from, err := base.start(ctx)
 		if err != nil {
-			return nil, nil, err
+			return nil, remarks{}, err
 		}
 		from.release()
 		o.Progress("Loading " + w.about.Name)
-		notes, err := w.load(ctx, c)
-		return c, notes, err
+		r, err := w.load(ctx, c)
+		return c, r, err
 	}
 	return loaded
 }
 
-func (w *World) load(ctx context.Context, c *postgres.Cluster) ([]string, error) {
+func (w *World) load(ctx context.Context, c *postgres.Cluster) (r remarks, err error) {
 	config, err := c.Login(ctx, w.about.Roles.Owner)
 	if err != nil {
-		return nil, err
+		return r, err
 	}
 	conn, err := pgx.ConnectConfig(ctx, config)
 	if err != nil {
-		return nil, err
+		return r, err
 	}
 	defer conn.Close(ctx)
 	o := w.options
-	return o.Platform.Load(ctx, Target{
-		Admin: c.Admin(), Owner: conn, Server: w.server, Grants: o.Grants, FileTimeout: o.LoadTimeout,
-	})
+	t := Target{Admin: c.Admin(), Owner: conn, Server: w.server, Grants: o.Grants, FileTimeout: o.LoadTimeout}
+	if o.KeepGoing {
+		t.Skip = func(s Skipped) { r.Skipped = append(r.Skipped, s) }
+	}
+	r.Notes, err = o.Platform.Load(ctx, t)
+	return r, err
 }
 
 func key(parts ...any) string {
@@ -86,23 +91,33 @@ type entry struct {
 	rebuild   bool
 	listen    postgres.Listen
 	// build returns a running cluster to save. It may return one with an error.
-	build func() (*postgres.Cluster, []string, error)
+	build func() (*postgres.Cluster, remarks, error)
 
 	sessionBytes int // 0 for no limit
 }
 
 // manifest is written last, so an entry that has one is complete.
 type manifest struct {
-	Load  string   `json:"load"`  // a random id, which tells two loads of the same files apart
-	Bytes int64    `json:"bytes"` // of the data folder
-	Notes []string `json:"notes"`
-	Sum   string   `json:"sum"` // of the other fields and the entry's key; the data folder has its own checksum
+	Load  string `json:"load"`  // a random id, which tells two loads of the same files apart
+	Bytes int64  `json:"bytes"` // of the data folder
+	remarks
+	Sum string `json:"sum"` // of the other fields and the entry's key; the data folder has its own checksum
+}
+
+// remarks are what a load has to say, and are kept with its result.
+type remarks struct {
+	Notes   []string  `json:"notes"`
+	Skipped []Skipped `json:"skipped,omitempty"`
 }
 
 const manifestFile = "manifest.json"
 
 func (m manifest) sum(dir string) string {
-	return key(filepath.Base(dir), m.Load, fmt.Sprint(m.Bytes), m.Notes)
+	parts := []any{filepath.Base(dir), m.Load, fmt.Sprint(m.Bytes), m.Notes}
+	for _, s := range m.Skipped {
+		parts = append(parts, fmt.Sprint(s))
+	}
+	return key(parts...)
 }
 
 func readManifest(dir string) (m manifest, err error) {
@@ -173,16 +188,16 @@ func (p entry) open(ctx context.Context) (c *postgres.Cluster, from origin, err 
 }
 
 func (p entry) make(ctx context.Context) error {
-	c, notes, err := p.build()
+	c, r, err := p.build()
 	if c != nil {
 		defer c.Close()
 	}
 	if err != nil {
 		return err
 	}
-	if err = p.save(ctx, c, notes); isFull(err) {
+	if err = p.save(ctx, c, r); isFull(err) {
 		evict(p.Cache, 0)
-		err = p.save(ctx, c, notes)
+		err = p.save(ctx, c, r)
 	}
 	if _, inFiles := errors.AsType[*fs.PathError](err); inFiles {
 		return p.unwritable(err)
@@ -191,7 +206,7 @@ func (p entry) make(ctx context.Context) error {
 }
 
 // save leaves the whole entry, or none.
-func (p entry) save(ctx context.Context, c *postgres.Cluster, notes []string) (err error) {
+func (p entry) save(ctx context.Context, c *postgres.Cluster, r remarks) (err error) {
 	defer func() {
 		if err != nil {
 			_ = removeEntry(p.dir())
@@ -204,11 +219,11 @@ func (p entry) save(ctx context.Context, c *postgres.Cluster, notes []string) (e
 		return err
 	}
 	m := manifest{Load: rand.Text(), Bytes: folderBytes(p.data())}
-	for _, note := range notes {
-		m.Notes = append(m.Notes, strings.ToValidUTF8(note, "\ufffd")) // as JSON will have it
-	}
+	// The sum is of the text as it will be read back, and JSON replaces bytes that are not UTF-8.
+	raw, _ := json.Marshal(r) // only strings and numbers
+	_ = json.Unmarshal(raw, &m.remarks)
 	m.Sum = m.sum(p.dir())
-	raw, _ := json.Marshal(m) // only strings and a number
+	raw, _ = json.Marshal(m)
 	return os.WriteFile(filepath.Join(p.dir(), manifestFile), raw, 0o600)
 }
 

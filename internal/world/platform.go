@@ -86,6 +86,8 @@ type Target struct {
 	Server      Server
 	Grants      Grants
 	FileTimeout time.Duration
+	// Skip is told of a statement that fails, and the load then goes on. If it is nil, the first such statement ends the load.
+	Skip func(Skipped)
 }
 
 // Grants says which privileges the users' roles get by default on what a project creates.

@@ -31,6 +31,8 @@ type Options struct {
 	// CacheBytes is how much the cache's data folders may hold. Zero is DefaultCacheBytes.
 	CacheBytes int64
 	Fresh      bool // load the project even if it is cached
+	// KeepGoing has a statement of the project that fails skipped, and listed in Info.
+	KeepGoing bool
 	// Writable makes a world for one trial alone, which can serve an API. Otherwise
 	// it is sealed, for read-only trials to share.
 	Writable bool
@@ -55,8 +57,9 @@ type World struct {
 	server    Server
 	actSQL    string // see become
 	types     table.Types
-	inspector *Persona    // see Inspector
-	held      sync.Map    // texts that Lacks has found
+	inspector *Persona // see Inspector
+	held      sync.Map // texts that Lacks has found
+	skipped   []Skipped
 	origin    origin      // zero when attached
 	outdated  atomic.Bool // the cache no longer holds its origin
 
@@ -98,8 +101,9 @@ func newWorld(o Options, server Server) *World {
 func Prepare(ctx context.Context, o Options) (record.WorldInfo, error) {
 	w := newWorld(o, Server{o.Install.Major, o.Install.Extensions(ctx)})
 	p := w.entry(ctx)
-	if _, err := readManifest(p.dir()); err == nil && !o.Fresh {
+	if m, err := readManifest(p.dir()); err == nil && !o.Fresh {
 		p.touch()
+		w.listSkipped(m)
 		return w.Info, nil
 	}
 	cluster, from, err := p.start(ctx)
@@ -107,6 +111,7 @@ func Prepare(ctx context.Context, o Options) (record.WorldInfo, error) {
 		return w.Info, err
 	}
 	from.release()
+	w.listSkipped(from.manifest)
 	return w.Info, cluster.Close()
 }
 
@@ -117,6 +122,7 @@ func Start(ctx context.Context, o Options) (_ *World, err error) {
 		return nil, err
 	}
 	w.Info.Notes = append(append(w.Info.Notes, w.about.Notes...), w.origin.Notes...)
+	w.listSkipped(w.origin.manifest)
 	// A seed can make new ids and times at each load, so two loads would give different answers.
 	if first := o.copyOf; first != nil && first.Info.ProjectHash == w.Info.ProjectHash && first.origin.Load != w.origin.Load {
 		first.outdated.Store(true)

@@ -28,7 +28,7 @@ type statement struct {
 
 func statementsOf(files []file) (all []statement) {
 	for _, f := range files {
-		for _, s := range sqltext.Split(f.Text) {
+		for _, s := range sqltext.Script(f.Text) {
 			sql := strings.TrimSpace(sqltext.WithoutComments(s.SQL))
 			all = append(all, statement{f.Shown, s.Line, s.Line + strings.Count(s.SQL, "\n"), sql, &layout.Code{Source: sql}})
 		}

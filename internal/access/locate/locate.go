@@ -52,7 +52,7 @@ type mention struct {
 func New(files []sqltext.File) *Index {
 	x := &Index{objects: map[name]object{}}
 	for _, f := range files {
-		for _, s := range sqltext.Split(f.Text) {
+		for _, s := range sqltext.Script(f.Text) {
 			x.read(s.SQL, Place{cmp.Or(f.Shown, f.Path), s.Line}, 0)
 		}
 	}

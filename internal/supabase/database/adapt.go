@@ -30,8 +30,6 @@ var (
 		`halfvec|sparsevec|hnsw|ivfflat|hamming_distance|jaccard_distance|binary_quantize)`)
 	// The provider is a library that Supabase loads.
 	sodiumLabel = regexp.MustCompile(`(?i)^security\s+label\s+for\s+"?pgsodium\b`)
-	// Every dump from version 17 starts with it.
-	noTransactionTimeout = regexp.MustCompile(`(?i)^set\s+transaction_timeout\s*=\s*0$`)
 )
 
 // nothing is a statement in SQL and in PL/pgSQL alike.
@@ -53,7 +51,7 @@ func adapt(s world.Server, sql string) string {
 		return vectorIndex.FindStringSubmatch(sql)[1] + "((1)) where false"
 	case noVector && vectorGrant.MatchString(sql):
 		return "do " + literal("begin "+sql+"\n; exception when undefined_function or undefined_object then null; end")
-	case sodiumLabel.MatchString(sql), s.Major < 17 && noTransactionTimeout.MatchString(sql):
+	case sodiumLabel.MatchString(sql):
 		return nothing
 	}
 	return sql

@@ -11,6 +11,8 @@ import (
 	"io/fs"
 
 	"github.com/jackc/pgx/v5"
+
+	"pgtrial/internal/world/load"
 )
 
 // Superuser is the name of a Supabase database's only superuser.
@@ -24,12 +26,13 @@ var Schemas = []string{
 
 // The Go files are embedded for Hash: they decide what is loaded, too.
 //
-//go:embed *.sql sql standin database.go extensions.go adapt.go load.go batch.go declarative.go reserved.go
+//go:embed *.sql sql standin database.go extensions.go adapt.go load.go reserved.go
 var files embed.FS
 
 // Hash identifies what Bootstrap and Load do.
 func Hash() string {
 	h := sha256.New()
+	fmt.Fprint(h, load.Hash())
 	_ = fs.WalkDir(files, ".", func(name string, _ fs.DirEntry, _ error) error {
 		fmt.Fprintf(h, "%s\x00%s\x00", name, embedded(name))
 		return nil

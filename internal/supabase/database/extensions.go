@@ -11,6 +11,7 @@ import (
 
 	"pgtrial/internal/supabase/project"
 	"pgtrial/internal/world"
+	"pgtrial/internal/world/sqltext"
 )
 
 // The extensions that Supabase offers. One that is not really created gets the
@@ -66,8 +67,7 @@ func substitutions(s world.Server, p *project.Project) []string {
 				used = append(used, name)
 			}
 		}
-		statements, _ := split(f.Shown, f.Text) // loading the file reports the error
-		for _, statement := range statements {
+		for _, statement := range sqltext.Script(f.Text) {
 			if mayNeedRights.MatchString(statement.SQL) {
 				for _, match := range createExtension.FindAllStringSubmatch(statement.SQL, -1) {
 					used = append(used, unquote(match[2]))

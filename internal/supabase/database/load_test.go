@@ -10,10 +10,10 @@ import (
 
 	"pgtrial/internal/record/table"
 	"pgtrial/internal/supabase"
-	"pgtrial/internal/supabase/database"
 	"pgtrial/internal/supabase/project"
 	"pgtrial/internal/supabase/worldtest"
 	"pgtrial/internal/world"
+	"pgtrial/internal/world/load"
 	"pgtrial/internal/world/sqltext"
 )
 
@@ -157,8 +157,8 @@ func TestWhatAFailedFileLeavesBehind(t *testing.T) {
 			t.Fatal(err)
 		}
 		_, dropErr := w.Execute(t.Context(), "drop table t", time.Minute, table.Limits{})
-		if left := dropErr == nil; err == nil || recorded || left != tc.left || database.Atomic(f) == left {
-			t.Errorf("%q: error %v, recorded %t, the table is left %t, Atomic %t", tc.sql, err, recorded, left, database.Atomic(f))
+		if left := dropErr == nil; err == nil || recorded || left != tc.left || load.Atomic(f) == left {
+			t.Errorf("%q: error %v, recorded %t, the table is left %t, Atomic %t", tc.sql, err, recorded, left, load.Atomic(f))
 		}
 	}
 }

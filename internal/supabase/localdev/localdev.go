@@ -12,9 +12,9 @@ import (
 	"time"
 
 	"pgtrial/internal/supabase"
-	"pgtrial/internal/supabase/database"
 	"pgtrial/internal/supabase/project"
 	"pgtrial/internal/world"
+	"pgtrial/internal/world/load"
 	"pgtrial/internal/world/sqltext"
 	"pgtrial/internal/world/workspace"
 )
@@ -156,7 +156,7 @@ func (s *Instance) Sync(ctx context.Context, files fs.FS) (Report, error) {
 	for _, f := range pending.Files()[:n] {
 		s.Applied, r.Applied = append(s.Applied, f), append(r.Applied, f.Shown)
 	}
-	s.partial = n < len(pending.Files()) && !database.Atomic(pending.Files()[n])
+	s.partial = n < len(pending.Files()) && !load.Atomic(pending.Files()[n])
 	return blame(r, err)
 }
 

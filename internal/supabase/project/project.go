@@ -16,7 +16,7 @@ import (
 	"slices"
 	"strings"
 
-	"pgtrial/internal/base/textfile"
+	"pgtrial/internal/world/pgdump"
 	"pgtrial/internal/world/sqltext"
 )
 
@@ -117,7 +117,7 @@ func (r *reader) shown(rel string) string { return filepath.Join(r.project.Name,
 
 func (r *reader) file(rel string) (f sqltext.File, err error) {
 	f = sqltext.File{Path: rel, Shown: r.shown(rel)}
-	f.Text, err = textfile.Read(r.fsys, path.Join(r.dir, rel), f.Shown, maxFileBytes)
+	f.Text, err = pgdump.Read(r.fsys, path.Join(r.dir, rel), f.Shown, maxFileBytes)
 	return f, err
 }
 

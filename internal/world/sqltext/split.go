@@ -19,9 +19,16 @@ var routine = regexp.MustCompile(`(?i)^create (?:or replace )?(?:function|proced
 // Split cuts text at each semicolon outside quotes, comments, parentheses and
 // BEGIN ATOMIC bodies. It does not parse, so that the server
 // judges the syntax, whatever its version, and no file is too large or too deep.
-func Split(text string) []Statement {
+func Split(text string) (statements []Statement) {
+	for _, c := range split(text, false) {
+		statements = append(statements, c.Statement)
+	}
+	return statements
+}
+
+func split(text string, psql bool) []Command {
 	var (
-		statements    []Statement
+		commands      []Command
 		start         = -1 // of the current statement's first token
 		line, counted = 1, 0
 		parens, ends  int // open parentheses and atomic bodies
@@ -32,7 +39,7 @@ func Split(text string) []Statement {
 		if start >= 0 {
 			line += strings.Count(text[counted:start], "\n")
 			counted = start
-			statements = append(statements, Statement{strings.TrimRight(text[start:end], space), line})
+			commands = append(commands, Command{Statement: Statement{strings.TrimRight(text[start:end], space), line}})
 		}
 		start = -1
 	}
@@ -41,8 +48,22 @@ func Split(text string) []Statement {
 		token := text[i : i+n]
 		switch {
 		case !significant:
+		case psql && token == `\`:
+			if start < 0 {
+				start = i
+			}
+			meta, _, _ := strings.Cut(text[i:], "\n")
+			n = len(meta)
+			finish(i + n)
+			commands[len(commands)-1].Meta = strings.TrimRight(meta, space)
+			parens, ends, head = 0, 0, nil
 		case token == ";" && parens <= 0 && ends == 0:
-			finish(i)
+			copies := psql && start >= 0 && copiesInline(text[start:i])
+			if finish(i); copies {
+				last := &commands[len(commands)-1]
+				last.Copy = true
+				last.Rows, n = inlineRows(text[i:])
+			}
 			parens, head = 0, nil
 		default:
 			if start < 0 {
@@ -69,7 +90,7 @@ func Split(text string) []Statement {
 		i += n
 	}
 	finish(len(text))
-	return statements
+	return commands
 }
 
 const space = " \t\n\r\f\v"

@@ -1,4 +1,4 @@
-package database
+package load
 
 import (
 	"context"
@@ -17,8 +17,9 @@ import (
 type piece struct {
 	file    sqltext.File
 	steps   []step
-	alone   bool             // it is one statement, of a file that was divided
-	failure *world.LoadError // of its last try; nil if it has had none
+	alone   bool                // it is one statement, of a file that was divided
+	skip    func(world.Skipped) // the Loader's
+	failure *world.LoadError    // of its last try; nil if it has had none
 }
 
 // keepsTogether matches a statement whose effect depends on the rest of its file running with it.
@@ -26,21 +27,21 @@ var keepsTogether = regexp.MustCompile(`^(?:set|reset|lock|insert|alter default 
 
 // pieces divides a file into its statements, unless they must run together.
 func (l Loader) pieces(f sqltext.File) ([]*piece, error) {
-	_, adapted, err := Statements(l.Server, f.Shown, f.Text)
-	steps := stepsOf(adapted)
-	if slices.ContainsFunc(steps, func(s step) bool { return s.controlsTransaction() || keepsTogether.MatchString(s.head) }) {
-		return []*piece{{file: f, steps: steps}}, err
+	steps, err := l.steps(f)
+	together := func(s step) bool { return s.controlsTransaction() || keepsTogether.MatchString(s.head) }
+	if slices.ContainsFunc(steps, together) {
+		return []*piece{{file: f, steps: steps, skip: l.Skip}}, err
 	}
 	var pieces []*piece
 	for _, one := range oneByOne(steps) {
-		pieces = append(pieces, &piece{file: f, steps: one, alone: true})
+		pieces = append(pieces, &piece{file: f, steps: one, alone: true, skip: l.Skip})
 	}
 	return pieces, err
 }
 
-// declarative applies schema files in rounds, as the CLI's diff engine does: a file that fails
+// Declared applies schema files in rounds, as the Supabase CLI's diff engine does: a file that fails
 // may need something from a later one, and is taken up again in the next round.
-func (l Loader) declarative(ctx context.Context, files []sqltext.File) error {
+func (l Loader) Declared(ctx context.Context, files []sqltext.File) error {
 	var all []*piece
 	for _, f := range files {
 		pieces, err := l.pieces(f)
@@ -49,19 +50,31 @@ func (l Loader) declarative(ctx context.Context, files []sqltext.File) error {
 		}
 		all = append(all, pieces...)
 	}
+	strict := l
+	strict.Skip = nil
 	// A file's statements keep their order for as long as that gets anywhere.
 	for pending, inOrder := all, true; len(pending) > 0; {
-		left, err := l.round(ctx, pending, inOrder)
+		left, err := strict.round(ctx, pending, inOrder)
 		progress := len(left) < len(pending)
 		switch {
 		case err != nil:
 			return err
+		case !progress && !inOrder && l.Skip == nil:
+			return explain(left)
 		case !progress && !inOrder:
-			return rootCause(left)
+			// What can be applied of the one that the others wait for may let them through.
+			first := rootCause(left)
+			if err := l.try(ctx, left[first]); err != nil {
+				return err
+			} else if left[first].failure != nil {
+				return left[first].failure
+			}
+			left[first].alone = false // there is no body to check
+			left, progress = slices.Delete(left, first, first+1), true
 		}
 		pending, inOrder = left, progress
 	}
-	if err := l.reset(ctx); err != nil {
+	if err := l.Reset(ctx); err != nil {
 		return err
 	}
 	return l.checkBodies(ctx, all)
@@ -97,7 +110,10 @@ func (l Loader) try(ctx context.Context, p *piece) error {
 	if _, err := l.Owner.Exec(ctx, settings); err != nil {
 		return err
 	}
-	sent := batches(p.file, p.steps)
+	sent := batches(p.file, Transaction, p.steps)
+	if len(sent) > 1 && l.Skip == nil {
+		l.Skip = p.skip // it cannot be undone, so this is its only try
+	}
 	err := l.run(ctx, p.file, sent)
 	p.failure, _ = errors.AsType[*world.LoadError](err)
 	if p.failure != nil && p.failure.Cause != nil && len(sent) == 1 {
@@ -110,16 +126,23 @@ var createRoutine = regexp.MustCompile(`(?i)^create\s+(?:or\s+replace\s+)?((?:fu
 
 // checkBodies has the server check each function now that all it may use exists, by making it again and rolling back.
 func (l Loader) checkBodies(ctx context.Context, pieces []*piece) error {
+	strict := l.Target
+	strict.Skip = nil
 	for _, p := range pieces {
 		s := p.steps[0]
 		if !p.alone || !createRoutine.MatchString(s.SQL) {
 			continue
 		}
 		s.SQL = createRoutine.ReplaceAllString(s.SQL, "create or replace $1")
-		err := l.run(ctx, p.file, [][]step{{ownStep("begin"), s, ownStep("rollback")}})
+		err := Loader{Target: strict}.run(ctx, p.file, [][]step{{ownStep("begin"), s, ownStep("rollback")}})
 		fault, _ := errors.AsType[*world.LoadError](err)
+		switch {
+		case fault == nil || fault.Cause == nil:
 		// These two come from making it again, after a later statement gave it another owner or signature.
-		if fault != nil && fault.Cause != nil && (fault.Cause.Code == "42501" || fault.Cause.Code == "42P13") {
+		case fault.Cause.Code == "42501" || fault.Cause.Code == "42P13":
+			_, err = l.Owner.Exec(ctx, "rollback")
+		case l.Skip != nil:
+			l.skip(p.file, p.steps[0], fault)
 			_, err = l.Owner.Exec(ctx, "rollback")
 		}
 		if err != nil {
@@ -132,11 +155,11 @@ func (l Loader) checkBodies(ctx context.Context, pieces []*piece) error {
 // missingName finds the name, less its schema, in a message such as `relation "app.notes" does not exist`.
 var missingName = regexp.MustCompile(`([^\s".(]+)"?(?:\(.*\))? does not exist$`)
 
-// rootCause reports the pieces that cannot be applied. One mistake makes all that depends on it
-// fail too, so it leads with a piece that is not waiting for something that another would create.
-func rootCause(left []*piece) error {
+// rootCause picks one of the pieces that cannot be applied. One mistake makes all that depends on it
+// fail too, so it is a piece that is not waiting for something that another would create.
+func rootCause(left []*piece) int {
 	waits := func(p *piece) bool {
-		missing := missingName.FindStringSubmatch(p.failure.Cause.Message)
+		missing := missingName.FindStringSubmatch(summary(p.failure))
 		if missing == nil {
 			return false
 		}
@@ -148,12 +171,17 @@ func rootCause(left []*piece) error {
 			})
 		})
 	}
-	first := max(0, slices.IndexFunc(left, func(p *piece) bool { return !waits(p) }))
+	return max(0, slices.IndexFunc(left, func(p *piece) bool { return !waits(p) }))
+}
+
+// explain reports the pieces that cannot be applied, with the root cause first.
+func explain(left []*piece) error {
+	first := rootCause(left)
 	fault := left[first].failure
 	var others []string
 	for _, p := range slices.Concat(left[:first], left[first+1:]) {
 		f := p.failure
-		others = append(others, fmt.Sprintf("also not applied: %s:%d: %s", f.File, f.Line, f.Cause.Message))
+		others = append(others, fmt.Sprintf("also not applied: %s:%d: %s", f.File, f.Line, summary(f)))
 	}
 	fault.Message = strings.Join(append([]string{fault.Message}, wording.First(others, 5)...), "\n  ")
 	return fault
