@@ -79,12 +79,21 @@ func (e *Engine) kind(row *Row) string {
 		text := value.Text(row.stored[c.Name])
 		if user := e.userWith(text); user != nil {
 			parts = append(parts, user.Name)
-		} else if len(e.index.tests[place{row.table, c.Name}]) > 0 || c.Name == "bucket_id" ||
-			vocab.Privileged(c.Name, "") == vocab.Role {
+		} else if e.index.setsApart(row.table, c) {
 			parts = append(parts, blur(text))
 		}
 	}
 	return strings.Join(parts, "\x00")
+}
+
+// setsApart reports whether rows that differ in a column may be treated differently.
+func (x *index) setsApart(r *layout.Relation, c *layout.Column) bool {
+	apart, known := x.apart[c]
+	if !known {
+		apart = len(x.tests[place{r, c.Name}]) > 0 || c.Name == "bucket_id" || vocab.Privileged(c.Name, "") == vocab.Role
+		x.apart[c] = apart
+	}
+	return apart
 }
 
 // userWith returns the actor who has an id or an email, or nil.

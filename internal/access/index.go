@@ -25,6 +25,7 @@ type index struct {
 	readers  map[place][]Route
 	tests    map[place][]logic.Test               // with the column on the left
 	guarded  map[*layout.Relation]map[string]bool // see guardedColumns
+	apart    map[*layout.Column]bool              // see setsApart
 	grantees map[*layout.Relation][]string        // the columns that code compares with the caller
 
 	tokens tokens
@@ -90,7 +91,7 @@ func (e *Engine) prepare(ctx context.Context) *index {
 	x := &index{
 		all: allFacts(e.Layout, e.Program), hook: &logic.Facts{}, facts: map[Route]*logic.Facts{}, readers: map[place][]Route{},
 		tests: map[place][]logic.Test{}, guarded: map[*layout.Relation]map[string]bool{},
-		grantees: map[*layout.Relation][]string{}, tokens: tokens{},
+		apart: map[*layout.Column]bool{}, grantees: map[*layout.Relation][]string{}, tokens: tokens{},
 	}
 	e.index = x
 	if !e.Client.tx.nested() {

@@ -130,8 +130,7 @@ func (h *hearing) promotesSelf() {
 		for _, r := range e.Global {
 			raised := slices.Contains(e.columns, r.Column) && !e.effect && e.holder(h.Actor) != "" &&
 				slices.Index(r.Ranks, e.after.text(r.Column)) > slices.Index(r.Ranks, e.text(r.Column))
-			if raised && h.persona.Role == "" && h.Cast.Trusted(e.Relation, r.Column) && vocab.Privileged(r.Column, "") != "" &&
-				h.concerns(e.item) {
+			if raised && h.persona.Role == "" && h.Cast.Trusted(e.Relation, r.Column) && !vocab.Consent(r.Column) && h.concerns(e.item) {
 				h.add(Privilege, h.object(e.item), High, h.blame(e.item, e.command),
 					"raise their own "+r.Column+" in "+e.Short()+h.through(e.item)).ID += "." + r.Column
 			}
