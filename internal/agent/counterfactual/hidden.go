@@ -109,20 +109,20 @@ func (h *hidden) find(ctx context.Context, email string) error {
 		if h.plan(t, user); !t.Readable || !t.RLS {
 			continue
 		}
-		if len(t.Columns) > 0 { // a grant of some columns does not cover these
+		if len(t.Columns) > 0 && t.rowID() == byPlace {
 			if err := h.alter(ctx, "grant select (tableoid, ctid) on "+t.sql()+" to "+h.role); err != nil {
 				return err
 			}
 		}
 		guarded = append(guarded, t)
-		queries = append(queries, "(select coalesce(array_agg("+rowID+"), '{}')::text from "+t.sql()+")")
+		queries = append(queries, "(select coalesce(array_agg("+t.rowID()+"), '{}')::text from "+t.sql()+")")
 	}
 	var visible []string
 	if err := ask(&visible, "select to_json(array["+strings.Join(queries, ", ")+"])"); err != nil {
 		return err
 	}
 	for i, t := range guarded {
-		h.removals = append(h.removals, removal{table: t, keep: rowID + " = any (" + quote.SQL(visible[i+1]) + "::text[])"})
+		h.removals = append(h.removals, removal{table: t, keep: t.rowID() + " = any (" + quote.SQL(visible[i+1]) + "::text[])"})
 	}
 	for _, view := range h.Stored {
 		h.removals = append(h.removals, removal{table: view, stale: h.isStale(ctx, view)})
@@ -130,8 +130,23 @@ func (h *hidden) find(ctx context.Context, email string) error {
 	return nil
 }
 
-// rowID names a row for as long as nothing updates it.
-const rowID = "tableoid::text || ctid::text"
+// byPlace names a row for as long as nothing updates it.
+const byPlace = "tableoid::text || ctid::text"
+
+// rowID returns SQL that names a row of r. A grant of some columns does not cover byPlace, and to grant more makes the API read
+// the schema again. So then the key is used, if the user can read it.
+func (r relation) rowID() string {
+	var key []string
+	for _, column := range r.Keys {
+		if !slices.Contains(r.Columns, column) {
+			key = append(key, pgx.Identifier{column}.Sanitize())
+		}
+	}
+	if len(r.Columns) == 0 || len(key) == 0 || len(key) < len(r.Keys) {
+		return byPlace
+	}
+	return "row(" + strings.Join(key, ", ") + ")::text"
+}
 
 // plan adds the removals that the user's privileges call for.
 func (h *hidden) plan(t relation, user world.User) {
