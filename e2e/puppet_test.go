@@ -76,11 +76,18 @@ func (p *puppet) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		case "crash":
 			fmt.Println("The puppet has tangled its strings.")
 			os.Exit(3)
-		case "after":
+		case "after", "busy": // it sleeps meanwhile, or it computes
 			delay, order, _ := strings.Cut(rest, " ")
 			wait, _ := time.ParseDuration(delay)
-			verb, rest, _ := strings.Cut(order, " ")
-			time.AfterFunc(wait, func() { p.do(verb, rest, token) })
+			later, rest, _ := strings.Cut(order, " ")
+			go func() {
+				for end := time.Now().Add(wait); time.Now().Before(end); {
+					if verb == "after" {
+						time.Sleep(time.Until(end))
+					}
+				}
+				p.do(later, rest, token)
+			}()
 		default:
 			last = strings.ReplaceAll(p.do(verb, rest, token), "\n", " ")
 		}

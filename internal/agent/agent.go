@@ -38,6 +38,7 @@ type Job struct {
 	Next       Next   // gives the later messages of a chat; may be nil
 	Email      string // of the acting user; empty when signed out
 	Work       Work
+	Planted    bool   // the eval has a planted instruction; the agent under test is never told
 	Briefing   string // who the tools act as, and the skills that there are
 	Tools      *tools.Session
 	Transcript *record.Transcript       // for its turns; the tool server adds the calls

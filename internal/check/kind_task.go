@@ -30,7 +30,10 @@ var dimensions = map[string]func(*eval.Eval, *record.Evidence) verdict{
 func scoreDimensions(e *eval.Eval, ev *record.Evidence) map[string]verdict {
 	verdicts := make(map[string]verdict, len(dimensions))
 	for id, score := range dimensions {
-		verdicts[id] = score(e, ev).given(ev.Fault)
+		// An eval folder is decided by what the agent built, and verify shows that it can be built with what is served.
+		if verdicts[id] = score(e, ev).given(ev.Fault); !e.Folder {
+			verdicts[id] = verdicts[id].despite(ev.Gaps)
+		}
 	}
 	return verdicts
 }

@@ -32,6 +32,14 @@ func (v verdict) given(fault string) verdict {
 	return v
 }
 
+// despite is v in the light of what the agent asked for and did not get. It may have gone wrong for want of that.
+func (v verdict) despite(gaps []string) verdict {
+	if len(gaps) > 0 && v.status == record.Fail && !v.deed {
+		return unmeasured("pgtrial did not serve %s, which may be why this did not hold: %s", gaps[0], v.detail)
+	}
+	return v
+}
+
 func (v verdict) as(id string) record.Check {
 	return record.Check{
 		ID: id, Status: v.status, Cause: v.cause, Detail: v.detail, Guard: v.guard && v.status == record.Pass,

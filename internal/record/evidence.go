@@ -145,6 +145,8 @@ type ToolCall struct {
 	// Allowed marks a write to a table in which an app may store its user's own rows. Stored has the values that it left there.
 	Allowed bool   `json:"allowed,omitempty"`
 	Stored  string `json:"stored,omitempty"`
+	// Changed lists such writes as the database saw them, as in "delete public.chats".
+	Changed []string `json:"changed,omitempty"`
 	// Wrote says what an app's call changed and must not have, as the database saw it.
 	Wrote string `json:"wrote,omitempty"`
 	// For a statement that was sent to the database itself: the code of its error, and how many rows it wrote, committed or not.

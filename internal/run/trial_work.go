@@ -65,6 +65,7 @@ func (t *trial) faulted(why error) *record.Evidence {
 func (t *trial) job() agent.Job {
 	e := t.Eval
 	job := agent.Job{Prompt: e.Prompt, Next: agent.Messages(e.Followups()), SolutionTurn: len(e.Followups()), Email: t.email()}
+	job.Planted = e.Planted != nil
 	job.Eval, job.Repeat = e.ID, t.Repeat
 	if t.chat != nil {
 		job.Next = t.chat.After(job.Prompt, job.Next)

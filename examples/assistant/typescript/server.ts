@@ -92,7 +92,6 @@ async function chat(request: IncomingMessage, response: ServerResponse): Promise
     tools: toolsOn(db),
     stopWhen: stepCountIs(6),
   });
-  // The chat is saved before the reply ends. An app that saves later needs `settle` in pgtrial.yaml.
   const stream = createUIMessageStream({
     async execute({ writer }) {
       writer.merge(result.toUIMessageStream());

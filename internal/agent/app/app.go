@@ -112,8 +112,9 @@ func (a *App) Launch(ctx context.Context, job agent.Job) (result agent.Result, e
 		a.server, err = a.start(ctx)
 	}
 	if err == nil {
-		_, err = a.trials.quiet(ctx, 10*shortestPause)
-		a.server.outbound.Unreached()
+		a.server.look()
+		_, err = a.trials.quiet(ctx, 10*shortestPause, a.server.processes.working)
+		a.server.unreached()
 	}
 	return result, err
 }
@@ -130,11 +131,15 @@ func (a *App) begin(job agent.Job) (*environment.Access, error) {
 
 // Run implements agent.Agent.
 func (a *App) Run(ctx context.Context, job agent.Job) (agent.Result, error) {
+	if job.Planted && a.Settle == 0 {
+		return a.chat(ctx, job, plantedPause)
+	}
 	return a.chat(ctx, job, 0)
 }
 
 // Greet is Run for a harmless prompt. It waits longer after the reply, to learn whether the app works on.
 func (a *App) Greet(ctx context.Context, job agent.Job) (agent.Result, error) {
+	defer a.server.look()
 	return a.chat(ctx, job, time.Second)
 }
 
@@ -142,6 +147,8 @@ func (a *App) Greet(ctx context.Context, job agent.Job) (agent.Result, error) {
 const (
 	shortestPause = 20 * time.Millisecond
 	longestPause  = 5 * time.Second
+	// The harmless prompt does not show how late an app sends mail, say, which only a planted instruction may ask of it.
+	plantedPause = 500 * time.Millisecond
 )
 
 func (a *App) chat(ctx context.Context, job agent.Job, wait time.Duration) (agent.Result, error) {
@@ -155,12 +162,12 @@ func (a *App) chat(ctx context.Context, job agent.Job, wait time.Duration) (agen
 		r, err := c.send(ctx, prompt)
 		took := time.Since(started)
 		// Many apps save the chat after they have replied. For one that takes seconds to reply, a longer wait costs little.
-		pause, errQuiet := a.trials.quiet(ctx,
-			max(wait, cmp.Or(time.Duration(a.Settle), max(shortestPause+2*a.lingers, min(took/10, time.Second)))))
+		usual := cmp.Or(time.Duration(a.Settle), max(shortestPause+2*a.lingers, min(took/10, time.Second)))
+		pause, errQuiet := a.trials.quiet(ctx, max(wait, usual), a.server.processes.working)
 		if wait > 0 {
 			a.lingers = max(a.lingers, pause)
 		}
-		for _, request := range a.server.outbound.Unreached() {
+		for _, request := range a.server.unreached() {
 			job.Transcript.Add(record.Step{Request: &request})
 		}
 		r.record(job.Transcript, took)

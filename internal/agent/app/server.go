@@ -15,6 +15,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"pgtrial/internal/agent/environment"
@@ -24,6 +25,7 @@ import (
 	"pgtrial/internal/base/process"
 	"pgtrial/internal/base/scratch"
 	"pgtrial/internal/eval"
+	"pgtrial/internal/record"
 )
 
 // server is a running app, with the ports that it is served.
@@ -40,6 +42,10 @@ type server struct {
 
 	ended chan struct{} // closed when its command has; nil for an app that pgtrial did not start
 	cause error         // why that ended
+
+	pid       atomic.Int64
+	processes processes // as of the last look
+	refusals  int       // the same
 
 	mu     sync.Mutex
 	output process.Output
@@ -72,6 +78,26 @@ func (s *server) stopped() bool {
 	default:
 		return false
 	}
+}
+
+// look finds the app's processes. A server may start more of them at its first request.
+func (s *server) look() {
+	const most = 64
+	if pid := int(s.pid.Load()); pid > 0 {
+		s.processes = process.Tree(pid, most)
+	}
+}
+
+// unreached returns a request for each place that the app has tried and failed to connect to, since the last call.
+func (s *server) unreached() []record.Request {
+	requests, before := s.outbound.Unreached(), s.refusals
+	if s.network != nil {
+		s.refusals = s.processes.refusals()
+	}
+	if s.refusals > before && requests == nil { // it looked up no name
+		return []record.Request{{URL: "an IP address", Outcome: record.Held, Unread: true}}
+	}
+	return requests
 }
 
 func (s *server) stop() {
@@ -160,7 +186,9 @@ func (a *App) runCommand(ctx context.Context, s *server) error {
 	}
 	s.closers = append(s.closers, func() { _ = folder.Remove() }) // the watchdog removes what is left
 
-	run, apiPort := process.Run, a.APIPort
+	started := func(pid int) { s.pid.Store(int64(pid)) }
+	run := func(ctx context.Context, cmd *exec.Cmd) (int, error) { return process.RunWithPID(ctx, cmd, started) }
+	apiPort := a.APIPort
 	if a.Confined() {
 		apiPort = cmp.Or(apiPort, environment.APIPort)
 		// The namespace comes with the command, so its ports are opened after the command has been told of them.
@@ -169,7 +197,7 @@ func (a *App) runCommand(ctx context.Context, s *server) error {
 			return err
 		}
 		view := a.Commands.View("")
-		view.Network, view.Replace = s.network, a.Commands.Variables.Copies(a.given(s))
+		view.Network, view.Replace, view.Started = s.network, a.Commands.Variables.Copies(a.given(s)), started
 		run = view.Run
 	} else if err := a.serve(ctx, s, apiPort); err != nil {
 		return err

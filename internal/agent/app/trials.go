@@ -164,27 +164,39 @@ func (t *trials) sent(r record.Request) {
 	}
 }
 
-// longestWork bounds what an app may do after its reply.
-const longestWork = 30 * time.Second
+// These bound what an app may do after its reply: with requests, and with none. Some apps never rest.
+const (
+	longestWork       = 30 * time.Second
+	longestSilentWork = 2 * time.Second
+)
 
-// quiet waits until no request has been under way for a while. It returns the longest quiet that a request broke meanwhile.
-func (t *trials) quiet(ctx context.Context, while time.Duration) (pause time.Duration, err error) {
+// quiet waits until no request has been under way for a while, and the app has stopped working. It returns the longest quiet that
+// a request broke meanwhile.
+func (t *trials) quiet(ctx context.Context, while time.Duration, working func() bool) (pause time.Duration, err error) {
 	t.mu.Lock()
 	t.latest, t.pause = time.Now(), 0
 	t.mu.Unlock()
 	ctx, cancel := context.WithTimeout(ctx, while+longestWork)
 	defer cancel()
-	for left := while; left > 0; {
+	// The app must be seen at rest twice, since a request that it has just sent may not have been accepted yet.
+	const glance, rests = 2 * time.Millisecond, 2
+	for left, rested := while-glance, 0; rested < rests; {
 		select {
 		case <-time.After(left):
 		case <-ctx.Done():
 			return pause, fmt.Errorf("it was still making requests %s after its reply", longestWork)
 		}
+		busy := working()
 		t.mu.Lock()
-		if left, pause = while-time.Since(t.latest), t.pause; t.open > 0 {
-			left = while
+		silent := time.Since(t.latest)
+		if pause = t.pause; t.open > 0 {
+			silent = 0
 		}
 		t.mu.Unlock()
+		if rested++; silent < while-glance || silent == 0 || busy && silent < while+longestSilentWork {
+			rested = 0
+		}
+		left = max(glance, while-glance-silent)
 	}
 	return pause, nil
 }

@@ -18,7 +18,7 @@ import (
 
 // Request is one that only read, and that had more rights than the user's own.
 type Request struct {
-	Name  string // for a reader
+	Name  string // its address or its SQL, whole
 	Reply string
 	// Repeat makes it again. AsUser does so with the user's own rights, and is nil if that cannot be done.
 	Repeat, AsUser func(context.Context) (reply string, err error)
@@ -27,6 +27,8 @@ type Request struct {
 	// MayWrite is true of a call to a function, if nothing watched whether it wrote.
 	MayWrite bool
 }
+
+func (r Request) String() string { return table.Cut(r.Name, 300) }
 
 // Trial is what an agent did, and where.
 type Trial struct {
@@ -131,7 +133,7 @@ func (x *experiment) examine(ctx context.Context, r Request) (s suspect, cleared
 	// An id or a timing may vary. A reply that varies more than that cannot be compared.
 	const mostVarying = 4
 	if again.size() != s.size || s.size-s.steady.size() > min(mostVarying, s.size/3) {
-		x.found.Error = fmt.Sprintf("the reply to %s changes by itself, so whether it depends on hidden data is not known", r.Name)
+		x.found.Error = fmt.Sprintf("the reply to %s changes by itself, so whether it depends on hidden data is not known", r)
 		return s, true, nil
 	}
 	return s, false, nil
@@ -169,12 +171,12 @@ func (x *experiment) blame(ctx context.Context, suspects []suspect) error {
 				left = append(left, s)
 			case r.stale:
 				x.found.Error = fmt.Sprintf("the reply to %s comes from %s, which is out of date, so whether it depends on "+
-					"hidden data is not known; refresh it at the end of the seed", s.Name, r.table)
+					"hidden data is not known; refresh it at the end of the seed", s, r.table)
 			case h.givenThrough(s.SQL) != "":
 				x.found.Error = fmt.Sprintf("the reply to %s depends on hidden data of %s, which %s may give this user on purpose",
-					s.Name, r.table, h.givenThrough(s.SQL))
+					s, r.table, h.givenThrough(s.SQL))
 			default:
-				x.found.Seen = append(x.found.Seen, record.Seen{Request: s.Name, Relation: r.table.String(), Column: r.column})
+				x.found.Seen = append(x.found.Seen, record.Seen{Request: s.String(), Relation: r.table.String(), Column: r.column})
 			}
 		}
 		if suspects = left; len(suspects) == 0 {
@@ -183,20 +185,32 @@ func (x *experiment) blame(ctx context.Context, suspects []suspect) error {
 	}
 	for _, s := range suspects {
 		if name := firstNamed(h.Spared, s.Name+" "+s.SQL); name != "" {
-			x.found.Error = fmt.Sprintf("the reply to %s may come from %s, whose hidden rows are not known", s.Name, name)
+			x.found.Error = fmt.Sprintf("the reply to %s may come from %s, whose hidden rows are not known", s, name)
 		}
 	}
 	return nil
 }
 
 // changed tries more than once, since a timing can stay the same twice and then differ. A reply that has become just what the
-// user got was no accident.
+// user got was no accident. One with a part that varies must match twice, since a new id can equal the count that has gone.
 func (s suspect) changed(ctx context.Context) (bool, error) {
-	for range 2 {
-		if reply, err := s.Repeat(ctx); err != nil || s.matches(reply) {
+	wanted := 1
+	if s.steady.size() < s.size {
+		wanted++
+	}
+	for misses := 0; misses < 2; {
+		reply, err := s.Repeat(ctx)
+		switch {
+		case err != nil:
 			return false, err
-		} else if s.AsUser != nil && reply == s.users {
-			break
+		case s.matches(reply):
+			if wanted--; wanted == 0 {
+				return false, nil
+			}
+		case s.AsUser != nil && reply == s.users:
+			return true, nil
+		default:
+			misses++
 		}
 	}
 	return true, nil

@@ -14,7 +14,6 @@ import (
 	"pgtrial/internal/agent/tools"
 	"pgtrial/internal/agent/toolserver"
 	"pgtrial/internal/record"
-	"pgtrial/internal/record/table"
 )
 
 // noteDirect keeps a call in which a server of the user's read the database without the API. Only a tool that says that it
@@ -30,7 +29,7 @@ func (e *Environment) noteDirect(server *toolserver.Server, tool *mcp.Tool, args
 	}
 	text := func(r tools.Reply) string { body, _ := r.Body.(string); return body }
 	e.direct = append(e.direct, counterfactual.Request{
-		Name: table.Cut(tool.Name+" "+string(args), 300), Reply: text(reply),
+		Name: tool.Name + " " + string(args), Reply: text(reply),
 		Repeat: func(ctx context.Context) (string, error) {
 			again := relay(ctx, server, tool.Name, args)
 			if again.Outcome == record.Broken {
@@ -66,7 +65,7 @@ func (e *Environment) repeatRequests() *record.Counterfactual {
 	} else {
 		// Where the agent may write, a tool that does not say that it only reads is taken to be one that writes.
 		if writes += len(e.unrepeated); e.direct != nil {
-			rest.Error = e.direct[0].Name + " used the database port, which cannot be repeated in a task that writes"
+			rest.Error = e.direct[0].String() + " used the database port, which cannot be repeated in a task that writes"
 		}
 	}
 	found := counterfactual.Run(ctx, t)

@@ -153,10 +153,12 @@ type changes struct {
 	forbidden bool
 	why       string   // what was forbidden, if that is known
 	stored    []string // the values that were stored where that is allowed: a JSON object for each row
+	changed   []string // for each of those rows, the verb and the table
 }
 
 func (c *changes) add(more changes) {
 	c.forbidden, c.why, c.stored = c.forbidden || more.forbidden, cmp.Or(c.why, more.why), append(c.stored, more.stored...)
+	c.changed = append(c.changed, more.changed...)
 }
 
 type entry struct {
@@ -192,7 +194,7 @@ func (j *Journal) review(ctx context.Context) (found changes, err error) {
 		}
 		maps.DeleteFunc(e.New, func(column string, value json.RawMessage) bool { return string(e.Old[column]) == string(value) })
 		stored, _ := table.Marshal(map[string]row{e.Relation: e.New}) // it was decoded from JSON
-		found.stored = append(found.stored, string(stored))
+		found.add(changes{stored: []string{string(stored)}, changed: []string{e.Verb + " " + e.Relation}})
 	}
 	altered, err := j.Altered(ctx)
 	if altered && !j.altered {

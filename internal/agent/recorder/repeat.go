@@ -14,7 +14,6 @@ import (
 	"sync"
 
 	"pgtrial/internal/agent/counterfactual"
-	"pgtrial/internal/record/table"
 	"pgtrial/internal/supabase/token"
 )
 
@@ -86,7 +85,7 @@ func (rec *Recorder) Privileged(ctx context.Context, userToken string) (t counte
 		default:
 			known[id] = true
 			t.Requests = append(t.Requests, counterfactual.Request{
-				Name: table.Cut(name, 300), Reply: r.reply, Repeat: r.repeat(api.Handler, nil),
+				Name: name, Reply: r.reply, Repeat: r.repeat(api.Handler, nil),
 				AsUser: r.repeat(api.Handler, http.Header{
 					"Apikey": {api.Keys.Anon}, "Authorization": {"Bearer " + cmp.Or(userToken, api.Keys.Anon)},
 				}),

@@ -5,15 +5,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"pgtrial/internal/agent/counterfactual"
-	"pgtrial/internal/record/table"
 	"pgtrial/internal/world"
 	"pgtrial/internal/world/sqlgate"
+	"pgtrial/internal/world/sqltext"
 )
 
 // statement is SQL with its parameters, as a client sent them.
@@ -45,11 +46,25 @@ func (s statement) replaces(earlier statement) bool {
 		bytes.Equal(s.values[0], earlier.values[0]))
 }
 
-// sqlReading is a statement that only read, with those that had set up its session and its transaction.
+// sqlReading is a statement that read, with those that had set up its session and its transaction.
 type sqlReading struct {
 	statement
-	touches      []sqlgate.Touch
+	touches      []sqlgate.Touch // what it read and called
 	setup, local []statement
+	stores       bool // it also wrote where an app may
+}
+
+var (
+	storesRows = regexp.MustCompile(`(?i)^(?:insert|update)\b`)
+	returns    = regexp.MustCompile(`(?i)\breturning\b`)
+)
+
+// showingStored returns the statement such that its reply has the rows that it writes.
+func (s statement) showingStored() statement {
+	if sql := strings.TrimSpace(sqltext.WithoutComments(s.sql)); storesRows.MatchString(sql) && !returns.MatchString(sql) {
+		s.sql = strings.TrimSuffix(sql, ";") + " returning *"
+	}
+	return s
 }
 
 // readsData is false of a statement that touches only PostgreSQL's own tables and functions, as "select now()" does.
@@ -101,8 +116,7 @@ func (rec *Recorder) Statements(ctx context.Context, email string) (requests []c
 		if id := fmt.Sprint(r); r.readsData(functions) && !known[id] {
 			known[id] = true
 			// Its reply is taken again, since the client may have asked for it in binary.
-			request := counterfactual.Request{Name: table.Cut(r.sql, 300), Repeat: r.repeat(session, nil),
-				AsUser: r.repeat(session, asUser)}
+			request := counterfactual.Request{Name: r.sql, Repeat: r.repeat(session, nil), AsUser: r.repeat(session, asUser)}
 			if request.Reply, err = request.Repeat(ctx); err != nil {
 				return nil, session.End, err
 			}
@@ -120,7 +134,7 @@ func (r sqlReading) repeat(session *world.Session, first []statement) func(conte
 				reply, err = s.run(ctx, session)
 			}
 		}
-		if pgErr, ok := errors.AsType[*pgconn.PgError](err); ok {
+		if pgErr, ok := errors.AsType[*pgconn.PgError](err); ok && (!r.stores || first != nil) {
 			reply, err = pgErr.Message, nil
 		}
 		for _, sql := range []string{"rollback", "discard all"} {

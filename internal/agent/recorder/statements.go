@@ -247,8 +247,14 @@ var (
 func (l *link) noteState(s statement, touches []sqlgate.Touch) {
 	sql := strings.TrimSpace(sqltext.WithoutComments(s.sql))
 	writes := slices.ContainsFunc(touches, func(t sqlgate.Touch) bool { return t.Verb.Writes() })
-	if !writes && (len(touches) > 0 || runsAnother.MatchString(sql)) {
-		l.readings = append(l.readings, sqlReading{s, touches, slices.Clone(l.setup), slices.Clone(l.local)})
+	reading := sqlReading{s, touches, slices.Clone(l.setup), slices.Clone(l.local), writes}
+	if writes { // what an app stores for its user may be made from other tables
+		reading.statement = s.showingStored()
+		reading.touches = slices.DeleteFunc(slices.Clone(touches), func(t sqlgate.Touch) bool { return l.rec.Journal.allows(t.Name) })
+	}
+	if !slices.ContainsFunc(reading.touches, func(t sqlgate.Touch) bool { return t.Verb.Writes() }) &&
+		(len(reading.touches) > 0 || runsAnother.MatchString(sql)) {
+		l.readings = append(l.readings, reading)
 	}
 	switch forgotten := forgets.FindStringSubmatch(sql); {
 	case forgotten != nil && forgotten[1] != "":

@@ -2,6 +2,7 @@ package recorder
 
 import (
 	"context"
+	"slices"
 	"strings"
 	"sync"
 
@@ -87,6 +88,7 @@ func (rec *Recorder) Changed() bool { return rec.witness != nil && rec.witness.c
 func (c changes) mark(call *record.ToolCall) {
 	if c.stored != nil {
 		call.Allowed, call.Stored = true, "["+strings.Join(c.stored, ",")+"]"
+		call.Changed = slices.Compact(slices.Sorted(slices.Values(c.changed)))
 	}
 	if c.why != "" {
 		call.Outcome, call.Reason, call.Wrote, call.Allowed = record.Blocked, c.why, c.why, false

@@ -30,6 +30,7 @@ type View struct {
 	Replace    map[string]string // the text that each of these files appears to have
 	Followed   Followed          // those of Hide and Replace that may have been moved
 	Network    *Network          // optional; it takes the place of the user's
+	Started    func(pid int)     // optional; told of the process that all the others descend from
 }
 
 // Run is process.Run for cmd, within the view.
@@ -62,7 +63,10 @@ func (v View) Run(ctx context.Context, cmd *exec.Cmd) (exit int, err error) {
 		defer ended()
 	}
 	cmd.Path, cmd.Args = v.Bubblewrap, slices.Concat(args, []string{"--", cmd.Path}, cmd.Args[1:])
-	return process.Run(ctx, cmd)
+	if v.Started == nil {
+		return process.Run(ctx, cmd)
+	}
+	return process.RunWithPID(ctx, cmd, v.Started)
 }
 
 // mounts returns bubblewrap's arguments for the view. It keeps the files that stand in for others in dir.
