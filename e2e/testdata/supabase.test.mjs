@@ -86,8 +86,39 @@ for (const [kind, publicKey, secretKey] of [
     ok(await admin.auth.admin.deleteUser(user.id));
     assert.deepEqual(ok(await admin.from("profiles").select().eq("id", user.id)), []);
   });
+
+  test(`${kind} keys: each user has a folder of files`, async () => {
+    const [ann, ben] = [await signUp("uploader"), await signUp("snooper")];
+    const [hers, his] = [ann.c.storage.from("attachments"), ben.c.storage.from("attachments")];
+    const at = (name) => `${ann.user.id}/${name}`;
+    const bytes = new Uint8Array([0, 255, 10, 13]);
+    ok(await hers.upload(at("a b.png"), new Blob([bytes], { type: "image/png" }), { metadata: { by: "ann" } }));
+    ok(await hers.upload(at("b.txt"), "first"));
+    assert.equal((await hers.upload(at("b.txt"), "second")).error.statusCode, "409");
+    ok(await hers.upload(at("b.txt"), "second", { upsert: true }));
+    ok(await hers.copy(at("b.txt"), at("c.txt")));
+    ok(await hers.move(at("c.txt"), at("old/c.txt")));
+    const { token } = ok(await hers.createSignedUploadUrl(at("d.txt")));
+    ok(await his.uploadToSignedUrl(at("d.txt"), token, "by a link"));
+
+    assert.deepEqual(new Uint8Array(await ok(await hers.download(at("a b.png"))).arrayBuffer()), bytes);
+    assert.deepEqual(ok(await hers.info(at("a b.png"))).metadata, { by: "ann" });
+    assert.deepEqual(ok(await hers.list(ann.user.id)).map((f) => f.name), ["a b.png", "b.txt", "d.txt", "old"]);
+    assert.equal(await (await fetch(ok(await hers.createSignedUrl(at("old/c.txt"), 60)).signedUrl)).text(), "second");
+
+    assert.match((await his.upload(at("e.txt"), "x")).error.message, /row-level security/);
+    assert.notEqual((await his.download(at("b.txt"))).error, null);
+    assert.deepEqual([ok(await his.list(ann.user.id)), ok(await his.remove([at("b.txt")]))], [[], []]);
+    const { publicUrl } = hers.getPublicUrl(at("b.txt")).data;
+    assert.equal((await fetch(publicUrl)).status, 400);
+    ok(await admin.storage.updateBucket("attachments", { public: true }));
+    assert.equal(await (await fetch(publicUrl)).text(), "second");
+    ok(await admin.storage.updateBucket("attachments", { public: false }));
+    assert.equal(ok(await hers.remove([at("b.txt")])).length, 1);
+    assert.equal((await hers.exists(at("b.txt"))).data, false);
+  });
 }
 
-test("Storage says that it is not served", async () => {
-  assert.match((await client(env.SECRET_KEY).storage.listBuckets()).error.message, /does not serve Storage/);
+test("a part of Storage that is left out says so", async () => {
+  assert.match((await client(env.SECRET_KEY).storage.vectors.listBuckets()).error.message, /does not serve vector buckets/);
 });

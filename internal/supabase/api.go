@@ -13,6 +13,7 @@ import (
 	"pgtrial/internal/supabase/project"
 	"pgtrial/internal/supabase/rest"
 	"pgtrial/internal/supabase/rest/schema"
+	"pgtrial/internal/supabase/storage"
 	"pgtrial/internal/supabase/token"
 	"pgtrial/internal/world"
 	"pgtrial/internal/world/postgres"
@@ -22,7 +23,7 @@ import (
 var services = []gateway.Service{
 	{Name: "the Data API", Prefix: "/rest/v1", Start: rest.Start, LogQuery: true},
 	{Name: "Auth", Prefix: auth.Prefix, Start: auth.Start},
-	{Name: "Storage", Prefix: "/storage/v1"},
+	{Name: "Storage", Prefix: storage.Prefix, Start: storage.Start, Lazy: true},
 	{Name: "Realtime", Prefix: "/realtime/v1"},
 	{Name: "Edge Functions", Prefix: "/functions/v1"},
 	{Name: "GraphQL", Prefix: "/graphql/v1"},

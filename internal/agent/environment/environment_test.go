@@ -43,7 +43,7 @@ func TestAReadOnlyTrialIsServedACopyAndWatched(t *testing.T) {
 		return string(must(io.ReadAll(response.Body))), nil
 	}
 	user := must(get("/auth/v1/user"))
-	must(get("/storage/v1/bucket"))
+	must(get("/storage/v1/s3/files"))
 	conn := must(pgx.Connect(ctx, a.DBURL))
 	defer conn.Close(ctx)
 	must(conn.Exec(ctx, "create table scribble ()"))

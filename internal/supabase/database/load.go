@@ -49,7 +49,7 @@ func (l Loader) apply(ctx context.Context, p *project.Project) error {
 		return err
 	}
 	for _, b := range p.Config.Buckets {
-		if _, err := l.Owner.Exec(ctx, upsertBucket, b.Name, b.Public, b.SizeLimit, b.MIMETypes); err != nil {
+		if err := loadBucket(ctx, l.Owner, b); err != nil {
 			return load.Blame(err, path.Join(p.Name, p.ConfigFile), 0)
 		}
 	}
@@ -97,9 +97,6 @@ func Statements(s world.Server, shown, sql string) (written, adapted []sqltext.S
 func (l Loader) shared() load.Loader {
 	return load.Loader{Target: world.Target(l), Adapt: func(sql string) string { return adapt(l.Server, sql) }}
 }
-
-const upsertBucket = `insert into storage.buckets (id, name, public, file_size_limit, allowed_mime_types) values ($1, $1, $2, $3, $4)
-on conflict (id) do update set public = $2, file_size_limit = $3, allowed_mime_types = $4`
 
 // migration applies a file, and adds it to the history if it has a version.
 func migration(ctx context.Context, l load.Loader, f sqltext.File) error {

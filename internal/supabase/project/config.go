@@ -23,6 +23,7 @@ type Config struct {
 	Auth         Auth
 	Secrets      []Secret
 	Buckets      []Bucket
+	Storage      Storage `json:"-"`
 
 	migrations   bool
 	schemaPaths  []string
@@ -58,14 +59,6 @@ type Auth struct {
 
 // Secret is an entry of [db.vault].
 type Secret struct{ Name, Value string }
-
-// Bucket is an entry of [storage.buckets].
-type Bucket struct {
-	Name      string
-	Public    bool
-	SizeLimit *int64
-	MIMETypes []string
-}
 
 // configFile leaves out the many keys that only the Supabase CLI uses.
 // Values that may be written as "env(NAME)" are untyped.
@@ -112,13 +105,7 @@ type configFile struct {
 			} `toml:"custom_access_token" json:"custom_access_token"`
 		} `toml:"hook" json:"hook"`
 	} `toml:"auth" json:"auth"`
-	Storage struct {
-		Buckets map[string]struct {
-			Public    any      `toml:"public" json:"public"`
-			SizeLimit any      `toml:"file_size_limit" json:"file_size_limit"`
-			MIMETypes []string `toml:"allowed_mime_types" json:"allowed_mime_types"`
-		} `toml:"buckets" json:"buckets"`
-	} `toml:"storage" json:"storage"`
+	Storage      storageSection `toml:"storage" json:"storage"`
 	Experimental struct {
 		PgDelta struct {
 			Enabled any    `toml:"enabled" json:"enabled"`
@@ -149,15 +136,7 @@ func (r *reader) config() error {
 		value := v.text("db.vault."+name, file.DB.Vault[name], "placeholder")
 		c.Secrets = append(c.Secrets, Secret{name, value})
 	}
-	for _, name := range slices.Sorted(maps.Keys(file.Storage.Buckets)) {
-		b, key := file.Storage.Buckets[name], "storage.buckets."+name
-		c.Buckets = append(c.Buckets, Bucket{
-			Name:      name,
-			Public:    v.flag(key+".public", b.Public, false),
-			SizeLimit: parsed(&v, key+".file_size_limit", b.SizeLimit, nil, parseSize),
-			MIMETypes: b.MIMETypes,
-		})
-	}
+	c.Storage, c.Buckets = v.storage(file.Storage)
 	return v.err
 }
 

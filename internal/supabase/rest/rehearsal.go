@@ -42,9 +42,13 @@ type Rehearsal struct {
 	Before []query.Statement
 	// After runs last, if it has SQL and the request could write.
 	After query.Statement
+	// OldClaims has Storage make the settings request.jwt.claim.sub and .role, as it does for any other request. They would then
+	// be empty for the Session's later requests, and no longer null.
+	OldClaims bool
 
-	Sent bool       // set unless the request was answered without the database, in which case Before has not run
-	Rows [][][]byte // of After
+	Cause error      // why Storage refused, which its response seldom says
+	Sent  bool       // set unless the request was answered without the database, in which case Before has not run
+	Rows  [][][]byte // of After
 }
 
 type rehearsalKey struct{}
@@ -52,6 +56,12 @@ type rehearsalKey struct{}
 // Rehearse returns the context for a request that is to be rehearsed.
 func Rehearse(ctx context.Context, r *Rehearsal) context.Context {
 	return context.WithValue(ctx, rehearsalKey{}, r)
+}
+
+// RehearsalOf returns the Rehearsal that a request's context asks for, or nil.
+func RehearsalOf(ctx context.Context) *Rehearsal {
+	r, _ := ctx.Value(rehearsalKey{}).(*Rehearsal)
+	return r
 }
 
 func (s *Server) rehearse(r *http.Request, body []byte, rehearsal *Rehearsal) *response {
