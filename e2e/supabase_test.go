@@ -24,7 +24,7 @@ func TestSupabaseJS(t *testing.T) {
 	for name, value := range values {
 		cmd.Env = append(cmd.Env, name+"="+value)
 	}
-	if out, err := cmd.Output(); err != nil || !regexp.MustCompile(`(?m)^\S+ pass 9$`).Match(out) {
+	if out, err := cmd.Output(); err != nil || !regexp.MustCompile(`(?m)^\S+ pass 11$`).Match(out) {
 		t.Errorf("%v\n%s", err, out)
 	}
 }
