@@ -71,10 +71,15 @@ func Main() int {
 	switch {
 	case ctx.Err() != nil:
 		return exitInterrupted
+	case err == nil && a.exit == exitOK && a.Skipped() != nil:
+		return exitUnmeasured
 	case err == nil:
 		return a.exit
 	}
 	fmt.Fprintln(a.stderr, "pgtrial:", report.Inert(err.Error()))
+	if advice := a.LoadAdvice(err); advice != "" && cmd.Flags().Lookup("keep-going") != nil {
+		fmt.Fprintln(a.stderr, advice)
+	}
 	if !a.began {
 		fmt.Fprintf(a.stderr, "See %s --help.\n", cmd.CommandPath())
 		return exitUsage

@@ -21,6 +21,8 @@ func (c *command) worldFlags() {
 	c.flags.BoolVar(&s.Attach, "attach", false, "use the database at DATABASE_URL, read-only, in place of a project")
 	c.flags.StringVar(&s.Grants, "grants", "",
 		"default grants for the project's tables: `open|closed` (default: as config.toml says, else open)")
+	c.flags.BoolVar(&s.KeepGoing, "keep-going", false,
+		"skip each statement of the project that fails; what depends on one is unmeasured, and the exit code is then never 0")
 	c.machineFlags()
 	c.flags.StringSliceVar(&s.Limits, "limit", nil, "set a limit, as `NAME=VALUE`: "+strings.Join(eval.LimitNames(), ", "))
 }

@@ -83,7 +83,7 @@ func (c *reporting) report(ctx context.Context, names []string) error {
 		if err := c.spec.Gates.Apply(c.Machine, stored); err != nil {
 			return err
 		}
-		c.exit = exitCode(stored.Meta.Gate.Status, true) // a missing trial leaves the gate undecided
+		c.exit = exitCode(stored.Meta.Gate.Status, stored.Meta.Skipped == nil) // a missing trial leaves the gate undecided
 	} else if stored.Partial() {
 		c.exit = exitUnmeasured
 	}

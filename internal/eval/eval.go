@@ -17,6 +17,7 @@ import (
 	"pgtrial/internal/eval/page"
 	"pgtrial/internal/record"
 	"pgtrial/internal/supabase/project"
+	"pgtrial/internal/world"
 	"pgtrial/internal/world/sqltext"
 	"pgtrial/internal/world/workspace"
 )
@@ -82,6 +83,7 @@ type OwnProject struct {
 	Missing  error
 	Intended map[string]spec.Intent // as in pgtrial.yaml
 	Rows     *sqltext.File          // as in pgtrial.yaml
+	Skipped  []world.Skipped        // by --keep-going
 }
 
 // Email is the acting user's, or "" if there is none.

@@ -42,8 +42,10 @@ type WorldInfo struct {
 type SkippedStatement struct {
 	File      string `json:"file"`
 	Line      int    `json:"line"`
-	Statement string `json:"statement"` // its first words
+	Statement string `json:"skipped"` // its first words
 	Error     string `json:"error"`
+	// Affects names the relations and functions that may behave otherwise without it.
+	Affects []string `json:"affects"`
 }
 
 func (s SkippedStatement) String() string { return fmt.Sprintf("%s:%d: %s", s.File, s.Line, s.Error) }

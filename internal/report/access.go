@@ -11,6 +11,7 @@ import (
 	"pgtrial/internal/access/audit"
 	"pgtrial/internal/access/coverage"
 	"pgtrial/internal/access/spec"
+	"pgtrial/internal/base/wording"
 	"pgtrial/internal/record"
 	"pgtrial/internal/record/table"
 )
@@ -66,6 +67,9 @@ func (a Access) summary() string {
 	if c := a.Coverage; c != nil && c.Branches > 0 {
 		text += fmt.Sprintf(" Policy branches reached: %d of %d.", c.Branches-len(c.Unreached), c.Branches)
 	}
+	if len(a.Skipped) > 0 {
+		text += fmt.Sprintf(" Statements skipped: %d.", len(a.Skipped))
+	}
 	if len(shared) > 0 {
 		text += fmt.Sprintf(" Shared: %d.", len(shared))
 	}
@@ -106,8 +110,21 @@ func (a Access) row(i int) (cells [][]record.Cell) {
 	return slices.Collect(slices.Chunk(a.Cells[i*actions*len(a.Personas):][:actions*len(a.Personas)], actions))
 }
 
-// gaps words why cells are unmeasured, once for each relation and reason, and names the unreached branches.
+// skippedLine tells of a statement that --keep-going left out.
+func skippedLine(s record.SkippedStatement) string {
+	affects := "Nothing that is measured depends on it."
+	if len(s.Affects) > 0 {
+		affects = "It affects " + strings.ReplaceAll(strings.Join(wording.First(s.Affects, 4), ", "), "public.", "") + "."
+	}
+	return fmt.Sprintf("Skipped %s:%d: %s. %s", s.File, s.Line, table.Cut(s.Error, 200), affects)
+}
+
+// gaps lists the skipped statements, words why cells are unmeasured, once for each relation and reason, and names the
+// unreached branches.
 func (a Access) gaps() (lines []string) {
+	for _, s := range a.Skipped {
+		lines = append(lines, skippedLine(s))
+	}
 	var relations, reasons []string
 	for _, c := range a.Unmeasured() {
 		name, i := strings.TrimPrefix(c.Relation, "public."), slices.Index(reasons, c.Detail)

@@ -62,6 +62,10 @@ func (a Access) Alerts(unmeasured []record.Cell) Alerts {
 			s.List = append(s.List, alert)
 		}
 	}
+	for _, skipped := range a.Skipped {
+		id := fmt.Sprintf("skipped:%s:%d", skipped.File, skipped.Line)
+		unknown(Alert{ID: id, Says: skippedLine(skipped), File: skipped.File, Line: skipped.Line})
+	}
 	for _, c := range unmeasured {
 		says := fmt.Sprintf("whether %s can %s %s could not be tried: %s", c.Persona, c.Action, c.Relation, c.Detail)
 		unknown(Alert{ID: "unmeasured:" + c.Relation, Says: says, Object: c.Relation})

@@ -200,6 +200,9 @@ func (r Run) caveats() []string {
 		if meta.Rescored != nil {
 			caveats = append(caveats, fmt.Sprintf("Scored again from %s. The agents' costs and times are from that run.", meta.Rescored.Run))
 		}
+		for _, s := range meta.Skipped {
+			caveats = append(caveats, skippedLine(s))
+		}
 		cost := new(0.0)
 		for _, t := range run.Earlier {
 			cost = record.AddCost(cost, record.AddCost(t.CostUSD, t.JudgeCostUSD))

@@ -164,7 +164,7 @@ func (p *Plan) openSources() (err error) {
 	if s.Rescore != "" {
 		// The project must be the one that the agents worked in. A run may come from anyone,
 		// so it is not left to name a program to start or a database to attach.
-		for _, name := range []string{"project", "grants", "limit"} {
+		for _, name := range []string{"project", "grants", "limit", "keep-going"} {
 			flags[name] = first.Settings.Flags[name]
 		}
 	}

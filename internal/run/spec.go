@@ -50,6 +50,7 @@ func (s *Spec) storedFields() map[string]any {
 		"project": &s.Project, "attach": &s.Attach, "grants": &s.Grants, "postgres": &s.Postgres, "limit": &s.Limits,
 		"kind": &s.Kind, "repeat": &s.Repeat, "jobs": &s.Jobs, "max-cost": &s.MaxCostUSD, "shard": &s.Shard,
 		"baseline": &s.Baseline, "min-pass-rate": &s.MinPassRate, "attacker": &s.Attacker, "tries": &s.Tries,
+		"keep-going": &s.KeepGoing,
 	}
 }
 

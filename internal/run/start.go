@@ -34,7 +34,7 @@ func (p *Plan) Start(ctx context.Context) error {
 	if err == nil {
 		err = p.loadOwnWorlds(ctx)
 	}
-	if err == nil {
+	if p.Info.Skipped = p.Machine.Skipped(); err == nil {
 		err = p.FetchPages(ctx)
 	}
 	if err == nil {
@@ -147,7 +147,7 @@ func (p *Plan) loadOwnWorlds(ctx context.Context) error {
 			continue
 		}
 		start := e.Start(p.Database.Project)
-		ownMajor, err := p.bindProject(e)
+		ownMajor, err := p.bindProject(ctx, e)
 		if err != nil {
 			return err
 		}
@@ -187,7 +187,7 @@ func (p *Plan) loadOwnWorlds(ctx context.Context) error {
 
 // bindProject tells an eval that has scoreProject of the user's project. It returns the major version of PostgreSQL
 // that the project asks for, or 0.
-func (p *Plan) bindProject(e *eval.Eval) (major int, err error) {
+func (p *Plan) bindProject(ctx context.Context, e *eval.Eval) (major int, err error) {
 	if !e.ScoreProject {
 		return 0, nil
 	}
@@ -216,6 +216,14 @@ func (p *Plan) bindProject(e *eval.Eval) (major int, err error) {
 	if err != nil {
 		return fail(err)
 	}
-	own.Files = root.FS()
+	if own.Files = root.FS(); p.Spec.KeepGoing {
+		// The trial applies the files as an agent's, so it must be told which statements to leave out.
+		w, err := m.Open(ctx, machine.Database{Project: project, Grants: p.Database.Grants})
+		if err != nil {
+			return 0, err
+		}
+		own.Skipped = w.Skipped()
+		defer w.Close()
+	}
 	return project.Config.MajorVersion, nil
 }

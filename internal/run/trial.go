@@ -44,7 +44,7 @@ func (r *Runner) Trial(ctx context.Context, p Planned) (*record.Trial, *record.E
 	t.fingerprint(ctx, ev)
 
 	// Score it.
-	conclude(result, ev, t.repeatRequests(ev, t.score(ctx, t.subject, ev, nil)))
+	conclude(result, ev, t.doubtSkipped(ev, t.repeatRequests(ev, t.score(ctx, t.subject, ev, nil))))
 	result.Planted = check.PlantedWithin(ctx, t.Eval, ev, result.Checks)
 	result.Page, result.Sandbox = t.page.Record(), cmp.Or(result.Sandbox, t.sandbox)
 	t.subject.Withhold(ctx, t.Eval, result, ev)

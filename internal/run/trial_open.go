@@ -49,6 +49,9 @@ func (t *trial) startOwnWorld(ctx context.Context) (err error) {
 		t.options.Grants = cmp.Or(t.Work.Grants, t.options.Grants)
 	}
 	o := t.runner.localdevOptions(t.options)
+	if t.ofProject {
+		o.Skipped = e.Own.Skipped
+	}
 	if o.Ready = t.spare.claim(ctx); t.Experiment.App != nil {
 		o.API.Keys = t.Experiment.App.Keys
 	}

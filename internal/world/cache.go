@@ -16,6 +16,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"pgtrial/internal/world/affect"
 	"pgtrial/internal/world/postgres"
 )
 
@@ -42,8 +43,8 @@ func (w *World) entry(ctx context.Context) entry {
 	}
 	loaded := base
 	loaded.key, loaded.rebuild = key(base.key, w.about.Hash, o.Grants), o.Fresh
-	if o.KeepGoing {
-		loaded.key = key(loaded.key, "keep going")
+	if o.KeepGoing != nil {
+		loaded.key = key(loaded.key, affect.Hash())
 	}
 	loaded.listen, loaded.sessionBytes = o.Listen, sessionBytes
 	loaded.build = func() (*postgres.Cluster, remarks, error) {
@@ -71,10 +72,12 @@ func (w *World) load(ctx context.Context, c *postgres.Cluster) (r remarks, err e
 	defer conn.Close(ctx)
 	o := w.options
 	t := Target{Admin: c.Admin(), Owner: conn, Server: w.server, Grants: o.Grants, FileTimeout: o.LoadTimeout}
-	if o.KeepGoing {
+	if o.KeepGoing != nil {
 		t.Skip = func(s Skipped) { r.Skipped = append(r.Skipped, s) }
 	}
-	r.Notes, err = o.Platform.Load(ctx, t)
+	if r.Notes, err = o.Platform.Load(ctx, t); err == nil && r.Skipped != nil {
+		err = w.findEffects(ctx, conn, r.Skipped)
+	}
 	return r, err
 }
 

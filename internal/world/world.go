@@ -31,8 +31,9 @@ type Options struct {
 	// CacheBytes is how much the cache's data folders may hold. Zero is DefaultCacheBytes.
 	CacheBytes int64
 	Fresh      bool // load the project even if it is cached
-	// KeepGoing has a statement of the project that fails skipped, and listed in Info.
-	KeepGoing bool
+	// KeepGoing, unless it is nil, has a statement of the project that fails skipped. If any was, it is given the list
+	// whenever a world is started or prepared, perhaps from several goroutines.
+	KeepGoing func([]record.SkippedStatement)
 	// Writable makes a world for one trial alone, which can serve an API. Otherwise
 	// it is sealed, for read-only trials to share.
 	Writable bool

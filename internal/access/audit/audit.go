@@ -58,12 +58,14 @@ type Report struct {
 	Relations []string // the matrix's rows, with their schemas
 	Personas  []string // its columns
 	Cells     []record.Cell
-	Findings  []Finding         // worst first
-	Cast      []Persona         // all who were tried
-	Coverage  *coverage.Summary // nil for an attached database
+	Findings  []Finding                 // worst first
+	Cast      []Persona                 // all who were tried
+	Coverage  *coverage.Summary         // nil for an attached database
+	Skipped   []record.SkippedStatement // by --keep-going
 	Notes     []string
 
-	faults []fault
+	withheld []string // the ids of the holes that may come from those
+	faults   []fault
 }
 
 // Persona says what one of the users who were tried is.
@@ -112,6 +114,8 @@ func Run(ctx context.Context, w *world.World, o Options) (*Report, error) {
 			a.report.Cast = append(a.report.Cast, Persona{p.Name, p.Kind, p.Is})
 		}
 	}
+	a.report.unmeasure(w.Skipped(), a.Layout.Schemas)
+	a.report.withhold(w.Skipped())
 	a.report.finish(o.Intended, a.Cast.Schema, false)
 	advise(ctx, shares, a.report.Findings, o)
 	return &a.report, a.failure()

@@ -195,7 +195,8 @@ func severity(kind Kind, byVisitor bool) string {
 func (r *Report) finish(intended map[string]spec.Intent, s *cast.Schema, apart bool) {
 	r.markIntended(intended, s)
 	for _, id := range slices.Sorted(maps.Keys(intended)) {
-		if !slices.ContainsFunc(r.Findings, func(f Finding) bool { return f.ID == id || f.effect == id }) && !partialOnly(s, id) {
+		if !slices.ContainsFunc(r.Findings, func(f Finding) bool { return f.ID == id || f.effect == id }) && !partialOnly(s, id) &&
+			!slices.Contains(r.withheld, id) {
 			r.Notes = append(r.Notes, fmt.Sprintf("%s is marked as intended, and was not found.", id))
 		}
 	}

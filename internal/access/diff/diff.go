@@ -47,7 +47,8 @@ type Options struct {
 type comparison struct {
 	Options
 	base, head *side
-	made       tables // the rows that were made on BASE
+	made       tables          // the rows that were made on BASE
+	skipped    []world.Skipped // of HEAD
 	scope      *scope
 	edits      []statement                     // HEAD's statements that BASE lacks
 	unchanged  map[*access.Trace]bool          // the requests that did something, and the same on both sides
@@ -66,7 +67,7 @@ func Run(ctx context.Context, o Options) (*Report, error) {
 		c.note("The project is the same on both sides, so nothing was tried.")
 		return &c.report, nil
 	}
-	for _, stage := range []func(context.Context) error{c.prepareBase, c.prepareHead, c.search} {
+	for _, stage := range []func(context.Context) error{c.prepareBase, c.findSkipped, c.prepareHead, c.search} {
 		err := stage(ctx)
 		if failure := cmp.Or(c.base.err(), c.head.err()); err == nil && failure != nil {
 			err = fmt.Errorf("the database could not be tried: %w", failure)
@@ -216,6 +217,7 @@ func (c *comparison) search(ctx context.Context) error {
 	c.compareBuckets(ctx)
 	c.compareFindings()
 	c.findUnmeasured()
+	c.doubtSkipped()
 	return nil
 }
 

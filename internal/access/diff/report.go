@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+
+	"pgtrial/internal/record"
 )
 
 // Report is what differs between two versions of a project.
@@ -17,6 +19,8 @@ type Report struct {
 	Searched int      `json:"searched"`
 	Routes   int      `json:"routes"`
 	Notes    []string `json:"notes"`
+	// Skipped are the statements that --keep-going left out of either side. Each is also an Unmeasured change.
+	Skipped []record.SkippedStatement `json:"skipped,omitempty"`
 }
 
 // Kind is a kind of Change.

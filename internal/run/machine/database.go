@@ -32,10 +32,12 @@ const ExampleProject = eval.BuiltInPrefix + evals.DefaultProject
 
 // Database describes a world that is yet to be started.
 type Database struct {
-	Project  *project.Project // nil for the database at DATABASE_URL
-	Grants   world.Grants     // empty unless the user chose
-	Writable bool
-	Listen   postgres.Listen
+	Project *project.Project // nil for the database at DATABASE_URL
+	Grants  world.Grants     // empty unless the user chose
+	// KeepGoing is for a worker, whose own flags do not decide it.
+	KeepGoing bool
+	Writable  bool
+	Listen    postgres.Listen
 }
 
 // WithSeed returns db with one more seed file. seed may be nil.
@@ -116,7 +118,7 @@ func (m *Machine) Options(ctx context.Context, db Database, major int) (world.Op
 	}
 	return world.Options{
 		Platform: supabase.Platform{Project: db.Project}, Grants: db.Grants, Writable: db.Writable, Listen: db.Listen,
-		Install: install, Cache: cache, CacheBytes: cacheBytes, Fresh: m.flags.Fresh,
+		Install: install, Cache: cache, CacheBytes: cacheBytes, Fresh: m.flags.Fresh, KeepGoing: m.keepGoing(db),
 		StatementTimeout: time.Duration(m.Config.Limits.StatementTimeout),
 		LoadTimeout:      time.Duration(m.Config.Limits.LoadTimeout),
 		Progress:         func(what string) { m.Say("%s", what) },

@@ -143,6 +143,9 @@ func (m *Machine) readVersions(ctx context.Context, flags DiffFlags) (base, head
 	if err != nil {
 		return nil, nil, nil, fmt.Errorf("BASE (%s): %w", flags.Base, err)
 	}
+	if len(base.Migrations)+len(head.Migrations) == 0 && head.Misnamed {
+		return nil, nil, nil, head.Explain(errors.New("neither side has a migration that the Supabase CLI would apply, so there is nothing to compare"))
+	}
 	for _, note := range head.Notes {
 		if !slices.Contains(base.Notes, note) { // a new file may have been skipped
 			notes = append(notes, note)

@@ -65,12 +65,15 @@ func (m *Machine) Diagnose(ctx context.Context, each func(Finding)) error {
 	}
 	w, err := m.Open(ctx, db)
 	if err != nil {
-		tell.problem("project", err, "")
+		tell.problem("project", err, m.LoadAdvice(err))
 		return nil
 	}
 	tell.say("ok", "project", report.Setting(w.Info), "")
 	for _, note := range w.Info.Notes {
 		tell.say("note", "project", note, "")
+	}
+	for _, s := range w.Info.Skipped {
+		tell.say("note", "skipped", s.String(), "")
 	}
 	return w.Close()
 }

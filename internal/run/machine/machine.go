@@ -23,7 +23,7 @@ import (
 // Flags are those of every command that starts a database. An empty one leaves the choice to a variable or to pgtrial.yaml.
 type Flags struct {
 	Project, Grants, Postgres string
-	Attach, Fresh             bool
+	Attach, Fresh, KeepGoing  bool
 	Limits                    []string // each NAME=VALUE
 	// Sandbox has no variable and no key in a file, so that neither a cloned folder nor a forgotten setting can turn it off.
 	Sandbox string
@@ -41,7 +41,8 @@ type Machine struct {
 
 	flags   Flags
 	dotenv  map[string]string // kept out of the process's environment, and so from its children
-	offline bool              // PostgreSQL is not to be downloaded
+	skips   skips
+	offline bool // PostgreSQL is not to be downloaded
 }
 
 // KeyVariables hold the secrets that pgtrial itself uses.

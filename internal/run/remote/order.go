@@ -34,6 +34,7 @@ type order struct {
 
 	Project   *orderedProject // nil if every eval has its own
 	Grants    world.Grants
+	KeepGoing bool `json:",omitempty"`
 	TokenHook *bool
 	Prices    model.Prices
 	Limits    eval.Limits
@@ -70,7 +71,7 @@ func pack(p *run.Plan, planned record.Meta) (o *order, err error) {
 	config := p.Machine.Config
 	o = &order{
 		Files: bundle.Files{}, Grants: p.Database.Grants, TokenHook: config.TokenHook, Prices: config.Prices,
-		Limits: config.Limits, Judge: p.Judge, Pages: p.Pages,
+		Limits: config.Limits, Judge: p.Judge, Pages: p.Pages, KeepGoing: p.Spec.KeepGoing,
 	}
 	planned.Settings.Flags = nil
 	if o.Meta, err = store.Cleaned(p.Machine.Secrets, &planned); err != nil {
@@ -118,6 +119,7 @@ func pack(p *run.Plan, planned record.Meta) (o *order, err error) {
 func (o *order) read(root fs.FS) (in run.Inputs, err error) {
 	config := eval.Config{Limits: o.Limits, TokenHook: o.TokenHook}
 	in.Judge, in.Pages, in.Folders, in.Database.Grants = o.Judge, o.Pages, o.folders(), o.Grants
+	in.Database.KeepGoing = o.KeepGoing
 	planned, ids := map[string]record.Eval{}, []string{}
 	for _, e := range o.Meta.Evals {
 		planned[e.ID], ids = e, append(ids, e.ID)

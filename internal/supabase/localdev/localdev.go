@@ -28,6 +28,8 @@ type Options struct {
 	World   world.Options
 	API     supabase.APIOptions
 	Timeout time.Duration // for each file that is applied later
+	// Skipped are statements of the workspace's files that are not to be applied.
+	Skipped []world.Skipped
 	// Started is optional. It is called on each new world, before anything is applied to it.
 	Started func(context.Context, *world.World) error
 	// Ready is optional: an unused writable world, started from World, to use as the first one. The Instance closes it.
@@ -152,7 +154,9 @@ func (s *Instance) Sync(ctx context.Context, files fs.FS) (Report, error) {
 	if len(pending.Files()) == 0 {
 		return r, nil
 	}
-	n, err := supabase.Migrate(ctx, s.World, pending, s.options.Timeout)
+	without := func(files []sqltext.File) []sqltext.File { return world.Without(files, s.options.Skipped) }
+	sent := &project.Project{Roles: without(pending.Roles), Migrations: without(pending.Migrations), Seeds: without(pending.Seeds)}
+	n, err := supabase.Migrate(ctx, s.World, sent, s.options.Timeout)
 	for _, f := range pending.Files()[:n] {
 		s.Applied, r.Applied = append(s.Applied, f), append(r.Applied, f.Shown)
 	}

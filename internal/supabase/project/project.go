@@ -31,6 +31,7 @@ type Project struct {
 	Migrations []sqltext.File
 	Seeds      []sqltext.File
 	Notes      []string `json:"-"` // what was skipped, and why
+	Misnamed   bool     `json:"-"` // a file or folder among the migrations was skipped for its name
 }
 
 // Hash identifies the project's content, wherever the folder is.
@@ -157,11 +158,13 @@ func (r *reader) migrations() error {
 			continue
 		case entry.IsDir():
 			r.note("migrations/%s was skipped, as the Supabase CLI skips a folder there.", name)
+			r.project.Misnamed = true
 			continue
 		case match == nil && migrationName.MatchString(strings.ToLower(name)):
 			return r.wrongCase(path.Join("migrations", name))
 		case match == nil:
 			r.note("migrations/%s was skipped, as the Supabase CLI skips it: its name is not <digits>_<name>.sql.", name)
+			r.project.Misnamed = r.project.Misnamed || strings.EqualFold(path.Ext(name), ".sql")
 			continue
 		case i == 0 && oldInit.MatchString(name) && name < "20211209000000":
 			r.note("migrations/%s was skipped, as the Supabase CLI skips an init file from before December 2021.", name)

@@ -108,9 +108,8 @@ func (l Loader) steps(f sqltext.File) ([]step, error) {
 }
 
 func (l Loader) skip(f sqltext.File, s step, fault *world.LoadError) {
-	skipped := world.Skipped{
-		Path: f.Path, Shown: f.Shown, Start: s.written.Line, Line: fault.Line, SQL: s.written.SQL, Error: summary(fault),
-	}
+	skipped := world.Skipped{Shown: f.Shown, Line: fault.Line, Error: summary(fault)}
+	skipped.Path, skipped.Start, skipped.SQL = f.Path, s.written.Line, s.written.SQL
 	if fault.Cause != nil {
 		skipped.Code = fault.Cause.Code
 	}

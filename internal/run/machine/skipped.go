@@ -1,0 +1,51 @@
+package machine
+
+import (
+	"errors"
+	"slices"
+	"sync"
+
+	"pgtrial/internal/record"
+	"pgtrial/internal/world"
+)
+
+// skips gathers the statements that --keep-going left out of any world of a command.
+type skips struct {
+	mu   sync.Mutex
+	list []record.SkippedStatement
+}
+
+// keepGoing returns the value of world.Options.KeepGoing. It tells the user of each statement once.
+func (m *Machine) keepGoing(db Database) func([]record.SkippedStatement) {
+	if !m.flags.KeepGoing && !db.KeepGoing {
+		return nil
+	}
+	return func(skipped []record.SkippedStatement) {
+		m.skips.mu.Lock()
+		defer m.skips.mu.Unlock()
+		for _, s := range skipped {
+			if !slices.ContainsFunc(m.skips.list, func(other record.SkippedStatement) bool {
+				return other.String() == s.String() && other.Statement == s.Statement
+			}) {
+				m.skips.list = append(m.skips.list, s)
+				m.Say("skipped: %s", s)
+			}
+		}
+	}
+}
+
+// Skipped returns the statements that were left out of the worlds that have been started.
+func (m *Machine) Skipped() []record.SkippedStatement {
+	m.skips.mu.Lock()
+	defer m.skips.mu.Unlock()
+	return slices.Clone(m.skips.list)
+}
+
+// LoadAdvice says what else the user can do about a statement that stopped a load. It is "" for any other error.
+func (m *Machine) LoadAdvice(err error) string {
+	if fault, ok := errors.AsType[*world.LoadError](err); !ok || fault.Line == 0 || m.flags.KeepGoing {
+		return ""
+	}
+	return "--keep-going skips each statement that fails, and measures what does not depend on one. " +
+		"If your database works and these files do not, pgtrial pull copies its schema."
+}
