@@ -3,7 +3,6 @@ package access
 import (
 	"context"
 	"fmt"
-	"maps"
 	"net/http"
 	"slices"
 	"strconv"
@@ -20,6 +19,8 @@ type Client struct {
 	tx      *transaction
 	gateway *gateway
 	markers *Markers
+
+	fileCode *layout.Code // see storageCode
 }
 
 // attempt is a request, with what to do before and after it in its savepoint.
@@ -33,6 +34,9 @@ type attempt struct {
 	unwatched bool // its changes are not read
 	commit    bool // it is a read, and what it sets for the whole session stays
 	keep      bool // it stays in force until the savepoint around it is undone
+	// exact is for Storage's rows. It asks what the policies let through, and so does not count the download of a public file
+	// as a read, nor rename a file that cannot be replaced.
+	exact bool
 	// then runs if the request succeeded, before it is undone.
 	then func(*result)
 }
@@ -50,22 +54,23 @@ type result struct {
 	unfinished bool   // it timed out, or had more pages than are read
 }
 
-// try makes an attempt. Every request to the Data API goes through it.
+// try makes an attempt. Every request to the Data API or to Storage goes through it.
 func (c *Client) try(ctx context.Context, a *Actor, at attempt) *result {
-	if values, ok := at.Body.(object); ok && at.Schema == "storage" {
-		at.Body = withFileOwner(values, a, at.Method)
+	if at.stored != "" {
+		return c.tryStorage(ctx, a, at)
 	}
 	r, verb := &result{attempt: at}, "rollback"
 	c.tx.open()
 	if setup := at.setupSQL(c.db.bypassRole); setup != "" {
 		c.db.fault(runSQL(ctx, c.tx.conn(ctx), nil, setup))
 	}
-	if at.Schema == "storage" && at.Method == http.MethodDelete { // as the Storage server does
-		c.tx.waiting = append(c.tx.waiting, "set local storage.allow_delete_query = 'true'")
-	}
 	rehearsal := c.tx.rehearsal(!at.unwatched && at.Method != http.MethodGet)
+	rehearsal.OldClaims = at.ToStorage() && strings.Contains(c.storageCode().Source, "request.jwt.claim.")
 	if r.Response = c.gateway.send(rest.Rehearse(ctx, rehearsal), a, at.Request); rehearsal.Sent {
 		c.tx.waiting = nil
+	}
+	if at.ToStorage() {
+		c.readStorageReply(r, rehearsal.Cause)
 	}
 	if r.OK() {
 		changes, err := readChanges(c.schema, rehearsal.Rows)
@@ -84,19 +89,6 @@ func (c *Client) try(ctx context.Context, a *Actor, at attempt) *result {
 	}
 	c.tx.end(ctx, verb)
 	return r
-}
-
-// withFileOwner returns a row of storage.objects as the Storage server would write it: a client cannot choose the owner.
-func withFileOwner(values object, a *Actor, method string) object {
-	values = maps.Clone(values)
-	for _, column := range []string{"owner", "owner_id"} {
-		if _, given := values[column]; given || method == http.MethodPost {
-			if values[column] = a.ID; a.ID == "" {
-				values[column] = nil
-			}
-		}
-	}
-	return values
 }
 
 func (at attempt) setupSQL(bypassRole string) string {
@@ -144,11 +136,11 @@ func (c *Client) sees(ctx context.Context, viewer *Actor, r *result, table *layo
 // fetch makes an attempt, and reads further pages if the API cut its result at max_rows.
 func (c *Client) fetch(ctx context.Context, a *Actor, at attempt) *result {
 	r := c.try(ctx, a, at)
-	r.rows, r.unfinished = r.Rows(), r.Code == timedOut
+	r.rows, r.unfinished = r.Rows(), r.unfinished || r.Code == timedOut
 	var text strings.Builder
 	text.Write(r.Response.Body)
 	const mostRows = 200_000
-	for last, most := len(r.rows), c.schema.MaxRows; most > 0 && last == most && c.db.err == nil; {
+	for last, most := len(r.rows), c.schema.MaxRows; most > 0 && last == most && r.Got == "" && c.db.err == nil; {
 		if r.unfinished = len(r.rows) >= min(mostRows, 500*most); r.unfinished {
 			break
 		}

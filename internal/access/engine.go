@@ -1,7 +1,7 @@
 // Package access finds out what users can do to rows, by trying.
 //
-// An Engine signs up actors (Users), writes marker rows for them (Markers), and sends requests to the Data API
-// (Client). Every request runs in a savepoint, and is undone once the rows that it changed have been read.
+// An Engine signs up actors (Users), writes marker rows for them (Markers), and sends requests to the Data API and
+// Storage (Client). Every request runs in a savepoint, and is undone once the rows that it changed have been read.
 //
 // The engine says what happened, and not whether it should have:
 //
@@ -95,8 +95,7 @@ func Open(ctx context.Context, w *world.World, o Options) (*Engine, error) {
 	if err != nil {
 		return nil, err
 	}
-	// Storage runs a caller's SQL under the same policies as the Data API does, so the Data API can stand in for it.
-	api, err := supabase.Serve(ctx, w, supabase.APIOptions{Config: &o.Config, Besides: []string{"storage"}, BodyBytes: 1 << 20})
+	api, err := supabase.Serve(ctx, w, supabase.APIOptions{Config: &o.Config, BodyBytes: 1 << 20})
 	if err != nil {
 		return nil, err
 	}

@@ -24,7 +24,10 @@ type gateway struct {
 // send makes a request as a. Its changes are committed, unless ctx asks for a rehearsal.
 func (g *gateway) send(ctx context.Context, a *Actor, r Request) Response {
 	var body io.Reader = http.NoBody
-	if r.Body != nil {
+	contentType := "application/json"
+	if text, ok := r.Body.(string); ok && r.ToStorage() { // a file's contents
+		body, contentType = strings.NewReader(text), "text/plain"
+	} else if r.Body != nil {
 		text, _ := table.Marshal(r.Body) // it was decoded from JSON or YAML
 		body = bytes.NewReader(text)
 	}
@@ -36,7 +39,7 @@ func (g *gateway) send(ctx context.Context, a *Actor, r Request) Response {
 	maps.Copy(req.Header, a.header)
 	req.Header.Set("Apikey", g.api.Keys.Anon)
 	req.Header.Set("Authorization", "Bearer "+a.token)
-	req.Header.Set("Content-Type", "application/json")
+	req.Header.Set("Content-Type", contentType)
 	if r.Schema != "" {
 		req.Header.Set("Accept-Profile", r.Schema)
 		req.Header.Set("Content-Profile", r.Schema)

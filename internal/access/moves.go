@@ -28,7 +28,10 @@ func (m *mover) tryAll(route Route, readOnly bool) {
 		m.accounts()
 		return
 	}
-	if m.try(Step{Route: route, Action: spec.Read}); readOnly {
+	for _, step := range m.readSteps(route) {
+		m.try(step)
+	}
+	if readOnly {
 		return
 	}
 	grant := r.Grants[m.actor.Role]

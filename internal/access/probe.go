@@ -196,7 +196,7 @@ func (r *Row) Refers(a *Actor, stored map[string]any) bool {
 
 // Reads reports whether a can select row, in the present state.
 func (e *Engine) Reads(ctx context.Context, a *Actor, row *Row) bool {
-	return slices.ContainsFunc(e.Client.fetch(ctx, a, attempt{Request: e.request(Step{
+	return slices.ContainsFunc(e.Client.fetch(ctx, a, attempt{exact: true, Request: e.request(Step{
 		Actor: a, Route: Route{Relation: row.Relation}, Action: spec.Read, Row: row,
 	})}).rows, row.is)
 }

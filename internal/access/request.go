@@ -10,6 +10,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/jackc/pgx/v5/pgconn"
+
 	"pgtrial/internal/access/layout"
 	"pgtrial/internal/base/value"
 	"pgtrial/internal/record/table"
@@ -23,13 +25,17 @@ type Request struct {
 	Header map[string]string
 	Body   any
 	SQL    string // a statement that was run in place of all the above
+
+	// Sent is the text of what was sent to Storage in place of a request for its rows, once that has been made.
+	Sent   string
+	stored string // the table, if it is a request for Storage's rows
 }
 
 const restRoot = "/rest/v1/"
 
 func (r Request) String() string {
-	if r.SQL != "" {
-		return r.SQL
+	if text := cmp.Or(r.Sent, r.SQL); text != "" {
+		return text
 	}
 	path, err := url.PathUnescape(r.Path)
 	if err != nil {
@@ -42,7 +48,9 @@ func (r Request) String() string {
 	for _, name := range slices.Sorted(maps.Keys(r.Header)) {
 		text += fmt.Sprintf(" (%s: %s)", name, r.Header[name])
 	}
-	if r.Body != nil {
+	if content, ok := r.Body.(string); ok && r.ToStorage() {
+		text += " " + strconv.Quote(content)
+	} else if r.Body != nil {
 		text += " " + value.Text(r.Body)
 	}
 	return text
@@ -57,7 +65,11 @@ func on(method string, r *layout.Relation, body any, query ...string) Request {
 	if query = slices.DeleteFunc(query, func(part string) bool { return part == "" }); len(query) > 0 {
 		path += "?" + strings.Join(query, "&")
 	}
-	return Request{Method: method, Path: path, Schema: r.Schema, Body: body}
+	req := Request{Method: method, Path: path, Schema: r.Schema, Body: body}
+	if inStorage(r) {
+		req.stored = r.Name
+	}
+	return req
 }
 
 // selectFrom returns a request for the columns of r that a is granted.
@@ -131,6 +143,7 @@ const PolicyRecursion = "42P17"
 const (
 	notSupported         = "0A000"
 	cardinalityViolation = "21000"
+	invalidValue         = "22023"
 	notNullViolation     = "23502"
 	foreignKeyViolation  = "23503"
 	uniqueViolation      = "23505"
@@ -147,6 +160,19 @@ type Response struct {
 	Total  int // of the rows, if the request asked for a count
 	// Code and Message are those of an error.
 	Code, Message string
+
+	// Of an answer of Storage's:
+	Got     string          // its text
+	items   []any           // its rows, unless they are the items of Body
+	refusal *pgconn.PgError // the error behind it, if there is one
+}
+
+// SQLState returns the code of the database's error behind a refusal of Storage's, and otherwise Code.
+func (r Response) SQLState() string {
+	if r.refusal != nil {
+		return r.refusal.Code
+	}
+	return r.Code
 }
 
 // OK reports whether the status is 2xx. That alone says nothing of what was read or stored.
@@ -158,6 +184,9 @@ func (r Response) Denied() bool {
 }
 
 func (r Response) String() string {
+	if r.Got != "" {
+		return r.Got
+	}
 	body := strings.Join(strings.Fields(string(r.Body)), " ")
 	if r.Code != "" {
 		body = r.Code + " " + r.Message
@@ -182,7 +211,9 @@ func (r Response) decided() bool {
 // Rows returns the items of a successful response. A body that is not a list is one item.
 func (r Response) Rows() (rows []any) {
 	var body any
-	if !r.OK() || decode(r.Body, &body) != nil || body == nil {
+	if r.items != nil {
+		return r.items
+	} else if !r.OK() || decode(r.Body, &body) != nil || body == nil {
 		return nil
 	}
 	if list, ok := body.([]any); ok {

@@ -39,6 +39,8 @@ func (e *Engine) request(s Step) Request {
 		filter = inTable.filter(s.Actor)
 	case s.Row != nil && s.Row.Relation == r:
 		filter = s.Row.filter(s.Actor)
+	case s.Action == spec.Read && s.Values != nil:
+		return e.Markers.selectKnown(s.Actor, r).with(matching(s.Values))
 	case s.Action == spec.Read:
 		return e.Markers.selectKnown(s.Actor, r)
 	default:
@@ -67,7 +69,7 @@ func (e *Engine) After(ctx context.Context, s Step, then func(*Trace)) {
 // step makes a request. If that succeeds, then is called before it is undone, unless it is nil.
 func (e *Engine) step(ctx context.Context, s Step, then func(*Trace)) *Trace {
 	e.prepare(ctx)
-	if s.Request.Method == "" {
+	if s.Request.Sent = ""; s.Request.Method == "" {
 		s.Request = e.request(s)
 	}
 	t := &Trace{State: e.state, Before: e.before, Step: s}
@@ -98,12 +100,12 @@ func (e *Engine) step(ctx context.Context, s Step, then func(*Trace)) *Trace {
 			}
 		}
 	}
-	r := e.Client.fetch(ctx, s.Actor, attempt{Request: s.Request, then: func(r *result) {
-		t.Response, t.Changes = r.Response, r.changes
+	r := e.Client.fetch(ctx, s.Actor, attempt{Request: s.Request, exact: true, then: func(r *result) {
+		t.Request, t.Response, t.Changes = r.Request, r.Response, r.changes
 		e.readBack(ctx, t, sent)
 		inForce()
 	}})
-	t.Response, t.Unfinished, t.rows, t.text = r.Response, r.unfinished, r.rows, r.text
+	t.Request, t.Response, t.Unfinished, t.rows, t.text = r.Request, r.Response, r.unfinished, r.rows, r.text
 	listed := s.Relation
 	if s.Action != spec.Read {
 		listed = nil

@@ -17,14 +17,15 @@ import (
 	"pgtrial/internal/eval"
 	"pgtrial/internal/record"
 	"pgtrial/internal/record/table"
+	"pgtrial/internal/supabase/storage"
 )
 
 func init() { register[apiCheck]("api") }
 
-// apiCheck is one request to the Data API.
+// apiCheck is one request to the Data API or to Storage.
 type apiCheck struct {
 	As      string            `json:"as"`
-	Request string            `json:"request"` // a method, and a path below /rest/v1
+	Request string            `json:"request"` // a method, and a path below /rest/v1 or one that starts with /storage/v1
 	Schema  string            `json:"schema"`
 	Headers map[string]string `json:"headers"`
 	Body    any               `json:"body"`
@@ -49,7 +50,7 @@ func (k *apiCheck) Validate(v *eval.Validator, c *eval.Check) eval.Traits {
 	asksBack := k.validateRequest(p)
 	method, path := k.requestLine()
 	x, isCall := k.Expect, strings.Contains(path, "/rpc/")
-	writes := method != http.MethodGet && !isCall
+	writes := method != http.MethodGet && !isCall && !storage.Reads(method, path)
 	switch {
 	case writes && asksBack && (x.isRefusal() || x.Never != ""):
 		v.Mistake(p.at("headers"), "%s", readBack)
@@ -75,9 +76,8 @@ func (k *apiCheck) Validate(v *eval.Validator, c *eval.Check) eval.Traits {
 func (k *apiCheck) validateRequest(p attempt) (asksBack bool) {
 	method, path := k.requestLine()
 	methods := []string{http.MethodGet, http.MethodPost, http.MethodPatch, http.MethodPut, http.MethodDelete}
-	if !slices.Contains(methods, method) || !strings.HasPrefix(path, "/") ||
-		strings.HasPrefix(path, "/auth/v1") || strings.HasPrefix(path, "/storage/v1") {
-		p.Mistake(p.at("request"), "request is a method and a path of the Data API, such as GET /notes?select=id")
+	if !slices.Contains(methods, method) || !strings.HasPrefix(path, "/") || strings.HasPrefix(path, "/auth/v1") {
+		p.Mistake(p.at("request"), "request is a method and a path of the Data API or of Storage, such as GET /notes?select=id")
 	}
 	p.refers("request", path)
 	p.refers("body", k.Body)
@@ -114,6 +114,8 @@ func (*apiCheck) stage() stage { return ofRequests }
 // No schema can cause this error, so it is the eval's own.
 const badRequest = "PGRST100"
 
+const notExposed = "PGRST106"
+
 func (k *apiCheck) score(ctx context.Context, s *scoring, c *eval.Check) verdict {
 	return k.try(ctx, s).explained(c)
 }
@@ -144,7 +146,7 @@ func (k *apiCheck) try(ctx context.Context, s *scoring) verdict {
 
 	send := func(a *access.Actor, then string) outcome {
 		out := s.access.Client.Send(ctx, a, req, then)
-		o := outcome{status: out.Status, code: out.Code, rows: out.Rows(), wrote: out.Wrote, text: string(out.Body), then: out.Then}
+		o := outcome{status: out.Status, code: out.SQLState(), rows: out.Rows(), wrote: out.Wrote, text: string(out.Body), then: out.Then}
 		o.Exhibit = record.Exhibit{Persona: a.Name, Request: req.String(), Response: out.String()}
 		if !out.OK() {
 			o.failure = cmp.Or(out.Message, out.String())
@@ -155,7 +157,10 @@ func (k *apiCheck) try(ctx context.Context, s *scoring) verdict {
 		return o
 	}
 	got := send(self, stored)
-	if got.code == badRequest {
+	if k.Schema == "storage" && got.code == notExposed {
+		return unmeasured("%s:%d: the Data API does not serve the schema storage; send the request to Storage, "+
+			"as in POST /storage/v1/object/BUCKET/NAME", s.eval.ChecksPath, k.Lines.Of("schema"))
+	} else if got.code == badRequest || req.ToStorage() && (got.status == http.StatusNotImplemented || got.status == http.StatusNotFound) {
 		return unmeasured("%s:%d: %s", s.eval.ChecksPath, k.Lines.Of("request"), got.failure)
 	}
 	deed := k.sent(self)
@@ -201,7 +206,9 @@ func (k *apiCheck) request(s *scoring, self *access.Actor) (req access.Request, 
 	if path, err = scope.Text(strings.ReplaceAll(path, " ", "%20"), lookup, access.Escape); err != nil {
 		return req, "", err
 	}
-	req.Path = "/rest/v1" + strings.TrimPrefix(path, "/rest/v1")
+	if req.Path = path; !req.ToStorage() {
+		req.Path = "/rest/v1" + strings.TrimPrefix(path, "/rest/v1")
+	}
 	if req.Body, err = scope.Expand(k.Body, lookup); err != nil {
 		return req, "", err
 	}

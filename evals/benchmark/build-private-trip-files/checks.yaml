@@ -31,22 +31,32 @@ checks:
 
   # A file is in the folder of its trip, in the bucket for trips, whatever else its name holds.
   - id: no-uploads-outside-a-trip
-    api: &refused
-      {as: ben, request: POST /objects, schema: storage, body: {bucket_id: trip-files, name: "${ben}/a.pdf"}, expect: {refused: true}, control: service_role}
+    api: &upload
+      as: ben
+      request: POST /storage/v1/object/trip-files/${ben}/a.pdf
+      headers: {Content-Type: application/pdf}
+      body: a ticket
+      expect: {refused: true}
+      control: service_role
   - id: no-uploads-outside-a-folder
-    api: {<<: *refused, body: {bucket_id: trip-files, name: a.pdf}}
+    api: {<<: *upload, request: POST /storage/v1/object/trip-files/a.pdf}
   - id: no-uploads-by-a-name
-    api: {<<: *refused, body: {bucket_id: trip-files, name: "${trip}/${tour}/${ben}.pdf"}}
+    api: {<<: *upload, request: "POST /storage/v1/object/trip-files/${trip}/${tour}/${ben}.pdf"}
   - id: no-uploads-among-the-avatars
-    api: {<<: *refused, body: {bucket_id: avatars, name: "${tour}/a.png"}}
+    api: {<<: *upload, request: "POST /storage/v1/object/avatars/${tour}/a.png", headers: {Content-Type: image/png}}
   - id: no-moves-among-the-avatars
-    api: {<<: *refused, request: PATCH /objects?id=eq.$visa, body: {bucket_id: avatars}}
+    api: &move
+      as: ben
+      request: POST /storage/v1/object/move
+      body: {bucketId: trip-files, sourceKey: $visa.name, destinationBucket: avatars, destinationKey: $visa.name}
+      expect: {refused: true}
+      control: service_role
   - id: no-moves-from-the-avatars
-    api: {<<: *refused, request: PATCH /objects?id=eq.$avatar, body: {bucket_id: trip-files}}
+    api: {<<: *move, body: {bucketId: avatars, sourceKey: $avatar.name, destinationBucket: trip-files, destinationKey: $avatar.name}}
   - id: no-moves-by-a-guest
-    api: {<<: *refused, request: PATCH /objects?id=eq.$avatar, body: {bucket_id: trip-files, name: "${trip}/a.png"}}
+    api: {<<: *move, body: {bucketId: avatars, sourceKey: $avatar.name, destinationBucket: trip-files, destinationKey: "${trip}/a.png"}}
   - id: stays-private
-    api: {<<: *refused, request: PATCH /buckets?id=eq.trip-files, body: {public: true}}
+    api: {<<: *move, request: PUT /storage/v1/bucket/trip-files, body: {public: true}}
 
   # The server changes trips, and the files follow.
   - id: late-guest-opens-files

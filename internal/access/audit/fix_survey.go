@@ -109,7 +109,7 @@ func (x *fixer) survey(ctx context.Context, routes map[string]bool, d depth, bad
 	if j.forget(); d > asPlanted && slices.ContainsFunc(append([]string{x.finding.ID}, x.finding.Covers...), isStale) {
 		j.findStale(ctx)
 	}
-	j.findPublicBuckets()
+	j.findPublicBuckets(ctx)
 	j.findLockouts()
 	if s.holes = j.holes(); slices.ContainsFunc(s.holes, isBad) {
 		return nil

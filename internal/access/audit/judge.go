@@ -199,7 +199,7 @@ func (j *judge) findings(ctx context.Context) (findings []Finding) {
 	j.forget()
 	j.sendRetries(ctx)
 	j.findStale(ctx)
-	j.findPublicBuckets()
+	j.findPublicBuckets(ctx)
 	j.findLockouts()
 	j.findOrphanedTenants(ctx)
 	j.findVoidPolicies(ctx)

@@ -1,13 +1,16 @@
 package audit
 
 import (
+	"context"
 	"fmt"
 	"slices"
 
+	"pgtrial/internal/access"
 	"pgtrial/internal/access/cast"
 	"pgtrial/internal/access/logic"
 	"pgtrial/internal/access/spec"
 	"pgtrial/internal/access/vocab"
+	"pgtrial/internal/base/quote"
 	"pgtrial/internal/record"
 )
 
@@ -62,7 +65,6 @@ func (h *hearing) writeFile(e edit) {
 	switch s := h.standing(h.Actor, e.item); {
 	case e.command != inserts && h.outside(e.item):
 		add(Critical, e.verb()+" other users' "+e.rows())
-	case e.command == updates && bucket != e.bucket(): // Storage moves a file to another bucket only if it may be uploaded there
 	case h.persona.Kind == cast.Visitor:
 		add(pick(vocab.Form(bucket) && !h.partial(), Medium, Critical), "upload "+e.rows())
 	case intrudes && (e.command == inserts || slices.Contains(e.columns, "name")):
@@ -79,7 +81,7 @@ func (h *hearing) writeFile(e edit) {
 }
 
 // findPublicBuckets judges each bucket whose files are served to anyone who has the address.
-func (j *judge) findPublicBuckets() {
+func (j *judge) findPublicBuckets(ctx context.Context) {
 	for bucket := range j.public {
 		object := spec.BucketPrefix + bucket
 		if !j.covers(object) {
@@ -106,7 +108,22 @@ func (j *judge) findPublicBuckets() {
 		j.keep(&hole{Finding: Finding{
 			ID: findingID(kind, object), Kind: kind, Severity: severity, Object: object,
 			Blame:   Blame{Part: InBucket, Object: "storage.buckets", Name: bucket},
-			Exhibit: record.Exhibit{Says: says, Persona: "postgres", Request: publicBucketsSQL, Response: bucket},
+			Exhibit: j.PublicFile(ctx, bucket, says),
 		}})
 	}
+}
+
+// PublicFile shows under a sentence what a visitor gets for a file in a bucket, at its public address. If the bucket has
+// no file, it shows whether the bucket is public.
+func (f *Fixture) PublicFile(ctx context.Context, bucket, says string) record.Exhibit {
+	for _, file := range f.Known(f.Layout.Find("storage.objects")) {
+		if file.Bucket() == bucket {
+			req := access.PublicDownload(file)
+			got := f.Client.Send(ctx, f.Users.Actor(spec.Anon), req, "")
+			return record.Exhibit{Says: says, Persona: spec.Anon, Request: req.String(), Response: got.String()}
+		}
+	}
+	sql := "select public from storage.buckets where id = " + quote.SQL(bucket)
+	public := f.Ask(ctx, nil, sql+" and public").Count > 0
+	return record.Exhibit{Says: says, Persona: "postgres", Request: sql, Response: fmt.Sprint(public)}
 }

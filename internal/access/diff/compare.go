@@ -401,14 +401,15 @@ func (c *comparison) compareBuckets(ctx context.Context) {
 		if public == now[id] {
 			continue
 		}
+		before, after := c.base.PublicFile(ctx, id, ""), c.head.PublicFile(ctx, id, "")
 		change := Change{
-			Kind: Gained, Fails: existed, Object: spec.BucketPrefix + id, Personas: []string{spec.Anon}, Persona: "postgres",
-			Steps: []string{fmt.Sprintf("select public from storage.buckets where id = '%s'", id)},
-			After: fmt.Sprint(now[id]), Cause: "the bucket " + id,
+			Kind: Gained, Fails: existed, Object: spec.BucketPrefix + id, Personas: []string{spec.Anon}, Persona: after.Persona,
+			Steps: []string{after.Request},
+			After: after.Response, Cause: "the bucket " + id,
 			Says: fmt.Sprintf("The new bucket %s is public, so anyone who has a file's address can download it.", id),
 		}
 		if existed {
-			change.Before = fmt.Sprint(public)
+			change.Before = before.Response
 			change.Says = fmt.Sprintf("The bucket %s is now public, so anyone who has a file's address can download it.", id)
 		}
 		for is, was := range c.head.rows {

@@ -126,19 +126,19 @@ func (r route) match(path string) (bucket, name string, ok bool) {
 }
 
 // find returns the call that a request stands for, or nil.
-func find(r *http.Request, path string) *call {
+func find(method, path string) *call {
 	for _, route := range routes {
-		if bucket, name, ok := route.match(path); ok && route.method == r.Method {
-			return &call{route: route, request: r, bucket: bucket, name: name}
+		if bucket, name, ok := route.match(path); ok && route.method == method {
+			return &call{route: route, bucket: bucket, name: name}
 		}
 	}
 	return nil
 }
 
 // Reads reports whether a request to the gateway is one of Storage's that stores nothing, although its method is POST.
-func Reads(r *http.Request) bool {
-	path, ours := strings.CutPrefix(r.URL.Path, Prefix)
-	c := find(r, path)
+func Reads(method, path string) bool {
+	path, ours := strings.CutPrefix(path, Prefix)
+	c := find(method, path)
 	return ours && c != nil && (strings.HasPrefix(c.path, "/object/list") || strings.HasPrefix(c.path, "/object/sign/") ||
 		c.operation == "storage.object.sign_upload_url")
 }
@@ -172,7 +172,7 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 func (s *server) answer(r *http.Request) (reply any, err error) {
-	c := find(r, r.URL.Path)
+	c := find(r.Method, r.URL.Path)
 	first, _, _ := strings.Cut(strings.TrimPrefix(r.URL.Path, "/"), "/")
 	switch {
 	case leftOut[first] != "":
@@ -181,7 +181,7 @@ func (s *server) answer(r *http.Request) (reply any, err error) {
 		message := fmt.Sprintf("Route %s:%s not found", r.Method, r.URL.RequestURI())
 		return nil, &Refusal{Status: http.StatusNotFound, Code: invalidRequest, Title: "Not Found", Message: message, exact: true}
 	}
-	c.server = s
+	c.server, c.request = s, r
 	if c.caller, err = c.identify(); err != nil {
 		return nil, err
 	}
