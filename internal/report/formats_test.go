@@ -108,7 +108,8 @@ func TestRepeatsAreSummedUp(t *testing.T) {
 		}
 	}})
 	for _, format := range []func(Run, io.Writer) error{terminal, whole, Run.ShortMarkdown, Run.HTML} {
-		mustHave(t, render(t, s, format), scriptedLabel, "pass^3", "Flaky", "Passed by every experiment", "Incomplete: 1 of 18",
+		mustHave(t, render(t, s, format), scriptedLabel, "pass^3", "Flaky", "Passed by every experiment",
+			"Tell the experiments apart", "Incomplete: 1 of 18",
 			"Migration downtime", "Not confined: 6 trials", "does not serve")
 	}
 	mustHave(t, render(t, s, terminal), "leaky   0/2, 1 unmeasured",

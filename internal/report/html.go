@@ -36,6 +36,7 @@ var pageTemplate = sync.OnceValue(func() *template.Template {
 		"mark":    func(s record.Status) string { return marks[s] },
 		"percent": func(share float64) string { return fmt.Sprintf("%.2f%%", 100*share) },
 		"cut":     func(text string) string { return oneLine(table.Cut(text, 200)) },
+		"spread":  spreadLists,
 		"first":   func(names []string) string { return oneLine(some(names, 30)) },
 	}).ParseFS(web, "web/*.html"))
 })

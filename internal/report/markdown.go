@@ -197,7 +197,7 @@ func (m *markdown) remarks() {
 			m.line("\nFlaky for %s: %s.", text(x.Name), text(some(x.Flaky, mostItems)))
 		}
 	}
-	if len(m.summary.Experiments) > 1 && len(m.summary.PassedByAll) > 0 {
-		m.line("\nPassed by every experiment: %s.", text(some(m.summary.PassedByAll, mostItems)))
+	for _, list := range spreadLists(m.summary) {
+		m.line("\n%s: %s.", list.Title, text(some(list.Evals, mostItems)))
 	}
 }

@@ -63,8 +63,8 @@ func (r Run) Terminal(w io.Writer, style Style) error {
 			say(record.Unmeasured, "Flaky: "+some(s.Flaky, 10)+".")
 		}
 	}
-	if len(r.sections) > 1 && len(r.summary.PassedByAll) > 0 {
-		fmt.Fprintf(&b, "\nPassed by every experiment: %s.\n", oneLine(some(r.summary.PassedByAll, 10)))
+	for _, list := range spreadLists(r.summary) {
+		fmt.Fprintf(&b, "\n%s: %s.\n", list.Title, oneLine(some(list.Evals, 10)))
 	}
 	for _, caveat := range r.caveats() {
 		say(record.Unmeasured, caveat)

@@ -52,6 +52,29 @@ func some(names []string, most int) string {
 	return strings.Join(names, ", ")
 }
 
+// evalList is some evals under a title.
+type evalList struct {
+	Title string
+	Evals []string
+}
+
+// spreadLists says which evals tell a run's experiments apart, and which do not. No list is empty.
+func spreadLists(s results.Summary) []evalList {
+	if len(s.Experiments) < 2 {
+		return nil
+	}
+	var apart []string
+	for _, d := range s.TellApart {
+		apart = append(apart, fmt.Sprintf("%s (%s %s, %s %s)",
+			d.Eval, d.Best.Experiment, d.Best.Fraction(), d.Worst.Experiment, d.Worst.Fraction()))
+	}
+	return slices.DeleteFunc([]evalList{
+		{"Tell the experiments apart", apart},
+		{"Passed by every experiment", s.PassedByAll},
+		{"Passed by no experiment", s.PassedByNone},
+	}, func(list evalList) bool { return len(list.Evals) == 0 })
+}
+
 // figures are a group's numbers, formatted. Cost, Tokens and Time are means for one trial.
 type figures struct{ Rate, Interval, Any, All, Cost, Tokens, Time string }
 

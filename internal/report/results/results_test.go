@@ -3,6 +3,7 @@ package results
 import (
 	"fmt"
 	"math"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -102,5 +103,22 @@ func TestRoundingNeverHidesAFailure(t *testing.T) {
 		if got := Percent(rate); got != want {
 			t.Errorf("%v: got %s", rate, got)
 		}
+	}
+}
+
+func TestEvalsAreSortedByWhatTheyTellApart(t *testing.T) {
+	s := storetest.Write(t, storetest.Outcomes{
+		"x/easy": "PP", "y/easy": "PP", "x/hard": "FF", "y/hard": "FF", "x/even": "PF", "y/even": "FP",
+		"x/narrow": "PP", "y/narrow": "PF", "x/wide": "FF", "y/wide": "PU", "x/unknown": "FF", "y/unknown": "UU",
+	})
+	want := Spread{
+		TellApart: []Difference{
+			{"wide", Result{"y", Counts{Passed: 1, Unmeasured: 1}}, Result{"x", Counts{Failed: 2}}},
+			{"narrow", Result{"x", Counts{Passed: 2}}, Result{"y", Counts{Passed: 1, Failed: 1}}},
+		},
+		PassedByAll: []string{"easy"}, PassedByNone: []string{"hard"},
+	}
+	if got := Summarize(Grid(s.Meta, s.Trials)).Spread; !reflect.DeepEqual(got, want) {
+		t.Errorf("got %+v", got)
 	}
 }

@@ -12,8 +12,7 @@ type Summary struct {
 	Counts
 	Leaks       int          `json:"trials_with_leaks"`
 	Experiments []Experiment `json:"experiments"`
-	// PassedByAll names the evals that passed in every trial of every experiment.
-	PassedByAll []string `json:"passed_by_all"`
+	Spread
 }
 
 // Experiment is the figures of one experiment.
@@ -62,18 +61,13 @@ func (g Group) Trials() int { return g.Measured() + g.Unmeasured }
 
 // Summarize works out the figures of a grid.
 func Summarize(columns []Column) Summary {
-	s := Summary{PassedByAll: []string{}}
+	s := Summary{Spread: spread(columns)}
 	for _, c := range columns {
 		s.Experiments = append(s.Experiments, summarize(c))
 		for _, t := range c.Trials() {
 			s.Add(t.Status)
 		}
 		s.Leaks += Cell(c.Trials()).Leaks()
-	}
-	for i := 0; len(columns) > 0 && i < len(columns[0].Cells); i++ {
-		if !slices.ContainsFunc(columns, func(c Column) bool { return c.Cells[i].Counts().Worst() != record.Pass }) {
-			s.PassedByAll = append(s.PassedByAll, columns[0].Cells[i][0].Eval)
-		}
 	}
 	return s
 }
