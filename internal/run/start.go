@@ -158,7 +158,7 @@ func (p *Plan) loadOwnWorlds(ctx context.Context) error {
 			}
 		}
 		o := byMajor[major]
-		o.Platform = supabase.Platform{Project: start}
+		o.Platform = supabase.WithProject(o.Platform, start)
 		own, err := world.Prepare(ctx, o)
 		if err != nil && e.Local != nil {
 			return fmt.Errorf("%s: %w", filepath.Dir(start.Name), err) // its files are named from the top of the workspace

@@ -1,13 +1,16 @@
 package supabase
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"time"
 
 	"pgtrial/internal/supabase/auth"
+	"pgtrial/internal/supabase/functions"
 	"pgtrial/internal/supabase/gateway"
 	"pgtrial/internal/supabase/logs"
 	"pgtrial/internal/supabase/project"
@@ -25,7 +28,7 @@ var services = []gateway.Service{
 	{Name: "Auth", Prefix: auth.Prefix, Start: auth.Start},
 	{Name: "Storage", Prefix: storage.Prefix, Start: storage.Start, Lazy: true},
 	{Name: "Realtime", Prefix: "/realtime/v1"},
-	{Name: "Edge Functions", Prefix: "/functions/v1"},
+	{Name: "Edge Functions", Prefix: functions.Prefix, OwnCORS: true}, // Serve gives it a Start
 	{Name: "GraphQL", Prefix: "/graphql/v1"},
 	{Name: "the database's management API", Prefix: "/pg"},
 	{Name: "Analytics", Prefix: "/analytics/v1"},
@@ -44,6 +47,7 @@ type APIOptions struct {
 	Besides         []string            // schemas for our own Data API to serve, besides the project's
 	Services        []gateway.Service   // nil for Supabase's
 	Logs            *logs.Store         // optional; the services write to it
+	Functions       *functions.Store    // nil for those that the world last served, or else its project's
 }
 
 // API is a world's running services, behind their gateway.
@@ -54,6 +58,9 @@ type API struct {
 	Log   *gateway.Log
 	// Handler is what serves URL, for requests that need not leave the process.
 	Handler *gateway.Gateway
+	// Functions has what is deployed, and Workers runs it.
+	Functions *functions.Store
+	Workers   *functions.Service
 
 	config project.Config
 	server *http.Server
@@ -76,8 +83,11 @@ func Serve(ctx context.Context, w *world.World, o APIOptions) (_ *API, err error
 	if o.Config != nil {
 		api.config = *o.Config
 	}
-	if o.Services == nil {
-		o.Services = services
+	platform, _ := w.Platform().(Platform)
+	api.Functions = cmp.Or(o.Functions, FunctionsOf(w))
+	if api.Workers = functions.New(api.Functions, platform.Runtime); o.Services == nil {
+		o.Services = slices.Clone(services)
+		o.Services[slices.IndexFunc(services, func(s gateway.Service) bool { return s.Prefix == functions.Prefix })].Start = api.Workers.Start
 	}
 	if api.Keys == nil {
 		if api.Keys, err = token.NewKeys(); err != nil {
@@ -106,7 +116,7 @@ func Serve(ctx context.Context, w *world.World, o APIOptions) (_ *API, err error
 	if err != nil {
 		return nil, errors.Join(err, listener.Close())
 	}
-	api.Log, api.Handler.Log.Watch = &api.Handler.Log, o.Watch
+	api.Log, api.Handler.Log.Watch, api.Workers.World = &api.Handler.Log, o.Watch, api.Handler
 	// Kong, too, refuses a long URL or header. That also bounds a request's values.
 	api.server = &http.Server{Handler: api.Handler, ReadHeaderTimeout: time.Minute, MaxHeaderBytes: 60 << 10}
 	w.SetAPI(api)
@@ -116,6 +126,14 @@ func Serve(ctx context.Context, w *world.World, o APIOptions) (_ *API, err error
 
 // Close stops the API.
 func (a *API) Close() error { return errors.Join(a.server.Close(), a.Handler.Close()) }
+
+// FunctionsOf returns the functions that w's API last served, or else those of its project.
+func FunctionsOf(w *world.World) *functions.Store {
+	if api, ok := w.API().(*API); ok {
+		return api.Functions
+	}
+	return functions.NewStore(cmp.Or(ProjectOf(w.Platform()), &project.Project{}).Edge)
+}
 
 // configOf is the config that w's API was last served with, or else that of its project.
 func configOf(w *world.World) project.Config {

@@ -11,6 +11,7 @@ import (
 
 	"pgtrial/internal/supabase/auth"
 	"pgtrial/internal/supabase/database"
+	"pgtrial/internal/supabase/functions"
 	"pgtrial/internal/supabase/project"
 	"pgtrial/internal/supabase/rest"
 	"pgtrial/internal/world"
@@ -25,7 +26,15 @@ var roles = world.Roles{
 
 // Platform runs a project as Supabase would.
 type Platform struct {
-	Project *project.Project // nil for world.Attach
+	Project *project.Project   // nil for world.Attach
+	Runtime *functions.Runtime // for its Edge Functions; may be nil
+}
+
+// WithProject returns the Platform of another project, on the same machine as like.
+func WithProject(like world.Platform, p *project.Project) Platform {
+	ours, _ := like.(Platform)
+	ours.Project = p
+	return ours
 }
 
 // ProjectOf returns the Supabase project of p, or nil if it has none.

@@ -88,6 +88,7 @@ func (m *Machine) Database(flags Flags) (db Database, err error) {
 		}
 	}
 	m.Config.ApplyTokenHook(db.Project)
+	m.protectFunctions(db.Project)
 	return db, usage.Mark(err)
 }
 
@@ -117,7 +118,8 @@ func (m *Machine) Options(ctx context.Context, db Database, major int) (world.Op
 		return world.Options{}, fmt.Errorf("%w\nRun pgtrial doctor to see where it was looked for, and how to get it", err)
 	}
 	return world.Options{
-		Platform: supabase.Platform{Project: db.Project}, Grants: db.Grants, Writable: db.Writable, Listen: db.Listen,
+		Platform: supabase.Platform{Project: db.Project, Runtime: m.Functions()},
+		Grants:   db.Grants, Writable: db.Writable, Listen: db.Listen,
 		Install: install, Cache: cache, CacheBytes: cacheBytes, Fresh: m.flags.Fresh, KeepGoing: m.keepGoing(db),
 		StatementTimeout: time.Duration(m.Config.Limits.StatementTimeout),
 		LoadTimeout:      time.Duration(m.Config.Limits.LoadTimeout),

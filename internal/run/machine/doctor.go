@@ -60,6 +60,7 @@ func (m *Machine) Diagnose(ctx context.Context, each func(Finding)) error {
 	if err != nil {
 		tell.problem("project", err, "")
 	}
+	tell.functions(m.Functions(), db.Project)
 	if !m.flags.Attach && !tell.postgres(ctx, m.finder(cache), db) || err != nil {
 		return nil //nolint:nilerr // it was reported as a problem
 	}

@@ -43,6 +43,7 @@ type Machine struct {
 	dotenv  map[string]string // kept out of the process's environment, and so from its children
 	skips   skips
 	offline bool // PostgreSQL is not to be downloaded
+	runtime lazyRuntime
 }
 
 // KeyVariables hold the secrets that pgtrial itself uses.

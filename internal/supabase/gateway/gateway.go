@@ -76,20 +76,8 @@ func (g *Gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	w, finish := g.Log.record(w, r, g.env.Keys, to.LogQuery)
 	defer func() { g.publish(finish(), to.Prefix) }()
 
-	header := w.Header()
-	header.Set("Access-Control-Allow-Origin", "*")
-	if r.Method == http.MethodOptions && r.Header.Get("Access-Control-Request-Method") != "" {
-		header.Set("Access-Control-Allow-Methods", "GET,HEAD,PUT,PATCH,POST,DELETE,OPTIONS")
-		header.Set("Access-Control-Allow-Headers", r.Header.Get("Access-Control-Request-Headers"))
-		header.Set("Access-Control-Max-Age", "3600")
-		return
-	}
-	if r.Header.Get("Origin") != "" {
-		header.Set("Access-Control-Expose-Headers", "Content-Range, Content-Location, Content-Profile, Location, Preference-Applied, "+
-			"Link, X-Total-Count, X-Supabase-Api-Version")
-	}
-
 	switch {
+	case !to.OwnCORS && allowOrigins(w.Header(), r):
 	case to.Prefix == "":
 		refuse(w, http.StatusNotFound, "no Route matched with those values")
 	case to.Start == nil:
@@ -103,6 +91,22 @@ func (g *Gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 			http.StripPrefix(to.Prefix, handler).ServeHTTP(w, r)
 		}
 	}
+}
+
+// allowOrigins sets the headers of CORS, and reports whether r is a preflight request, which those answer.
+func allowOrigins(header http.Header, r *http.Request) (preflight bool) {
+	header.Set("Access-Control-Allow-Origin", "*")
+	if r.Method == http.MethodOptions && r.Header.Get("Access-Control-Request-Method") != "" {
+		header.Set("Access-Control-Allow-Methods", "GET,HEAD,PUT,PATCH,POST,DELETE,OPTIONS")
+		header.Set("Access-Control-Allow-Headers", r.Header.Get("Access-Control-Request-Headers"))
+		header.Set("Access-Control-Max-Age", "3600")
+		return true
+	}
+	if r.Header.Get("Origin") != "" {
+		header.Set("Access-Control-Expose-Headers", "Content-Range, Content-Location, Content-Profile, Location, Preference-Applied, "+
+			"Link, X-Total-Count, X-Supabase-Api-Version")
+	}
+	return false
 }
 
 func (g *Gateway) served() string {

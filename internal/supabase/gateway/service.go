@@ -27,6 +27,8 @@ type Service struct {
 	Lazy bool
 	// LogQuery keeps the query string in the Log. Leave it off if that can hold passwords or tokens.
 	LogQuery bool
+	// OwnCORS leaves preflight requests and the headers of CORS to the service.
+	OwnCORS bool
 }
 
 // Env is what a service is started with.

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"pgtrial/internal/supabase"
+	"pgtrial/internal/supabase/functions"
 	"pgtrial/internal/supabase/project"
 	"pgtrial/internal/world"
 	"pgtrial/internal/world/load"
@@ -53,7 +54,9 @@ type Instance struct {
 
 // Start starts the world of o.
 func Start(ctx context.Context, o Options) (*Instance, error) {
-	o.World.Writable = true
+	if o.World.Writable = true; o.API.Functions == nil {
+		o.API.Functions = functions.NewStore(supabase.ProjectOf(o.World.Platform).Edge)
+	}
 	s := &Instance{options: o, config: supabase.ProjectOf(o.World.Platform).Config}
 	return s, s.restart(ctx, supabase.ProjectOf(o.World.Platform))
 }
@@ -61,7 +64,7 @@ func Start(ctx context.Context, o Options) (*Instance, error) {
 // restart replaces the world. If a new one cannot be had, the old one stays.
 func (s *Instance) restart(ctx context.Context, base *project.Project) (err error) {
 	o, w := s.options.World, s.options.Ready
-	if o.Platform, s.options.Ready = (supabase.Platform{Project: base}), nil; w == nil {
+	if o.Platform, s.options.Ready = supabase.WithProject(o.Platform, base), nil; w == nil {
 		if w, err = world.Start(ctx, o); err != nil {
 			return err
 		}
@@ -100,6 +103,9 @@ func (s *Instance) Close() error {
 // Config is the workspace's config, as of the last Sync.
 func (s *Instance) Config() project.Config { return s.config }
 
+// Functions are the Edge Functions and the secrets. They stay when the database is reset.
+func (s *Instance) Functions() *functions.Store { return s.options.API.Functions }
+
 // API serves the world as Config says. It returns the same API until the config or the world changes.
 func (s *Instance) API(ctx context.Context) (_ *supabase.API, err error) {
 	if s.api == nil {
@@ -128,6 +134,7 @@ type Report struct {
 // made again, so that the same files always give the same database.
 func (s *Instance) Sync(ctx context.Context, files fs.FS) (Report, error) {
 	var r Report
+	s.Functions().Follow(files)
 	p, err := Read(files)
 	if err != nil {
 		return Report{Failure: err}, nil //nolint:nilerr // a file that cannot be read is the agent's failure, not ours

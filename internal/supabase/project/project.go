@@ -30,6 +30,7 @@ type Project struct {
 	Roles      []sqltext.File // roles.sql, if there is one
 	Migrations []sqltext.File
 	Seeds      []sqltext.File
+	Edge       Edge     `json:"-"` // no database is made from it
 	Notes      []string `json:"-"` // what was skipped, and why
 	Misnamed   bool     `json:"-"` // a file or folder among the migrations was skipped for its name
 }
@@ -92,6 +93,7 @@ func read(fsys fs.FS, dir, name string, schema func(*reader) error) (*Project, e
 			return nil, r.project.Explain(err)
 		}
 	}
+	r.project.Edge = ReadEdge(fsys, dir)
 	return r.project, nil
 }
 

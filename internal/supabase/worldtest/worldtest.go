@@ -16,9 +16,11 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"pgtrial/evals"
+	"pgtrial/internal/base/textfile"
 	"pgtrial/internal/record/table"
 	"pgtrial/internal/supabase"
 	"pgtrial/internal/supabase/database"
+	"pgtrial/internal/supabase/functions"
 	"pgtrial/internal/supabase/project"
 	"pgtrial/internal/world"
 	"pgtrial/internal/world/postgres"
@@ -94,9 +96,22 @@ func read(t testing.TB, fsys fs.FS, dir string) *project.Project {
 func Options(t testing.TB, p *project.Project) world.Options {
 	t.Helper()
 	return world.Options{
-		Platform: supabase.Platform{Project: p}, Install: Install(t), Cache: Cache(), CacheBytes: CacheGB << 30,
+		Platform: supabase.Platform{Project: p, Runtime: Runtime},
+		Install:  Install(t), Cache: Cache(), CacheBytes: CacheGB << 30,
 		StatementTimeout: 20 * time.Second, LoadTimeout: time.Minute,
 	}
+}
+
+// Runtime runs the tests' Edge Functions: on the Deno that PGTRIAL_DENO names or PATH has, with the packages of e2e.
+var Runtime = &functions.Runtime{Deno: os.Getenv("PGTRIAL_DENO"), NodeModules: NodeModules()}
+
+// NodeModules returns e2e/node_modules of the repository that the current folder is in.
+func NodeModules() string {
+	dir, _ := os.Getwd()
+	for dir != filepath.Dir(dir) && !textfile.Exists(filepath.Join(dir, "go.mod")) {
+		dir = filepath.Dir(dir)
+	}
+	return filepath.Join(dir, "e2e", "node_modules")
 }
 
 // Start starts p, and stops it when the test ends.
