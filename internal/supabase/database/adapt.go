@@ -19,7 +19,7 @@ var (
 	createTrigger  = regexp.MustCompile(`(?i)\bcreate\s+event\s+trigger\s+(` + identifier + `)\s+on\s+(` + identifier + `)\s+` +
 		`(?:when\s+tag\s+in\s*\(([^)]*)\)\s*)?execute\s+(?:function|procedure)\s+((?:` + identifier + `\.)?` + identifier + `)\s*\(\s*\)`)
 	changeTrigger = regexp.MustCompile(`(?i)\b(drop|alter)\s+event\s+trigger\s+(?:if\s+exists\s+)?(` + identifier + `)` +
-		`(?:\s+(enable|disable|cascade|restrict|owner\s+to\s+` + identifier + `))?`)
+		`(?:\s+(enable|disable|cascade|restrict|owner\s+to\s+` + identifier + `)(?:\s+always\b)?)?`)
 	createExtension = regexp.MustCompile(`(?i)\bcreate\s+extension\s+(if\s+not\s+exists\s+)?(` + identifier + `)` +
 		`(?:\s+with\b|\s+schema\s+(` + identifier + `)|\s+version\s+(?:''[^']+''|'[^']+'|` + identifier + `)|\s+(cascade)\b)*`)
 	alterExtension = regexp.MustCompile(`(?i)\balter\s+extension\s+(` + identifier + `)\s+` +

@@ -26,7 +26,7 @@ var Schemas = []string{
 
 // The Go files are embedded for Hash: they decide what is loaded, too.
 //
-//go:embed *.sql sql standin database.go extensions.go adapt.go load.go reserved.go buckets.go
+//go:embed *.sql sql standin database.go extensions.go adapt.go load.go reserved.go restated.go buckets.go
 var files embed.FS
 
 // Hash identifies what Bootstrap and Load do.

@@ -22,8 +22,9 @@ type Loader world.Target
 // Load applies p, and returns a sentence for each way in which the result
 // differs from Supabase's. A fault of the project is a *world.LoadError.
 func (l Loader) Load(ctx context.Context, p *project.Project) ([]string, error) {
-	err := l.apply(ctx, p)
-	notes := substitutions(l.Server, p)
+	r := &restated{admin: l.Admin}
+	err := l.apply(ctx, p, r)
+	notes := append(substitutions(l.Server, p), r.notes()...)
 	if fault, ok := errors.AsType[*world.LoadError](err); ok {
 		fault.Notes = slices.Concat(p.Notes, notes)
 		if want := p.Config.MajorVersion; want > l.Server.Major {
@@ -34,7 +35,7 @@ func (l Loader) Load(ctx context.Context, p *project.Project) ([]string, error) 
 	return notes, err
 }
 
-func (l Loader) apply(ctx context.Context, p *project.Project) error {
+func (l Loader) apply(ctx context.Context, p *project.Project, r *restated) error {
 	if l.Grants == world.ClosedGrants {
 		if err := runScript(ctx, l.Admin, "closed.sql"); err != nil {
 			return err
@@ -45,7 +46,7 @@ func (l Loader) apply(ctx context.Context, p *project.Project) error {
 			return load.Blame(err, path.Join(p.Name, p.ConfigFile), 0)
 		}
 	}
-	if _, err := l.Files(ctx, p); err != nil {
+	if _, err := l.files(ctx, p, r); err != nil {
 		return err
 	}
 	for _, b := range p.Config.Buckets {
@@ -64,16 +65,19 @@ var AnalyzeSQL = embedded("analyze.sql")
 // Files applies p's SQL and nothing else of it, and returns how many of p.Files()
 // it got through. It does not use Admin or Grants.
 func (l Loader) Files(ctx context.Context, p *project.Project) (applied int, err error) {
-	shared := l.shared()
+	return l.files(ctx, p, new(restated))
+}
+
+func (l Loader) files(ctx context.Context, p *project.Project, r *restated) (applied int, err error) {
 	for files := p.Files(); applied < len(files); {
-		n := 1
+		n, shared := 1, r.equip(l.shared(), files[applied])
 		switch f := files[applied]; {
 		case applied < len(p.Roles):
 			err = migration(ctx, shared, f)
 		case applied >= len(p.Roles)+len(p.Migrations):
 			err = seed(ctx, shared, f) // with no reset, as in the CLI
 		case p.Declarative():
-			n, err = len(p.Migrations), shared.Declared(ctx, p.Migrations)
+			n, err = len(p.Migrations), r.equip(shared, p.Migrations...).Declared(ctx, p.Migrations)
 		default:
 			if err = shared.Reset(ctx); err == nil {
 				err = migration(ctx, shared, f)

@@ -112,7 +112,7 @@ func Read(ctx context.Context, conn *pgx.Conn, files []sqltext.File, skipped []S
 	p.Roles = append(slices.DeleteFunc(p.Roles, func(role string) bool { return slices.Contains(trusted, role) }), "public")
 	for _, o := range p.Objects {
 		for _, c := range o.Code {
-			c.names = NamesIn(sqltext.WithoutComments(c.Source))
+			c.names = namesInCode(c.Source)
 		}
 	}
 	for _, f := range files {
@@ -281,6 +281,17 @@ func NamesIn(text string) Names {
 	}
 	return names
 }
+
+// namesInCode leaves out comments, and strings too unless the code may run one.
+func namesInCode(sql string) Names {
+	sql = sqltext.WithoutComments(sql)
+	if names := NamesIn(sql); names[name{"", "execute"}] || names[name{"", "regclass"}] {
+		return names
+	}
+	return NamesIn(stringConstant.ReplaceAllString(sql, " "))
+}
+
+var stringConstant = regexp.MustCompile(`'[^']*'`)
 
 func (names Names) has(n name) bool {
 	return names[n] || names[name{"", n.name}] || n.schema == "" && names.qualifies(n.name)

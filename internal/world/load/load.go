@@ -17,7 +17,7 @@ import (
 	"pgtrial/internal/world/sqltext"
 )
 
-// Loader runs files through Target.Owner. It does not use Admin or Grants. Every field but Target is optional.
+// Loader runs files through Target.Owner. Every field but Target is optional, and so is Target.Admin.
 type Loader struct {
 	world.Target
 	// Psql says that any file may have been written for psql. Otherwise only one for which IsDump holds may.

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"pgtrial/internal/world"
@@ -138,11 +139,24 @@ func (l Loader) mend(ctx context.Context, f sqltext.File, s step, cause *pgconn.
 		}
 		return &s.Command, nil
 	}
-	if instead := mendDump(s, cause, l.Psql); instead != nil || l.Mend == nil {
+	if instead := mendDump(s, cause, l.Psql); instead != nil {
 		return instead, nil
 	}
-	return l.Mend(ctx, f, s.Command, cause)
+	if l.Mend != nil {
+		if instead, err := l.Mend(ctx, f, s.Command, cause); instead != nil || err != nil {
+			return instead, err
+		}
+	}
+	// Only a superuser may store a setting that no library has declared, and a dump has an application's own.
+	if setting := customSetting.FindStringSubmatch(cause.Message); setting != nil && l.Psql && l.Admin != nil {
+		parameter, owner := pgx.Identifier(strings.Split(setting[1], ".")), pgx.Identifier{l.Owner.Config().User}
+		_, err := l.Admin.Exec(ctx, "grant set on parameter "+parameter.Sanitize()+" to "+owner.Sanitize())
+		return &s.Command, err
+	}
+	return nil, nil
 }
+
+var customSetting = regexp.MustCompile(`^permission denied to set parameter "(\w+(?:\.\w+)+)"$`)
 
 // outsideSavepoint matches what would end a savepoint around it, or is refused within one.
 var outsideSavepoint = regexp.MustCompile(`^(?:savepoint|release|rollback|set transaction) `)
