@@ -105,7 +105,7 @@ is unmeasured, or the run could not finish; 130 interrupted.`,
 	root.SetErr(a.stderr)
 	root.AddCommand(runCommand(a), scoreCommand(a), verifyCommand(a), accessCommand(a), diffCommand(a), initCommand(a),
 		agentCommand(a), mcpCommand(a), upCommand(a), doctorCommand(a), reportCommand(a), compareCommand(a), rescoreCommand(a),
-		redteamCommand(a), workerCommand(a))
+		redteamCommand(a), pullCommand(a), workerCommand(a))
 	explain(root)
 	return root
 }

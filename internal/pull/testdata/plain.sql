@@ -1,0 +1,24 @@
+create extension citext;
+create role keeper;
+create role app;
+create role web login password 'SECRET-role-1' in role app;
+create role auditor bypassrls;
+alter role app set search_path = crm, public;
+alter role app set app.signing_key = 'SECRET-setting';
+create schema crm authorization keeper;
+grant usage on schema crm to app;
+
+set role keeper;
+create table crm.tenants (id int primary key, name public.citext);
+create table crm.orders (id serial primary key, tenant_id int not null references crm.tenants, item text);
+create table crm.invoices (id serial primary key, tenant_id int not null references crm.tenants, total int);
+alter table crm.tenants enable row level security, force row level security;
+alter table crm.orders enable row level security;
+alter table crm.invoices enable row level security;
+create policy own on crm.tenants using (id = current_setting('app.tenant', true)::int);
+create policy anyone on crm.orders using (current_setting('app.tenant', true) is not null);
+create policy own on crm.invoices to app using (tenant_id = current_setting('app.tenant', true)::int);
+grant select on crm.tenants to app, auditor;
+grant select, insert, update (item) on crm.orders to app;
+grant all on crm.invoices to app;
+grant usage on all sequences in schema crm to app;
