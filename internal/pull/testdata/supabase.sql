@@ -1,7 +1,7 @@
 create extension citext;
 create extension moddatetime schema extensions;
 create extension pg_cron;
-create role reporter nologin;
+create role reporter nologin bypassrls;
 create role "Night Job" login password 'SECRET-role-1' in role reporter;
 grant reporter to postgres;
 alter role anon set statement_timeout = '5s';

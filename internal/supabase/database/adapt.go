@@ -44,6 +44,8 @@ func adapt(s world.Server, sql string) string {
 	}
 	noVector := !slices.Contains(s.Extensions, "vector")
 	switch {
+	case s.Major < 16 && bypassingRole.MatchString(sql):
+		return delegateBypass(sql)
 	case mayNeedRights.MatchString(sql):
 		return eventTriggers(extensions(guardRoles(sql)))
 	case noVector && vectorIndex.MatchString(sql):

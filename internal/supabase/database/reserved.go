@@ -4,6 +4,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"pgtrial/internal/base/quote"
 )
 
 // Supabase reserves its roles, through the library supautils. PostgreSQL has no trigger
@@ -72,4 +74,12 @@ func guardRoles(block string) string {
 		}
 	}
 	return block
+}
+
+var bypassingRole = regexp.MustCompile(`(?is)^((?:create|alter)\s+(?:role|user)\s+(` + identifier + `)(?:[^']|'[^']*')*?\s)(no)?bypassrls(\s.*)?$`)
+
+// delegateBypass is for PostgreSQL 15, where only a superuser can give BYPASSRLS. On Supabase, postgres can in any version.
+func delegateBypass(sql string) string {
+	m := bypassingRole.FindStringSubmatch(sql)
+	return "do " + quote.SQL("begin "+m[1]+m[4]+"\n; call _pgtrial.set_bypass("+quote.SQL(unquote(m[2]))+", "+quote.SQL(strings.ToLower(m[3]))+" = ''); end")
 }

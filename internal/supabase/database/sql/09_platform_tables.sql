@@ -22,6 +22,19 @@ begin
 end
 $$;
 
+-- Gives or takes BYPASSRLS, as PostgreSQL 16 lets postgres do itself. The platform's roles are older than this procedure.
+create procedure _pgtrial.set_bypass(role text, bypasses boolean)
+language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
+begin
+  if exists (select from pg_roles where rolname = role::name and (oid < '_pgtrial.set_bypass'::regproc::oid or rolname ~ '^pgtrial_')) then
+    call _pgtrial.refuse_change(role);
+  end if;
+  execute format('alter role %I %s', role, case when bypasses then 'bypassrls' else 'nobypassrls' end);
+end
+$$;
+revoke all on procedure _pgtrial.set_bypass from public;
+grant execute on procedure _pgtrial.set_bypass to postgres;
+
 create function _pgtrial.lend_ownership() returns event_trigger
 language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
 declare
