@@ -53,6 +53,7 @@ func TestWhatSupabaseRefusesInItsOwnSchemas(t *testing.T) {
 			"return null::uuid": "permission denied for schema auth",
 		"drop function auth.email":                                                "must be owner of function auth.email",
 		"delete from auth.schema_migrations":                                      "permission denied for table schema_migrations",
+		"call _pgtrial.set_bypass('anon', true)":                                  `"anon"` + changed,
 		"set role supabase_auth_admin":                                            `permission denied to set role "supabase_auth_admin"`,
 		`grant reader, "supabase_storage_admin" to postgres`:                      reserved,
 		"do $$ begin execute 'grant supabase_storage_admin to reader'; end $$":    reserved,
