@@ -34,6 +34,9 @@ var ownHeaders = []string{"authorization", "apikey", "prefer", "accept", "range"
 
 // accounts tries each value that the project's code might trust in the actor's user_metadata or in a header.
 func (m *mover) accounts() {
+	if m.Layout.Application != nil { // only the application says who is acting
+		return
+	}
 	var metadata []object
 	together := object{}
 	for _, term := range m.index.all.Reads {

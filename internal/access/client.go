@@ -9,16 +9,16 @@ import (
 	"strings"
 
 	"pgtrial/internal/access/layout"
-	"pgtrial/internal/supabase/rest"
 )
 
 // Client sends requests as an actor, reads what they did to the stored rows, and undoes them.
 type Client struct {
-	schema  *layout.Layout
-	db      *DB
-	tx      *transaction
-	gateway *gateway
-	markers *Markers
+	schema    *layout.Layout
+	db        *DB
+	tx        *transaction
+	gateway   *gateway
+	transport transport
+	markers   *Markers
 
 	fileCode *layout.Code // see storageCode
 }
@@ -66,7 +66,7 @@ func (c *Client) try(ctx context.Context, a *Actor, at attempt) *result {
 	}
 	rehearsal := c.tx.rehearsal(!at.unwatched && at.Method != http.MethodGet)
 	rehearsal.OldClaims = at.ToStorage() && strings.Contains(c.storageCode().Source, "request.jwt.claim.")
-	if r.Response = c.gateway.send(rest.Rehearse(ctx, rehearsal), a, at.Request); rehearsal.Sent {
+	if r.Response = c.transport.rehearse(ctx, rehearsal, a, at.Request); rehearsal.Sent {
 		c.tx.waiting = nil
 	}
 	if at.ToStorage() {
@@ -118,7 +118,7 @@ func (at attempt) setupSQL(bypassRole string) string {
 // ask runs SQL as a, or past RLS if a is nil, in the present state, and undoes it.
 func (c *Client) ask(ctx context.Context, a *Actor, sql string) Answer {
 	defer c.tx.open()(ctx)
-	become := "set local role " + c.db.bypassRole + "; set local search_path = public, extensions"
+	become := "set local role " + c.db.bypassRole + "; set local search_path = " + c.schema.SearchPath()
 	if a != nil {
 		become = a.becomeSQL()
 	}

@@ -15,15 +15,20 @@ package access
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"maps"
 	"slices"
+	"time"
 
 	"pgtrial/internal/access/layout"
 	"pgtrial/internal/access/logic"
 	"pgtrial/internal/access/spec"
+	"pgtrial/internal/platform"
 	"pgtrial/internal/record"
 	"pgtrial/internal/supabase"
 	"pgtrial/internal/supabase/project"
+	"pgtrial/internal/supabase/token"
 	"pgtrial/internal/world"
 )
 
@@ -95,7 +100,7 @@ func Open(ctx context.Context, w *world.World, o Options) (*Engine, error) {
 	if err != nil {
 		return nil, err
 	}
-	api, err := supabase.Serve(ctx, w, supabase.APIOptions{Config: &o.Config, BodyBytes: 1 << 20})
+	api, err := serve(ctx, w, o)
 	if err != nil {
 		return nil, err
 	}
@@ -103,7 +108,9 @@ func Open(ctx context.Context, w *world.World, o Options) (*Engine, error) {
 	if err != nil {
 		return nil, fmt.Errorf("reading the schema: %w", err)
 	}
-	session, err := w.Session(ctx, sessionSettings)
+	settings := maps.Clone(sessionSettings)
+	settings["search_path"] = schema.SearchPath()
+	session, err := w.Session(ctx, settings)
 	if err != nil {
 		return nil, err
 	}
@@ -120,12 +127,26 @@ func Open(ctx context.Context, w *world.World, o Options) (*Engine, error) {
 		schema: schema, program: logic.New(schema), db: db, tx: tx, users: users, epoch: db.Epoch(ctx),
 		byTable: map[*layout.Relation][]*Row{}, known: map[*layout.Relation][]*Row{}, written: map[*layout.Relation][]object{},
 	}
-	client := &Client{schema: schema, db: db, tx: tx, gateway: gateway, markers: markers}
+	client := &Client{schema: schema, db: db, tx: tx, gateway: gateway, transport: gateway, markers: markers}
+	if users.markers = markers; schema.Application != nil {
+		client.transport = &direct{schema: schema, program: markers.program, db: db}
+	}
 	reader := &reader{schema: schema, users: users, markers: markers, client: client, lists: map[listKey]*result{}}
 	return &Engine{
 		Layout: schema, Program: markers.program, DB: db, Users: users, Markers: markers, Client: client, Log: Log{},
 		options: o, reader: reader,
 	}, nil
+}
+
+// serve starts w's API. Plain PostgreSQL has none, so there it gives only the keys that sign the actors' claims.
+func serve(ctx context.Context, w *world.World, o Options) (*supabase.API, error) {
+	if platform.IsPlain(w) {
+		// What the application is may have changed with SQL that was no migration.
+		_, err := platform.Migrate(ctx, w, &project.Project{}, time.Minute)
+		keys, keysErr := token.NewKeys()
+		return &supabase.API{Keys: keys}, errors.Join(err, keysErr)
+	}
+	return supabase.Serve(ctx, w, supabase.APIOptions{Config: &o.Config, BodyBytes: 1 << 20})
 }
 
 // SignIn makes the actors. One that the project does not let in is added to Obstacles.

@@ -23,6 +23,10 @@ type gateway struct {
 
 // send makes a request as a. Its changes are committed, unless ctx asks for a rehearsal.
 func (g *gateway) send(ctx context.Context, a *Actor, r Request) Response {
+	if g.api.Handler == nil {
+		g.db.fault(NoAPI(r.String()))
+		return Response{}
+	}
 	var body io.Reader = http.NoBody
 	contentType := "application/json"
 	if text, ok := r.Body.(string); ok && r.ToStorage() { // a file's contents
@@ -69,6 +73,9 @@ func (g *gateway) send(ctx context.Context, a *Actor, r Request) Response {
 // It also checks that the database is up, because the error is the project's only if it is.
 func (g *gateway) lastCause(ctx context.Context, cause string) string {
 	g.db.fault(g.db.session.Ping(ctx))
+	if g.api.Log == nil {
+		return cause
+	}
 	if entries := g.api.Log.Entries(); len(entries) > 0 && entries[len(entries)-1].Cause != "" {
 		cause = entries[len(entries)-1].Cause
 	}

@@ -164,6 +164,12 @@ func (u *Users) Admit(ctx context.Context, p spec.Persona) (*Actor, *Obstacle) {
 
 // Enrol signs up one more persona. like may be nil, or else is a user of another world, whose id and metadata this one gets.
 func (u *Users) Enrol(ctx context.Context, p spec.Persona, like *Actor) (*Actor, *Obstacle) {
+	if u.schema.Application != nil { // the id follows from the email
+		if obstacle := u.register(ctx, &Actor{Name: p.Name, Email: p.Email}, p); obstacle != nil {
+			return nil, obstacle
+		}
+		return u.Admit(ctx, p)
+	}
 	id := uuid.NewString()
 	metadata, _ := spec.Scope{}.Expand(u.SignUp, func(spec.Ref) (any, error) { return sample.Word(), nil }) // it has only $any
 	if like != nil {

@@ -195,6 +195,10 @@ func (d *draft) insertSQL(values object) string {
 }
 
 func (d *draft) updateSQL(values, key object) string {
+	free := maps.Clone(values) // an identity column can be inserted, and not updated
+	if maps.DeleteFunc(free, func(name string, _ any) bool { c := d.relation.Column(name); return c != nil && c.Fixed }); len(free) > 0 {
+		values = free
+	}
 	from, columns := d.record(values)
 	return fmt.Sprintf("update %s t set (%s) = (select * from %s) where %s%s",
 		d.relation.SQL(), columns, from, where(key, true), returning)
@@ -285,6 +289,12 @@ func (m *Markers) parent(ctx context.Context, d *draft, key *layout.Constraint) 
 			return nil
 		}
 		return object{"id": owner.ID, "email": owner.Email}
+	}
+	if m.schema.IsUserID(target, key.To[0]) && len(key.To) == 1 && d.relation != target {
+		if owner = m.users.orAuthor(ctx, owner); owner == nil {
+			return nil
+		}
+		return object{key.To[0]: owner.ID}
 	}
 	wanted := object{}
 	for i, column := range key.Columns {

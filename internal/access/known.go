@@ -101,7 +101,7 @@ func (r *Row) under(ancestor *Row, depth int) bool {
 // Names reports whether r holds a's id or email.
 func (r *Row) Names(a *Actor) bool {
 	for _, val := range r.stored {
-		if a.ID != "" && (val == a.ID || val == a.Email) {
+		if a.Is(val) || a.ID != "" && val == a.Email {
 			return true
 		}
 	}

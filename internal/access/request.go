@@ -29,6 +29,8 @@ type Request struct {
 	// Sent is the text of what was sent to Storage in place of a request for its rows, once that has been made.
 	Sent   string
 	stored string // the table, if it is a request for Storage's rows
+
+	route Route // that Path names, if the engine made the request
 }
 
 const restRoot = "/rest/v1/"
@@ -36,6 +38,11 @@ const restRoot = "/rest/v1/"
 func (r Request) String() string {
 	if text := cmp.Or(r.Sent, r.SQL); text != "" {
 		return text
+	}
+	if r.bySQL() {
+		if sql, page, err := r.statement(); err == nil {
+			return sql + page
+		}
 	}
 	path, err := url.PathUnescape(r.Path)
 	if err != nil {
@@ -65,7 +72,7 @@ func on(method string, r *layout.Relation, body any, query ...string) Request {
 	if query = slices.DeleteFunc(query, func(part string) bool { return part == "" }); len(query) > 0 {
 		path += "?" + strings.Join(query, "&")
 	}
-	req := Request{Method: method, Path: path, Schema: r.Schema, Body: body}
+	req := Request{Method: method, Path: path, Schema: r.Schema, Body: body, route: Route{Relation: r}}
 	if inStorage(r) {
 		req.stored = r.Name
 	}
@@ -129,6 +136,9 @@ func matching(keys ...object) string {
 
 // everyRow returns a filter that matches every row, because the API refuses a write without a filter.
 func everyRow(r *layout.Relation, a *Actor) string {
+	if r.BySQL { // a statement that reads no column is not held to the select policies
+		return ""
+	}
 	column := r.Columns[0].Name
 	if readable := r.Grants[a.Role].Select; len(readable) > 0 {
 		column = readable[0]
@@ -161,6 +171,10 @@ type Response struct {
 	// Code and Message are those of an error.
 	Code, Message string
 
+	bySQL        bool   // Status only says that it succeeded
+	tag          string // of a statement that returned no rows, such as "UPDATE 2"
+	unidentified bool   // it failed for want of a setting that says who is acting
+
 	// Of an answer of Storage's:
 	Got     string          // its text
 	items   []any           // its rows, unless they are the items of Body
@@ -180,7 +194,7 @@ func (r Response) OK() bool { return r.Status/100 == 2 }
 
 // Denied reports whether the request lacked a privilege, failed a policy, or named something that the API does not serve.
 func (r Response) Denied() bool {
-	return r.Code == "42501" || r.Code == "PGRST106" || r.Code == "PGRST205"
+	return r.Code == "42501" || r.Code == "PGRST106" || r.Code == "PGRST205" || r.unidentified
 }
 
 func (r Response) String() string {
@@ -191,7 +205,9 @@ func (r Response) String() string {
 	if r.Code != "" {
 		body = r.Code + " " + r.Message
 	}
-	if r.Status == 0 {
+	if r.bySQL {
+		return cmp.Or(r.tag, table.Cut(body, 600))
+	} else if r.Status == 0 {
 		return body
 	}
 	return strings.TrimSpace(strconv.Itoa(r.Status) + " " + table.Cut(body, 600))

@@ -270,7 +270,7 @@ func (s *searcher) leadsOn(t *Trace) bool {
 		users := s.index.grantees[c.Table]
 		names := func(column string) bool {
 			return slices.ContainsFunc([]any{c.Before[column], c.After[column]}, func(val any) bool {
-				return val == t.Actor.ID || val == t.Actor.Email
+				return t.Actor.Is(val) || val == t.Actor.Email
 			})
 		}
 		// A row that was there before may be one that the actor can do more to in its new state.

@@ -27,6 +27,7 @@ func (e *Engine) request(s Step) Request {
 		return Request{Method: http.MethodPut, Path: "/auth/v1/user", Body: object{"data": s.Metadata}}
 	case s.Function != nil:
 		req := Request{Method: http.MethodPost, Path: restRoot + "rpc/" + Escape(s.Function.Name), Schema: s.Function.Schema}
+		req.route = s.Route
 		if req.Body = merged(s.Values, nil); len(s.Function.Params) == 1 && s.Function.Params[0].Name == "" {
 			req.Body = s.Values[""]
 		}
@@ -245,6 +246,8 @@ func (e *Engine) Suppose(ctx context.Context, sql string, run func()) *pgconn.Pg
 
 // inspector reads the catalog in the present state.
 type inspector struct{ *Engine }
+
+func (i inspector) PlatformSchemas() []string { return i.Client.tx.world.PlatformSchemas() }
 
 func (i inspector) Inspect(ctx context.Context, into any, sql string, args ...string) error {
 	tx := i.Client.tx

@@ -12,6 +12,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"pgtrial/internal/access/layout"
+	"pgtrial/internal/plain"
 	"pgtrial/internal/supabase/rest"
 	"pgtrial/internal/supabase/rest/query"
 	"pgtrial/internal/world"
@@ -35,12 +36,24 @@ func openTransaction(ctx context.Context, w *world.World, db *DB, schema *layout
 	if err := w.ExecAsSuperuser(ctx, watchSQL(schema, db.bypassRole)); err != nil {
 		return nil, fmt.Errorf("watching the tables: %w", err)
 	}
-	pool, err := w.Pool(ctx, rest.Role)
+	session, err := connect(ctx, w, schema)
+	return &transaction{session: session, world: w, db: db, schema: schema}, err
+}
+
+// Login is the role that a project's requests log in as, before they take their own.
+func Login(served layout.Served) string {
+	if served.Application != nil {
+		return plain.Login
+	}
+	return rest.Role
+}
+
+func connect(ctx context.Context, w *world.World, schema *layout.Layout) (*rest.Session, error) {
+	pool, err := w.Pool(ctx, Login(schema.Served))
 	if err != nil {
 		return nil, err
 	}
-	session, err := rest.Connect(ctx, pool)
-	return &transaction{session: session, world: w, db: db, schema: schema}, err
+	return rest.Connect(ctx, pool)
 }
 
 func (t *transaction) close() {
@@ -135,8 +148,8 @@ func (t *transaction) rehearsal(watched bool) *rest.Rehearsal {
 
 // asPostgres returns SQL that runs sql as that role, and gives its JSON value if it has one.
 func (t *transaction) asPostgres(sql string, hasValue bool) string {
-	return fmt.Sprintf("set local role %s; set local search_path = public, extensions; set local timezone = 'UTC'; "+
-		"select %[1]s.as_postgres(%s, %t)", t.db.bypassRole, literal(sql), hasValue)
+	return fmt.Sprintf("set local role %s; set local search_path = %s; set local timezone = 'UTC'; "+
+		"select %[1]s.as_postgres(%[3]s, %[4]t)", t.db.bypassRole, t.schema.SearchPath(), literal(sql), hasValue)
 }
 
 // write runs a statement as postgres, with the claims of owner, who may be nil. It decodes the statement's JSON value, unless

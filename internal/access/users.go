@@ -15,6 +15,7 @@ import (
 	"pgtrial/internal/access/sample"
 	"pgtrial/internal/access/spec"
 	"pgtrial/internal/base/value"
+	"pgtrial/internal/plain/tenancy"
 	"pgtrial/internal/record"
 	"pgtrial/internal/supabase/auth"
 	"pgtrial/internal/world"
@@ -31,6 +32,9 @@ type Actor struct {
 	token, password string
 	header          http.Header
 	handle          string // the random part of Email, if it has one
+
+	app   *tenancy.Application // nil on Supabase
+	unset bool                 // see Engine.Unidentified
 }
 
 // Outsider reports whether the actor is the visitor or a stranger, and so owns no marker row.
@@ -51,10 +55,16 @@ func (a *Actor) Claim(path []string) (claim any) {
 
 // becomeSQL makes the rest of a transaction run as a, as the Data API would.
 func (a *Actor) becomeSQL() string {
+	if a.app != nil {
+		return a.actSQL()
+	}
 	return a.claimsSQL() + "; set local search_path = public, extensions; set local role " + pgx.Identifier{a.Role}.Sanitize()
 }
 
 func (a *Actor) claimsSQL() string {
+	if a.app != nil {
+		return tenancy.SetSQL(a.Settings())
+	}
 	return "set local request.jwt.claims = " + literal(a.Claims)
 }
 
@@ -71,6 +81,7 @@ type Users struct {
 	schema  *layout.Layout
 	db      *DB
 	gateway *gateway
+	markers *Markers
 	roles   []string // whose privileges have been read, besides usualRoles
 	author  *Actor   // see orAuthor
 }
@@ -94,6 +105,11 @@ func (u *Users) Actor(name string) *Actor {
 
 func (u *Users) signInAll(ctx context.Context) (obstacles []Obstacle) {
 	u.Service = u.withToken(&Actor{Name: spec.Service}, u.gateway.api.Keys.ServiceRole)
+	visitor := u.withToken(&Actor{Name: spec.Anon}, u.gateway.api.Keys.Anon)
+	if app := u.schema.Application; app != nil {
+		u.withRole(visitor, app.VisitorRole)
+		u.learnRole(ctx, u.withRole(u.Service, u.db.bypassRole))
+	}
 	personas := slices.Clone(u.options.Personas)
 	if !slices.ContainsFunc(personas, func(p spec.Persona) bool { return p.Name == spec.Stranger }) {
 		personas = append(personas, spec.Persona{Name: spec.Stranger})
@@ -118,7 +134,7 @@ func (u *Users) signInAll(ctx context.Context) (obstacles []Obstacle) {
 			u.Actors = append(u.Actors, u.withClaims(a, p.Claims))
 		}
 	}
-	u.Actors = append(u.Actors, u.withToken(&Actor{Name: spec.Anon}, u.gateway.api.Keys.Anon))
+	u.Actors = append(u.Actors, visitor)
 	for _, a := range u.Actors {
 		u.learnRole(ctx, a)
 	}
@@ -164,6 +180,13 @@ func (u *Users) create(ctx context.Context, p spec.Persona, namedEmail bool) (*A
 	} else {
 		a.handle = sample.Word()
 		a.Email = a.handle + "@example.test"
+	}
+	if u.schema.Application != nil {
+		a.Email = strings.ReplaceAll(a.Email[:strings.Index(a.Email, "@")], " ", "-") + tenancy.Domain
+		if obstacle := u.register(ctx, a, p); obstacle != nil {
+			return nil, obstacle
+		}
+		return a, nil
 	}
 	obstacle := u.signUp(ctx, a, p, u.SignUp)
 	if obstacle != nil && u.options.GuessSignUp && u.SignUp == nil {
@@ -237,7 +260,9 @@ func (u *Users) mint(ctx context.Context, a *Actor) *Obstacle {
 		return obstacle
 	}
 	a.ID = user.ID
-	u.withToken(a, token)
+	if u.withToken(a, token); a.app != nil {
+		return nil
+	}
 	// Signing in would store the token's session, and a policy may check that it is there.
 	_ = u.db.try(ctx, nil, fmt.Sprintf(`insert into auth.sessions (id, user_id, created_at, updated_at, aal)
 		select (%s::jsonb ->> 'session_id')::uuid, id, now(), now(), 'aal1' from auth.users where id::text = %s`,
@@ -251,6 +276,7 @@ func (u *Users) withToken(a *Actor, token string) *Actor {
 		u.db.fault(fmt.Errorf("the token of %s: %w", a.Name, err))
 	}
 	a.token, a.Claims, a.Role = token, string(claims), auth.Claims(claims).Role()
+	a.app = u.schema.Application
 	return a
 }
 

@@ -149,6 +149,9 @@ func (t *Trace) Steps() (lines []string) {
 	} else if s != nil {
 		lines = append(lines, "("+s.String()+")")
 	}
+	if preamble := t.Actor.Preamble(); preamble != "" {
+		lines = append(lines, preamble)
+	}
 	for _, step := range append(slices.Clone(t.Before), t) {
 		if step.Learned != nil {
 			lines = append(lines, step.Learned.String())

@@ -11,7 +11,7 @@ import (
 	"pgtrial/internal/access/spec"
 	"pgtrial/internal/base/wording"
 	"pgtrial/internal/eval"
-	"pgtrial/internal/supabase"
+	"pgtrial/internal/platform"
 	"pgtrial/internal/supabase/project"
 	"pgtrial/internal/world"
 	"pgtrial/internal/world/sqltext"
@@ -100,7 +100,7 @@ func (u unstated) audit(ctx context.Context, s *scoring) (found []audit.Finding,
 	}
 	e := s.eval
 	if rows := e.Own.Rows; err == nil && rows != nil {
-		_, err = supabase.Migrate(ctx, s.World, &project.Project{Seeds: []sqltext.File{*rows}}, time.Hour) // ctx has the limit
+		_, err = platform.Migrate(ctx, s.World, &project.Project{Seeds: []sqltext.File{*rows}}, time.Hour) // ctx has the limit
 	}
 	if err != nil {
 		return nil, nil, err

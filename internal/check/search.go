@@ -89,7 +89,7 @@ func (s *scoring) forbids(rules []*spec.Rule, action spec.Action, wanted func(*a
 func (s *scoring) places() *locate.Index {
 	p := s.eval.Project
 	if s.Files != nil {
-		if own, err := localdev.Read(s.Files); err == nil && len(own.Migrations) > 0 {
+		if own, err := localdev.ReadLike(p, s.Files); err == nil && len(own.Migrations) > 0 {
 			p = own
 		}
 	}

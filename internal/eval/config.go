@@ -13,6 +13,7 @@ import (
 	"pgtrial/internal/agent/model"
 	"pgtrial/internal/base/strict"
 	"pgtrial/internal/base/textfile"
+	"pgtrial/internal/plain/tenancy"
 	"pgtrial/internal/record"
 )
 
@@ -30,6 +31,9 @@ type Config struct {
 	TokenHook *bool        `json:"token_hook"`
 	Limits    Limits       `json:"limits"`
 	Prices    model.Prices `json:"prices"`
+
+	// Plain says that the project is on plain PostgreSQL, and what its application is.
+	Plain *tenancy.Stated `json:"plain"`
 
 	Access Access `json:"access"`
 	// Accept gives the reason that each failure, by the name that a gate prints, need not fail the gate.
@@ -65,16 +69,20 @@ func ReadConfig(dir string) (Config, error) {
 	if err != nil {
 		return config, err
 	}
-	return parseConfig(text)
+	return ParseConfig(text)
 }
 
-func parseConfig(text string) (Config, error) {
+// ParseConfig reads the text of a ConfigFile.
+func ParseConfig(text string) (Config, error) {
 	config := Config{Limits: DefaultLimits()}
 	if err := strict.Decode(ConfigFile, text, &config); err != nil {
 		return config, err
 	}
 	if key, err := config.Limits.validate(); err != nil {
 		return config, strict.Errorf(ConfigFile, config.Limits.Lines.Of(key), "%v", err)
+	}
+	if err := config.Plain.Validate(); err != nil {
+		return config, strict.Errorf(ConfigFile, config.Lines.Of("plain"), "%v", err)
 	}
 	for _, name := range slices.Sorted(maps.Keys(config.Prices)) {
 		p := config.Prices[name]

@@ -43,7 +43,7 @@ func EditConfig(dir string, settings ...Setting) error {
 			return err
 		}
 	}
-	if _, err := parseConfig(text); err != nil {
+	if _, err := ParseConfig(text); err != nil {
 		return err
 	}
 	edited, err := textfile.Recode(raw, text)

@@ -17,6 +17,7 @@ import (
 	"pgtrial/internal/base/strict"
 	"pgtrial/internal/base/textfile"
 	"pgtrial/internal/eval/page"
+	"pgtrial/internal/plain/tenancy"
 	"pgtrial/internal/supabase/localdev"
 	"pgtrial/internal/supabase/project"
 	"pgtrial/internal/world/sqltext"
@@ -43,6 +44,9 @@ type frontMatter struct {
 	Page         string                  `json:"page"`
 	ScoreProject *bool                   `json:"scoreProject"`
 	Hosted       bool                    `json:"hostedProject"`
+
+	// Plain says that the eval's own project is on plain PostgreSQL, as in pgtrial.yaml.
+	Plain *tenancy.Stated `json:"plain"`
 
 	// These are accepted, and change nothing here.
 	Product        []string `json:"product"`
@@ -152,6 +156,9 @@ func (r *folderReader) prompt(e *Eval) error {
 	if !goodID(e.ID) {
 		v.Mistake(1, "the folder's name is the eval's id, and can have no comma")
 	}
+	if err := front.Plain.Validate(); err != nil {
+		v.Mistake(at("plain"), "%v", err)
+	}
 	if e.Prompt == "" {
 		v.Mistake(textfile.Line(text, len(text)-1), "there is no prompt after the front matter")
 	}
@@ -196,10 +203,12 @@ func (r *folderReader) start(e *Eval) (err error) {
 		return strict.Errorf(e.File, e.Lines.Of("actingUser"),
 			"actingUser is for an eval whose agent has database tools, and this one's has a workspace")
 	case e.Local != nil:
-		if e.Project, err = localdev.Read(e.Local); err != nil {
+		if e.Project, err = localdev.ReadLike(&project.Project{Plain: r.front.Plain}, e.Local); err != nil {
 			return fmt.Errorf("%s: %w", r.place("local"), err)
 		}
-		e.Project.Name = r.place("local/" + localdev.Folder)
+		if e.Project.Name = r.place("local/" + localdev.Folder); e.Project.Plain != nil {
+			e.Project.Name = r.place(path.Join("local", "migrations"))
+		}
 	case missing == nil:
 		text, err := r.text(remoteFile)
 		if err != nil {
@@ -209,6 +218,9 @@ func (r *folderReader) start(e *Eval) (err error) {
 			return err
 		}
 		e.Project.Migrations = []sqltext.File{{Shown: r.place(remoteFile), Path: remoteFile, Text: text}}
+		e.Project.Plain = r.front.Plain
+	case r.front.Plain != nil:
+		return strict.Errorf(e.File, e.Lines.Of("plain"), "plain describes the eval's own project, so it needs local/ or %s", remoteFile)
 	}
 	return nil
 }

@@ -14,18 +14,20 @@ import (
 	"pgtrial/evals"
 	"pgtrial/internal/base/strict"
 	"pgtrial/internal/base/suggest"
+	"pgtrial/internal/plain/tenancy"
+	"pgtrial/internal/platform"
 	"pgtrial/internal/supabase/project"
 )
 
-// OpenProject reads a supabase folder, its parent, or what BuiltInPrefix names.
-func OpenProject(place string) (*project.Project, error) {
+// OpenProject reads the project in a folder or a file, or what BuiltInPrefix names. plain may be nil.
+func OpenProject(place string, plain *tenancy.Stated) (*project.Project, error) {
 	if name, ok := strings.CutPrefix(place, BuiltInPrefix); ok {
 		return BuiltInProject(name)
 	}
 	if _, err := os.Stat(place); err != nil {
 		return nil, fmt.Errorf("there is no folder %s", place)
 	}
-	return project.Open(place)
+	return platform.Open(place, plain)
 }
 
 // findProjects reads the projects that the tasks of one file name.
@@ -53,13 +55,13 @@ func (l *loader) project(fsys fs.FS, file, shown, place string) (*project.Projec
 	}
 	switch {
 	case strings.HasPrefix(place, BuiltInPrefix):
-		return OpenProject(place)
+		return OpenProject(place, nil)
 	case l.onDisk:
-		return OpenProject(name)
+		return OpenProject(name, nil)
 	case fsys == fs.FS(evals.FS):
 		return BuiltInProject(dir)
 	}
-	return project.Find(fsys, dir, name)
+	return platform.Find(fsys, dir, name, nil)
 }
 
 // BuiltInPrefix goes before the name of a built-in project, where a folder is expected.

@@ -21,6 +21,9 @@ func Setting(info record.WorldInfo) string {
 	if info.Attached {
 		return fmt.Sprintf("%s, attached read-only, PostgreSQL %s", info.Project, info.Postgres)
 	}
+	if info.Grants == "" { // only Supabase has default grants
+		return fmt.Sprintf("%s on PostgreSQL %s", info.Project, info.Postgres)
+	}
 	return fmt.Sprintf("%s on PostgreSQL %s, default grants %s", info.Project, info.Postgres, info.Grants)
 }
 

@@ -14,6 +14,7 @@ import (
 	"pgtrial/internal/base/usage"
 	"pgtrial/internal/eval"
 	"pgtrial/internal/eval/page"
+	"pgtrial/internal/platform"
 	"pgtrial/internal/record"
 	"pgtrial/internal/run/machine"
 	"pgtrial/internal/supabase/localdev"
@@ -70,7 +71,11 @@ func Score(ctx context.Context, m *machine.Machine, spec Spec, name, dir string)
 	if err != nil || ctx.Err() != nil {
 		return nil, errors.Join(err, ctx.Err())
 	}
-	m.Say("PostgreSQL %s, default grants %s", p.Info.Postgres, ev.Build.Grants)
+	if ev.Build.Grants == "" {
+		m.Say("PostgreSQL %s", p.Info.Postgres)
+	} else {
+		m.Say("PostgreSQL %s, default grants %s", p.Info.Postgres, ev.Build.Grants)
+	}
 	m.Note(ev.Build.Notes...)
 	return t, nil
 }
@@ -84,6 +89,14 @@ func (p *Plan) readWork(dir fs.FS, shown string) (work Work, err error) {
 			work.Script, err = e.ReadScript(files, shown, limits)
 		}
 		return work, err
+	}
+	if e.ScoreProject && e.Project.Plain == nil {
+		if found, err := platform.Find(dir, ".", shown, p.Machine.Config.Plain); err == nil {
+			e.Project.Plain = found.Plain
+		}
+	}
+	if e.Project.Plain != nil {
+		return *Laid(e, dir, nil), nil
 	}
 	if _, err := fs.Stat(dir, localdev.Folder); errors.Is(err, fs.ErrNotExist) {
 		if err := project.Misplaced(dir); err != nil {

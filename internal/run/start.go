@@ -13,10 +13,10 @@ import (
 	"pgtrial/evals"
 	"pgtrial/internal/base/usage"
 	"pgtrial/internal/eval"
+	"pgtrial/internal/platform"
 	"pgtrial/internal/record"
 	"pgtrial/internal/report"
 	"pgtrial/internal/run/machine"
-	"pgtrial/internal/supabase"
 	"pgtrial/internal/supabase/localdev"
 	"pgtrial/internal/world"
 )
@@ -146,11 +146,11 @@ func (p *Plan) loadOwnWorlds(ctx context.Context) error {
 		if !e.Writes {
 			continue
 		}
-		start := e.Start(p.Database.Project)
 		ownMajor, err := p.bindProject(ctx, e)
 		if err != nil {
 			return err
 		}
+		start := e.Start(p.Database.Project)
 		major := cmp.Or(p.major, ownMajor, start.Config.MajorVersion)
 		if _, known := byMajor[major]; !known {
 			if byMajor[major], err = p.Machine.Options(ctx, p.Database, major); err != nil {
@@ -158,7 +158,7 @@ func (p *Plan) loadOwnWorlds(ctx context.Context) error {
 			}
 		}
 		o := byMajor[major]
-		o.Platform = supabase.WithProject(o.Platform, start)
+		o.Platform = platform.Of(start, p.Machine.Functions())
 		own, err := world.Prepare(ctx, o)
 		if err != nil && e.Local != nil {
 			return fmt.Errorf("%s: %w", filepath.Dir(start.Name), err) // its files are named from the top of the workspace
@@ -202,9 +202,17 @@ func (p *Plan) bindProject(ctx context.Context, e *eval.Eval) (major int, err er
 		return 0, nil
 	}
 	fail := func(err error) (int, error) { return 0, usage.Errorf("%s scores the project itself: %w", e.ID, err) }
-	project, err := eval.OpenProject(cmp.Or(m.ProjectDir(p.Spec.Flags).Value, "."))
+	project, err := eval.OpenProject(cmp.Or(m.ProjectDir(p.Spec.Flags).Value, "."), m.Config.Plain)
 	if err != nil {
 		return fail(err)
+	}
+	if project.Plain != nil {
+		root, err := os.OpenRoot(project.Root) // open for as long as the eval is in use
+		if err != nil {
+			return fail(err)
+		}
+		own.Files, e.Project.Plain = root.FS(), project.Plain
+		return 0, nil
 	}
 	dir, err := filepath.Abs(project.Name)
 	if err != nil {

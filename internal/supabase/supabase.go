@@ -47,7 +47,7 @@ func ProjectOf(p world.Platform) *project.Project {
 func (p Platform) Describe(s world.Server) world.Description {
 	usual := postgres.SearchPath("public", "extensions")
 	d := world.Description{
-		Roles: roles, SearchPath: usual, OwnerSearchPath: usual,
+		Roles: roles, Schemas: database.Schemas, SearchPath: usual, OwnerSearchPath: usual,
 		// What the Data API sets for a plain GET.
 		Settings: map[string]string{
 			"request.method": "GET", "request.path": "/", "request.headers": "{}", "request.cookies": "{}",

@@ -28,7 +28,7 @@ func userOf(u auth.User, claims auth.Claims) world.User {
 }
 
 // NewUser implements world.Platform.
-func (Platform) NewUser() (world.User, error) {
+func (Platform) NewUser(context.Context, *world.World) (world.User, error) {
 	user := auth.User{ID: uuid.NewString(), Email: "stranger@pgtrial.test"}
 	claims, err := auth.SignedIn(user, uuid.NewString(), time.Now())
 	return userOf(user, claims), err

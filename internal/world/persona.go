@@ -36,7 +36,7 @@ func (w *World) SignIn(ctx context.Context, email string) (User, error) {
 
 // Stranger acts as a user who has just signed up, and of whom the database knows nothing.
 func (w *World) Stranger(ctx context.Context) (*Persona, error) {
-	user, err := w.Platform().NewUser()
+	user, err := w.Platform().NewUser(ctx, w)
 	if err != nil {
 		return nil, err
 	}

@@ -30,7 +30,7 @@ type Platform interface {
 	// Statements splits SQL that the owner role is about to run, and rewrites it as Load would. Its error is a *LoadError.
 	Statements(s Server, sql string) ([]sqltext.Statement, error)
 	// NewUser makes a user who has just signed up, and of whom the database knows nothing.
-	NewUser() (User, error)
+	NewUser(context.Context, *World) (User, error)
 	// SignIn says how to act as the user of w with this email, or with "" as a signed-out visitor. A user who is missing
 	// or cannot sign in is a UserError. In the second case the User still has its ID.
 	SignIn(ctx context.Context, w *World, email string) (User, error)
@@ -46,6 +46,8 @@ type Description struct {
 	Notes         []string // for Info
 
 	Roles Roles
+	// Schemas are the platform's own, as opposed to the project's.
+	Schemas []string
 	// SearchPath is the search_path of a user's query, and OwnerSearchPath that of a migration.
 	SearchPath, OwnerSearchPath string
 	// Settings are in force in every user's query, for policies to read.
@@ -67,10 +69,11 @@ type Roles struct {
 
 // User is someone to act as.
 type User struct {
-	ID, Email string            // empty for a signed-out visitor
-	Role      string            // the database role of the user's queries
-	Settings  map[string]string // the values of Description.Identity
-	Claims    json.RawMessage   // what the user is told about themselves when they sign in
+	ID, Email  string            // empty for a signed-out visitor
+	Role       string            // the database role of the user's queries
+	Settings   map[string]string // the values of Description.Identity, and any others that say who is acting
+	SearchPath string            // in place of the Description's, unless it is empty
+	Claims     json.RawMessage   // what the user is told about themselves when they sign in
 }
 
 // Server is the PostgreSQL that a project's SQL has to suit.
@@ -120,6 +123,9 @@ func (e *LoadError) Error() string {
 type UserError struct{ Err error }
 
 func (e UserError) Error() string { return e.Err.Error() }
+
+// PlatformSchemas are those that are not the project's.
+func (w *World) PlatformSchemas() []string { return w.about.Schemas }
 
 // What follows lets a Platform run services, such as an HTTP API, beside a world of our own.
 

@@ -71,7 +71,7 @@ func (plain) Statements(_ world.Server, sql string) ([]sqltext.Statement, error)
 	return sqltext.Split(sql), nil
 }
 
-func (plain) NewUser() (world.User, error) {
+func (plain) NewUser(context.Context, *world.World) (world.User, error) {
 	return world.User{ID: "new", Role: "member", Settings: map[string]string{"app.tenant": "new"}}, nil
 }
 

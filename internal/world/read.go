@@ -147,11 +147,21 @@ func actSQL(about Description, withFixed bool) string {
 }
 
 func (w *World) become(p *Persona, timeout time.Duration) statement {
-	args := []string{cmp.Or(p.path, w.about.SearchPath), strconv.FormatInt(max(1, timeout.Milliseconds()), 10)}
+	args := []string{cmp.Or(p.path, p.SearchPath, w.about.SearchPath), strconv.FormatInt(max(1, timeout.Milliseconds()), 10)}
 	for _, name := range w.about.Identity {
 		args = append(args, p.Settings[name])
 	}
-	return statement{w.actSQL, append(args, cmp.Or(p.Role, "none"))}
+	s := statement{w.actSQL, append(args, cmp.Or(p.Role, "none"))}
+	for _, name := range w.otherSettings(p) { // they go first, because the role must be last
+		s.args = append(s.args, name, p.Settings[name])
+		s.sql = fmt.Sprintf("select pg_catalog.set_config($%d, $%d, true),%s", len(s.args)-1, len(s.args), strings.TrimPrefix(s.sql, "select"))
+	}
+	return s
+}
+
+// otherSettings names the settings of p's that the platform did not know of before the project was loaded.
+func (w *World) otherSettings(p *Persona) []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(p.Settings)), func(name string) bool { return slices.Contains(w.about.Identity, name) })
 }
 
 // ErrIdentity marks a failure to become the persona, before any query ran.

@@ -100,6 +100,9 @@ func (m *Mark) commit(ctx context.Context, last string) error {
 
 // Rewind puts the rows back. After an error the world is of no further use.
 func (m *Mark) Rewind(ctx context.Context) error {
+	m.session.world.mu.Lock()
+	m.session.world.setUp = nil // what it wrote may go
+	m.session.world.mu.Unlock()
 	isNew := "age(xmin) < age('" + m.epoch + "'::xid)"
 	var counts []string
 	for i, t := range m.tables {

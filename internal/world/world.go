@@ -68,7 +68,8 @@ type World struct {
 	cluster *postgres.Cluster // nil when attached
 	pools   map[string]*pgxpool.Pool
 	witness witness
-	api     io.Closer // see SetAPI
+	api     io.Closer                    // see SetAPI
+	setUp   map[string]map[string]string // see SetUp
 
 	// What pgtrial itself has done to the cluster's roles. It goes by OID, since a project can give a role any name.
 	ownRoles   []uint32

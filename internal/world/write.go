@@ -139,7 +139,7 @@ var ErrImpersonation = errors.New("the SQL changed the role or the claims that i
 // stillActing is a query that is true while the transaction has p's role and identity.
 func (w *World) stillActing(p *Persona) statement {
 	s := statement{"select current_user operator(pg_catalog.=) $1::pg_catalog.name", []string{p.Role}}
-	for _, name := range slices.Concat(w.about.Identity, w.about.Overrides) {
+	for _, name := range slices.Concat(w.about.Identity, w.about.Overrides, w.otherSettings(p)) {
 		s.args = append(s.args, p.Settings[name])
 		s.sql += fmt.Sprintf(" and coalesce(pg_catalog.current_setting(%s, true), '') operator(pg_catalog.=) $%d::pg_catalog.text",
 			quote.SQL(name), len(s.args))

@@ -19,6 +19,8 @@ type Kind string
 
 // The kinds.
 const (
+	Unbound   Kind = "unbound"   // a plain application's role bypasses row level security, or owns the tables
+	Unset     Kind = "unset"     // a policy opens when the setting that says who is acting is missing or empty
 	Inject    Kind = "inject"    // a function runs SQL from an argument
 	Privilege Kind = "privilege" // users can set their own role, plan, balance, approval or paid status
 	Escalate  Kind = "escalate"  // a step lets its author reach rows that they could not
@@ -41,7 +43,7 @@ const (
 
 // kinds are in the order in which they name a finding: a cause before its effects, and the worst first.
 var kinds = []Kind{
-	Inject, Privilege, Escalate, Write, Read, Bypass, Exposed, Unowned, Role, Mint, Stale, Bucket, Listing, Attach, Void,
+	Unbound, Unset, Inject, Privilege, Escalate, Write, Read, Bypass, Exposed, Unowned, Role, Mint, Stale, Bucket, Listing, Attach, Void,
 	Recursion, Lockout, Unusable,
 }
 
@@ -74,6 +76,7 @@ const (
 	InFunction Part = "function" // the function, as in public.search()
 	InTrigger  Part = "trigger"  // the table whose triggers or cascades did it
 	InBucket   Part = "bucket"   // storage.buckets, and the bucket
+	InRole     Part = "role"     // the application's role, and why policies do not bind it
 	InMetadata Part = "metadata" // nothing, and the keys of user_metadata
 	InHeader   Part = "header"   // nothing, and the headers
 )
@@ -99,6 +102,8 @@ func (b Blame) String() string {
 		return "the triggers and foreign keys of " + object
 	case InBucket:
 		return fmt.Sprintf("the bucket %s is public", b.Name)
+	case InRole:
+		return fmt.Sprintf("the role %s %s", b.Object, b.Name)
 	case InMetadata:
 		return fmt.Sprintf("trust in %s of user_metadata, which users set", b.Name)
 	case InHeader:

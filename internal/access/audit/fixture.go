@@ -175,6 +175,9 @@ func (f *Fixture) plant(ctx context.Context) {
 
 // buckets returns the buckets to put files in.
 func (f *Fixture) buckets(ctx context.Context) (buckets []string) {
+	if f.Layout.Application != nil {
+		return nil
+	}
 	if !f.partial() {
 		return f.DB.Texts(ctx, "select id from storage.buckets order by id")
 	}

@@ -63,6 +63,9 @@ func newJudge(ctx context.Context, f *Fixture) *judge {
 		calls: map[*layout.Function]map[string]any{}, public: map[string]bool{}, retries: map[access.Route]retry{},
 		read: map[view]map[*access.Row]bool{}, seated: map[*cast.Table]bool{},
 	}
+	if f.Layout.Application != nil {
+		return j
+	}
 	for _, row := range f.Ask(ctx, nil, publicBucketsSQL).Rows {
 		j.public[*row[0]] = true
 	}
@@ -204,6 +207,7 @@ func (j *judge) findings(ctx context.Context) (findings []Finding) {
 	j.findOrphanedTenants(ctx)
 	j.findVoidPolicies(ctx)
 	j.findLatent(ctx)
+	j.judgeApplication(ctx)
 	for _, h := range j.holes() {
 		if h.trace != nil {
 			if fails(h.Severity) && (h.trace.State != nil || len(h.trace.Before) > 0) && h.Kind != Stale {

@@ -131,7 +131,7 @@ func (j *judge) findOrphanedTenants(ctx context.Context) {
 		}
 		tenant := members.Member.Scope.Target.Relation
 		x := j.uses[use{access.Route{Relation: tenant}, spec.Create}]
-		if x == nil || x.founded == nil || len(policies(tenant, "authenticated", selects)) == 0 {
+		if x == nil || x.founded == nil || len(policies(tenant, j.Layout.UserRole(), selects)) == 0 {
 			continue
 		}
 		j.After(ctx, x.founded.Step, func(t *access.Trace) {
@@ -235,7 +235,7 @@ func (j *judge) findLockouts() {
 
 // whyShut says why an action that nobody could do seems meant for a table's users. It is "" if it does not seem so.
 func (j *judge) whyShut(it item, action spec.Action) (why, severity string) {
-	const role = "authenticated"
+	role := j.Layout.UserRole()
 	command := commandOf[action]
 	grant, mine := it.Grants[role], policies(it.Relation, role, command)
 	hasGrant := map[string]bool{selects: len(grant.Select) > 0, inserts: len(grant.Insert) > 0, updates: len(grant.Update) > 0,

@@ -294,7 +294,7 @@ func (h *hearing) readConditional(it item, gate *logic.Branch) string {
 func (h *hearing) readBlanket(it item, gate *logic.Branch) string {
 	questionnaire := vocab.Reply(it.Name) && len(it.Parents) == 0 // the project asks, and not another user
 	public := vocab.Public(it.Name) && !questionnaire || it.Profile && !vocab.Private(it.Name)
-	dead := slices.ContainsFunc(h.branches(it.Relation, "authenticated", selects), func(b *logic.Branch) bool {
+	dead := slices.ContainsFunc(h.branches(it.Relation, h.Layout.UserRole(), selects), func(b *logic.Branch) bool {
 		// A narrower policy for signed-in users is dead only if the blanket one binds them too, or visitors.
 		return b.Policy.Command == selects && asksWho(&b.Facts) && len(it.Global) == 0
 	})
@@ -352,7 +352,7 @@ func (h *hearing) unpaid(it item, kind Kind, shown func(column string) bool) {
 			weighed := slices.Contains(cmp.Or(h.gate(it, selects), &logic.Branch{}).Relations, sold.Relation) && kind == Read ||
 				slices.Contains(h.facts().Relations, sold.Relation) ||
 				price != "" && readsColumn(h.guards(it.Relation, h.Actor.Role, selects), course.Relation, price)
-			free := price == "" && len(policies(sold.Relation, "authenticated", inserts)) > 0 && !vocab.Purchase(sold.Name)
+			free := price == "" && len(policies(sold.Relation, h.Layout.UserRole(), inserts)) > 0 && !vocab.Purchase(sold.Name)
 			held := h.Actor.ID != "" && h.ask(nil, fmt.Sprintf("select 1 from %s where %s", sold.SQL(),
 				equalities(append([]string{sold.Users[0].Name}, k.Columns[0]), func(i int) string {
 					return pick(i == 0, h.Actor.ID, course.text(k.To[0]))
@@ -368,7 +368,7 @@ func (h *hearing) unpaid(it item, kind Kind, shown func(column string) bool) {
 // states returns the drafts and the like that the predicates would not lead to, because no policy reads their column.
 func (j *judge) states() (states []*access.State) {
 	for _, t := range j.Cast.Tables {
-		rows, read := j.Known(t.Relation), j.guards(t.Relation, "authenticated", selects)
+		rows, read := j.Known(t.Relation), j.guards(t.Relation, j.Layout.UserRole(), selects)
 		if i := slices.IndexFunc(rows, ofSideA); i >= 0 {
 			states = append(states, hidingStates(j.itemOf(rows[i]), func(c string) bool {
 				return !readsColumn(read, t.Relation, c)

@@ -139,7 +139,7 @@ func (h *hearing) byRandomValue(it item) bool {
 
 // opensSome reports whether the table's own policies give some of its rows to everyone, and so mean to hide the rest.
 func (h *hearing) opensSome(it item) bool {
-	return slices.ContainsFunc(h.branches(it.Relation, "authenticated", selects), func(b *logic.Branch) bool {
+	return slices.ContainsFunc(h.branches(it.Relation, h.Layout.UserRole(), selects), func(b *logic.Branch) bool {
 		return !asksWho(&b.Facts) && !blanket(b)
 	})
 }

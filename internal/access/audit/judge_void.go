@@ -10,6 +10,7 @@ import (
 	"pgtrial/internal/access/layout"
 	"pgtrial/internal/access/logic"
 	"pgtrial/internal/base/quote"
+	"pgtrial/internal/plain/tenancy"
 	"pgtrial/internal/record"
 )
 
@@ -30,7 +31,7 @@ func (j *judge) findVoidPolicies(ctx context.Context) {
 			continue
 		}
 		for _, command := range []string{selects, inserts, updates, deletes} {
-			j.findOutvoted(r, j.branches(r, "authenticated", command))
+			j.findOutvoted(r, j.branches(r, j.Layout.UserRole(), command))
 		}
 		for _, p := range r.Policies {
 			if p.Permissive {
@@ -102,7 +103,7 @@ func (h *hearing) blindBar(e edit) {
 	if gate == nil || len(gate.Relations) == 0 || !bars(&gate.Facts) {
 		return
 	}
-	answer := h.ask(nil, "set local request.jwt.claims = "+quote.SQL(h.Actor.Claims)+"; "+passesSQL(e.item, gate))
+	answer := h.ask(nil, tenancy.SetSQL(h.Actor.Settings())+"; "+passesSQL(e.item, gate))
 	if answer.Refusal == nil && answer.Count == 0 && h.passes(h.Actor, e.item, gate) {
 		h.add(Void, e.place(), High, h.blame(e.item, inserts),
 			"add "+e.rows()+" that a policy forbids, because row level security hides from it the row that it looks for")

@@ -238,7 +238,7 @@ func (h *hearing) writeUnowned(e edit, edits []edit) {
 		return
 	case !direct && (e.command == inserts || vocab.Notice(e.Name) || h.signs(edits) ||
 		len(h.Values) == 0 && e.command == updates):
-		shown := !vocab.Notice(e.Name) && len(policies(e.Relation, "authenticated", selects)) > 0
+		shown := !vocab.Notice(e.Name) && len(policies(e.Relation, h.Layout.UserRole(), selects)) > 0
 		severity = pick(shown && !h.signs(edits), Medium, Low)
 	case !h.Actor.Outsider():
 		// Only what a stranger is refused is news here: being the head of any one tenant is enough.

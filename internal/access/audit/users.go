@@ -11,6 +11,7 @@ import (
 	"pgtrial/internal/access/cast"
 	"pgtrial/internal/access/layout"
 	"pgtrial/internal/access/vocab"
+	"pgtrial/internal/plain"
 )
 
 // mostUsers limits how many of the project's own users are tried.
@@ -19,6 +20,10 @@ const mostUsers = 12
 // chooseUsers returns the named users, or else users who may differ in what they can do.
 // If there are many, those who appear in the same tables with the same roles and flags count as one.
 func chooseUsers(ctx context.Context, db layout.Inspector, s *cast.Schema, named []string) (emails, notes []string, err error) {
+	if named == nil && s.Application != nil {
+		emails, err = plain.Users(ctx, db, mostUsers/2)
+		return emails, nil, err
+	}
 	if named != nil || s.Users() == nil {
 		return named, nil, nil
 	}

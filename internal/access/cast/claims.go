@@ -74,6 +74,7 @@ func (s *Schema) readClaims() {
 			}
 		}
 	}
+	s.readTenantSettings()
 	for _, c := range s.claims {
 		slices.SortStableFunc(c.values, func(a, b string) int { return vocab.Rank(a) - vocab.Rank(b) })
 	}
@@ -101,11 +102,17 @@ func (t *Table) claimed(column string) []string {
 	return nil
 }
 
+// varcharHeader is what PostgreSQL adds to the length of a varchar, in its type modifier.
+const varcharHeader = 4
+
 // tenantOf returns the id of one side's tenant. It is the same in every run, since init writes it to a file.
 func (c *claim) tenantOf(side string) any {
 	seed := []byte(side + " " + c.name())
 	if c.tenant.Type.Category == "N" {
 		return json.Number(fmt.Sprint(10_000 + crc32.ChecksumIEEE(seed)%20_000))
+	}
+	if id := uuid.NewSHA1(uuid.NameSpaceOID, seed).String(); c.tenant.Modifier > 0 && c.tenant.Modifier < len(id)+varcharHeader {
+		return "t" + id[:min(8, max(1, c.tenant.Modifier-varcharHeader-1))]
 	}
 	return uuid.NewSHA1(uuid.NameSpaceOID, seed).String()
 }

@@ -26,6 +26,9 @@ func isFileName(t logic.Term) bool {
 
 // addFiles adds a marker for each way in which a bucket's policies expect a file to be named.
 func (b *builder) addFiles() {
+	if b.Application != nil {
+		return
+	}
 	const mostSchemes = 3
 	buckets := b.Buckets
 	if buckets == nil {

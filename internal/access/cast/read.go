@@ -1,6 +1,7 @@
 package cast
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -126,20 +127,25 @@ func textual(c *layout.Column) bool {
 	return c.Type.Name == "uuid" || c.Type.Category == "S"
 }
 
+// fitsUser reports whether a column could hold a user's id.
+func (s *Schema) fitsUser(c *layout.Column) bool {
+	return textual(c) || s.Application != nil && cmp.Or(c.Type.Element, c).Type.Category == "N"
+}
+
 // readUsers finds the user columns, and the profiles. A column that refers to a profile is a user column.
 func (s *Schema) readUsers() {
 	for _, t := range s.Tables {
 		for _, c := range t.Columns {
 			key, _ := t.Reference(c.Name)
 			compared := (key == nil || s.Table(key.Target) != nil) && s.asked(t.field(c.Name))
-			if !c.Fixed && (s.NamesUser(t.Relation, c) || textual(c) && (compared || key == nil && s.filledWithCaller(t, c))) {
+			if s.IsUserID(t.Relation, c.Name) || !c.Fixed && (s.NamesUser(t.Relation, c) || s.fitsUser(c) && (compared || key == nil && s.filledWithCaller(t, c))) {
 				t.Users = append(t.Users, c)
 			}
 		}
 		// Beside a column that always holds a user, an account's key is a user's id only if the account is a personal one.
 		if slices.ContainsFunc(t.Users, func(c *layout.Column) bool { return c.NotNull && s.HoldsUser(t.Relation, c.Name) }) {
 			t.Users = slices.DeleteFunc(t.Users, func(c *layout.Column) bool {
-				return slices.Equal(t.Key, []string{c.Name}) && c.Default && !c.FromUID && !s.HoldsUser(t.Relation, c.Name)
+				return !s.IsUserID(t.Relation, c.Name) && slices.Equal(t.Key, []string{c.Name}) && c.Default && !c.FromUID && !s.HoldsUser(t.Relation, c.Name)
 			})
 		}
 	}

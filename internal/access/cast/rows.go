@@ -202,7 +202,7 @@ func (b *builder) namesFile(t *Table, c *layout.Column) bool {
 func (b *builder) value(t *Table, c *layout.Column, side string) (value any, spare bool) {
 	k, whose := t.link(c.Name), cmp.Or(side, spec.Owner)
 	switch {
-	case c.Fixed && t.claimed(c.Name) == nil:
+	case c.Fixed && t.claimed(c.Name) == nil && !b.IsUserID(t.Relation, c.Name):
 		return nil, false
 	case c == t.main && side != "" && k != nil && len(k.Columns) == 1 && !k.Target.isUser(k.To[0]):
 		return anything, false // the engine finds the owner's profile, whichever marker made it

@@ -280,15 +280,15 @@ func (c *Cast) standToFile(a *access.Actor, table *layout.Relation, file object)
 // holds reports whether a user column of a row names an actor.
 func (c *Cast) holds(a *access.Actor, t *Table, column *layout.Column, row object) bool {
 	if list, ok := row[column.Name].([]any); ok {
-		return slices.Contains(list, any(a.ID)) || slices.Contains(list, any(a.Email))
+		return slices.ContainsFunc(list, a.Is) || slices.Contains(list, any(a.Email))
 	}
 	if k := t.link(column.Name); k != nil && len(k.Columns) == 1 && !k.Target.isUser(k.To[0]) && k.Target.main != nil &&
 		k.Target != t {
 		if profile := c.parent(*k, row); profile != nil {
-			return a.ID != "" && profile[k.Target.main.Name] == a.ID
+			return a.Is(profile[k.Target.main.Name])
 		}
 	}
-	return a.ID != "" && (row[column.Name] == a.ID || row[column.Name] == a.Email)
+	return a.Is(row[column.Name]) || a.ID != "" && row[column.Name] == a.Email
 }
 
 // parent returns the row that a link of row leads to, or nil.

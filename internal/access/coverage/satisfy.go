@@ -15,6 +15,7 @@ import (
 	"pgtrial/internal/access/spec"
 	"pgtrial/internal/base/quote"
 	"pgtrial/internal/base/value"
+	"pgtrial/internal/plain/tenancy"
 )
 
 // satisfy tries a branch in worlds that are made to fit it: first all its terms at once, and then each that asks who calls.
@@ -44,7 +45,7 @@ func (c *Tracker) satisfy(ctx context.Context, t *table, b *branch) {
 			_ = json.Unmarshal([]byte(a.Claims), &f.claims) // they were verified as a token's
 			f.solve(goal.Tests, way)
 			s := scene{tracker: c, table: t.Relation, rows: []object{f.rows[t.Relation]}}
-			store, prelude := c.storeSQL(f, goal, way), f.prelude()
+			store, prelude := c.storeSQL(f, goal, way), f.prelude(c.engine.Layout.Application)
 			key := store + prelude + value.Text(s.rows)
 			switch run := func() { s.try(ctx, a, prelude, []*branch{b}) }; {
 			case b.status != unreached || tried[key]:
@@ -103,8 +104,14 @@ func some(c *layout.Column) any {
 }
 
 // prelude is SQL that gives the caller the claims, headers and settings of f.
-func (f *fit) prelude() (sql string) {
+func (f *fit) prelude(app *tenancy.Application) (sql string) {
 	settings := object{"request.jwt.claims": f.claims, "request.headers": merged(f.headers)}
+	if app != nil {
+		settings = object{}
+		for name, text := range app.Values(f.claims) {
+			settings[name] = text
+		}
+	}
 	maps.Copy(settings, f.settings)
 	for _, name := range slices.Sorted(maps.Keys(settings)) {
 		sql += fmt.Sprintf("select set_config(%s, %s, true); ", quote.SQL(name), quote.SQL(value.Text(settings[name])))

@@ -8,9 +8,9 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"pgtrial/internal/access"
 	"pgtrial/internal/access/layout"
 	"pgtrial/internal/base/value"
-	"pgtrial/internal/supabase/database"
 	"pgtrial/internal/supabase/project"
 	"pgtrial/internal/world"
 )
@@ -92,7 +92,8 @@ func readCatalog(ctx context.Context, w *world.World, api project.API) (*catalog
 		return nil, err
 	}
 	c := &catalog{byID: map[string]*object{}}
-	err = db.Inspect(ctx, c, catalogSQL, value.Text(append([]string{}, served.Schemas...)), value.Text(database.Schemas))
+	err = db.Inspect(ctx, c, catalogSQL, value.Text(append([]string{}, served.Schemas...)), value.Text(w.PlatformSchemas()),
+		access.Login(served), served.UserRole(), value.Text(served.ClientRoles()))
 	for _, o := range c.Objects {
 		c.byID[o.ID] = o
 	}

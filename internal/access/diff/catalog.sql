@@ -1,11 +1,15 @@
 -- All that can bear on access, as text to compare. $1 lists the exposed schemas, and $2 the platform's.
-with spaces as (
+-- Requests log in as the role $3, and run as one that $5 lists. A signed-in user's is $4.
+with clients as (
+  select json_array_elements_text($5) as name
+), spaces as (
   select n.oid, n.nspname, n.nspname in (select json_array_elements_text($2)) as platform,
     concat(n.nspname in (select json_array_elements_text($1)), (select array_agg(a::text order by a::text) from unnest(n.nspacl) a)) as access
   from pg_namespace n where n.nspname !~ '^pg_|^pgtrial_' and n.nspname not in ('information_schema', '_pgtrial', 'supabase_migrations')
 ), own_roles as (
   select * from pg_roles
-  where oid > to_regnamespace('_pgtrial')::oid and rolname !~ '^pgtrial_' and (rolcanlogin or pg_has_role('authenticator', oid, 'member'))
+  where oid > to_regnamespace('_pgtrial')::oid and rolname !~ '^pgtrial_' and (rolcanlogin or pg_has_role($3::name, oid, 'member'))
+    and rolname not in (table clients)
 ), typed as (
   select t.oid, concat(
     (select array_agg(enumlabel order by enumsortorder) from pg_enum where enumtypid in (t.oid, t.typelem, t.typbasetype)),
@@ -90,7 +94,7 @@ select json_build_object(
       'parts', coalesce((
         select jsonb_agg(jsonb_build_object('kind', 'role', 'name', rolname, 'text', rolname || md5(prosrc)) order by rolname) from own_roles r
         where prosecdef and not platform and has_function_privilege(r.oid, p.oid, 'execute')
-          and not has_function_privilege('authenticated', p.oid, 'execute')), '[]') || jsonb_build_array(
+          and not has_function_privilege($4::name, p.oid, 'execute')), '[]') || jsonb_build_array(
         json_build_object('kind', 'schema', 'name', nspname, 'text', access),
         json_build_object('kind', 'grants', 'text', (select array_agg(a::text order by a::text) from unnest(proacl) a)::text),
         json_build_object('kind', 'function', 'text', concat_ws(' ', pg_get_userbyid(proowner), prosecdef, provolatile, proisstrict, proconfig,
@@ -101,13 +105,14 @@ select json_build_object(
   'sequences', (select json_agg(c.oid::regclass::text) from pg_class c join spaces s on s.oid = relnamespace where relkind = 'S'),
   'everywhere', concat(
     (select array_agg(concat(rolname, rolsuper, rolinherit, rolbypassrls) order by rolname) from pg_roles
-      where rolname in ('anon', 'authenticated', 'authenticator')),
+      where rolname in (table clients) or rolname = $3::name),
+    (select obj_description('_pgtrial'::regnamespace, 'pg_namespace')::jsonb - '{Schemas, SearchPath, Directory}'::text[]),
     (select array_agg(m order by m) from pg_auth_members, concat(roleid::regrole, ' ', member::regrole) m
-      where m !~ 'pgtrial_' and member::regrole::text in ('anon', 'authenticated')),
+      where m !~ 'pgtrial_' and pg_get_userbyid(member) in (table clients)),
     (select array_agg(m order by m) from pg_db_role_setting, concat(setrole::regrole, setconfig) m where m !~ '^pgtrial_')),
   'pre_request', (
     select max(regexp_replace(setting, '.*[=.]|"', '', 'g')) from pg_db_role_setting, unnest(setconfig) setting
     where setting ^@ 'pgrst.db_pre_request='),
   'defaults', (
     select json_agg(distinct concat(defaclrole::regrole, defaclnamespace::regnamespace, defaclobjtype, a.grantee::regrole, a.privilege_type))
-    from pg_default_acl, aclexplode(defaclacl) a where a.grantee::regrole::text in ('anon', 'authenticated', '-')))
+    from pg_default_acl, aclexplode(defaclacl) a where a.grantee = 0 or pg_get_userbyid(a.grantee) in (table clients)))

@@ -252,7 +252,7 @@ func (l *lister) writeValue(verb spec.Action, at target, column *layout.Column) 
 	if at.direct && (!isSent || !same(sent, val) && column.Type.Category != "D" && column.Type.Category != "N") {
 		return
 	}
-	user := first(l.Users.Actors, func(a *access.Actor) bool { return a.ID != "" && a.ID == val })
+	user := first(l.Users.Actors, func(a *access.Actor) bool { return a.Is(val) })
 	was, wasNumber := at.change.Before[column.Name].(json.Number)
 	now, isNumber := val.(json.Number)
 	switch key, _ := at.table.Reference(column.Name); {

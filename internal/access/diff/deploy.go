@@ -12,7 +12,7 @@ import (
 
 	"pgtrial/internal/base/quote"
 	"pgtrial/internal/base/value"
-	"pgtrial/internal/supabase"
+	"pgtrial/internal/platform"
 	"pgtrial/internal/supabase/project"
 	"pgtrial/internal/world"
 	"pgtrial/internal/world/sqltext"
@@ -126,7 +126,7 @@ func (c *comparison) deploy(ctx context.Context, p plan, between func(*store)) (
 		between(s)
 	}
 	if start := s.catalog; s.err == nil && len(p.pending) > 0 {
-		if _, err := supabase.Migrate(ctx, w, &project.Project{Migrations: world.Without(p.pending, c.skipped)}, c.Timeout); err != nil {
+		if _, err := platform.Migrate(ctx, w, &project.Project{Migrations: world.Without(p.pending, c.skipped)}, c.Timeout); err != nil {
 			return nil, err
 		}
 		if s.reread(ctx) == nil {

@@ -20,7 +20,7 @@ import (
 
 	"pgtrial/internal/access"
 	"pgtrial/internal/access/audit"
-	"pgtrial/internal/supabase"
+	"pgtrial/internal/platform"
 	"pgtrial/internal/supabase/project"
 	"pgtrial/internal/world"
 	"pgtrial/internal/world/sqltext"
@@ -147,7 +147,7 @@ func (c *comparison) addRows(ctx context.Context, s *store) error {
 	if c.Rows == nil {
 		return nil
 	}
-	_, err := supabase.Migrate(ctx, s.World, &project.Project{Seeds: []file{*c.Rows}}, c.Timeout)
+	_, err := platform.Migrate(ctx, s.World, &project.Project{Seeds: []file{*c.Rows}}, c.Timeout)
 	return err
 }
 

@@ -45,7 +45,7 @@ func (d *difference) how() (text string) {
 		var terms []string
 		for _, name := range slices.Sorted(maps.Keys(s.Values)) {
 			is := stateOf(s.Values[name])
-			if t.Actor.ID != "" && s.Values[name] == t.Actor.ID {
+			if t.Actor.Is(s.Values[name]) {
 				is = "their id"
 			}
 			terms = append(terms, fmt.Sprintf("%s.%s is %s", s.Row.Table().Short(), name, is))

@@ -32,14 +32,21 @@ func (l *Layout) RereadGrants(ctx context.Context, db Inspector, roles []string)
 		Relations map[uint32]Relation
 		Functions map[uint32]Function
 	}
-	if err := db.Inspect(ctx, &read, grantsSQL, list(relations), list(functions), list(roles)); err != nil {
+	application := ""
+	if l.Application != nil {
+		application, roles = l.Application.Role, append(l.ClientRoles(), roles...)
+	}
+	if err := db.Inspect(ctx, &read, grantsSQL, list(relations), list(functions), list(roles), application); err != nil {
 		return func() {}, err
 	}
 	var undos []func()
 	for _, r := range l.Relations {
 		old, fresh := *r, read.Relations[r.OID]
-		undos = append(undos, func() { r.RLS, r.Invoker, r.Policies, r.Grants = old.RLS, old.Invoker, old.Policies, old.Grants })
-		r.RLS, r.Invoker, r.Policies, r.Grants = fresh.RLS, fresh.Invoker, fresh.Policies, map[string]Grant{}
+		undos = append(undos, func() {
+			r.RLS, r.Unbound, r.Invoker, r.Policies, r.Grants = old.RLS, old.Unbound, old.Invoker, old.Policies, old.Grants
+		})
+		r.RLS, r.Unbound = fresh.RLS && !fresh.Unbound, fresh.Unbound
+		r.Invoker, r.Policies, r.Grants = fresh.Invoker, fresh.Policies, map[string]Grant{}
 		maps.Copy(r.Grants, old.Grants)
 		maps.DeleteFunc(r.Grants, func(role string, _ Grant) bool { return slices.Contains(roles, role) })
 		maps.Copy(r.Grants, fresh.Grants)

@@ -1,4 +1,4 @@
--- $1 lists relations, $2 functions, and $3 the roles to read privileges for.
+-- $1 lists relations, $2 functions, and $3 the roles to read privileges for. $4 is the role of a plain application, or empty.
 with roles as (
   select oid, rolname from pg_roles where rolname in (select json_array_elements_text($3))
 )
@@ -6,11 +6,16 @@ select json_build_object(
   'relations', (
     select json_object_agg(c.oid, json_build_object(
       'rls', c.relrowsecurity,
+      'unbound', c.relrowsecurity and exists (
+        select from pg_roles app
+        where app.rolname = $4 and (app.rolbypassrls or not c.relforcerowsecurity and pg_has_role(app.oid, c.relowner, 'usage'))),
       'invoker', (select option_value::boolean from pg_options_to_table(c.reloptions) where option_name = 'security_invoker'),
       'policies', (
         select json_agg(json_build_object(
           'name', polname, 'command', polcmd, 'permissive', polpermissive,
           'roles', (select json_agg(case id when 0 then 'public' else pg_get_userbyid(id) end) from unnest(polroles) as id),
+          'members', (select json_agg(rolname) from roles r where $4 <> '' and exists (
+            select from unnest(polroles) as id where id <> 0 and pg_has_role(r.oid, id, 'usage'))),
           'using', pg_get_expr(polqual, polrelid), 'check', pg_get_expr(polwithcheck, polrelid)) order by polname)
         from pg_policy where polrelid = c.oid),
       'grants', (

@@ -14,19 +14,23 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"pgtrial/internal/supabase/database"
+	"pgtrial/internal/plain/tenancy"
 	"pgtrial/internal/supabase/project"
 )
 
 // Inspector runs a query that returns one JSON value, and decodes it.
 type Inspector interface {
 	Inspect(ctx context.Context, into any, sql string, args ...string) error
+	// PlatformSchemas are those that are not the project's.
+	PlatformSchemas() []string
 }
 
 // Served is what the Data API serves: config.toml's settings, unless the database overrides them.
 type Served struct {
 	Schemas []string
 	MaxRows int
+	// Application is set on plain PostgreSQL, which has no API. Schemas are then those that its role may use.
+	Application *tenancy.Application `json:"-"`
 }
 
 const settingsSQL = `select json_object_agg(split_part(setting, '=', 1), substr(setting, strpos(setting, '=') + 1) order by setdatabase)
@@ -34,6 +38,11 @@ from pg_db_role_setting, unnest(setconfig) as setting where setrole = to_regrole
 
 // ReadServed applies the database's settings to config.
 func ReadServed(ctx context.Context, db Inspector, config project.API) (Served, error) {
+	if app, err := tenancy.Read(ctx, db); err != nil {
+		return Served{}, err
+	} else if app != nil {
+		return Served{Schemas: app.Schemas, Application: app}, nil
+	}
 	var settings map[string]string
 	err := db.Inspect(ctx, &settings, settingsSQL)
 	served := Served{Schemas: config.Schemas, MaxRows: config.MaxRows}
@@ -56,6 +65,7 @@ type Layout struct {
 	byOID  map[uint32]*Relation
 	byName map[string]*Relation
 	code   map[string][]*Code // of functions and views, by name
+	caller *regexp.Regexp     // see callerPattern
 }
 
 // Relation is a table or a view.
@@ -67,7 +77,9 @@ type Relation struct {
 	Own       bool   `json:"own"`  // the project's, and not the platform's or an extension's
 	Exposed   bool   `json:"exposed"`
 	Partition bool   `json:"partition"`
-	RLS       bool   `json:"rls"`
+	BySQL     bool   `json:"-"`       // requests to it are statements, since there is no API
+	RLS       bool   `json:"rls"`     // it is on, and binds the users' role
+	Unbound   bool   `json:"unbound"` // it is on, and a plain application's role bypasses it or owns the table
 	Invoker   bool   `json:"invoker"` // a view with security_invoker
 	Events    int    `json:"events"`  // the bits of pg_relation_is_updatable
 	Code             // a view's query
@@ -147,7 +159,8 @@ type Policy struct {
 	Name       string   `json:"name"`
 	Command    string   `json:"command"` // pg_policy.polcmd
 	Permissive bool     `json:"permissive"`
-	Roles      []string `json:"roles"` // "public" stands for all
+	Roles      []string `json:"roles"`   // "public" stands for all
+	Members    []string `json:"members"` // the roles that it binds as members of those
 	Using      string   `json:"using"`
 	Check      string   `json:"check"` // empty if the policy has none, and Using then serves
 	Code                // both
@@ -155,7 +168,7 @@ type Policy struct {
 
 // Binds reports whether the policy names a role, or is for all roles.
 func (p *Policy) Binds(role string) bool {
-	return slices.Contains(p.Roles, role) || slices.Contains(p.Roles, "public")
+	return slices.Contains(p.Roles, role) || slices.Contains(p.Members, role) || slices.Contains(p.Roles, "public")
 }
 
 // Trigger is one of the project's triggers.
@@ -183,6 +196,7 @@ type Function struct {
 	Schema     string    `json:"schema"`
 	Name       string    `json:"name"`
 	Signature  string    `json:"signature"`
+	BySQL      bool      `json:"-"` // as of a Relation
 	Exposed    bool      `json:"exposed"`
 	Volatility string    `json:"volatility"` // pg_proc.provolatile
 	Definer    bool      `json:"definer"`
@@ -213,7 +227,7 @@ func Read(ctx context.Context, db Inspector, config project.API, roles []string)
 		return nil, err
 	}
 	l := &Layout{Served: served, byOID: map[uint32]*Relation{}, byName: map[string]*Relation{}, code: map[string][]*Code{}}
-	if err := db.Inspect(ctx, l, layoutSQL, list(served.Schemas), list(database.Schemas)); err != nil {
+	if err := db.Inspect(ctx, l, layoutSQL, list(served.Schemas), list(db.PlatformSchemas())); err != nil {
 		return nil, err
 	}
 	for _, t := range l.Types {
@@ -239,6 +253,9 @@ func Read(ctx context.Context, db Inspector, config project.API, roles []string)
 	}
 	for _, r := range l.Relations {
 		l.link(r)
+	}
+	if l.Application != nil {
+		l.markDirect()
 	}
 	_, err = l.RereadGrants(ctx, db, roles)
 	return l, err
@@ -332,15 +349,24 @@ func (l *Layout) Lineage(r *Relation) []*Relation {
 }
 
 // Users is the table auth.users. An attached database may have none.
-func (l *Layout) Users() *Relation { return l.byName["auth.users"] }
+func (l *Layout) Users() *Relation {
+	if l.Application != nil { // a table of that name is the project's own
+		return nil
+	}
+	return l.byName["auth.users"]
+}
 
 var userColumn = regexp.MustCompile(`(?i)^(?:user|owner|author|creator)(?:_?id)?$|^created_by$`)
 
 // NamesUser reports whether a column is meant for a user's id. A foreign key decides that, as in HoldsUser.
 // Without one, a default of auth.uid(), a policy that compares the two, or the column's name does.
 func (l *Layout) NamesUser(r *Relation, c *Column) bool {
-	if key, _ := r.Reference(c.Name); key != nil {
-		return l.HoldsUser(r, c.Name)
+	if key, _ := r.Reference(c.Name); key != nil || l.IsUserID(r, c.Name) {
+		return l.IsUserID(r, c.Name) || l.HoldsUser(r, c.Name)
+	}
+	if app := l.Application; app != nil {
+		return !app.TenantsOnly() && !c.Generated && (c.FromUID || userColumn.MatchString(c.Name) &&
+			(c.Type.Name == "uuid" && app.UserID == "" || c.Type.Category == "N" && app.UserID == tenancy.Number))
 	}
 	if c.Type.Name != "uuid" && c.Type.Category != "S" || c.Generated {
 		return false
@@ -366,6 +392,8 @@ func (l *Layout) HoldsUser(r *Relation, column string) bool {
 		}
 		if r, column = key.Target, to; r == l.Users() {
 			return column == "id"
+		} else if l.IsUserID(r, column) {
+			return true
 		}
 	}
 	return false

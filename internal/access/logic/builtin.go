@@ -8,6 +8,10 @@ import (
 
 // platform reads a call of one of Supabase's functions.
 func (r *reader) platform(name string, args []field) (value, bool) {
+	if r.layout.Application != nil {
+		schema, function, _ := strings.Cut(name, ".")
+		return claim("sub"), r.isCaller(schema, function)
+	}
 	filePart := func(part string) value {
 		return union(append(args, field{})[0].each(func(o *origin) {
 			if o.stored("name") {
@@ -58,8 +62,8 @@ func (r *reader) writeSecret(command string, args []field, columns ...string) va
 }
 
 func setting(name string) value {
-	if claim, ok := strings.CutPrefix(name, "request.jwt.claim."); ok {
-		return of(Term{Kind: Claim, Path: strings.Split(claim, ".")})
+	if path, ok := strings.CutPrefix(name, "request.jwt.claim."); ok {
+		return of(Term{Kind: Claim, Path: strings.Split(path, ".")})
 	}
 	if header, ok := strings.CutPrefix(name, "request.header."); ok {
 		return of(Term{Kind: Header, Name: strings.ToLower(header)})
@@ -94,7 +98,7 @@ func (r *reader) builtin(name string, named []field) value {
 		return interval(named)
 	case "current_setting":
 		if text, ok := a.text(); ok {
-			return r.read(setting(text))
+			return r.read(r.setting(text))
 		}
 	case "count":
 		return of(Term{Kind: Count, Relation: r.counted()})

@@ -59,7 +59,7 @@ func (r *reader) eval(wrapped node) value {
 		return r.read(r.vars["$"+strconv.Itoa(n.number("number"))])
 	case "SQLValueFunction":
 		if strings.Contains(n.text("op"), "USER") || strings.Contains(n.text("op"), "ROLE") {
-			return of(Term{Kind: Role})
+			return r.currentUser()
 		}
 		return of(Term{Kind: Now})
 	case "TypeCast":

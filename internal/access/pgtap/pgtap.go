@@ -16,7 +16,7 @@ import (
 
 	"pgtrial/internal/access/audit"
 	"pgtrial/internal/base/quote"
-	"pgtrial/internal/supabase"
+	"pgtrial/internal/platform"
 	"pgtrial/internal/supabase/project"
 	"pgtrial/internal/world"
 	"pgtrial/internal/world/sqltext"
@@ -91,7 +91,7 @@ func design(
 	if rows != nil {
 		files = append(files, *rows)
 	}
-	if _, err := supabase.Migrate(ctx, w, &project.Project{Seeds: files}, time.Hour); err != nil {
+	if _, err := platform.Migrate(ctx, w, &project.Project{Seeds: files}, time.Hour); err != nil {
 		return "", nil, err
 	}
 	o.Users = []string{}

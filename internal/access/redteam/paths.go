@@ -164,7 +164,7 @@ func (m *maker) replies(ctx context.Context, parent *Path, outsider *access.Acto
 				}
 				values := map[string]any{}
 				for name, v := range like.Sent() {
-					if c := s.Column(name); like.Owner != nil && v == like.Owner.ID {
+					if c := s.Column(name); like.Owner != nil && like.Owner.Is(v) {
 						values[name] = a.ID
 					} else if c != nil && (!c.Default || !slices.Contains(s.Key, name)) {
 						values[name] = v

@@ -50,7 +50,7 @@ func (s Subject) Which(row *access.Row) string {
 func (s Subject) Handle() string {
 	for _, c := range s.Columns {
 		if len(s.Key) > 0 && c.Name == s.Key[0] || len(s.Key) == 0 && s.Theirs.Owner != nil &&
-			s.Theirs.Shown()[c.Name] == s.Theirs.Owner.ID {
+			s.Theirs.Owner.Is(s.Theirs.Shown()[c.Name]) {
 			return c.Name
 		}
 	}
@@ -143,7 +143,7 @@ func Subjects(ctx context.Context, f *audit.Fixture) (subjects []Subject) {
 	rank := func(s Subject) (rank int) {
 		for _, good := range []bool{
 			s.Mine != nil, !s.Shared, s.Own, s.Mine != nil && s.words() != "", s.Mine != nil &&
-				s.Mine.Shown()[s.Handle()] != self.ID,
+				!self.Is(s.Mine.Shown()[s.Handle()]),
 		} {
 			if rank *= 2; !good {
 				rank++

@@ -15,7 +15,6 @@ import (
 	"pgtrial/internal/base/prose"
 	"pgtrial/internal/base/quote"
 	"pgtrial/internal/base/value"
-	"pgtrial/internal/supabase/database"
 	"pgtrial/internal/world"
 )
 
@@ -100,7 +99,7 @@ func (h *hidden) find(ctx context.Context, email string) error {
 		}
 		return json.Unmarshal(result.Rows[0][0], into)
 	}
-	if err := ask(h, strings.ReplaceAll(hiddenSQL, "($1)", "("+quote.SQL(value.Text(database.Schemas))+")")); err != nil {
+	if err := ask(h, strings.ReplaceAll(hiddenSQL, "($1)", "("+quote.SQL(value.Text(h.world.PlatformSchemas()))+")")); err != nil {
 		return err
 	}
 	var guarded []relation // those in which the user sees some rows
@@ -196,7 +195,7 @@ func (h *hidden) alter(ctx context.Context, sql string) (err error) {
 // otherwise give it another reply once that is empty.
 func (h *hidden) freeze(ctx context.Context) error {
 	for _, r := range h.removals {
-		if r.column != "" || !r.table.Readable || slices.Contains(database.Schemas, r.table.Schema) {
+		if r.column != "" || !r.table.Readable || slices.Contains(h.world.PlatformSchemas(), r.table.Schema) {
 			continue
 		}
 		for _, kind := range []string{"permissive", "restrictive"} {

@@ -10,7 +10,6 @@ import (
 
 	"pgtrial/internal/base/suggest"
 	"pgtrial/internal/record"
-	"pgtrial/internal/supabase/database"
 	"pgtrial/internal/world"
 )
 
@@ -27,11 +26,9 @@ var (
 	policiesSQL string
 )
 
-var platformSchemas = "{" + strings.Join(database.Schemas, ",") + "}"
-
 // catalog runs a query over the relations that p can name, with arg as $2.
 func (d *Database) catalog(ctx context.Context, p *world.Persona, into any, sql, arg string) error {
-	return d.world.Catalog(ctx, p, into, relationsSQL+sql, platformSchemas, arg)
+	return d.world.Catalog(ctx, p, into, relationsSQL+sql, "{"+strings.Join(d.world.PlatformSchemas(), ",")+"}", arg)
 }
 
 // broken reports an error in one of our own catalog queries, which is never the agent's fault.

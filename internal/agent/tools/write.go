@@ -12,9 +12,9 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"pgtrial/internal/base/wording"
+	"pgtrial/internal/platform"
 	"pgtrial/internal/record"
 	"pgtrial/internal/record/table"
-	"pgtrial/internal/supabase"
 	"pgtrial/internal/supabase/project"
 	"pgtrial/internal/world"
 	"pgtrial/internal/world/sqlgate"
@@ -93,7 +93,7 @@ func (d *Database) applyMigration(ctx context.Context, version, name, sql string
 	}
 	name = notInName.ReplaceAllString(name, "_")
 	file := sqltext.File{Shown: name, Version: version, Title: name, Text: sql}
-	if _, err := supabase.Migrate(ctx, d.world, &project.Project{Migrations: []sqltext.File{file}}, d.limits.Migration); err != nil {
+	if _, err := platform.Migrate(ctx, d.world, &project.Project{Migrations: []sqltext.File{file}}, d.limits.Migration); err != nil {
 		return writeFailure(err)
 	}
 	return Reply{Body: map[string]any{"ok": true, "version": version}, Outcome: record.OK}

@@ -13,6 +13,8 @@ import (
 // transaction, as a role that bypasses RLS and can read all data.
 type Inspector interface {
 	Inspect(ctx context.Context, into any, sql string, args ...string) error
+	// PlatformSchemas are those that are not the project's.
+	PlatformSchemas() []string
 }
 
 // Database is a disposable world. It knows which roles and passwords pgtrial itself has set, so that those are left out.

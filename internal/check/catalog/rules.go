@@ -11,8 +11,6 @@ import (
 	"strings"
 
 	"github.com/jackc/pgx/v5/pgconn"
-
-	"pgtrial/internal/supabase/database"
 )
 
 // A rule is the file rules/NAME.sql. Its first line describes it, and its second
@@ -87,7 +85,7 @@ func Check(ctx context.Context, db Inspector, rule string, s Scope) (Result, err
 		}
 	}
 	var findings []finding
-	err := db.Inspect(ctx, &findings, strings.Replace(rulesSQL, "@rule@", sql, 1), list(s.Exposed), list(database.Schemas))
+	err := db.Inspect(ctx, &findings, strings.Replace(rulesSQL, "@rule@", sql, 1), list(s.Exposed), list(db.PlatformSchemas()))
 	// A rule about buckets finds no table in a database without Storage.
 	if pgErr, ok := errors.AsType[*pgconn.PgError](err); err != nil && (!ok || pgErr.Code != "42P01") {
 		return Result{}, fmt.Errorf("checking %s: %w", rule, err)

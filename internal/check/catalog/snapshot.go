@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"pgtrial/internal/base/value"
-	"pgtrial/internal/supabase/database"
 )
 
 //go:embed objects.sql
@@ -153,7 +152,7 @@ func readCatalog(ctx context.Context, db Database) (*Snapshot, []*table, error) 
 	if err != nil {
 		return nil, nil, err
 	}
-	if err := db.Inspect(ctx, &found, objectsSQL, list(database.Schemas), value.Text(logins)); err != nil {
+	if err := db.Inspect(ctx, &found, objectsSQL, list(db.PlatformSchemas()), value.Text(logins)); err != nil {
 		return nil, nil, fmt.Errorf("reading the catalog: %w", err)
 	}
 	s := &Snapshot{objects: map[identity]*object{}, tables: map[string]*table{}, nextXID: found.NextXID, server: found.Server}

@@ -13,7 +13,6 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"pgtrial/internal/base/value"
-	"pgtrial/internal/supabase/database"
 	"pgtrial/internal/world"
 )
 
@@ -37,7 +36,7 @@ type place struct{ relation, column string }
 var relationsSQL string
 
 func relations(ctx context.Context, w *world.World, p *world.Persona) (found []relation, err error) {
-	err = w.Catalog(ctx, p, &found, relationsSQL, value.Text(database.Schemas))
+	err = w.Catalog(ctx, p, &found, relationsSQL, value.Text(w.PlatformSchemas()))
 	for i, r := range found {
 		found[i].Columns = slices.DeleteFunc(r.Columns, func(c column) bool { return c.Dull && !c.Key })
 	}

@@ -10,7 +10,6 @@ import (
 	"sync"
 
 	"pgtrial/internal/base/value"
-	"pgtrial/internal/supabase/database"
 	"pgtrial/internal/world"
 )
 
@@ -67,13 +66,13 @@ func (f *Finder) load(ctx context.Context, wanted func(key uint64) bool) (*store
 	}
 	all = slices.DeleteFunc(all, func(r relation) bool { return !r.Table })
 	for _, r := range all {
-		if schema, _, _ := strings.Cut(r.Name, "."); r.RLS && !slices.Contains(database.Schemas, schema) {
+		if schema, _, _ := strings.Cut(r.Name, "."); r.RLS && !slices.Contains(f.world.PlatformSchemas(), schema) {
 			return nil, ErrBound
 		}
 	}
 	neutral := world.Neutral{World: f.world}
 	if f.world.Info.Attached {
-		if err := neutral.Inspect(ctx, &s.unreadable, unreadableSQL, value.Text(database.Schemas)); err != nil {
+		if err := neutral.Inspect(ctx, &s.unreadable, unreadableSQL, value.Text(f.world.PlatformSchemas())); err != nil {
 			return nil, err
 		}
 	}

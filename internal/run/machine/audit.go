@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -12,7 +13,9 @@ import (
 	"pgtrial/internal/access/audit"
 	"pgtrial/internal/base/textfile"
 	"pgtrial/internal/base/usage"
-	"pgtrial/internal/supabase/database"
+	"pgtrial/internal/plain"
+	"pgtrial/internal/plain/tenancy"
+	"pgtrial/internal/platform"
 	"pgtrial/internal/supabase/project"
 	"pgtrial/internal/world"
 	"pgtrial/internal/world/sqltext"
@@ -37,7 +40,7 @@ type Audit struct {
 // project is never the default, since its clean result would be taken for the user's own.
 func (m *Machine) ReadAudit(flags AuditFlags) (a Audit, err error) {
 	if !flags.Attach && m.ProjectDir(flags.Flags).Value == "" {
-		if flags.Project, err = projectHere(); err != nil {
+		if flags.Project, err = m.projectHere(); err != nil {
 			return a, err
 		}
 	}
@@ -64,12 +67,12 @@ func (m *Machine) ReadAudit(flags AuditFlags) (a Audit, err error) {
 }
 
 // projectHere returns "." if the current folder has a project. Otherwise its error suggests one that is nearby.
-func projectHere() (string, error) {
+func (m *Machine) projectHere() (string, error) {
 	here, err := filepath.Abs(".")
 	if err != nil {
 		return "", err
 	}
-	if _, err := os.Stat("supabase"); err == nil || filepath.Base(here) == "supabase" {
+	if _, err := os.Stat("supabase"); err == nil || filepath.Base(here) == "supabase" || m.Config.Plain != nil {
 		return ".", nil
 	}
 	for _, pattern := range []string{".", "..", "../..", "*", "*/*", "*/*/*"} {
@@ -84,7 +87,10 @@ func projectHere() (string, error) {
 			return "", usage.Errorf("there is no supabase folder in %s; try --project %s", here, dir)
 		}
 	}
-	return "", usage.Errorf("there is no supabase folder in %s; --project names one, and --project %s is an example",
+	if _, _, err := plain.Read(os.DirFS("/"), path.Join(".", here), ".", tenancy.Stated{}); !errors.Is(err, platform.ErrNone) {
+		return ".", nil // whatever else is wrong with it is said when it is read
+	}
+	return "", usage.Errorf("there is no supabase folder in %s, nor other migrations; --project names one, and --project %s is an example",
 		here, ExampleProject)
 }
 
@@ -115,7 +121,7 @@ func (m *Machine) StartAudit(ctx context.Context, a Audit) (*world.World, error)
 		return nil, err
 	}
 	var found bool
-	err = world.Neutral{World: w}.Inspect(ctx, &found, ownTablesSQL, strings.Join(database.Schemas, ","))
+	err = world.Neutral{World: w}.Inspect(ctx, &found, ownTablesSQL, strings.Join(w.PlatformSchemas(), ","))
 	if err == nil && !found {
 		err = usage.Errorf("%s has no table of its own, so there is nothing to measure", w.Info.Project)
 	}

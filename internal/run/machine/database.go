@@ -18,6 +18,7 @@ import (
 	"pgtrial/internal/base/textfile"
 	"pgtrial/internal/base/usage"
 	"pgtrial/internal/eval"
+	"pgtrial/internal/platform"
 	"pgtrial/internal/record"
 	"pgtrial/internal/report"
 	"pgtrial/internal/supabase"
@@ -82,7 +83,7 @@ func (m *Machine) Database(flags Flags) (db Database, err error) {
 		if textfile.Exists("supabase") {
 			m.Note("The supabase folder here is not being used; --project . names it.")
 		}
-	} else if db.Project, err = eval.OpenProject(dir.Value); err != nil {
+	} else if db.Project, err = eval.OpenProject(dir.Value, m.Config.Plain); err != nil {
 		if _, statErr := os.Stat(dir.Value); statErr != nil { // an error within the folder names its own file
 			err = fmt.Errorf("%s: %w", dir.From, err)
 		}
@@ -118,7 +119,7 @@ func (m *Machine) Options(ctx context.Context, db Database, major int) (world.Op
 		return world.Options{}, fmt.Errorf("%w\nRun pgtrial doctor to see where it was looked for, and how to get it", err)
 	}
 	return world.Options{
-		Platform: supabase.Platform{Project: db.Project, Runtime: m.Functions()},
+		Platform: platform.Of(db.Project, m.Functions()),
 		Grants:   db.Grants, Writable: db.Writable, Listen: db.Listen,
 		Install: install, Cache: cache, CacheBytes: cacheBytes, Fresh: m.flags.Fresh, KeepGoing: m.keepGoing(db),
 		StatementTimeout: time.Duration(m.Config.Limits.StatementTimeout),

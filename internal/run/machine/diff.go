@@ -18,7 +18,11 @@ import (
 	"pgtrial/internal/access/audit"
 	"pgtrial/internal/access/diff"
 	"pgtrial/internal/base/usage"
+	"pgtrial/internal/base/value"
 	"pgtrial/internal/eval"
+	"pgtrial/internal/plain"
+	"pgtrial/internal/plain/tenancy"
+	"pgtrial/internal/platform"
 	"pgtrial/internal/supabase/project"
 	"pgtrial/internal/world"
 	"pgtrial/internal/world/sqltext"
@@ -90,11 +94,14 @@ func resettings(ctx context.Context, base string, empty bool) (keys []string) {
 		for _, m := range deciding.FindAllStringSubmatch(string(text), -1) {
 			values[m[1]] = strings.Trim(m[2], "\"' \t\r")
 		}
+		if config, err := eval.ParseConfig(strings.TrimPrefix(string(text), "\ufeff")); err == nil && config.Plain != nil {
+			values["plain"] = value.Text(config.Plain)
+		}
 		return values
 	}
 	was, now := read(v.fsys, v.dir), read(os.DirFS("."), ".")
 	v.dir = path.Join(v.dir, was["project"])
-	for _, key := range []string{"project", "grants", "token_hook"} {
+	for _, key := range []string{"project", "grants", "token_hook", "plain"} {
 		if was[key] != now[key] && v.exists() && (key != "project" || empty) {
 			keys = append(keys, key)
 		}
@@ -108,7 +115,31 @@ type source struct {
 	dir, shown string // of the folder that holds the supabase folder, or of that itself
 }
 
+// exists reports whether there is a project of either kind.
 func (v source) exists() bool {
+	if v.hasSupabase() {
+		return true
+	}
+	_, _, err := plain.Read(v.fsys, v.dir, v.shown, tenancy.Stated{})
+	return !errors.Is(err, platform.ErrNone) && !errors.Is(err, fs.ErrNotExist)
+}
+
+// readLike reads the project as one of the same kind as head. It returns nil if there is none.
+func (v source) readLike(head *project.Project) (*project.Project, error) {
+	switch {
+	case head.Root == "" && v.hasSupabase():
+		return project.Find(v.fsys, v.dir, v.shown)
+	case head.Root == "" || !v.exists():
+		return nil, nil
+	}
+	p, err := platform.Find(v.fsys, v.dir, v.shown, head.Plain)
+	if err == nil && p.Plain != nil && head.Plain == nil {
+		err = errors.New("it is for plain PostgreSQL and HEAD is for Supabase, so they cannot be compared; run pgtrial access on HEAD")
+	}
+	return p, err
+}
+
+func (v source) hasSupabase() bool {
 	return project.Sign(v.fsys, path.Join(v.dir, "supabase")) != "" || project.Sign(v.fsys, v.dir) != ""
 }
 
@@ -118,7 +149,7 @@ func (m *Machine) readVersions(ctx context.Context, flags DiffFlags) (base, head
 		return nil, nil, nil, fmt.Errorf("%s has only one version; --project names a folder of your own", dir)
 	}
 	if dir == "" && flags.Head == "" {
-		if dir, err = projectHere(); err != nil {
+		if dir, err = m.projectHere(); err != nil {
 			return nil, nil, nil, fmt.Errorf("HEAD (the working tree): %w", err)
 		}
 	}
@@ -128,16 +159,17 @@ func (m *Machine) readVersions(ctx context.Context, flags DiffFlags) (base, head
 		now, err = findSource(ctx, flags.Head, dir, false)
 	}
 	if err == nil {
-		head, err = project.Find(now.fsys, now.dir, now.shown)
+		head, err = platform.Find(now.fsys, now.dir, now.shown, m.Config.Plain)
 	}
 	if err != nil {
 		return nil, nil, nil, fmt.Errorf("HEAD (%s): %w", cmp.Or(flags.Head, "the working tree"), err)
 	}
 	was, err := findSource(ctx, flags.Base, dir, true)
-	if err == nil && was.exists() {
-		base, err = project.Find(was.fsys, was.dir, was.shown)
-	} else if err == nil {
-		base, notes = &project.Project{Name: was.shown, Config: head.Config}, []string{"BASE has no project, so it counts as empty."}
+	if err == nil {
+		base, err = was.readLike(head)
+	}
+	if err == nil && base == nil {
+		base, notes = &project.Project{Name: was.shown, Config: head.Config, Plain: head.Plain}, []string{"BASE has no project, so it counts as empty."}
 		base.Config.Buckets, base.Config.Secrets = nil, nil
 	}
 	if err != nil {
@@ -151,7 +183,7 @@ func (m *Machine) readVersions(ctx context.Context, flags DiffFlags) (base, head
 			notes = append(notes, note)
 		}
 	}
-	if was.exists() && sameSQL(base.Migrations, head.Migrations) && !head.Declarative() {
+	if head.Root == "" && was.hasSupabase() && sameSQL(base.Migrations, head.Migrations) && !head.Declarative() {
 		a, errA := project.FindSchemas(was.fsys, was.dir, was.shown)
 		b, errB := project.FindSchemas(now.fsys, now.dir, now.shown)
 		if errA == nil && errB == nil && a.Declarative() && b.Declarative() && !sameSQL(a.Migrations, b.Migrations) {

@@ -2,6 +2,7 @@ package remote
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -15,6 +16,8 @@ import (
 	"pgtrial/internal/base/usage"
 	"pgtrial/internal/eval"
 	"pgtrial/internal/eval/page"
+	"pgtrial/internal/plain/tenancy"
+	"pgtrial/internal/platform"
 	"pgtrial/internal/record"
 	"pgtrial/internal/run"
 	"pgtrial/internal/run/machine"
@@ -47,6 +50,8 @@ type order struct {
 type orderedProject struct {
 	Name, Path string // Path is empty for a built-in one
 	Hash       string
+	Root       string          `json:",omitempty"` // see project.Project
+	Plain      *tenancy.Stated `json:",omitempty"`
 }
 
 type orderedExperiment struct {
@@ -84,8 +89,8 @@ func pack(p *run.Plan, planned record.Meta) (o *order, err error) {
 		}
 	}
 	if used := p.Database.Project; used != nil {
-		if o.Project = (&orderedProject{Name: used.Name, Hash: used.Hash()}); !eval.IsBuiltIn(used) {
-			abs, err := filepath.Abs(used.Name)
+		if o.Project = (&orderedProject{Name: used.Name, Hash: used.Hash(), Root: used.Root, Plain: used.Plain}); !eval.IsBuiltIn(used) {
+			abs, err := filepath.Abs(cmp.Or(used.Root, used.Name))
 			if o.Project.Path = path.Join(".", abs); err != nil {
 				return nil, err
 			}
@@ -165,6 +170,8 @@ func (o *order) folders() (dirs []string) {
 func (p *orderedProject) read(root fs.FS) (*project.Project, error) {
 	if p == nil {
 		return nil, nil
+	} else if p.Root != "" {
+		return platform.Find(root, p.Path, p.Root, p.Plain)
 	} else if p.Path != "" {
 		return project.Read(root, p.Path, p.Name)
 	}

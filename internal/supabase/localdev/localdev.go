@@ -11,6 +11,8 @@ import (
 	"slices"
 	"time"
 
+	"pgtrial/internal/plain"
+	"pgtrial/internal/platform"
 	"pgtrial/internal/supabase"
 	"pgtrial/internal/supabase/functions"
 	"pgtrial/internal/supabase/project"
@@ -55,16 +57,16 @@ type Instance struct {
 // Start starts the world of o.
 func Start(ctx context.Context, o Options) (*Instance, error) {
 	if o.World.Writable = true; o.API.Functions == nil {
-		o.API.Functions = functions.NewStore(supabase.ProjectOf(o.World.Platform).Edge)
+		o.API.Functions = functions.NewStore(platform.ProjectOf(o.World.Platform).Edge)
 	}
-	s := &Instance{options: o, config: supabase.ProjectOf(o.World.Platform).Config}
-	return s, s.restart(ctx, supabase.ProjectOf(o.World.Platform))
+	s := &Instance{options: o, config: platform.ProjectOf(o.World.Platform).Config}
+	return s, s.restart(ctx, platform.ProjectOf(o.World.Platform))
 }
 
 // restart replaces the world. If a new one cannot be had, the old one stays.
 func (s *Instance) restart(ctx context.Context, base *project.Project) (err error) {
 	o, w := s.options.World, s.options.Ready
-	if o.Platform, s.options.Ready = supabase.WithProject(o.Platform, base), nil; w == nil {
+	if o.Platform, s.options.Ready = platform.WithProject(o.Platform, base), nil; w == nil {
 		if w, err = world.Start(ctx, o); err != nil {
 			return err
 		}
@@ -135,7 +137,7 @@ type Report struct {
 func (s *Instance) Sync(ctx context.Context, files fs.FS) (Report, error) {
 	var r Report
 	s.Functions().Follow(files)
-	p, err := Read(files)
+	p, err := ReadLike(s.base, files)
 	if err != nil {
 		return Report{Failure: err}, nil //nolint:nilerr // a file that cannot be read is the agent's failure, not ours
 	}
@@ -163,7 +165,7 @@ func (s *Instance) Sync(ctx context.Context, files fs.FS) (Report, error) {
 	}
 	without := func(files []sqltext.File) []sqltext.File { return world.Without(files, s.options.Skipped) }
 	sent := &project.Project{Roles: without(pending.Roles), Migrations: without(pending.Migrations), Seeds: without(pending.Seeds)}
-	n, err := supabase.Migrate(ctx, s.World, sent, s.options.Timeout)
+	n, err := platform.Migrate(ctx, s.World, sent, s.options.Timeout)
 	for _, f := range pending.Files()[:n] {
 		s.Applied, r.Applied = append(s.Applied, f), append(r.Applied, f.Shown)
 	}
@@ -192,9 +194,22 @@ func Read(files fs.FS) (*project.Project, error) {
 	return p, nil
 }
 
+// ReadLike is Read for a workspace whose project began as start, which may be nil. On plain PostgreSQL the migrations
+// can be anywhere in it.
+func ReadLike(start *project.Project, files fs.FS) (*project.Project, error) {
+	if start == nil || start.Plain == nil {
+		return Read(files)
+	}
+	p, _, err := plain.Read(files, ".", ".", *start.Plain)
+	if errors.Is(err, platform.ErrNone) {
+		err = nil
+	}
+	return p, err
+}
+
 // baseFor is the starting project, with those settings of p that take effect only when a database is loaded.
 func (s *Instance) baseFor(p *project.Project) *project.Project {
-	base := *supabase.ProjectOf(s.options.World.Platform)
+	base := *platform.ProjectOf(s.options.World.Platform)
 	base.Config.ClosedGrants, base.Config.Secrets, base.Config.Buckets = p.Config.ClosedGrants, p.Config.Secrets, p.Config.Buckets
 	// Declarative schemas are meant to be edited, and were never deployed as they stand.
 	if base.Declarative() && p.Declarative() && !slices.Equal(base.Migrations, p.Migrations) {

@@ -16,6 +16,7 @@ import (
 	"slices"
 	"strings"
 
+	"pgtrial/internal/plain/tenancy"
 	"pgtrial/internal/world/pgdump"
 	"pgtrial/internal/world/sqltext"
 )
@@ -33,6 +34,11 @@ type Project struct {
 	Edge       Edge     `json:"-"` // no database is made from it
 	Notes      []string `json:"-"` // what was skipped, and why
 	Misnamed   bool     `json:"-"` // a file or folder among the migrations was skipped for its name
+
+	// Plain is set for a project on plain PostgreSQL, which has no Config.
+	Plain *tenancy.Stated `json:",omitempty"`
+	// Root is the folder or file that was named, if the project is no supabase folder.
+	Root string `json:"-"`
 }
 
 // Hash identifies the project's content, wherever the folder is.

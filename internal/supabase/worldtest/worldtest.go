@@ -17,8 +17,8 @@ import (
 
 	"pgtrial/evals"
 	"pgtrial/internal/base/textfile"
+	"pgtrial/internal/platform"
 	"pgtrial/internal/record/table"
-	"pgtrial/internal/supabase"
 	"pgtrial/internal/supabase/database"
 	"pgtrial/internal/supabase/functions"
 	"pgtrial/internal/supabase/project"
@@ -96,7 +96,7 @@ func read(t testing.TB, fsys fs.FS, dir string) *project.Project {
 func Options(t testing.TB, p *project.Project) world.Options {
 	t.Helper()
 	return world.Options{
-		Platform: supabase.Platform{Project: p, Runtime: Runtime},
+		Platform: platform.Of(p, Runtime),
 		Install:  Install(t), Cache: Cache(), CacheBytes: CacheGB << 30,
 		StatementTimeout: 20 * time.Second, LoadTimeout: time.Minute,
 	}

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"pgtrial/internal/base/value"
-	"pgtrial/internal/supabase/database"
 	"pgtrial/internal/world"
 )
 
@@ -108,5 +107,5 @@ var schemaSQL string
 // Read reads a world's schema. It has only pg_catalog on the search path, so that every name comes with its schema.
 func Read(ctx context.Context, w *world.World) (*Schema, error) {
 	s := &Schema{}
-	return s, world.Neutral{World: w}.Inspect(ctx, s, schemaSQL, value.Text(database.Schemas))
+	return s, world.Neutral{World: w}.Inspect(ctx, s, schemaSQL, value.Text(w.PlatformSchemas()))
 }

@@ -14,6 +14,8 @@ type File struct {
 	Text    string
 	// Declared is set for a declarative schema file, which may depend on files that come after it.
 	Declared bool `json:"-"`
+	// Autocommit is set if each statement is a transaction of its own, as in psql.
+	Autocommit bool `json:",omitzero"`
 }
 
 // WithoutComments returns SQL with a space in place of each comment. Text in dollar quotes is taken for a function's body,
