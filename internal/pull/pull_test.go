@@ -13,6 +13,7 @@ import (
 
 	"pgtrial/internal/access/audit"
 	"pgtrial/internal/base/usage"
+	"pgtrial/internal/platform"
 	"pgtrial/internal/supabase/database"
 	"pgtrial/internal/supabase/project"
 	"pgtrial/internal/supabase/worldtest"
@@ -57,7 +58,7 @@ func pulled(t *testing.T, url string) (*Project, *project.Project) {
 
 func open(t *testing.T, dir string) *project.Project {
 	t.Helper()
-	p, err := project.Open(dir)
+	p, err := platform.Open(dir, nil)
 	must(t, err)
 	return p
 }
@@ -107,6 +108,12 @@ func TestAProjectPulledFromItsOwnWorldIsTheSame(t *testing.T) {
 			},
 			rows: "select json_agg(concat_ws(' ', id, name, public, file_size_limit, allowed_mime_types)) from storage.buckets",
 			want: "public.notes owner delete none",
+		},
+		{
+			name:  "plain",
+			files: map[string]string{"schema.sql": testdata(t, "plain.sql")},
+			rows:  "select json_agg(name) from crm.tenants",
+			want:  "write:crm.orders",
 		},
 	} {
 		t.Run(c.name, func(t *testing.T) {

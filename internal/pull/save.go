@@ -16,14 +16,15 @@ import (
 )
 
 // The names are the same each time, so that a later pull shows as a difference, and a migration of the user's comes after.
+// Those of a plain project are not ones that the Supabase CLI reads, so that it cannot be taken for a Supabase project.
 const (
 	supabaseRoles    = "supabase/migrations/0001_pulled_roles.sql"
 	supabaseSchema   = "supabase/migrations/0002_pulled_schema.sql"
 	supabasePlatform = "supabase/migrations/0003_pulled_platform.sql"
 	supabaseConfig   = "supabase/config.toml"
-	plainRoles       = "migrations/0001_pulled_roles.sql"
-	plainSchema      = "migrations/0002_pulled_schema.sql"
-	plainSettings    = "migrations/0003_pulled_settings.sql"
+	plainRoles       = "migrations/0001-pulled-roles.sql"
+	plainSchema      = "migrations/0002-pulled-schema.sql"
+	plainSettings    = "migrations/0003-pulled-settings.sql"
 )
 
 // Save writes the project into dir, and returns the paths that it wrote. It changes no file that is there, except that
