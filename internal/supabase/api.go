@@ -44,7 +44,6 @@ type APIOptions struct {
 	PostgREST, Auth string
 	Watch           func(gateway.Entry) // optional; told of each request
 	Config          *project.Config     // nil for that of the world's project
-	Besides         []string            // schemas for our own Data API to serve, besides the project's
 	Services        []gateway.Service   // nil for Supabase's
 	Logs            *logs.Store         // optional; the services write to it
 	Functions       *functions.Store    // nil for those that the world last served, or else its project's
@@ -111,7 +110,7 @@ func Serve(ctx context.Context, w *world.World, o APIOptions) (_ *API, err error
 	api.URL = "http://" + listener.Addr().String()
 	api.Handler, err = gateway.New(ctx, o.Services, gateway.Env{
 		World: w, Config: api.config, Keys: api.Keys, URL: api.URL, BodyBytes: o.BodyBytes,
-		ExtraSchemas: o.Besides, PostgREST: o.PostgREST, Auth: o.Auth, Logs: o.Logs,
+		PostgREST: o.PostgREST, Auth: o.Auth, Logs: o.Logs,
 	})
 	if err != nil {
 		return nil, errors.Join(err, listener.Close())

@@ -40,8 +40,7 @@ type Env struct {
 	BodyBytes int64       // the largest request body
 	Logs      *logs.Store // nil if nobody can read them
 
-	ExtraSchemas    []string // for our own Data API to serve, besides the project's
-	PostgREST, Auth string   // the real programs to run in place of ours; empty for ours
+	PostgREST, Auth string // the real programs to run in place of ours; empty for ours
 }
 
 // Off is the handler of a service that this section of config.toml turns off.

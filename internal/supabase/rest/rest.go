@@ -60,7 +60,7 @@ func Start(ctx context.Context, env gateway.Env) (http.Handler, error) {
 		return nil, err
 	}
 	o := Options{Pool: pool, Keys: env.Keys, BodyBytes: env.BodyBytes, Config: schema.Config{
-		Schemas: api.Schemas, Besides: env.ExtraSchemas, SearchPath: api.SearchPath, MaxRows: int64(api.MaxRows), AnonRole: "anon",
+		Schemas: api.Schemas, SearchPath: api.SearchPath, MaxRows: int64(api.MaxRows), AnonRole: "anon",
 	}}
 	if env.PostgREST == "" {
 		return New(ctx, o)

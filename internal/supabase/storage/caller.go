@@ -22,9 +22,6 @@ type caller struct {
 // identify reads the request's token, as far as the route asks for one.
 func (c *call) identify() (caller, error) {
 	header := c.request.Header.Get("Authorization")
-	if c.access == signedIn && header == "" {
-		return caller{}, malformed("headers must have required property 'authorization'")
-	}
 	if bearer, ok := token.Bearer(header); ok {
 		header = bearer
 	}

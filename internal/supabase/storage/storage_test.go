@@ -191,7 +191,7 @@ func testWhatAPolicySees(s server) {
 }
 
 func testTokens(s server) {
-	s.expect(`^400 .*'authorization'`, "nobody", "GET /bucket", "")
+	s.expect(`^400 .*Invalid Compact JWS`, "nobody", "GET /bucket", "")
 	s.expect(`^400 .*"403".*Invalid Compact JWS`, "forger", "GET /bucket", "")
 	s.expect(`^400 .*exp.* claim`, "late", "GET /object/authenticated/s/old", "")
 	s.expect(`Bucket not found`, "late", "GET /object/s/old", "")

@@ -148,10 +148,5 @@ func (c Config) with(settings map[string]string) Config {
 			c.Rollback, c.TxOverride = strings.HasPrefix(value, "rollback"), strings.HasSuffix(value, "-allow-override")
 		}
 	}
-	for _, name := range c.Besides {
-		if !slices.Contains(c.Schemas, name) {
-			c.Schemas = append(slices.Clip(c.Schemas), name)
-		}
-	}
 	return c
 }

@@ -28,7 +28,6 @@ type Schema struct {
 // Config is PostgREST's configuration, as far as Supabase lets a project set it.
 type Config struct {
 	Schemas    []string
-	Besides    []string // schemas that are served whatever the settings say
 	SearchPath []string
 	MaxRows    int64 // 0 for no limit
 	AnonRole   string
