@@ -37,7 +37,9 @@ func Diff(from, to *Schema) Plan {
 	slices.Reverse(going)
 
 	// A column can use these until it has been altered, so they go last.
-	last := func(o *object) bool { return slices.Contains([]string{"schema", "extension", "type", "sequence"}, o.Kind) }
+	last := func(o *object) bool {
+		return slices.Contains([]string{"schema", "extension", "type", "sequence"}, o.Kind)
+	}
 	for _, o := range going {
 		if o.Kind == "type" && to.byKey[o.Key] != nil {
 			p.add("alter " + o.Key + " rename to " + o.Aside)
