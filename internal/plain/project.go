@@ -28,6 +28,7 @@ func Read(fsys fs.FS, dir, name string, stated tenancy.Stated) (*project.Project
 		options.Placeholders["DATABASE_OWNER"] = owner // graphile-migrate's name for the role that runs it
 	}
 	maps.Copy(options.Placeholders, stated.Placeholders)
+	options.Besides = slices.Concat(stated.Before, stated.After)
 	source, err := migrations.Find(fsys, dir, name, options)
 	if err != nil {
 		return p, "", err

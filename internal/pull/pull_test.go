@@ -193,6 +193,27 @@ func TestAnOlderHostedProject(t *testing.T) {
 	}
 }
 
+func TestOnlyTheRolesOfThisDatabaseAreCopied(t *testing.T) {
+	t.Parallel()
+	w := &writer{project: new(Project), catalog: &catalog{
+		Roles: []role{
+			{Name: "postgres", Super: true}, {Name: "first", Super: true, Inherit: true}, {Name: "app", Used: true, Inherit: true},
+			{Name: "web", Inherit: true}, {Name: "in_code", Inherit: true}, {Name: "elsewhere"}, {Name: "maker"},
+		},
+		Members: []membership{
+			{Role: "app", Member: "web", Set: true}, {Role: "app", Member: "maker", Admin: true},
+			{Role: "pg_read_server_files", Member: "web", Inherit: true, Set: true},
+		},
+	}}
+	got := w.roleSQL(w.usedRoles("ALTER TABLE elsewhere OWNER TO first\nCREATE POLICY p ON t USING (CURRENT_USER = 'in_code')"), nil)
+	want := []string{
+		`create role "first" superuser`, `create role "app"`, `create role "web"`, `create role "in_code"`, `grant "app" to "web" with inherit false`,
+	}
+	if diff := cmp.Diff(want, got); diff != "" || !strings.Contains(fmt.Sprint(w.project.Notes), "web in pg_read_server_files") {
+		t.Error(diff, w.project.Notes)
+	}
+}
+
 func TestPgDumpMustBeNewEnough(t *testing.T) {
 	t.Parallel()
 	in := worldtest.Install(t)

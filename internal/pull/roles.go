@@ -42,9 +42,10 @@ func (w *writer) isGiven(name string) bool {
 func (w *writer) usedRoles(code string) (roles []role) {
 	used := map[string]bool{}
 	for _, r := range w.Roles {
+		// The catalog does not record what names the first superuser, who in a container often owns everything.
+		inCode := regexp.MustCompile(`(?:\b(?i:role)\s+|\bTO (?:[^\s,]+, )*|')"?` + regexp.QuoteMeta(r.Name) + `(?:["';,\s]|$)`)
 		// A Supabase project has its server to itself.
-		used[r.Name] = !w.isGiven(r.Name) && (w.Supabase || r.Used || strings.Contains(code, quote.SQL(r.Name)) ||
-			regexp.MustCompile(`(?i)\brole\s+(?:to\s+)?"?`+regexp.QuoteMeta(r.Name)+`\b`).MatchString(code))
+		used[r.Name] = !w.isGiven(r.Name) && (w.Supabase || r.Used || inCode.MatchString(code))
 	}
 	for _, downward := range []bool{true, false} {
 		for grew := true; grew; {

@@ -43,6 +43,8 @@ type Options struct {
 	// Placeholders gives values for graphile-migrate's :NAME, Flyway's and goose's ${name}, and psql's variables.
 	// They win over the values in the tool's own settings. The environment is never read.
 	Placeholders map[string]string
+	// Besides names the files that the caller loads itself, from the project's folder. No note says that they were left out.
+	Besides []string
 }
 
 // Source is a project's SQL.
@@ -118,6 +120,9 @@ func Find(fsys fs.FS, dir, name string, o Options) (*Source, error) {
 		r.root, r.name = path.Dir(dir), filepath.Dir(name)
 	} else if chosen, err = r.search(); err != nil {
 		return nil, err
+	}
+	for _, name := range o.Besides {
+		r.handle(path.Join(r.root, name))
 	}
 	r.source.Tool, r.source.Dir = chosen.tool, r.shown(chosen.path)
 	if err := readers[chosen.tool](r, chosen.path); err != nil {

@@ -248,8 +248,9 @@ var layouts = []struct {
 	},
 	{
 		name:  "the only schema in a repository",
-		files: files{"go.mod": "", "db/schema.sql": table, "queries/q.sql": "select"},
+		files: files{"go.mod": "", "db/schema.sql": table, "queries/q.sql": "select", "migrations/1_rls.js": ""},
 		tool:  Dump, want: []string{"db/schema.sql:1 [] " + table},
+		notes: []string{"programs were not run: app/migrations"},
 	},
 	{
 		name:  "a file that is named",
@@ -257,9 +258,10 @@ var layouts = []struct {
 		tool: Dump, want: []string{"prod.txt:1 [] a"},
 	},
 	{
-		name:  "a tool that is named",
-		files: files{"a/migrations/1_a.sql": "never", "b/V1__a.sql": "a"}, options: Options{Tool: Flyway},
-		tool: Flyway, want: []string{"b/V1__a.sql:1 [T] a"},
+		name:    "a tool that is named",
+		files:   files{"a/migrations/1_a.sql": "never", "b/V1__a.sql": "a", "roles.sql": "create role a"},
+		options: Options{Tool: Flyway, Besides: []string{"roles.sql"}},
+		tool:    Flyway, want: []string{"b/V1__a.sql:1 [T] a"},
 	},
 }
 

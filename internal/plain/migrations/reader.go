@@ -41,6 +41,7 @@ type reader struct {
 	options    Options
 	source     *Source
 	seen       []string        // the SQL files that the search came upon
+	programs   []string        // the folders of migrations that are not SQL, as messages give them
 	handled    map[string]bool // the files that were read, or left out for a reason
 }
 

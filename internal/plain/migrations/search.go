@@ -128,6 +128,11 @@ func (s *searcher) visit(dir string, depth int) (onlySQL bool, err error) {
 		return false, nil
 	}
 
+	if len(sql) == 0 && (calledMigrations(dir) || slices.Contains([]string{"migrate", "versions"}, path.Base(dir))) &&
+		!aside.MatchString(s.relative(dir)) && slices.ContainsFunc(files, func(name string) bool { return code.MatchString(path.Base(name)) }) {
+		s.programs = append(s.programs, s.shown(dir))
+	}
+
 	first := len(s.found)
 	onlySQL = !slices.ContainsFunc(files, func(name string) bool { return !isSQL(name) && path.Ext(name) != ".md" })
 	parts := 0
@@ -228,7 +233,7 @@ var provider = regexp.MustCompile(`(?:\bprovider\s*=|"dialect"\s*:)\s*"(\w+)"`)
 
 // otherDatabase reads which database Prisma's lock or Drizzle's journal is for. It returns "" for PostgreSQL.
 func (r *reader) otherDatabase(name string) string {
-	if m := provider.FindSubmatch(r.head(name)); m != nil && !slices.Contains([]string{"pg", "postgres", "postgresql"}, string(m[1])) {
+	if m := provider.FindSubmatch(r.head(name)); m != nil && !slices.Contains([]string{"pg", "postgres", "postgresql"}, strings.ToLower(string(m[1]))) {
 		return string(m[1])
 	}
 	return ""
@@ -259,6 +264,9 @@ func (r *reader) isArchive(name string) bool {
 
 // noteUnread names the SQL that the search passed over and that bears on access, since someone may apply it by hand.
 func (r *reader) noteUnread() {
+	if len(r.programs) > 0 && r.source.Tool != Rails { // structure.sql is the result of Rails' migrations
+		r.note("Migrations that are programs were not run: %s. If they change the schema, use pgtrial pull.", strings.Join(wording.First(r.programs, 5), ", "))
+	}
 	var unread []string
 	for _, name := range r.seen {
 		if !r.handled[name] && !aside.MatchString(r.relative(name)) && setsAccess.Match(r.head(name)) {
@@ -266,6 +274,7 @@ func (r *reader) noteUnread() {
 		}
 	}
 	if len(unread) > 0 {
-		r.note("SQL about roles, grants or policies was not loaded, as it is not among the migrations: %s.", strings.Join(wording.First(unread, 5), ", "))
+		r.note("SQL about roles, grants or policies was not loaded, as it is not among the migrations: %s. "+
+			"plain.before or plain.after in pgtrial.yaml adds a file.", strings.Join(wording.First(unread, 5), ", "))
 	}
 }
