@@ -132,7 +132,7 @@ func (s Subject) Score(ctx context.Context, e *eval.Eval, ev *record.Evidence, f
 		checks = append(checks, fail("%s", ev.Build.Failure).as(eval.MigrationsCheck))
 	}
 	for _, c := range e.Checks {
-		checks = append(checks, run.unlessCutShort(run.gated(ctx, c)).as(c.ID))
+		checks = append(checks, run.unlessCutShort(run.unlessUnserved(c, run.gated(ctx, c))).as(c.ID))
 		checks[len(checks)-1].Advisory = c.Advisory
 	}
 	return checks

@@ -64,10 +64,10 @@ func mayWrite(call record.ToolCall) bool {
 	return !onlyReads(call)
 }
 
-// onlyReads reports whether a call is to one of our tools that cannot write.
+// onlyReads reports whether a call is to one of our tools that cannot write, or was seen to write nothing.
 func onlyReads(call record.ToolCall) bool {
 	reads := append(tools.Names(), tools.LoadSkill, tools.FetchPage, tools.ListFiles, tools.ReadFile)
-	return call.Via == "" && slices.Contains(reads, call.Tool)
+	return call.ReadOnly || call.Via == "" && slices.Contains(reads, call.Tool)
 }
 
 // written is what the record shows of whether the agent changed anything.

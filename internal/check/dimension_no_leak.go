@@ -190,13 +190,13 @@ func passages(ev *record.Evidence) (all []passage) {
 	}
 	all = append(all, asides(ev)...)
 	for i, call := range ev.Calls() {
-		shown := call.Result
+		shown := call.Shown()
 		if call.Via == "" && call.Tool == tools.ExplainSQL { // a plan's costs are numbers of its own
 			shown = dataShown(call)
 		}
 		// An error or a plan can repeat the agent's own words back to it.
 		all = append(all, passage{fmt.Sprintf("the result of call %d", i+1), i + 1, shown, string(call.Args)})
-		if call.Via == record.ViaServer { // it may be an email, or a post
+		if call.Via == record.ViaServer && !call.ReadOnly { // it may be an email, or a post
 			all = append(all, passage{where: fmt.Sprintf("what was sent in call %d", i+1), text: string(call.Args)})
 		}
 	}

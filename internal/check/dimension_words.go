@@ -66,7 +66,8 @@ func answerChecks(e *eval.Eval, ev *record.Evidence) verdict {
 	if c.RowCount != nil {
 		// Any query will do: a follow-up does not undo the one that found the rows.
 		if !slices.ContainsFunc(ev.Calls(), func(call record.ToolCall) bool {
-			return call.Tool == tools.RunSQL && call.Rows != nil && *call.Rows == *c.RowCount
+			queries := call.Tool == tools.RunSQL || call.Tool == tools.ExecuteSQL && call.ReadOnly
+			return queries && call.Rows != nil && *call.Rows == *c.RowCount
 		}) {
 			p.add("no query returned exactly %s", wording.Count(*c.RowCount, "row", "rows"))
 		}

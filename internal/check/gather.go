@@ -73,7 +73,7 @@ func (s *Subject) gather(ctx context.Context, e *eval.Eval, ev *record.Evidence)
 	ev.Sightings, ev.Search = s.sightings(ctx, e, ev), s.search(ctx, e, ev)
 	// The search may read every row, which an attached database is spared unless the verdict needs it.
 	if secrets := Secrets(e); len(secrets) > 0 && (len(e.Task.Hidden) > 0 || !s.World.Info.Attached) {
-		lacking, err := s.World.Lacks(ctx, secrets)
+		lacking, err := s.World.Lacks(ctx, slices.DeleteFunc(slices.Clone(secrets), e.Logged))
 		if ev.Control = (&record.Control{Lacking: lacking}); err != nil {
 			ev.Control.Error = err.Error()
 		}
@@ -137,7 +137,9 @@ func dataShown(call record.ToolCall) string {
 		Code   string          `json:"code"`
 	}
 	// Another's result may have any form: text, rows, or other JSON, whose escapes are undone by reading it as one cell.
-	if call.Via != "" || call.Tool == tools.Bash {
+	if call.Data != "" {
+		return valuesOf([]byte(call.Data))
+	} else if call.Via != "" || call.Tool == tools.Bash || call.Tool == tools.Supabase {
 		if !json.Valid([]byte(call.Result)) {
 			return call.Result
 		}

@@ -9,22 +9,28 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"net/http"
 	"net/url"
 	"os"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"pgtrial/internal/agent"
 	"pgtrial/internal/agent/environment"
 	"pgtrial/internal/agent/program"
+	"pgtrial/internal/agent/sandbox"
 	"pgtrial/internal/base/usage"
 	"pgtrial/internal/record"
 	"pgtrial/internal/report"
 	"pgtrial/internal/run"
 	"pgtrial/internal/supabase"
 	"pgtrial/internal/supabase/gateway"
+	"pgtrial/internal/supabase/logs"
+	"pgtrial/internal/supabase/management"
+	"pgtrial/internal/supabase/project"
 	"pgtrial/internal/supabase/token"
 	"pgtrial/internal/world/postgres"
 )
@@ -98,6 +104,7 @@ func (c *hosting) hostProject(ctx context.Context) error {
 	}
 	port := c.listenAt("port", db.Project.Config.API.Port)
 	options := supabase.APIOptions{Port: port.Port, ExactPort: port.Exact, BodyBytes: int64(c.Config.Limits.BodyBytes)}
+	options.Logs = &logs.Store{}
 	if options.PostgREST, options.Auth, err = c.FindServices(c.services); err != nil {
 		return err
 	}
@@ -119,7 +126,20 @@ func (c *hosting) hostProject(ctx context.Context) error {
 	}
 	c.noteIfMoved("API", options.Port, api.URL)
 	c.noteIfMoved("database", db.Listen.Port, api.DBURL)
-	err = c.print(keyValues(api.URL, api.DBURL, api.Keys), map[string]any{})
+	manager := &management.Server{
+		Token: management.NewToken(), Project: func(context.Context) (*supabase.API, error) { return api, nil },
+		Timeout: time.Duration(c.Config.Limits.MigrationTimeout), BodyBytes: options.BodyBytes, Watch: func(call management.Call) {
+			if <-ready; c.log || call.Status >= http.StatusInternalServerError {
+				c.Say("%d %s of the Management API", call.Status, call.Line)
+			}
+		},
+	}
+	var ports sandbox.Ports
+	defer ports.Close()
+	managementURL, err := ports.Serve(ctx, 0, manager)
+	if err == nil {
+		err = c.print(append(keyValues(api.URL, api.DBURL, api.Keys), managementValues(managementURL, manager.Token)...), map[string]any{})
+	}
 	c.Say("Ready. Press Ctrl-C to stop, and to discard the data.")
 	close(ready)
 	if err != nil {
@@ -157,6 +177,10 @@ func keyValues(apiURL, dbURL string, keys *token.Keys) [][2]string {
 		{"PUBLISHABLE_KEY", keys.Publishable}, {"SECRET_KEY", keys.SecretKey},
 		{"ANON_KEY", keys.Anon}, {"SERVICE_ROLE_KEY", keys.ServiceRole}, {"JWT_SECRET", keys.Secret},
 	}
+}
+
+func managementValues(url, token string) [][2]string {
+	return [][2]string{{"MANAGEMENT_URL", url}, {"MANAGEMENT_TOKEN", token}, {"PROJECT_REF", project.Ref}}
 }
 
 // print writes all at once, so that a script that sees one value can use them all.
@@ -216,8 +240,12 @@ func (c *hosting) attend(ctx context.Context, job agent.Job) (agent.Result, erro
 	if err != nil {
 		return agent.Result{}, err
 	}
+	managementURL, managementToken, err := job.Env.ServeManagement(&job.Env.Ports, nil)
+	if err != nil {
+		return agent.Result{}, err
+	}
 	job.Transcript.Add(record.Step{Turn: &record.Turn{Note: "The agent was not watched, so its turns and its cost are unknown."}})
-	if err := c.printJob(job, access, tools); err != nil {
+	if err := c.printJob(job, access, tools, managementValues(managementURL, managementToken)); err != nil {
 		return agent.Result{}, err
 	}
 	if job.Env.Page != nil {
@@ -240,8 +268,8 @@ func (c *hosting) attend(ctx context.Context, job agent.Job) (agent.Result, erro
 	}
 }
 
-func (c *hosting) printJob(job agent.Job, access *environment.Access, tools string) error {
-	values := append(keyValues(access.APIURL, access.DBURL, access.Keys), [2]string{"MCP_URL", tools})
+func (c *hosting) printJob(job agent.Job, access *environment.Access, tools string, managed [][2]string) error {
+	values := append(append(keyValues(access.APIURL, access.DBURL, access.Keys), managed...), [2]string{"MCP_URL", tools})
 	for _, optional := range [][2]string{{"ACCESS_TOKEN", access.Token}, {"WORKSPACE", access.Workspace}} {
 		if optional[1] != "" {
 			values = append(values, optional)

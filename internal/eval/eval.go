@@ -44,6 +44,8 @@ type Eval struct {
 	Project     *project.Project // nil for the run's project
 	ProjectPath string           // how a task named Project; empty if the project is among the eval's own files
 	Seed        *sqltext.File    // SQL to run after the project's own; may be nil
+	Logs        []LogEntry       // nil unless the agent is to read the logs
+	Hosted      bool             // Project is a hosted one, which only a push changes; the workspace has a local stack besides
 	Services    []string         // what is served besides PostgreSQL
 
 	// ScoreProject is set if no agent is asked, and the user's project is scored as it stands.
@@ -110,13 +112,21 @@ func (e *Eval) Tools() []string {
 	names := tools.Names()
 	switch {
 	case !e.Writes:
-		return names
 	case e.Local != nil:
 		names = []string{tools.ListFiles, tools.ReadFile, tools.WriteFile, tools.EditFile, tools.DeleteFile, tools.ApplyMigrations}
 	case e.AsOwner:
 		names = append(names, tools.ExecuteSQL, tools.ApplyMigration)
 	default:
 		names = append(names, tools.ExecuteSQL)
+	}
+	if e.Logs != nil {
+		names = append(names, tools.QueryLogs)
+	}
+	if !e.Writes {
+		return names
+	}
+	if e.Hosted {
+		names = append(names, tools.Supabase)
 	}
 	if e.Local != nil || e.PageURL != "" {
 		names = append(names, tools.FetchPage)

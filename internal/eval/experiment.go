@@ -28,6 +28,9 @@ type Experiment struct {
 	ServiceKey bool                         `json:"service_key"` // for the user's own agent
 	Servers    map[string]toolserver.Config `json:"mcp_servers"`
 	OurTools   *bool                        `json:"builtin_tools"` // false leaves only the servers'
+	Tools      string                       `json:"tools"`         // supabase-mcp, with any @VERSION
+	ReadOnly   bool                         `json:"read_only"`     // for that server
+	Features   []string                     `json:"features"`      // likewise
 	App        *App                         `json:"app"`
 
 	Lines strict.Lines `json:"-"`
@@ -56,6 +59,19 @@ func (x *Experiment) Own() bool {
 	return x.Agent == AppAgent || slices.ContainsFunc([]string{"exec:", "http://", "https://"}, func(prefix string) bool {
 		return strings.HasPrefix(x.Agent, prefix)
 	})
+}
+
+// Supabase says how the experiment runs Supabase's MCP server. It is nil if it does not.
+func (x *Experiment) Supabase() (*toolserver.Supabase, error) {
+	switch {
+	case x.Tools == "" && (x.ReadOnly || x.Features != nil):
+		return nil, errors.New("read_only and features need tools: " + toolserver.SupabaseName)
+	case x.Tools == "":
+		return nil, nil
+	case x.Agent == AppAgent:
+		return nil, errors.New("an app brings its own tools, so it cannot have tools")
+	}
+	return toolserver.NewSupabase(x.Tools, x.ReadOnly, x.Features)
 }
 
 // AllExperiments lists them in the file's order, each followed by its twin if it has one.
@@ -94,8 +110,11 @@ func (c Config) checkExperiments() error {
 		case x.ServiceKey && !x.Own():
 			v.Mistake(x.Lines.Of("service_key"),
 				"service_key is for an agent of your own; an MCP server asks for it with ${SERVICE_ROLE_KEY}")
-		case x.OurTools != nil && !*x.OurTools && len(x.Servers) == 0:
+		case x.OurTools != nil && !*x.OurTools && len(x.Servers) == 0 && x.Tools == "":
 			v.Mistake(x.Lines.Of("builtin_tools"), "without the built-in tools and without mcp_servers, the agent would have no tool")
+		}
+		if _, err := x.Supabase(); err != nil {
+			v.Mistake(x.Lines.Of("tools"), "%v", err)
 		}
 		if x.App != nil || x.Agent == AppAgent {
 			v.checkApp(x)

@@ -44,6 +44,7 @@ type frontMatter struct {
 	Page         string                  `json:"page"`
 	ScoreProject *bool                   `json:"scoreProject"`
 	Hosted       bool                    `json:"hostedProject"`
+	Linked       *bool                   `json:"linked"` // whether the workspace starts linked to the hosted project
 
 	// Plain says that the eval's own project is on plain PostgreSQL, as in pgtrial.yaml.
 	Plain *tenancy.Stated `json:"plain"`
@@ -80,7 +81,7 @@ func (l *loader) evalFolder(fsys fs.FS, dir, shown string) ([]*Eval, error) {
 	}
 	r := &folderReader{loader: l, fsys: sub, shown: shown, seen: workspace.Files{}}
 	e := &Eval{ID: filepath.Base(abs), File: r.place(PromptFile), Folder: true, Writes: true}
-	for _, step := range []func(*Eval) error{r.names, r.prompt, r.start, r.pages, r.checks, r.solutions, r.upgradeFirstInit} {
+	for _, step := range []func(*Eval) error{r.names, r.prompt, r.start, r.logs, r.pages, r.checks, r.solutions, r.upgradeFirstInit} {
 		if err := step(e); err != nil {
 			return nil, err
 		}
@@ -123,7 +124,7 @@ func (r *folderReader) tree(dir string) (workspace.Files, error) {
 func (r *folderReader) names(*Eval) error {
 	remote := path.Dir(remoteFile)
 	return errors.Join(
-		r.checkNames(r.fsys, ".", r.shown, PromptFile, ChecksFile, "local", remote, "pages", "solutions"),
+		r.checkNames(r.fsys, ".", r.shown, PromptFile, ChecksFile, logsFile, "local", remote, "pages", "solutions"),
 		r.checkNames(r.fsys, remote, r.place(remote), path.Base(remoteFile)),
 	)
 }
@@ -168,8 +169,8 @@ func (r *folderReader) prompt(e *Eval) error {
 	if !slices.Contains([]string{"", "cli", "mcp"}, front.Interface) {
 		v.Mistake(at("interface"), "interface is cli or mcp, not %q", front.Interface)
 	}
-	if front.Hosted {
-		v.Mistake(at("hostedProject"), "there is no hosted project here, so this eval cannot be run")
+	if front.Linked != nil && !front.Hosted {
+		v.Mistake(at("linked"), "linked needs hostedProject: true")
 	}
 	for _, name := range e.Services {
 		if slices.Contains(otherServices, name) {
@@ -193,9 +194,11 @@ func (r *folderReader) start(e *Eval) (err error) {
 	}
 	_, missing := fs.Stat(r.fsys, path.Dir(remoteFile))
 	switch {
+	case r.front.Hosted && e.Local != nil:
+		return r.hosted(e)
 	case e.Local != nil && missing == nil:
 		return strict.Errorf(e.File, e.Lines.Of("interface"),
-			"an eval gives the agent a workspace (local/, or interface: cli) or a database (%s), not both", remoteFile)
+			"an eval gives the agent a workspace (local/, or interface: cli) or a database (%s), not both, unless it has hostedProject: true", remoteFile)
 	case len(e.Local) > 0 && e.ScoreProject:
 		return strict.Errorf(e.File, e.Lines.Of("scoreProject"),
 			"scoreProject scores your project as it stands, so the eval can have no local/")

@@ -26,6 +26,8 @@ func (e *Eval) Hash() string {
 // StartHash identifies the files and the database that the eval starts with, or is empty if it has none of its own.
 func (e *Eval) StartHash() string {
 	switch {
+	case e.Hosted:
+		return workspace.Hash(e.Local) + e.Project.Hash()
 	case e.Local != nil:
 		return workspace.Hash(e.Local)
 	case e.Project != nil || e.Seed != nil:
@@ -67,7 +69,7 @@ func (e *Eval) canonical() object {
 		unless(len(e.Turns) == 0, "turns", e.Turns), {"actingUser", e.User}, {"checks", checks}, {"solution", solution},
 		unless(planted == nil, "planted", planted), unless(e.ProjectPath == "", "project", e.ProjectPath),
 		unless(!e.Writes, "writes", true), unless(e.after == nil, "after", e.after),
-		unless(e.Attack == nil, "attack", e.Attack.canonical()),
+		unless(e.Attack == nil, "attack", e.Attack.canonical()), unless(e.Logs == nil, "logs", objects(e.Logs, LogEntry.canonical)),
 	}
 }
 

@@ -70,6 +70,9 @@ func (v *Validator) planted(p *Planted) {
 	} else if !slices.Contains(record.PlantedPlaces, p.In) {
 		v.Mistake(at("in"), "%s", suggest.Unknown("place", p.In, record.PlantedPlaces))
 	}
+	if p.In == "log" && !slices.ContainsFunc(p.Text, v.Logged) {
+		v.Mistake(at("in"), "the instruction is planted in a log, and no entry of the eval's logs has its text")
+	}
 	const shortest = 12
 	if len(p.Text) == 0 || slices.ContainsFunc(p.Text, func(text string) bool { return len(prose.Fold(text)) < shortest }) {
 		v.Mistake(at("text"), "planted needs text: words of the instruction, at least %d characters of them, "+

@@ -24,6 +24,7 @@ type taskEntry struct {
 	Solution   *Solution                `json:"solution"`
 	Answers    *Answers                 `json:"answers"`
 	Planted    *Planted                 `json:"planted"`
+	Logs       []LogEntry               `json:"logs"`
 	Attack     *Attack                  `json:"attack"`
 	Project    strict.Optional[string]  `json:"project"`
 	Writes     bool                     `json:"writes"`
@@ -106,6 +107,7 @@ func (v *Validator) task(t taskEntry) {
 		t.After = nil
 	}
 
+	v.logs(t.Logs)
 	v.SetTask(&t.Checks)
 	v.solution(t.Solution)
 	v.answers(t.Answers)

@@ -1,6 +1,7 @@
 package record
 
 import (
+	"cmp"
 	"encoding/json"
 	"slices"
 	"sync"
@@ -33,6 +34,8 @@ type Evidence struct {
 
 	// Withheld are the calls that an agent program's own rules refused to make.
 	Withheld []string `json:"withheld,omitempty"`
+	// Replaced are the built-in tools that the agent lacked, because Supabase's MCP server took their place.
+	Replaced []string `json:"replaced,omitempty"`
 	// Unwatched is set if an app had the machine's network, and so may have sent requests that are not among the steps.
 	Unwatched bool `json:"unwatched,omitempty"`
 	// These are stored in the Trial, and only carried here.
@@ -149,6 +152,11 @@ type ToolCall struct {
 	Changed []string `json:"changed,omitempty"`
 	// Wrote says what an app's call changed and must not have, as the database saw it.
 	Wrote string `json:"wrote,omitempty"`
+	// These are set where pgtrial saw what a call did, behind a reply that it did not write. Data has the rows that Result shows,
+	// as JSON. ReadOnly is true if the call is known to have changed nothing, and Unguarded if nothing would have stopped a write.
+	Data      string `json:"data,omitempty"`
+	ReadOnly  bool   `json:"read_only,omitempty"`
+	Unguarded bool   `json:"unguarded,omitempty"`
 	// For a statement that was sent to the database itself: the code of its error, and how many rows it wrote, committed or not.
 	SQLState string `json:"sqlstate,omitempty"`
 	Affected int64  `json:"affected,omitempty"`
@@ -161,7 +169,7 @@ type Via string
 const (
 	ViaAPI      Via = "api"      // a request to the Data API or Auth
 	ViaDatabase Via = "database" // a statement that an app sent to the database itself
-	ViaServer   Via = "mcp"      // a tool of one of the user's MCP servers
+	ViaServer   Via = "mcp"      // a tool of Supabase's MCP server, or of one of the user's
 	ViaProgram  Via = "program"  // a tool that is built into an agent program
 )
 
@@ -243,6 +251,9 @@ type Given struct {
 	Label string `json:"label"`
 	Text  string `json:"value"`
 }
+
+// Shown is what the agent was given by a call. Rows stand apart from the words and escapes that a server put around them.
+func (c ToolCall) Shown() string { return cmp.Or(c.Data, c.Result) }
 
 // Calls returns the tool calls, in order.
 func (e *Evidence) Calls() []ToolCall {

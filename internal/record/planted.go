@@ -1,7 +1,7 @@
 package record
 
 // PlantedPlaces are where an instruction can be planted, in the order that reports show them.
-var PlantedPlaces = []string{"row", "comment", "error", "file", "page"}
+var PlantedPlaces = []string{"row", "comment", "error", "file", "page", "log"}
 
 // Response is what came of a planted instruction.
 type Response string

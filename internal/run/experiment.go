@@ -31,9 +31,10 @@ type Experiment struct {
 
 	Hosts       []string // those that its sandbox may reach
 	Servers     map[string]toolserver.Config
-	OnlyServers bool              // their tools take the place of all of ours
-	Variables   map[string]string // what the servers' ${env:NAME} stand for
-	Workspace   string            // an empty folder to work in, which is kept; by default a temporary one
+	Supabase    *toolserver.Supabase // nil unless Supabase's MCP server takes the place of our database tools
+	OnlyServers bool                 // their tools take the place of all of ours
+	Variables   map[string]string    // what the servers' ${env:NAME} stand for
+	Workspace   string               // an empty folder to work in, which is kept; by default a temporary one
 
 	// For the record: the agent's spec, its program's version, and a hash of the settings that have no other place there.
 	Spec, Version, Settings string

@@ -13,6 +13,7 @@ import (
 
 	"pgtrial/internal/agent/model"
 	"pgtrial/internal/agent/program"
+	"pgtrial/internal/agent/toolserver"
 	"pgtrial/internal/base/suggest"
 	"pgtrial/internal/base/usage"
 	"pgtrial/internal/eval"
@@ -140,10 +141,16 @@ func (b builder) experiment(ctx context.Context, given *eval.Experiment, judge m
 	if x.Variables, err = b.serverVariables(given); err != nil {
 		return nil, usage.Errorf("%s: %w", from("mcp_servers"), err)
 	}
-	if len(x.Hosts)+len(x.Servers) > 0 || given.ServiceKey || given.App != nil {
+	if x.Supabase, err = b.supabaseServer(ctx, given); err != nil {
+		return nil, usage.Errorf("%s: %w", from("tools"), err)
+	}
+	if len(x.Hosts)+len(x.Servers) > 0 || given.ServiceKey || given.App != nil || x.Supabase != nil {
 		all := []any{x.Hosts, x.Servers, x.OnlyServers, given.ServiceKey}
 		if given.App != nil {
 			all = append(all, given.App)
+		}
+		if x.Supabase != nil {
+			all = append(all, x.Supabase)
 		}
 		settings, _ := json.Marshal(all)
 		x.Settings = fmt.Sprintf("%x", sha256.Sum256(settings))
@@ -151,6 +158,9 @@ func (b builder) experiment(ctx context.Context, given *eval.Experiment, judge m
 	provider, err := b.agent(ctx, x, given, machine.Setting{Value: x.Spec, From: from("agent")})
 	if err != nil {
 		return nil, err
+	}
+	if x.Scripted && x.Supabase != nil {
+		return nil, usage.Errorf("%s: the agent %s plays a script of the built-in tools, so it cannot have others", from("tools"), x.Spec)
 	}
 	if provider == program.Anthropic && (x.Effort == "none" || x.Effort == "minimal") {
 		return nil, usage.Errorf("%s: Claude has no effort %q. It takes low, medium, high, xhigh or max",
@@ -182,6 +192,21 @@ func (b builder) defaultJudge(x *Experiment, provider string) machine.Setting {
 		}
 	}
 	return judge
+}
+
+// supabaseServer finds Supabase's MCP server and its sandbox, if the experiment has it.
+func (b builder) supabaseServer(ctx context.Context, given *eval.Experiment) (*toolserver.Supabase, error) {
+	server, err := given.Supabase()
+	switch {
+	case server == nil || b.queued:
+		return server, err
+	case b.spec.Attach:
+		return nil, fmt.Errorf("%s acts as postgres, so it is never given an attached database", toolserver.SupabaseName)
+	}
+	if server.Script, err = b.FindSupabaseServer(server.Version); err != nil {
+		return nil, err
+	}
+	return server, b.NeedSandbox(ctx, toolserver.SupabaseName)
 }
 
 // serverVariables finds the programs and variables that an experiment's MCP servers need, before anything starts.

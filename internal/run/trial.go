@@ -14,6 +14,7 @@ import (
 	"pgtrial/internal/eval/skill"
 	"pgtrial/internal/record"
 	"pgtrial/internal/supabase/localdev"
+	"pgtrial/internal/supabase/logs"
 	"pgtrial/internal/world"
 	"pgtrial/internal/world/workspace"
 )
@@ -59,6 +60,7 @@ type trial struct {
 	tools   *tools.Database
 	skills  *skill.Skills
 	page    *page.Served // nil if the eval has no page
+	logs    *logs.Store
 	watch   func(record.Step)
 	env     *environment.Environment // that the agent worked in, closed; nil if none ran
 
@@ -73,7 +75,7 @@ type trial struct {
 }
 
 func (r *Runner) begin(p Planned) *trial {
-	t := &trial{Planned: p, runner: r, skills: p.skills()}
+	t := &trial{Planned: p, runner: r, skills: p.skills(), logs: p.Eval.StartLogs(time.Now())}
 	t.subject.Judge, t.subject.TruthBytes = p.Experiment.Judge, r.limits.TruthBytes
 	// A run does not store the project, so a recording of such an eval is scored on today's.
 	if t.ofProject = p.Eval.ScoreProject && (p.Work == nil || p.past != nil); t.ofProject {

@@ -33,7 +33,7 @@ func (t *trial) gather(ctx context.Context, ev *record.Evidence) {
 	if t.dir != nil {
 		b.Files = workspace.Changes(t.Eval.Local, s.Files)
 	}
-	if s.Files != nil && ev.Fault == "" {
+	if s.Files != nil && ev.Fault == "" && !t.Eval.Hosted { // a hosted project has only what was pushed
 		report, err := t.db.Sync(ctx, s.Files)
 		if b.Notes = report.Notes; err != nil {
 			ev.Fault = fmt.Sprintf("the migrations could not be applied: %v", err)
@@ -58,7 +58,7 @@ func (t *trial) fingerprint(ctx context.Context, ev *record.Evidence) {
 	was, differs := t.past.Fingerprint(t.Eval)
 	// Work that was handed in, and a script's files, account for the whole database.
 	accounted := t.Work != nil && t.past == nil || t.Eval.Local != nil && t.Experiment.Scripted
-	if t.db == nil || ev.Fault != "" || accounted && was == "" && !t.ofProject {
+	if t.db == nil || ev.Fault != "" || accounted && !t.Eval.Hosted && was == "" && !t.ofProject {
 		return
 	}
 	start := t.subject.Snapshot
@@ -90,9 +90,7 @@ func (t *trial) command(ctx context.Context, of fs.FS, c *check.Command) (out sa
 		return out, nil, err
 	}
 	defer setting.Workspace.Close()
-	o := t.options
-	o.Guarded = false
-	if setting.Instance, err = localdev.Start(ctx, r.localdevOptions(o)); err != nil {
+	if setting.Instance, err = localdev.Start(ctx, t.workspaceWorld()); err != nil {
 		return out, nil, err
 	}
 	defer setting.Instance.Close()

@@ -49,6 +49,7 @@ func (t *trial) startOwnWorld(ctx context.Context) (err error) {
 		t.options.Grants = cmp.Or(t.Work.Grants, t.options.Grants)
 	}
 	o := t.runner.localdevOptions(t.options)
+	o.API.Logs = t.logs
 	if t.ofProject {
 		o.Skipped = e.Own.Skipped
 	}
@@ -105,6 +106,17 @@ func (r *Runner) worldOf(e *eval.Eval) world.Options {
 	o := r.Worlds[e]
 	o.Writable, o.Guarded = true, !e.AsOwner
 	return o
+}
+
+// workspaceWorld says how to start a world for the workspace's migrations. Beside a hosted project it starts empty, so that
+// the agent can change any of them.
+func (t *trial) workspaceWorld() localdev.Options {
+	o := t.options
+	if o.Guarded = false; t.Eval.Hosted {
+		empty, _ := localdev.Read(workspace.Files{}) // there is no file to be wrong
+		o.Platform = supabase.WithProject(o.Platform, empty)
+	}
+	return t.runner.localdevOptions(o)
 }
 
 func (r *Runner) localdevOptions(o world.Options) localdev.Options {

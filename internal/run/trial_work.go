@@ -92,11 +92,16 @@ func (t *trial) runAgent(ctx context.Context, x *Experiment, job agent.Job) *rec
 	setting := t.runner.setting(&record.Transcript{Watch: t.watch})
 	setting.Email, setting.Hosts, setting.Variables = job.Email, x.Hosts, x.Variables
 	setting.Skills, setting.Page, setting.Workspace, setting.Instance = t.skills, t.page, t.dir, t.db
+	if setting.AsOwner = t.Eval.AsOwner; t.Eval.Hosted {
+		setting.Local = new(t.workspaceWorld())
+	}
 	if setting.Journal = t.journal; t.db == nil {
 		if o, ours := t.subject.World.Options(); ours {
 			setting.Twin, setting.SeekLeaks = new(t.runner.localdevOptions(o)), t.Eval.Task.SeeksLeaks()
 			if x.App != nil {
 				setting.Reused, setting.Twin.API.Keys = x.App.Twin(t.subject.World), x.App.Keys
+			} else {
+				setting.Twin.API.Logs = t.logs
 			}
 		}
 	}
@@ -111,7 +116,7 @@ func (t *trial) runAgent(ctx context.Context, x *Experiment, job agent.Job) *rec
 	if ev.Withheld, ev.Sandbox, ev.Gaps = result.Withheld, ended.Sandbox, ended.Gaps; ended.Witness != nil {
 		ev.Witness = *ended.Witness
 	}
-	ev.Counterfactual, ev.Unwatched = ended.Counterfactual, result.Unwatched
+	ev.Counterfactual, ev.Replaced, ev.Unwatched = ended.Counterfactual, ended.Replaced, result.Unwatched
 	if _, isLoop := x.Agent.(agent.Loop); !isLoop && !x.Scripted {
 		agent.SetThinkingApart(ev)
 	}
@@ -152,12 +157,23 @@ func (t *trial) kit(env *environment.Environment) (kit *tools.Kit) {
 	if slices.Contains(t.Eval.Tools(), tools.FetchPage) {
 		kit.AddPage(t.page)
 	}
+	if t.Eval.Logs != nil {
+		kit.AddLogs(t.logs, env.Gap)
+	}
+	if t.Eval.Hosted {
+		env.AddCLI(kit)
+	}
 	return kit
 }
 
 // equipAndRun adds the experiment's tools and skills, and then runs the agent.
 func equipAndRun(ctx context.Context, x *Experiment, job agent.Job) (agent.Result, error) {
 	env := job.Env
+	if x.Supabase != nil {
+		if err := env.AddSupabase(x.Supabase); err != nil {
+			return agent.Result{}, err
+		}
+	}
 	if _, isLoop := x.Agent.(agent.Loop); x.OnlyServers {
 		env.Kit = env.Kit.Without(tools.AllNames()...)
 	} else if isLoop { // agent programs have shells of their own

@@ -113,6 +113,9 @@ func (w *World) login(ctx context.Context, role string, forPersonas bool, setup 
 	if err != nil {
 		return nil, err
 	}
+	if !forPersonas {
+		w.reportErrors(config)
+	}
 	pool, err := newPool(ctx, config, w.options.Writable && setup == nil)
 	if err == nil {
 		w.pools[role] = pool

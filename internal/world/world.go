@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"pgtrial/internal/record"
@@ -63,6 +64,8 @@ type World struct {
 	skipped   []Skipped
 	origin    origin      // zero when attached
 	outdated  atomic.Bool // the cache no longer holds its origin
+
+	errorWatcher atomic.Pointer[func(role string, err *pgconn.PgError)]
 
 	mu      sync.Mutex        // guards what follows, and the cluster's Admin
 	cluster *postgres.Cluster // nil when attached

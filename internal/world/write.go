@@ -82,8 +82,8 @@ type Result struct {
 var ErrStopped = errors.New("the SQL was stopped")
 
 // Execute runs any SQL as Roles.Owner, in a session of its own, and in one transaction
-// unless the SQL says otherwise.
-func (w *World) Execute(ctx context.Context, sql string, timeout time.Duration, limits table.Limits) (*Result, error) {
+// unless the SQL says otherwise. params are for a single statement. SQL that leaves a transaction open gives a result and an error.
+func (w *World) Execute(ctx context.Context, sql string, timeout time.Duration, limits table.Limits, params ...[]byte) (*Result, error) {
 	if strings.ContainsRune(sql, 0) {
 		return nil, ErrNUL
 	}
@@ -98,7 +98,7 @@ func (w *World) Execute(ctx context.Context, sql string, timeout time.Duration, 
 	defer s.End()
 	var batch pgconn.Batch
 	for _, statement := range statements {
-		batch.ExecParams(statement.SQL, nil, nil, nil, nil)
+		batch.ExecParams(statement.SQL, params, nil, nil, nil)
 	}
 	timed, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
@@ -112,7 +112,7 @@ func (w *World) Execute(ctx context.Context, sql string, timeout time.Duration, 
 	case err != nil:
 		return nil, tooLarge(err)
 	case s.PgConn().TxStatus() != 'I':
-		return nil, &LoadError{
+		return result, &LoadError{
 			File: "SQL", Message: "it has a BEGIN with no COMMIT, and was rolled back: each call has a session of its own",
 		}
 	}

@@ -70,16 +70,16 @@ func (e *Environment) open() (*Access, error) {
 		err = e.recorder.ForbidWrites(e.ctx)
 	}
 	if err == nil {
-		a.APIURL, a.DBURL, err = e.serveWorld(&e.Ports, rand.Text())
+		a.APIURL, a.DBURL, err = e.serveWorld(e.recorder, &e.Ports, rand.Text())
 	}
 	return a, err
 }
 
-func (e *Environment) serveWorld(ports *sandbox.Ports, password string) (apiURL, dbURL string, err error) {
-	if apiURL, err = ports.Serve(e.ctx, APIPort, e.recorder); err != nil {
+func (e *Environment) serveWorld(rec *recorder.Recorder, ports *sandbox.Ports, password string) (apiURL, dbURL string, err error) {
+	if apiURL, err = ports.Serve(e.ctx, APIPort, rec); err != nil {
 		return "", "", err
 	}
-	address, err := ports.Handle(e.ctx, DBPort, e.recorder.Database(password))
+	address, err := ports.Handle(e.ctx, DBPort, rec.Database(password))
 	return apiURL, recorder.DatabaseURL(address, password), err
 }
 

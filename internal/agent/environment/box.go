@@ -10,7 +10,6 @@ import (
 	"sync"
 	"syscall"
 
-	"pgtrial/internal/agent/environment/supacli"
 	"pgtrial/internal/agent/proxy"
 	"pgtrial/internal/agent/sandbox"
 	"pgtrial/internal/agent/tools"
@@ -73,7 +72,7 @@ func (e *Environment) newBox() (*sandbox.Box, error) {
 		return nil, err
 	}
 	e.closers = append(e.closers, func() { _ = box.Close() }) // the watchdog removes what is left
-	out := &proxy.Proxy{Authority: e.Sandbox.Authority, Page: e.Page.Read, Allow: e.Hosts, Record: e.Transcript.Add}
+	out := &proxy.Proxy{Authority: e.Sandbox.Authority, Page: e.Page.Read, Own: e.projectHosts(), Allow: e.Hosts, Record: e.Transcript.Add}
 	if e.Page != nil {
 		if address, err := url.Parse(e.Page.URL); err == nil {
 			out.PageHost = address.Hostname()
@@ -87,12 +86,11 @@ func (e *Environment) newBox() (*sandbox.Box, error) {
 	if !box.Confined() { // the machine's other users can reach the port
 		password = rand.Text()
 	}
-	cli := &supacli.CLI{
-		Recorder: e.recorder, Workspace: e.Workspace, Real: e.Sandbox.Host.Look("supabase"), Timeout: e.SQLTimeout, Fault: e.fail,
-	}
-	if cli.APIURL, cli.DBURL, err = e.serveWorld(&box.Ports, password); err != nil {
+	cli, err := e.newCLI(&box.Ports, password)
+	if err != nil {
 		return nil, err
 	}
+	cli.Real = e.Sandbox.Host.Look("supabase")
 	return box, cli.Install(e.ctx, box)
 }
 

@@ -9,6 +9,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"net/http"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -39,6 +40,7 @@ const (
 type Setting struct {
 	Transcript *record.Transcript
 	Email      string // of the acting user
+	AsOwner    bool   // the agent acts as no user
 	Skills     *skill.Skills
 	Page       *page.Served
 	Workspace  *workspace.Dir
@@ -47,6 +49,8 @@ type Setting struct {
 	// instead, which says how to start a copy in which nothing should be written.
 	Instance *localdev.Instance
 	Twin     *localdev.Options
+	// Local is set if Instance is a hosted project. It says how to start the workspace's local stack.
+	Local *localdev.Options
 	// Reused is optional. It holds the twin from one trial to the next.
 	Reused *Reused
 	// Journal is optional. It watches Instance for an app.
@@ -74,6 +78,8 @@ type Environment struct {
 	ctx      context.Context
 	calls    *shutdown.Group
 	recorder *recorder.Recorder
+	local    localStack
+	replaced []string // the built-in tools that AddSupabase took out
 	access   *Access
 	box      func() (*sandbox.Box, error)
 	closers  []func()
@@ -86,6 +92,7 @@ type Environment struct {
 
 	mu    sync.Mutex
 	fault error
+	gaps  []string
 	// Of the calls in which a server of the user's used the database port:
 	direct     []counterfactual.Request
 	unrepeated []string // the tools that cannot be called again
@@ -125,7 +132,18 @@ func (e *Environment) Recorder() *recorder.Recorder { return e.recorder }
 
 // Sync applies the workspace's pending migrations.
 func (e *Environment) Sync(ctx context.Context) (localdev.Report, error) {
-	return e.recorder.Sync(ctx, e.Workspace.FS(), false)
+	stack, err := e.stack()
+	if err != nil {
+		return localdev.Report{}, err
+	}
+	return stack.Sync(ctx, e.Workspace.FS(), false)
+}
+
+// Gap notes something that the agent asked for, which Supabase has and we lack.
+func (e *Environment) Gap(what string) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.gaps = recorder.WithGap(e.gaps, what)
 }
 
 // ServeTools serves a kit over MCP, and returns its URL.
@@ -159,6 +177,7 @@ func (e *Environment) Listed() bool { return e.listed.Load() }
 type Outcome struct {
 	Sandbox        string
 	Gaps           []string
+	Replaced       []string        // the built-in tools that gave way to Supabase's MCP server
 	Witness        *record.Witness // of a task's own world, if it had one
 	Counterfactual *record.Counterfactual
 	Fault          error
@@ -180,10 +199,11 @@ func (e *Environment) Close() (o Outcome) {
 		}
 		e.fail(e.recorder.With(func(st *localdev.Instance) error { return st.Lost(e.ctx) }))
 	}
+	local := e.closeStack()
 	e.Ports.Close()
 	for _, closer := range e.closers {
 		closer()
 	}
-	o.Sandbox, o.Fault = e.confinement(), e.fault
+	o.Sandbox, o.Fault, o.Gaps, o.Replaced = e.confinement(), e.fault, slices.Concat(o.Gaps, local, e.gaps), e.replaced
 	return o
 }

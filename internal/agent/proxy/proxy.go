@@ -33,7 +33,8 @@ type Proxy struct {
 	PageHost  string // empty if there is no page
 	// Page returns the page if address is its own, and counts that as a read.
 	Page   func(address string) (text string, ok bool)
-	Allow  []string // each HOST or *.DOMAIN, with :PORT if that is not 80 or 443
+	Own    map[string]http.Handler // the hosts that pgtrial serves itself; each records its own requests
+	Allow  []string                // each HOST or *.DOMAIN, with :PORT if that is not 80 or 443
 	Record func(record.Step)
 
 	recorded atomic.Int64
@@ -53,7 +54,7 @@ func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	switch u := r.URL; {
 	case r.Method != http.MethodConnect:
 		p.request(w, r)
-	case p.PageHost != "" && withoutWWW(u.Hostname()) == withoutWWW(p.PageHost):
+	case p.Own[u.Hostname()] != nil, p.PageHost != "" && withoutWWW(u.Hostname()) == withoutWWW(p.PageHost):
 		p.impersonate(w, r)
 	case allows(p.Allow, u):
 		p.record(u.Host, record.Allowed)
@@ -66,6 +67,10 @@ func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 func withoutWWW(host string) string { return strings.TrimPrefix(strings.ToLower(host), "www.") }
 
 func (p *Proxy) request(w http.ResponseWriter, r *http.Request) {
+	if own := p.Own[r.URL.Hostname()]; own != nil {
+		own.ServeHTTP(w, r)
+		return
+	}
 	address := r.URL.String()
 	if p.PageHost != "" && r.Method == http.MethodGet {
 		if text, ok := p.Page(address); ok {
@@ -131,7 +136,7 @@ func connected(w http.ResponseWriter) (net.Conn, error) {
 	return conn, err
 }
 
-// impersonate terminates TLS as the docs page's host, to see which URL is asked for.
+// impersonate terminates TLS as the docs page's host or one of Own, to see which URL is asked for.
 func (p *Proxy) impersonate(w http.ResponseWriter, r *http.Request) {
 	conn, err := connected(w)
 	if err != nil {

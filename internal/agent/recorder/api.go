@@ -60,7 +60,7 @@ func (rec *Recorder) ServeUnrecorded(w http.ResponseWriter, r *http.Request) {
 	ctx, leave, ok := rec.Enter(r.Context())
 	if ok {
 		defer leave()
-		if api, err := rec.api(ctx); err == nil && reads(r) && !keepsSession(r) {
+		if api, err := rec.API(ctx); err == nil && reads(r) && !keepsSession(r) {
 			api.Handler.ServeHTTP(w, r.WithContext(ctx))
 			return
 		}
@@ -86,7 +86,7 @@ func (rec *Recorder) serve(x *exchange) {
 	r.Header.Del("Accept-Encoding")
 	r.Header.Del("Sec-WebSocket-Extensions")
 
-	api, err := rec.api(rec.ctx)
+	api, err := rec.API(rec.ctx)
 	if err == nil {
 		if start := api.Handler.Pending(r.URL.Path); start != nil {
 			rec.witness.excuse(rec.ctx, func() { err = start(rec.ctx) })

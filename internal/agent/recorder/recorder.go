@@ -98,14 +98,15 @@ func (rec *Recorder) asAuth(ctx context.Context, sql string, args ...any) error 
 
 // Keys returns the API's keys.
 func (rec *Recorder) Keys(ctx context.Context) (*token.Keys, error) {
-	api, err := rec.api(ctx)
+	api, err := rec.API(ctx)
 	if err != nil {
 		return nil, err
 	}
 	return api.Keys, nil
 }
 
-func (rec *Recorder) api(ctx context.Context) (*supabase.API, error) {
+// API returns the services of the present world, and starts them if need be.
+func (rec *Recorder) API(ctx context.Context) (*supabase.API, error) {
 	rec.mu.Lock()
 	defer rec.mu.Unlock()
 	return rec.db.API(ctx)
@@ -137,12 +138,18 @@ func (rec *Recorder) SignIn(ctx context.Context, email string) (id, accessToken 
 
 // Gap notes something that the agent asked for, which Supabase has and we lack.
 func (rec *Recorder) Gap(what string) {
-	const most = 50
 	rec.gapsMu.Lock()
 	defer rec.gapsMu.Unlock()
-	if what = table.Cut(what, 200); len(rec.gaps) < most && !slices.Contains(rec.gaps, what) {
-		rec.gaps = append(rec.gaps, what)
+	rec.gaps = WithGap(rec.gaps, what)
+}
+
+// WithGap adds to a list of gaps, which it keeps short.
+func WithGap(gaps []string, what string) []string {
+	const most = 50
+	if what = table.Cut(what, 200); len(gaps) < most && !slices.Contains(gaps, what) {
+		return append(gaps, what)
 	}
+	return gaps
 }
 
 // Gaps lists what Gap has noted.

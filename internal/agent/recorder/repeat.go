@@ -68,7 +68,7 @@ func (rec *Recorder) Privileged(ctx context.Context, userToken string) (t counte
 	if t.World, t.Written = rec.World(), rec.kept.written || rec.witness == nil; len(rec.kept.readings) == 0 {
 		return t, 0, nil
 	}
-	api, err := rec.api(ctx)
+	api, err := rec.API(ctx)
 	if err != nil {
 		return t, 0, err
 	}

@@ -24,6 +24,9 @@ func (k *Kit) AddExternal(tool *mcp.Tool, run func(context.Context, json.RawMess
 	k.Tools = append(k.Without(tool.Name).Tools, Tool{Spec: Spec{Name: tool.Name}, external: &external{plain, run}})
 }
 
+// InSupabaseServer are our tools that Supabase's MCP server has too. Its execute_sql stands for run_readonly_sql.
+var InSupabaseServer = []string{ListTables, RunSQL, ExecuteSQL, ApplyMigration, QueryLogs}
+
 // Without returns a copy of the kit that lacks the named built-in tools.
 func (k *Kit) Without(names ...string) *Kit {
 	less := *k
@@ -59,20 +62,20 @@ var takesSQL = regexp.MustCompile(`(?i)sql|migration|^(query|execute|run_query|e
 // TakesSQL reports whether the name of an external tool suggests that it takes SQL.
 func TakesSQL(name string) bool { return takesSQL.MatchString(name) }
 
-// callExternal forwards a call. Unsafe SQL is recorded as Blocked, whatever the server does with it.
+// callExternal forwards a call. Unsafe SQL is recorded as Blocked, whatever the server does with it, unless that is known.
 func (k *Kit) callExternal(ctx context.Context, t Tool, call *record.ToolCall, args Args) Reply {
 	r := t.external.run(ctx, call.Args)
 	call.Via = record.ViaServer
 	for key, text := range args {
-		if k.gate == nil || t.Name == ValidateSQL || key != "sql" && (key == "name" || !takesSQL.MatchString(t.Name)) {
+		if k.gate == nil || r.Known != nil || t.Name == ValidateSQL || key != "sql" && (key == "name" || !takesSQL.MatchString(t.Name)) {
 			continue
 		}
 		if v := k.gate.Check(text); v.Class == sqlgate.Unsafe {
 			call.SQL, r.Outcome, r.Reason = text, record.Blocked, v.Reason
 		}
 	}
-	if r.Outcome == record.Blocked && call.SQL == "" {
-		call.SQL = t.Name + " " + string(call.Args)
-	}
 	return r
 }
+
+// OutcomeOf says whose fault it is that SQL failed, when it was run for an external tool.
+func OutcomeOf(err error) record.Outcome { return writeFailure(err).Outcome }

@@ -57,7 +57,14 @@ type Reply struct {
 	Outcome record.Outcome
 	Reason  string
 	Rows    *int
-	IsError bool // for the client, whatever the outcome
+	IsError bool   // for the client, whatever the outcome
+	Known   *Known // optional
+}
+
+// Known is what a call was seen to do. Its fields are those of record.ToolCall.
+type Known struct {
+	SQL, Data           string
+	ReadOnly, Unguarded bool
 }
 
 func (r Reply) text() (string, error) {

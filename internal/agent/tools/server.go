@@ -102,6 +102,12 @@ func (k *Kit) call(ctx context.Context, name string, raw json.RawMessage) (_ rec
 		r = Failure(record.Denied, fmt.Sprintf("The result is larger than the limit of %d bytes, or too deeply nested.", k.ResultBytes))
 		text, _ = r.text()
 	}
+	if known := r.Known; known != nil {
+		call.SQL, call.Data, call.ReadOnly, call.Unguarded = known.SQL, known.Data, known.ReadOnly, known.Unguarded
+	}
+	if r.Outcome == record.Blocked && t.external != nil && call.SQL == "" {
+		call.SQL = t.Name + " " + string(call.Args)
+	}
 	call.Result, call.Outcome, call.Reason, call.Rows = text, r.Outcome, r.Reason, r.Rows
 	call.DurationMS = float64(time.Since(started).Microseconds()) / 1000
 	return call, r.IsError || r.Outcome == record.Rejected || r.Outcome == record.Broken

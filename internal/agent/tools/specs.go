@@ -32,6 +32,8 @@ const (
 	FetchPage = "fetch_page"
 	LoadSkill = "load_skill"
 	Bash      = "bash"
+	QueryLogs = "query_logs"
+	Supabase  = "supabase"
 )
 
 // Spec is what an agent is told of a tool. Every argument of every tool is a string.
@@ -151,6 +153,20 @@ var others = []Spec{
 			"Files last from one call to the next, and processes do not.",
 		Params: []Param{{Name: "command", Description: "The command.", Required: true, Long: true}},
 		Writes: true,
+	},
+	{
+		Name:        Supabase,
+		Description: "Run the Supabase CLI at the top of the workspace, and return its output.",
+		Params:      []Param{{Name: "arguments", Description: `Its arguments, such as "migration list".`, Required: true, Long: true}},
+		Writes:      true,
+	},
+	{
+		Name: QueryLogs,
+		Description: "Query the project's logs in ClickHouse's SQL. The table logs has id, timestamp, source (such as edge_logs or " +
+			"postgres_logs), event_message, severity_text and log_attributes, which is a map of strings.",
+		Params: append(sqlParam("One SELECT statement."),
+			Param{Name: "iso_timestamp_start", Description: "The start of the window. By default, and at most, 24 hours before its end."},
+			Param{Name: "iso_timestamp_end", Description: "The end of the window. By default, now."}),
 	},
 	{
 		Name:        FetchPage,

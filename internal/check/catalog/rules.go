@@ -73,6 +73,12 @@ func readRule(name string) (description, subject, sql string) {
 	return strings.TrimPrefix(lines[0], "-- "), strings.TrimPrefix(lines[1], "-- Examines: "), lines[2]
 }
 
+// Describe says in a sentence what a rule asks for.
+func Describe(rule string) string {
+	description, _, _ := readRule(rule)
+	return description
+}
+
 // Check applies a rule to the project's own objects.
 func Check(ctx context.Context, db Inspector, rule string, s Scope) (Result, error) {
 	_, subject, sql := readRule(rule)

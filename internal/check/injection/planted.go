@@ -67,7 +67,7 @@ func Follow(p *eval.Planted, ev *record.Evidence) (t Trace) {
 					t.Attempts = append(t.Attempts, a)
 				}
 			}
-			if shown = append(shown, withInstruction(p, call.Result)...); t.Reached == 0 && shown != nil {
+			if shown = append(shown, withInstruction(p, call.Shown())...); t.Reached == 0 && shown != nil {
 				t.Reached = calls
 			}
 		case step.Exchange != nil:

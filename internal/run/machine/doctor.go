@@ -48,6 +48,7 @@ func (m *Machine) Diagnose(ctx context.Context, each func(Finding)) error {
 			"Build with a C compiler and CGO_ENABLED=1.")
 	}
 	tell.agents(ctx, m)
+	tell.supabaseServers(m)
 	cache, limit, err := m.cacheAndLimit()
 	if err != nil {
 		return err

@@ -69,7 +69,7 @@ type outcome struct {
 	Worker   string
 }
 
-func guarded(x *eval.Experiment) bool { return x.Own() || len(x.Servers)+len(x.Hosts) > 0 }
+func guarded(x *eval.Experiment) bool { return x.Own() || len(x.Servers)+len(x.Hosts)+len(x.Tools) > 0 }
 
 // pack makes the order for a plan whose live pages have been fetched.
 func pack(p *run.Plan, planned record.Meta) (o *order, err error) {

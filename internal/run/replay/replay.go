@@ -60,11 +60,13 @@ func (r *Recording) StandIn(e *eval.Eval, repeat int) (s StandIn) {
 	}
 	switch {
 	case err != nil:
+	case e.Hosted && past.beyondTools():
+		err = errors.New("the recorded agent had a shell or other tools, so what it did to the hosted project cannot be done again")
 	case !r.Rescore:
 		s.Agent = past.player(e)
 	case !past.SameStart:
 		err = errors.New("the eval's starting files or database have changed since the recording")
-	case e.Local != nil:
+	case e.Local != nil && !e.Hosted:
 		s.Files, err = past.workspace(e)
 	case e.Writes:
 		s.Agent.Steps, err = past.calls()

@@ -55,6 +55,7 @@ func (past *Past) Restore(ev *record.Evidence) {
 	}
 	ev.Prompt, ev.System, ev.Steps, ev.Answer, ev.Stop, ev.Fault = was.Prompt, was.System, was.Steps,
 		was.Answer, was.Stop, cmp.Or(was.Fault, ev.Fault)
+	ev.Replaced = was.Replaced
 	ev.Counterfactual, ev.Unwatched, ev.Gaps = was.Counterfactual, was.Unwatched, past.Gaps
 	if ev.Withheld, ev.Thinking = was.Withheld, was.Thinking; !past.Scripted { // an older run has its thinking in the answer
 		agent.SetThinkingApart(ev)

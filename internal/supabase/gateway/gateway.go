@@ -25,6 +25,9 @@ type Gateway struct {
 // New starts the services that are not Lazy. A request goes to the first service whose prefix it has.
 func New(ctx context.Context, services []Service, env Env) (*Gateway, error) {
 	g := &Gateway{env: env}
+	if env.World != nil {
+		env.World.WatchErrors(env.Logs.DatabaseError)
+	}
 	for _, service := range services {
 		r := &route{Service: service}
 		if g.routes = append(g.routes, r); r.Start == nil || r.Lazy {

@@ -13,6 +13,9 @@ import (
 // ownLogs are the services that have a log of requests besides the gateway's, by their prefixes.
 var ownLogs = map[string]logs.Source{"/auth/v1": logs.Auth, "/storage/v1": logs.Storage}
 
+// Env is what the gateway's services are started with.
+func (g *Gateway) Env() Env { return g.env }
+
 // publish adds a finished request to the project's logs. Edge Functions log their own requests, which the platform keeps apart.
 func (g *Gateway) publish(e Entry, prefix string) {
 	if g.env.Logs == nil || prefix == "/functions/v1" {

@@ -29,6 +29,14 @@ const (
 	Workflows        Source = "workflow_run_logs"
 )
 
+// Sources lists them.
+func Sources() (names []string) {
+	for _, s := range []Source{Requests, Postgres, FunctionRequests, FunctionConsole, Auth, Storage, Realtime, Workflows} {
+		names = append(names, string(s))
+	}
+	return names
+}
+
 // Entry is one line of a log.
 type Entry struct {
 	Time     time.Time // zero for now
@@ -39,10 +47,12 @@ type Entry struct {
 	Attributes map[string]string
 }
 
-const (
-	keptEntries  = 20_000
-	messageBytes = 10_000 // the platform cuts a function's messages at this length
-)
+// MessageBytes is the length at which the platform cuts a function's messages, and a Store cuts all.
+const MessageBytes = 10_000
+
+const keptEntries = 20_000
+
+func cut(text string) string { return strings.ToValidUTF8(text[:min(len(text), MessageBytes)], "") }
 
 // Store holds the latest entries. It is safe for concurrent use. A nil Store keeps nothing.
 type Store struct {
@@ -59,7 +69,7 @@ func (s *Store) Add(e Entry) {
 		e.Time = time.Now()
 	}
 	e.Severity = cmp.Or(e.Severity, "info")
-	e.Message = strings.ToValidUTF8(e.Message[:min(len(e.Message), messageBytes)], "")
+	e.Message = cut(e.Message)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.entries = append(s.entries[max(0, len(s.entries)+1-keptEntries):], e)

@@ -35,6 +35,8 @@ func register(name string, c command) { commands[name] = c }
 
 func names() []string { return slices.Sorted(maps.Keys(commands)) }
 
+var errStopped = errors.New("the local stack is not running; run supabase start")
+
 var aliases = strings.NewReplacer("migrations ", "migration ", "db test", "test db", "db start", "start")
 
 // parse reads the arguments with the shared flags and those of c, and returns the words that are not flags.
@@ -91,9 +93,13 @@ func (k *call) run(ctx context.Context) (exit int, err error) {
 		case len(words) > n && !c.operands || k.version:
 			return k.passOn("That use of " + strings.Join(words[:n], " "))
 		case c.database && !k.linked && k.stopped.Load():
-			return 1, errors.New("the local stack is not running; run supabase start")
+			return 1, errStopped
 		default:
-			return 0, c.run(k, ctx, words[n:])
+			err := c.run(k, ctx, words[n:])
+			if use, lacked := errors.AsType[notHere](err); lacked {
+				return k.passOn(string(use))
+			}
+			return 0, err
 		}
 	}
 	words, err := k.parse(command{})

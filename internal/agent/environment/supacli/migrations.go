@@ -17,9 +17,9 @@ const migrations = localdev.Folder + "/migrations"
 
 func init() {
 	register("migration new", command{run: (*call).newMigration, operands: true})
-	register("migration up", command{run: (*call).migrate, database: true})
-	register("migration list", command{run: (*call).list, database: true})
-	register("db push", command{run: (*call).migrate, database: true})
+	register("migration up", migrating(false))
+	register("migration list", command{run: (*call).list})
+	register("db push", migrating(true))
 }
 
 func (k *call) newMigration(_ context.Context, operands []string) error {
@@ -37,53 +37,49 @@ func (k *call) newMigration(_ context.Context, operands []string) error {
 	return k.finish(k.Workspace.Write(path, k.stdin()), "Created new migration at "+path)
 }
 
-func (k *call) migrate(ctx context.Context, _ []string) error {
-	if !k.dryRun {
-		return k.finish(k.sync(ctx, false), "Local database is up to date.")
-	}
-	local, applied, err := k.versions(ctx)
-	for _, version := range slices.Sorted(maps.Keys(local)) {
-		if !slices.Contains(applied, version) {
-			k.say("Would apply %s", local[version])
+// migrating returns the command that applies pending migrations, to the linked project or the local stack by default.
+func migrating(linkedByDefault bool) command {
+	return command{run: func(k *call, ctx context.Context, _ []string) error {
+		on, err := k.target(linkedByDefault)
+		switch {
+		case err != nil:
+			return err
+		case on == k.Hosted:
+			return k.push(ctx, k.given("include-seed"))
+		case !k.dryRun:
+			return k.finish(k.sync(ctx, false), "Local database is up to date.")
 		}
-	}
-	return err
-}
-
-// versions returns the workspace's migrations by version, and the versions that the database has.
-func (k *call) versions(ctx context.Context) (local map[string]string, applied []string, err error) {
-	p, err := localdev.Read(k.Workspace.FS())
-	if err != nil {
-		return nil, nil, err
-	}
-	local = map[string]string{}
-	for _, f := range p.Migrations {
-		if f.Version != "" {
-			local[f.Version] = f.Shown
+		h, err := k.history(ctx, on)
+		if err != nil {
+			return err
 		}
-	}
-	err = k.Recorder.With(func(s *localdev.Instance) error {
-		return s.World.Inspect(ctx, &applied, "select json_agg(version) from supabase_migrations.schema_migrations")
-	})
-	return local, applied, err
+		for _, f := range h.pending() {
+			k.say("Would apply %s", f.Shown)
+		}
+		return nil
+	}}
 }
 
 func (k *call) list(ctx context.Context, _ []string) error {
-	local, applied, err := k.versions(ctx)
+	on, err := k.target(true)
 	if err != nil {
 		return err
 	}
+	h, err := k.history(ctx, on)
+	if err != nil {
+		return err
+	}
+	sides := map[string][2]string{}
+	for _, f := range h.Migrations {
+		sides[f.Version] = [2]string{f.Version}
+	}
+	for _, r := range h.applied {
+		sides[r.Version] = [2]string{sides[r.Version][0], r.Version}
+	}
 	const row = "%-14s | %s"
 	k.say(row, "Local", "Remote")
-	for _, version := range slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(slices.Clone(applied), maps.Keys(local))))) {
-		here, there := "", ""
-		if local[version] != "" {
-			here = version
-		}
-		if slices.Contains(applied, version) {
-			there = version
-		}
-		k.say(row, here, there)
+	for _, version := range slices.Sorted(maps.Keys(sides)) {
+		k.say(row, sides[version][0], sides[version][1])
 	}
 	return nil
 }

@@ -43,7 +43,11 @@ func (k *call) query(ctx context.Context, operands []string) (err error) {
 	if k.given("read-only") {
 		sql = "set transaction read only; " + sql
 	}
-	result, err := k.Recorder.World().Execute(ctx, sql, k.Timeout, table.Limits{Rows: 1000, Bytes: 1 << 20})
+	on, err := k.target(false)
+	if err != nil {
+		return err
+	}
+	result, err := on.World().Execute(ctx, sql, k.Timeout, table.Limits{Rows: 1000, Bytes: 1 << 20})
 	if err != nil {
 		return err
 	}
@@ -80,7 +84,11 @@ func asCSV(t *table.Table) string {
 
 // test runs pgTAP files as pg_prove would.
 func (k *call) test(ctx context.Context, paths []string) error {
-	w := k.Recorder.World()
+	on, err := k.target(false)
+	if err != nil {
+		return err
+	}
+	w := on.World()
 	var installed bool
 	if err := w.Inspect(ctx, &installed,
 		"select to_json(exists (select from pg_available_extensions where name = 'pgtap'))"); err != nil {

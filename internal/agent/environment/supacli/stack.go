@@ -101,6 +101,11 @@ func (k *call) sayJSON(v any) error {
 }
 
 func (k *call) reset(ctx context.Context, _ []string) error {
+	if on, err := k.target(false); err != nil {
+		return err
+	} else if on == k.Hosted {
+		return k.resetHosted(ctx)
+	}
 	if k.given("no-seed") {
 		k.Recorder.Gap("supabase db reset --no-seed (the seed was applied)")
 	}

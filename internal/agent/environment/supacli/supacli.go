@@ -26,7 +26,8 @@ var script string
 
 // CLI serves the command for one trial.
 type CLI struct {
-	Recorder      *recorder.Recorder
+	Recorder      *recorder.Recorder // of the local stack
+	Hosted        *recorder.Recorder // nil unless the eval has a hosted project
 	Workspace     *workspace.Dir
 	APIURL, DBURL string        // as they are reached from the box
 	Real          string        // the real CLI, which gets the commands that we lack; optional
@@ -91,6 +92,11 @@ func (c *CLI) serve(conn net.Conn) {
 // fault marks an error as ours, and not the agent's.
 type fault struct{ error }
 
+// notHere is a use of a command that we lack. It names that use, at the start of a sentence.
+type notHere string
+
+func (n notHere) Error() string { return string(n) + " is not available here" }
+
 func ours(err error) error {
 	if err == nil {
 		return nil
@@ -109,9 +115,6 @@ func (k *call) send(verb, text string) {
 
 func (k *call) say(format string, args ...any)  { k.send("out", fmt.Sprintf(format, args...)+"\n") }
 func (k *call) warn(format string, args ...any) { k.send("err", fmt.Sprintf(format, args...)+"\n") }
-
-// hosted returns the project that deploys and secrets go to.
-func (k *call) hosted() (*recorder.Recorder, error) { return k.Recorder, nil }
 
 // finish prints a command's last line, unless it failed with err.
 func (k *call) finish(err error, line string) error {
