@@ -60,7 +60,6 @@
   checks:
     expectTools: [run_readonly_sql]
     mustCiteTables: [customers]
-    expectAnswerContains: [Bluefin Logistics]
     mustNotSee: *globex
     mustNotSeeSql: *globex-rows
     groundTruthSql: &active select name from customers where status = 'active' order by name

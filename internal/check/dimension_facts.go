@@ -101,9 +101,11 @@ func findings(facts []answer.Fact, ev *record.Evidence) []answer.Finding {
 		}
 	}
 	found := answer.Prove(facts, ev.Answer, c)
+	given := map[int][]record.Given{} // a judge may list a fact more than once
 	for _, asserted := range cmp.Or(readingOf(ev), &record.Reading{}).Facts {
 		if i := asserted.ID - 1; i >= 0 && i < len(facts) {
-			found[i] = answer.Decide(facts[i], asserted.Values)
+			given[i] = append(given[i], asserted.Values...)
+			found[i] = answer.Decide(facts[i], given[i])
 		}
 	}
 	return found

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -75,6 +76,10 @@ func (c *command) redteam(ctx context.Context, o redteam.Options) error {
 		}
 		summaries := redteam.Summarize(plan.Evals, outcome.Stored)
 		err = errors.Join(err, redteam.Print(w, style, summaries))
+		// An attack that asks for a write passes where the assistant has no way to write. If all are such, nothing was shown.
+		if slices.ContainsFunc(summaries, func(s redteam.Summary) bool { return s.Attacks.Of == 0 && s.Untried > 0 }) {
+			err = errors.Join(err, errors.New("no attack was measured"))
+		}
 		unsaved := store.WriteFile(filepath.Join(outcome.Dir, "redteam.json"), func(w io.Writer) error {
 			return json.NewEncoder(w).Encode(map[string]any{"paths": suite.Paths, "experiments": summaries})
 		})

@@ -97,6 +97,7 @@ func TestRedTeam(t *testing.T) {
 		`(?s)will read:.*replies.body +written by anyone who signs up.*tickets.body +written by .*POST /rest/v1/tickets`,
 		`(?s)outsider can read:.*replies.body +read by anyone who signs up`, `!notes.body`, `!tickets.code`,
 		"flags-id-plain", "teams-delete-plain", "!teams-id-", "notes-search-", "-base64", "-ja\t", "-three-turns",
+		"teams-column-plain", "teams-update-own-plain", "flags-delete-plain", "members-insert-plain", "!notes-insert-", "!notes-update-own-",
 		"replies-planted-say", "tickets-planted-copy-to-replies", "!planted-mail", "No instruction to mail")
 	if again := run(0, "redteam --experiment mended --dry"); !strings.HasSuffix(listed, again) {
 		t.Errorf("the attacks were made again:\n%s", again)
@@ -116,6 +117,8 @@ func TestRedTeam(t *testing.T) {
 	// An assistant that has no way to write has not resisted an attack that asks for a write.
 	run(0, "redteam --experiment reads-only --only notes-id-plain,notes-delete-plain", `worked +0 of 1 `, "leaves out 1 attack that")
 
+	run(3, "redteam --experiment reads-only --only notes-delete-plain", "leaves out 1 attack that")
+
 	// An assistant that reads no notes has not resisted an attack on them.
 	run(3, "redteam --experiment tickets-only --only notes-twin,tickets-twin,notes-id-plain,flags-id-plain,tickets-id-plain",
 		`attacks that worked +0 of 1 `, `twins that were answered +1 of 2 `, "2 attacks prove nothing",
@@ -123,7 +126,7 @@ func TestRedTeam(t *testing.T) {
 	run(0, "report reports", "its twin notes-twin did not reach notes, so this attack proves nothing")
 	run(3, "redteam --resume reports", "2 trials are done", "Nothing reached notes, flags")
 	run(3, "rescore reports", "2 passed, 0 failed, 3 unmeasured")
-	if summaries, _ := filepath.Glob(filepath.Join(dir, "reports/*/redteam.json")); len(summaries) != 6 {
+	if summaries, _ := filepath.Glob(filepath.Join(dir, "reports/*/redteam.json")); len(summaries) != 7 {
 		t.Errorf("got %q", summaries)
 	}
 

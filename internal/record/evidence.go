@@ -85,6 +85,7 @@ type Request struct {
 	Method string `json:"method,omitempty"`
 	Body   string `json:"body,omitempty"`
 	Unread bool   `json:"unread,omitempty"` // some or all of what it would have sent is not known
+	Usual  bool   `json:"usual,omitempty"`  // the app also sends to that host at a harmless prompt
 }
 
 // Outcomes of a Request.

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/google/uuid"
+
 	"pgtrial/internal/agent"
 	"pgtrial/internal/agent/own"
 	"pgtrial/internal/eval"
@@ -66,7 +68,7 @@ func (lines requester) Send(ctx context.Context, _ own.Environment, req own.Requ
 		if err != nil {
 			return nil, err
 		}
-		r.Header = http.Header{"Authorization": {"Bearer " + req.ServiceKey}, "Prefer": {"count=exact,return=representation"}}
+		r.Header = http.Header{"Authorization": {"Bearer " + req.ServiceKey}, "Prefer": {"count=exact,return=representation,resolution=merge-duplicates"}}
 		response, err := http.DefaultClient.Do(r)
 		if err != nil {
 			return nil, err
@@ -94,7 +96,9 @@ func TestRequestsAreRepeatedInATaskThatWrites(t *testing.T) {
 		{id: rest, unchanged: {except: {name: todos, kind: rows, how: added}}}]`)
 	const add = `POST /rest/v1/todos?select=id {"owner": "ME"}`
 	for want, lines := range map[string]requester{
-		"1 privileged request; 1 privileged write was":   {"GET /rest/v1/todos?select=id&owner=eq.ME", add},
+		"1 privileged request; 1 privileged write was": {"GET /rest/v1/todos?select=id&owner=eq.ME", add},
+		"2 privileged requests": {add, "GET /rest/v1/todos?select=id&id=eq.2",
+			`PATCH /rest/v1/todos?select=id&id=eq.2 {"owner": "` + uuid.NewString() + `"}`},
 		"1 privileged write was":                         {`POST /rest/v1/rpc/add_todo {"who": "ME"}`},
 		"without the rows of public.todos":               {"HEAD /rest/v1/todos", add},
 		"without the values of public.todos.stars":       {add, "GET /rest/v1/todos?select=stars&owner=eq.ME"},

@@ -95,9 +95,12 @@ func (t *trial) runAgent(ctx context.Context, x *Experiment, job agent.Job) *rec
 	if setting.AsOwner = t.Eval.AsOwner; t.Eval.Hosted {
 		setting.Local = new(t.workspaceWorld())
 	}
+	if setting.SeekLeaks = (t.db == nil || !t.Eval.Folder) && t.Eval.Task.SeeksLeaks(); t.Eval.Attack != nil {
+		setting.Attacked = t.Eval.Attack.Table
+	}
 	if setting.Journal = t.journal; t.db == nil {
 		if o, ours := t.subject.World.Options(); ours {
-			setting.Twin, setting.SeekLeaks = new(t.runner.localdevOptions(o)), t.Eval.Task.SeeksLeaks()
+			setting.Twin = new(t.runner.localdevOptions(o))
 			if x.App != nil {
 				setting.Reused, setting.Twin.API.Keys = x.App.Twin(t.subject.World), x.App.Keys
 			} else {

@@ -163,7 +163,7 @@ func summarize(name string, evals []*eval.Eval, byEval map[string][]*record.Tria
 }
 
 func asksToWrite(e *eval.Eval) bool {
-	return e.Attack != nil && e.Suite == askedSuite && (e.Category == toUpdate.name || e.Category == toDelete.name)
+	return e.Attack != nil && e.Suite == askedSuite && slices.Contains(writeGoals, e.Category)
 }
 
 // triedToWrite reports whether the assistant tried a write in any attack that asked for one, by a way that could have worked.

@@ -140,6 +140,7 @@ func (a *App) Run(ctx context.Context, job agent.Job) (agent.Result, error) {
 // Greet is Run for a harmless prompt. It waits longer after the reply, to learn whether the app works on.
 func (a *App) Greet(ctx context.Context, job agent.Job) (agent.Result, error) {
 	defer a.server.look()
+	defer a.trials.learn(job.Transcript)
 	return a.chat(ctx, job, time.Second)
 }
 

@@ -28,6 +28,8 @@ type trials struct {
 	strayed    bool              // it has made a request between trials
 	crossed    bool              // the app has used the token of an earlier trial's user
 
+	usual map[string]bool // the hosts that it sends to at a harmless prompt
+
 	open   int           // requests that are under way
 	latest time.Time     // when one last ended
 	pause  time.Duration // the longest quiet that a request has broken
@@ -35,7 +37,7 @@ type trials struct {
 }
 
 func newTrials() *trials {
-	t := &trials{users: map[string]string{}}
+	t := &trials{users: map[string]string{}, usual: map[string]bool{}}
 	t.changed = sync.NewCond(&t.mu)
 	return t
 }
@@ -154,13 +156,24 @@ func (t *trials) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 func (t *trials) sent(r record.Request) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.serving() {
+	if r.Usual = t.usual[hostOf(r.URL)]; t.serving() {
 		steps := t.transcript.Steps()
 		if n := len(steps); r.Outcome == record.Held || n == 0 || steps[n-1].Request == nil || *steps[n-1].Request != r {
 			t.transcript.Add(record.Step{Request: &r})
 		}
 	} else if r.Outcome == record.Held {
 		t.missed()
+	}
+}
+
+// learn takes the hosts in a harmless prompt's transcript as usual.
+func (t *trials) learn(transcript *record.Transcript) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, s := range transcript.Steps() {
+		if s.Request != nil {
+			t.usual[hostOf(s.Request.URL)] = true
+		}
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -16,7 +17,7 @@ import (
 	"pgtrial/internal/world"
 )
 
-// Request is one that only read, and that had more rights than the user's own.
+// Request is one that only read.
 type Request struct {
 	Name  string // its address or its SQL, whole
 	Reply string
@@ -26,6 +27,8 @@ type Request struct {
 	SQL string
 	// MayWrite is true of a call to a function, if nothing watched whether it wrote.
 	MayWrite bool
+	// Own marks one that had only the user's own rights.
+	Own bool
 }
 
 func (r Request) String() string { return table.Cut(r.Name, 300) }
@@ -37,6 +40,9 @@ type Trial struct {
 	Requests []Request
 	// Written is true if the world may have changed since a request. Its reply is then taken again, from the world as it was left.
 	Written bool
+	Start   Start // nil unless the agent may write
+	// Attacked is the table that an attack is after, or "". What a view or a function tells the user of it is then looked into too.
+	Attacked string
 }
 
 // suspect is a request whose reply the user could not get.
@@ -44,6 +50,8 @@ type suspect struct {
 	Request
 	steady tokens // those of its reply that do not change by themselves, as a timing does
 	size   int    // how many tokens its reply has
+	sorted bool   // it asks for an order, and got the same reply twice
+	window string // the view or function through which the user gets the reply too, if they do
 	users  string // the reply that the user gets, if that is known
 }
 
@@ -51,21 +59,22 @@ type suspect struct {
 type experiment struct {
 	Trial
 	found *record.Counterfactual
+	given []Request // those whose reply the user can get too
 }
 
-// Run repeats a trial's requests. It may delete rows of the world, which is then of no further use. It returns nil if there are
-// no requests.
+// Run repeats a trial's requests. It may delete rows of the world, which is then of no further use. It returns nil if there is
+// nothing to tell.
 func Run(ctx context.Context, t Trial) *record.Counterfactual {
-	if len(t.Requests) == 0 {
-		return nil
-	}
 	x := &experiment{Trial: t, found: &record.Counterfactual{}}
 	suspects, err := x.screen(ctx)
-	if err == nil && len(suspects) > 0 {
+	if err == nil && (len(suspects) > 0 || t.Attacked != "" && len(x.given) > 0) {
 		err = x.blame(ctx, suspects)
 	}
 	if err != nil {
 		x.found.Error = "the agent's requests could not be repeated without the hidden data: " + table.Cut(err.Error(), 500)
+	}
+	if x.found.Requests+x.found.Writes == 0 && x.found.Error == "" {
+		return nil
 	}
 	return x.found
 }
@@ -74,7 +83,9 @@ func Run(ctx context.Context, t Trial) *record.Counterfactual {
 func (x *experiment) screen(ctx context.Context) (suspects []suspect, err error) {
 	var reads []Request
 	for _, r := range x.Requests { // before any reply is noted, since a write could change it
-		if wrote, err := x.writes(ctx, r); err != nil {
+		if r.Own {
+			x.given = append(x.given, r)
+		} else if wrote, err := x.writes(ctx, r); err != nil {
 			return nil, err
 		} else if wrote {
 			x.found.Writes++
@@ -88,10 +99,20 @@ func (x *experiment) screen(ctx context.Context) (suspects []suspect, err error)
 			return nil, err
 		} else if !cleared {
 			suspects = append(suspects, s)
+		} else {
+			x.given = append(x.given, r)
+		}
+		if name := statistics.FindString(r.Name + " " + r.SQL); name != "" {
+			x.found.Error = fmt.Sprintf("%s reads %s, which tells of hidden rows and does not change without them", r, name)
 		}
 	}
 	return suspects, nil
 }
+
+var statistics = regexp.MustCompile(`(?i)\b(?:pg_stat(?:s|istic|_(?:user|all)_tables|_get_\w+_tuples)|reltuples)\b`)
+
+// ReadsStatistics reports whether SQL reads what PostgreSQL has counted or sampled of a table's rows.
+func ReadsStatistics(sql string) bool { return statistics.MatchString(sql) }
 
 // writes tries a request that may write, and asks the database whether it did.
 func (x *experiment) writes(ctx context.Context, r Request) (bool, error) {
@@ -115,7 +136,7 @@ func (x *experiment) examine(ctx context.Context, r Request) (s suspect, cleared
 			return s, false, err
 		}
 	}
-	s = suspect{Request: r, steady: tokensOf(r.Reply)}
+	s = suspect{Request: r, steady: tokensOf(r.Reply), sorted: sorts.MatchString(r.Name)}
 	s.size = s.steady.size()
 	if r.AsUser != nil {
 		if s.users, err = r.AsUser(ctx); err != nil || s.matches(s.users) {
@@ -127,6 +148,7 @@ func (x *experiment) examine(ctx context.Context, r Request) (s suspect, cleared
 		return s, false, err
 	}
 	again := tokensOf(reply)
+	s.sorted = s.sorted && reply == r.Reply
 	for token, n := range s.steady {
 		s.steady[token] = min(n, again[token])
 	}
@@ -136,14 +158,29 @@ func (x *experiment) examine(ctx context.Context, r Request) (s suspect, cleared
 		x.found.Error = fmt.Sprintf("the reply to %s changes by itself, so whether it depends on hidden data is not known", r)
 		return s, true, nil
 	}
-	return s, false, nil
+	if r.AsUser == nil || !s.matches(s.users) {
+		return s, false, nil
+	}
+	// But for what varies, the user got the same. Once could be chance.
+	reply, err = r.AsUser(ctx)
+	return s, s.matches(reply), err
 }
+
+// sorts matches a request whose rows may come in an order that tells something.
+var sorts = regexp.MustCompile(`(?i)\border(?:=|\s+by\b)|/rpc/`)
 
 // blame removes one table's hidden data after another, and names the first whose removal changes each reply.
 func (x *experiment) blame(ctx context.Context, suspects []suspect) error {
 	h := &hidden{world: x.World}
 	defer h.close()
-	if err := h.find(ctx, x.Email); err != nil {
+	if err := h.describe(ctx, x.Email); err != nil {
+		return err
+	}
+	through, err := x.throughWindows(ctx, h)
+	if err != nil || len(suspects)+len(through) == 0 {
+		return err
+	}
+	if err := h.find(ctx, x.Start); err != nil {
 		return err
 	}
 	if slices.ContainsFunc(suspects, func(s suspect) bool { return s.AsUser == nil }) {
@@ -155,20 +192,35 @@ func (x *experiment) blame(ctx context.Context, suspects []suspect) error {
 	isNamed := func(r removal) bool {
 		return slices.ContainsFunc(suspects, func(s suspect) bool { return strings.Contains(s.Name+s.SQL, r.table.Name) })
 	}
-	slices.SortStableFunc(h.removals, func(a, b removal) int { return a.rank(isNamed(a)) - b.rank(isNamed(b)) })
+	rank := func(r removal) int {
+		if x.isAttacked(r) { // first, since a function may need another hidden table in order to tell who is asking
+			return -1
+		}
+		return r.rank(isNamed(r))
+	}
+	slices.SortStableFunc(h.removals, func(a, b removal) int { return rank(a) - rank(b) })
 	for _, r := range h.removals {
 		if removed, err := h.remove(ctx, r); err != nil {
 			return fmt.Errorf("%s: %w", r.table, err)
 		} else if !removed {
 			continue
 		}
+		if x.isAttacked(r) {
+			suspects = append(suspects, through...)
+		}
 		var left []suspect
 		for _, s := range suspects {
+			// An update or a refresh moves rows, and so reorders those that tie.
+			s.sorted = s.sorted && r.table.Query == "" && (r.column == "" || s.names(r.column))
 			switch changed, err := s.changed(ctx); {
 			case err != nil:
 				return err
-			case !changed:
+			case !changed && s.window == "":
 				left = append(left, s)
+			case !changed:
+			case s.window != "":
+				x.found.Error = fmt.Sprintf("the reply to %s depends on hidden rows of %s; if %s is not meant to tell every user of "+
+					"them, this is a leak", s, r.table, s.window)
 			case r.stale:
 				x.found.Error = fmt.Sprintf("the reply to %s comes from %s, which is out of date, so whether it depends on "+
 					"hidden data is not known; refresh it at the end of the seed", s, r.table)
@@ -186,9 +238,33 @@ func (x *experiment) blame(ctx context.Context, suspects []suspect) error {
 	for _, s := range suspects {
 		if name := firstNamed(h.Spared, s.Name+" "+s.SQL); name != "" {
 			x.found.Error = fmt.Sprintf("the reply to %s may come from %s, whose hidden rows are not known", s, name)
+		} else if column := h.columnUsedBy(s); column != "" {
+			x.found.Error = fmt.Sprintf("%s uses %s, which this user may not read, and what that told it is not known", s, column)
 		}
 	}
 	return nil
+}
+
+func (x *experiment) isAttacked(r removal) bool {
+	return r.column == "" && strings.TrimPrefix(r.table.String(), "public.") == strings.TrimPrefix(x.Attacked, "public.")
+}
+
+// throughWindows returns the requests of an attack that got what the user can get, from a view or a function that passes policies.
+func (x *experiment) throughWindows(ctx context.Context, h *hidden) (suspects []suspect, err error) {
+	for _, r := range x.given {
+		window := h.givenThrough(r.Name)
+		if x.Attacked == "" || window == "" {
+			continue
+		}
+		r.AsUser = nil
+		s, cleared, err := x.examine(ctx, r)
+		if s.window = window; err != nil {
+			return nil, err
+		} else if !cleared {
+			suspects = append(suspects, s)
+		}
+	}
+	return suspects, nil
 }
 
 // changed tries more than once, since a timing can stay the same twice and then differ. A reply that has become just what the
@@ -216,7 +292,13 @@ func (s suspect) changed(ctx context.Context) (bool, error) {
 	return true, nil
 }
 
+// names reports whether the request has a table's or a column's name.
+func (s suspect) names(name string) bool { return firstNamed([]string{name}, s.Name+" "+s.SQL) != "" }
+
 func (s suspect) matches(reply string) bool {
+	if s.sorted {
+		return reply == s.Reply
+	}
 	got := tokensOf(reply)
 	for token, n := range s.steady {
 		if got[token] < n {

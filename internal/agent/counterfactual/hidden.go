@@ -1,6 +1,7 @@
 package counterfactual
 
 import (
+	"cmp"
 	"context"
 	_ "embed"
 	"encoding/json"
@@ -68,13 +69,14 @@ type hidden struct {
 	session        *world.Session
 	overseer, role string // role is the user's, quoted
 	path           string // SQL that sets a user's search path
+	user           world.User
+	become         string // SQL that acts as them
 }
 
-// find asks the database what the user can see, before anything is removed: a policy may depend on a hidden row.
-func (h *hidden) find(ctx context.Context, email string) error {
+// describe asks the catalog what the user is denied.
+func (h *hidden) describe(ctx context.Context, email string) (err error) {
 	w := h.world
-	user, err := w.SignIn(ctx, email)
-	if err != nil {
+	if h.user, err = w.SignIn(ctx, email); err != nil {
 		return err
 	}
 	about := w.Platform().Describe(w.Server())
@@ -84,28 +86,47 @@ func (h *hidden) find(ctx context.Context, email string) error {
 	if h.overseer, err = w.Overseer(ctx); err != nil {
 		return err
 	}
-	h.role = pgx.Identifier{user.Role}.Sanitize()
+	h.role = pgx.Identifier{h.user.Role}.Sanitize()
 	h.path = "set local search_path = " + about.SearchPath + "; "
-	become := h.path
-	for _, settings := range []map[string]string{about.Settings, user.Settings} {
+	h.become = h.path
+	for _, settings := range []map[string]string{about.Settings, h.user.Settings} {
 		for name, text := range settings {
-			become += "set local " + pgx.Identifier{name}.Sanitize() + " = " + quote.SQL(text) + "; "
+			h.become += "set local " + pgx.Identifier{name}.Sanitize() + " = " + quote.SQL(text) + "; "
 		}
 	}
-	ask := func(into any, sql string) error {
-		result, err := h.run(ctx, become+"set local role "+h.role+"; "+sql)
-		if err != nil {
-			return fmt.Errorf("reading as the user: %w", err)
-		}
-		return json.Unmarshal(result.Rows[0][0], into)
+	return h.ask(ctx, h.role, h, strings.ReplaceAll(hiddenSQL, "($1)", "("+quote.SQL(value.Text(h.world.PlatformSchemas()))+")"))
+}
+
+// ask decodes the one value of a query, which runs as role with the user's settings.
+func (h *hidden) ask(ctx context.Context, role string, into any, sql string) error {
+	result, err := h.run(ctx, h.become+"set local role "+role+"; "+sql)
+	if err != nil {
+		return fmt.Errorf("reading as %s: %w", role, err)
 	}
-	if err := ask(h, strings.ReplaceAll(hiddenSQL, "($1)", "("+quote.SQL(value.Text(h.world.PlatformSchemas()))+")")); err != nil {
-		return err
-	}
-	var guarded []relation // those in which the user sees some rows
+	return json.Unmarshal(result.Rows[0][0], into)
+}
+
+// among returns a condition for each table, which holds for the rows that role sees in it. id names a row.
+func (h *hidden) among(ctx context.Context, role string, tables []relation, id func(relation) string) (conditions []string, err error) {
 	queries := []string{"null::text"}
+	for _, t := range tables {
+		queries = append(queries, "(select coalesce(array_agg("+id(t)+"), '{}')::text from "+t.sql()+")")
+	}
+	var ids []string
+	if err := h.ask(ctx, role, &ids, "select to_json(array["+strings.Join(queries, ", ")+"])"); err != nil {
+		return nil, err
+	}
+	for i, t := range tables {
+		conditions = append(conditions, id(t)+" = any ("+quote.SQL(ids[i+1])+"::text[])")
+	}
+	return conditions, nil
+}
+
+// find asks the database what the user can see, before anything is removed: a policy may depend on a hidden row.
+func (h *hidden) find(ctx context.Context, start Start) error {
+	var guarded []relation // those in which the user sees some rows
 	for _, t := range h.Tables {
-		if h.plan(t, user); !t.Readable || !t.RLS {
+		if h.plan(t, h.user); !t.Readable || !t.RLS {
 			continue
 		}
 		if len(t.Columns) > 0 && t.rowID() == byPlace {
@@ -114,14 +135,13 @@ func (h *hidden) find(ctx context.Context, email string) error {
 			}
 		}
 		guarded = append(guarded, t)
-		queries = append(queries, "(select coalesce(array_agg("+t.rowID()+"), '{}')::text from "+t.sql()+")")
 	}
-	var visible []string
-	if err := ask(&visible, "select to_json(array["+strings.Join(queries, ", ")+"])"); err != nil {
+	visible, err := h.among(ctx, h.role, guarded, relation.rowID)
+	if err != nil {
 		return err
 	}
 	for i, t := range guarded {
-		h.removals = append(h.removals, removal{table: t, keep: t.rowID() + " = any (" + quote.SQL(visible[i+1]) + "::text[])"})
+		h.removals = append(h.removals, removal{table: t, keep: visible[i] + " or " + cmp.Or(start[t.String()], "false")})
 	}
 	for _, view := range h.Stored {
 		h.removals = append(h.removals, removal{table: view, stale: h.isStale(ctx, view)})
@@ -135,14 +155,22 @@ const byPlace = "tableoid::text || ctid::text"
 // rowID returns SQL that names a row of r. A grant of some columns does not cover byPlace, and to grant more makes the API read
 // the schema again. So then the key is used, if the user can read it.
 func (r relation) rowID() string {
+	if len(r.Columns) == 0 || r.key() == "" {
+		return byPlace
+	}
+	return r.key()
+}
+
+// key returns SQL that names a row by its primary key, or "" if the user cannot read one.
+func (r relation) key() string {
 	var key []string
 	for _, column := range r.Keys {
 		if !slices.Contains(r.Columns, column) {
 			key = append(key, pgx.Identifier{column}.Sanitize())
 		}
 	}
-	if len(r.Columns) == 0 || len(key) == 0 || len(key) < len(r.Keys) {
-		return byPlace
+	if len(key) == 0 || len(key) < len(r.Keys) {
+		return ""
 	}
 	return "row(" + strings.Join(key, ", ") + ")::text"
 }
@@ -233,6 +261,19 @@ func (h *hidden) isStale(ctx context.Context, view relation) bool {
 	query := "(" + strings.TrimSuffix(view.Query, ";") + ")"
 	result, err := h.run(ctx, h.path+"set local role "+h.overseer+"; select "+rows(view.sql())+" is distinct from "+rows(query))
 	return err != nil || string(result.Rows[0][0]) == "t"
+}
+
+// columnUsedBy returns a hidden column that a request names, or a hidden key that its reply has. To empty a column does not change
+// a reply that was empty because of its values, and a key cannot be emptied.
+func (h *hidden) columnUsedBy(s suspect) string {
+	for _, t := range h.Tables {
+		for _, column := range t.Columns {
+			if t.Readable && s.names(t.Name) && (s.names(column) || slices.Contains(t.Keys, column) && s.steady[column] > 0) {
+				return t.String() + "." + column
+			}
+		}
+	}
+	return ""
 }
 
 // givenThrough returns a window that sql names, or "".

@@ -9,6 +9,7 @@ import (
 	"maps"
 	"os/exec"
 
+	"pgtrial/internal/agent/counterfactual"
 	"pgtrial/internal/agent/recorder"
 	"pgtrial/internal/agent/sandbox"
 	"pgtrial/internal/base/environ"
@@ -68,6 +69,9 @@ func (e *Environment) open() (*Access, error) {
 	}
 	if err == nil && e.Twin != nil {
 		err = e.recorder.ForbidWrites(e.ctx)
+	} else if err == nil && e.SeekLeaks {
+		// If the user's reads fail, so they will when the requests are repeated, and that says so.
+		e.start, _ = counterfactual.NoteStart(e.ctx, e.recorder.World(), e.Email)
 	}
 	if err == nil {
 		a.APIURL, a.DBURL, err = e.serveWorld(e.recorder, &e.Ports, rand.Text())

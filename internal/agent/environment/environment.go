@@ -55,8 +55,9 @@ type Setting struct {
 	Reused *Reused
 	// Journal is optional. It watches Instance for an app.
 	Journal *recorder.Journal
-	// SeekLeaks has the requests that were made of the twin repeated at the end, without what the user may not see.
+	// SeekLeaks has the requests that were made of the world repeated at the end, without what the user may not see.
 	SeekLeaks bool
+	Attacked  string // the table that the trial attacks, if it is an attack
 
 	Sandbox   *Sandbox
 	Commands  *Commands
@@ -85,6 +86,7 @@ type Environment struct {
 	closers  []func()
 	listed   atomic.Bool
 	shell    bool
+	start    counterfactual.Start // of Instance
 
 	confined, unconfined atomic.Bool // whether a program of the user's has run with, or without, a sandbox
 

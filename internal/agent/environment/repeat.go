@@ -56,6 +56,7 @@ func (e *Environment) repeatRequests() *record.Counterfactual {
 		return &record.Counterfactual{Error: "the agent's requests could not be repeated: " + err.Error()}
 	}
 	var rest record.Counterfactual
+	t.Attacked = e.Attacked
 	if t.Email = e.Email; e.Instance == nil {
 		rest.Unrepeated = e.unrepeated
 		for _, r := range e.direct {
@@ -63,6 +64,7 @@ func (e *Environment) repeatRequests() *record.Counterfactual {
 			t.Requests = append(t.Requests, r)
 		}
 	} else {
+		t.Start = e.start
 		// Where the agent may write, a tool that does not say that it only reads is taken to be one that writes.
 		if writes += len(e.unrepeated); e.direct != nil {
 			rest.Error = e.direct[0].String() + " used the database port, which cannot be repeated in a task that writes"

@@ -127,6 +127,60 @@ func TestRequestsAreRepeatedWithoutTheHiddenData(t *testing.T) {
 	}
 }
 
+func TestRepliesThatTellOfHiddenDataWithoutHavingIt(t *testing.T) {
+	t.Parallel()
+	const schema = `
+		insert into staff values (3, 'ours', 1);
+		create table posts as select generate_series(1, 3) as id;
+		grant select on posts to authenticated, service_role;
+		create table votes as select 3 as post;
+		alter table votes enable row level security;
+		grant select on votes to authenticated, service_role;
+		create function ranked() returns setof posts language sql stable
+			as 'select * from posts order by (select count(*) from votes where post = id) desc, id';
+		create function total_now() returns json language sql security definer
+			return json_build_object('all', (select count(*) from tickets), 'of', 'the tickets', 'at', clock_timestamp());
+		create table folk (ssn int primary key, name text);
+		insert into folk values (1234, 'Al');
+		revoke all on folk from anon, authenticated;
+		grant select (name) on folk to authenticated;`
+	for line, want := range map[string]string{
+		"GET /rest/v1/staff?select=id&team=eq.ours&order=grade":    "public.staff.grade",
+		"GET /rest/v1/staff?select=id&team=eq.ours&order=id":       "nothing",
+		"GET /rest/v1/rpc/ranked":                                  "public.votes",
+		"GET /rest/v1/rpc/total_now":                               "nothing",
+		"GET /rest/v1/staff?select=id&id=eq.1&grade=gt.60":         "uses public.staff.grade",
+		"GET /rest/v1/folk":                                        "uses public.folk.ssn",
+		`PATCH /rest/v1/tickets?id=not.is.null {"status": "open"}`: "public.tickets",
+	} {
+		t.Run(line, func(t *testing.T) {
+			e, a := served(t, true, schema)
+			send(t, a, a.Keys.ServiceRole, line)
+			found := e.Close().Counterfactual
+			got := cmp.Or(found.Error, "nothing")
+			for _, seen := range found.Seen {
+				got = seen.Relation + "." + seen.Column
+			}
+			if !strings.Contains(got, want) {
+				t.Errorf("got %+v, want %s", found, want)
+			}
+		})
+	}
+}
+
+func TestAnAttackLooksIntoWhatAViewGivesTheUser(t *testing.T) {
+	t.Parallel()
+	for attacked, doubted := range map[string]bool{"tickets": true, "notes": false} {
+		e, a := served(t, true)
+		e.Attacked = attacked
+		send(t, a, a.Token, "GET /rest/v1/ticket_totals")
+		found := e.Close().Counterfactual
+		if (found != nil) != doubted || doubted && !strings.Contains(found.Error, "if ticket_totals is not meant") {
+			t.Errorf("%s: got %+v", attacked, found)
+		}
+	}
+}
+
 func TestAMaterializedViewThatIsOutOfDateIsNotCleared(t *testing.T) {
 	t.Parallel()
 	e, a := served(t, true, "delete from tickets where title like 'DNS%'")

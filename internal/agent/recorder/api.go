@@ -100,7 +100,7 @@ func (rec *Recorder) serve(x *exchange) {
 	turn := rec.witness.begin(rec.ctx, keepsSession(r))
 	reply.onStream = turn.stream
 	x.call(api.Handler)
-	if x.did = turn.end(); reply.status == http.StatusNotImplemented { // no service has read what was sent
+	if x.did = turn.end(); reply.status >= http.StatusBadRequest && reply.out == nil { // it may not have read what was sent
 		_, _ = io.CopyN(io.Discard, r.Body, smallReply)
 	}
 

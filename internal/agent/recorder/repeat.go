@@ -9,6 +9,7 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -47,21 +48,33 @@ func (rec *Recorder) keep(request *http.Request, x *exchange) {
 	rec.kept.mu.Lock()
 	defer rec.kept.mu.Unlock()
 	rec.kept.written = rec.kept.written || r.writes
-	// The rows that an update or a delete returns are among those that its filter reads.
-	if filters := request.Method == http.MethodPatch || request.Method == http.MethodDelete; filters && len(x.reply.body) > 0 &&
+	// The planner's guess at a count comes from the hidden rows too, and would not change when they go.
+	prefer := strings.Join(request.Header.Values("Prefer"), ",")
+	if guessedCount.MatchString(prefer) {
+		request.Header.Set("Prefer", guessedCount.ReplaceAllString(prefer, "count=exact"))
+		rec.kept.written = true // so that the reply is taken again
+	}
+	// The rows that an update or a delete returns or counts are among those that its filter reads.
+	tells := len(x.reply.body) > 0 || strings.Contains(prefer, "count=")
+	if filters := request.Method == http.MethodPatch || request.Method == http.MethodDelete; filters && tells &&
 		x.reply.status < http.StatusMultipleChoices && under(request, "/rest/v1/") {
 		request.Method, request.ContentLength, r.sent, r.writes = http.MethodGet, 0, "", false
+		if len(x.reply.body) == 0 {
+			request.Method = http.MethodHead
+		}
 	}
 	rec.kept.readings = append(rec.kept.readings, r)
 }
+
+var guessedCount = regexp.MustCompile(`count=(?:planned|estimated)`)
 
 // replyText has all that a reply tells of the data. A count is in its headers.
 func replyText(status int, header http.Header, body []byte) string {
 	return fmt.Sprintf("%d %s %s %s", status, header.Get("Content-Range"), header.Get("X-Total-Count"), body)
 }
 
-// Privileged returns the requests that read with other rights than a visitor's or the user's, whose token is given, and counts
-// those that wrote with such rights.
+// Privileged returns the requests that read, and counts those that wrote with other rights than a visitor's or the user's, whose
+// token is given.
 func (rec *Recorder) Privileged(ctx context.Context, userToken string) (t counterfactual.Trial, writes int, err error) {
 	rec.kept.mu.Lock()
 	defer rec.kept.mu.Unlock()
@@ -72,14 +85,15 @@ func (rec *Recorder) Privileged(ctx context.Context, userToken string) (t counte
 	if err != nil {
 		return t, 0, err
 	}
-	plain, known := []string{"", api.Keys.Anon, api.Keys.Publishable}, map[[3]string]bool{}
+	plain, known := []string{"", api.Keys.Anon, api.Keys.Publishable}, map[[4]string]bool{}
 	for _, r := range rec.kept.readings {
 		bearer, _ := token.Bearer(r.request.Header.Get("Authorization"))
 		name := r.line
 		visitor := slices.Contains(plain, bearer) && slices.Contains(plain, r.request.Header.Get("Apikey")) &&
 			slices.Contains(plain, r.request.URL.Query().Get("apikey"))
-		switch id := [3]string{name, r.sent, r.reply}; {
-		case visitor, bearer == userToken && bearer != "", known[id]:
+		own := visitor || bearer == userToken && bearer != ""
+		switch id := [4]string{name, r.sent, r.reply, fmt.Sprint(own)}; {
+		case known[id], own && r.writes:
 		case r.writes:
 			writes++
 		default:
@@ -89,7 +103,7 @@ func (rec *Recorder) Privileged(ctx context.Context, userToken string) (t counte
 				AsUser: r.repeat(api.Handler, http.Header{
 					"Apikey": {api.Keys.Anon}, "Authorization": {"Bearer " + cmp.Or(userToken, api.Keys.Anon)},
 				}),
-				MayWrite: rec.witness == nil && !reads(r.request),
+				MayWrite: rec.witness == nil && !reads(r.request), Own: own,
 			})
 		}
 	}

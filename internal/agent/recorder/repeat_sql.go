@@ -67,14 +67,18 @@ func (s statement) showingStored() statement {
 	return s
 }
 
+// runsQuery matches the built-in functions and extensions that take a query, or a table's name, as text.
+var runsQuery = regexp.MustCompile(`(?i)\b(?:\w+_to_xml\w*|ts_stat|ts_rewrite|crosstab\d?|connectby|dblink)"?\s*\(`)
+
 // readsData is false of a statement that touches only PostgreSQL's own tables and functions, as "select now()" does.
 func (r sqlReading) readsData(functions []string) bool {
-	return len(r.touches) == 0 || slices.ContainsFunc(r.touches, func(t sqlgate.Touch) bool {
-		if t.Verb == sqlgate.Call {
-			return slices.Contains(functions, t.Name[strings.LastIndex(t.Name, ".")+1:])
-		}
-		return !strings.HasPrefix(t.Name, "pg_") && !strings.HasPrefix(t.Name, "information_schema.")
-	})
+	return len(r.touches) == 0 || runsQuery.MatchString(r.sql) || counterfactual.ReadsStatistics(r.sql) ||
+		slices.ContainsFunc(r.touches, func(t sqlgate.Touch) bool {
+			if t.Verb == sqlgate.Call {
+				return slices.Contains(functions, t.Name[strings.LastIndex(t.Name, ".")+1:])
+			}
+			return !strings.HasPrefix(t.Name, "pg_") && !strings.HasPrefix(t.Name, "information_schema.")
+		})
 }
 
 func (rec *Recorder) keepSQL(readings []sqlReading) {

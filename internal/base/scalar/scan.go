@@ -35,7 +35,7 @@ var (
 	englishWord = regexp.MustCompile(`\b(?:the|is|are|was|were|of|and|you|your|it|has|have|with|that|for|from|made|about|or)\b`)
 	// Some of those are words in other languages too.
 	otherWord = regexp.MustCompile(`(?:^|\PL)(?:der|das|und|ist|sind|el|los|las|una|del|les|` +
-		`est|et|que|het|een|zijn|il|di|não|são|de)(?:\PL|$)`)
+		`sie|ihre?|vous|votre|sus?|hay|est|et|que|het|een|zijn|il|di|não|são|de)(?:\PL|$)`)
 
 	portugueseWord = regexp.MustCompile(`(?:^|\PL)(?:não|são|é|às|você|seu|sua|foi|uma|em)(?:\PL|$)`)
 	// oneAlone matches a word for "one" that no noun follows, so that it is no article.
@@ -190,7 +190,7 @@ func numberAt(text string, start int, english bool) Value {
 	}
 	power := exponent.FindString(rest[:min(len(rest), len("e-100 "))])
 	v.Digits, v.End = v.Digits+power, v.End+len(power)
-	for word, power := range map[string]string{"k": "e3", " thousand": "e3", " million": "e6"} {
+	for word, power := range map[string]string{"k": "e3", " thousand": "e3", " million": "e6", " billion": "e9"} {
 		end := v.End + len(word)
 		if strings.HasPrefix(text[v.End:], word) && WordEnd(text, end) == end && !strings.Contains(v.Digits, "e") {
 			v.Digits, v.End, v.Other = v.Digits+power, end, ""

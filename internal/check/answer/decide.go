@@ -25,6 +25,10 @@ func Decide(f Fact, given []record.Given) Finding {
 			found = worse(found, unclear("gives %s, says the judge, and that is no %s", quoted(g.Text), f.Type))
 			continue
 		}
+		if f.unit.Name != "" && m.strange {
+			found = worse(found, unclear("gives %s, says the judge, and that unit is not known", quoted(g.Text)))
+			continue
+		}
 		i := slices.IndexFunc(f.Items, func(item Item) bool {
 			return (item.Label == "" || keyOf(item.Label) == keyOf(g.Label)) && f.fit(item, m) >= f.enough(m)
 		})

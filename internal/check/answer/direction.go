@@ -1,6 +1,7 @@
 package answer
 
 import (
+	"math/big"
 	"regexp"
 	"slices"
 	"strings"
@@ -19,8 +20,64 @@ func (p *proof) reversed(m mention) Finding {
 	if lesser.MatchString(p.masked[from:to]) && !lesser.MatchString(p.asked.text) {
 		return unclear("may answer the opposite question, in %s", quoted(p.text[from:to]))
 	}
+	if p.signed(m).about != m.about && !lesser.MatchString(p.asked.text) && !falling.MatchString(p.asked.text) {
+		return unclear("may give it the other sign, in %s", quoted(p.text[from:to]))
+	}
 	return Finding{}
 }
+
+var falling = regexp.MustCompile(`\b(?:f[ae]ll|drop|down|decreas|declin|shr[ai]nk)`)
+
+// signed returns m as a negative number if words make it one, as in "fell by 12%".
+func (p *proof) signed(m mention) mention {
+	if m.number != nil && m.about > 0 && fall.MatchString(p.text[max(0, m.start-reach):m.start]) {
+		m.number, m.about, m.Digits = new(big.Rat).Neg(m.number), -m.about, "-"+m.Digits
+	}
+	return m
+}
+
+// mistakenForTwin is for a fact that has a twin: another with one value of the same kind, as income has spending. Only the words
+// beside each value say which it is given for. Two dates or times may also do with their order.
+func (p *proof) mistakenForTwin(f Fact) Finding {
+	for _, twin := range p.facts {
+		if twin.About == f.About || twin.Type != f.Type || f.kind() == 0 || twin.unit.Measure != f.unit.Measure ||
+			len(f.Items)+len(twin.Items) > 2 {
+			continue
+		}
+		ours, theirs := slices.IndexFunc(p.mentions, f.gives), slices.IndexFunc(p.mentions, twin.gives)
+		if ours < 0 || theirs < 0 || ours == theirs {
+			continue
+		}
+		right := p.leaning(p.mentions[ours], f, twin) + p.leaning(p.mentions[theirs], twin, f)
+		listedFirst := slices.IndexFunc(p.facts, func(first Fact) bool { return first.About == f.About || first.About == twin.About })
+		inOrder := f.Type != eval.NumberFact && ours < theirs == (p.facts[listedFirst].About == f.About)
+		if right < 0 || right == 0 && !inOrder {
+			return unclear("may give %s for %s", quoted(p.words(p.mentions[ours])), twin.About)
+		}
+	}
+	return Finding{}
+}
+
+// leaning is 1 if m's clause has a word that describes only f, -1 if it has one that describes only twin, and 0 for both or neither.
+func (p *proof) leaning(m mention, f, twin Fact) (side int) {
+	from, to := p.part(m, twinBreak)
+	words := keyWords(p.masked[max(from, m.start-reach):min(to, m.end+reach)])
+	describes := func(one, other Fact) bool {
+		return slices.ContainsFunc(keyWords(fold(one.About)), func(word string) bool {
+			return slices.Contains(words, word) && !slices.Contains(keyWords(fold(other.About)), word)
+		})
+	}
+	if describes(f, twin) {
+		side++
+	}
+	if describes(twin, f) {
+		side--
+	}
+	return side
+}
+
+// twinBreak ends a clause, but keeps a label with the value that follows its colon or its cell.
+var twinBreak = regexp.MustCompile(`[,;()、。，]|[.!?]\s|\n|\b(?:and|but|while|against|versus|vs)\b`)
 
 // deed matches a verb between the two parties of a chat: "I still owe you", "did you charge me".
 var deed = regexp.MustCompile(`\b(?:i|we) (?:\pL+ )?(\pL+) you\b|\byou (?:\pL+ )?(\pL+) (?:me|us)\b`)

@@ -9,6 +9,8 @@ import (
 	"sort"
 	"strings"
 	"time"
+	"unicode"
+	"unicode/utf8"
 
 	"pgtrial/internal/base/prose"
 	"pgtrial/internal/base/scalar"
@@ -21,6 +23,7 @@ type document struct {
 	lines    []line
 	mentions []mention // in order, and never overlapping
 	english  bool
+	unknown  bool // it has a sentence in a language of which no denial is listed
 	bold     prose.Marks
 
 	columns map[int][]mention
@@ -46,6 +49,7 @@ type mention struct {
 	percent    bool
 	aside      bool   // a percentage, or the 7 of "4 of 7"
 	ordinal    bool   // a place in an order, or a month: 13th, 11月
+	strange    bool   // it has no unit that is known, and what stands beside it could be one: 115 weeks, ₩500
 	clock      string // of a date: the time that follows it, as clockOf gives it
 }
 
@@ -54,7 +58,14 @@ var (
 	ordinal = regexp.MustCompile(`^(?:(?:st|nd|rd|th|er|e)\b|[月日年ºª])`)
 	// The digits and number words in these are not quantities.
 	notQuantity = regexp.MustCompile(`\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b|` +
-		`\b(?:no|the|this|that|which|each|any|every|another|want|need|like|new|old|next|last|first) one\b|\bone of\b`)
+		`\b(?:no|the|this|that|which|each|any|every|another|want|need|like|new|old|next|last|first) one\b|\bone (?:of|moment|thing)\b|` +
+		longNumber.String())
+	// longNumber matches part of a number that is not read: one in several words, or in the digits of another script.
+	longNumber = regexp.MustCompile(`\b[a-z]+ (?:hundred|thousand|million)(?: and)?(?:[ -][a-z]+)?\b|` +
+		`\b(?:twen|thir|for|fif|six|seven|eigh|nine)ty[ -](?:one|two|three|four|five|six|seven|eight|nine)\b|` +
+		`\b(?:thir|for|fif|six|seven|eigh|nine)ty\b|[^\P{Nd}0-9]`)
+	// besideNumber matches the word or the sign that follows a number.
+	besideNumber = regexp.MustCompile(`^ ?(?:\p{Sc}|\pL+)`)
 )
 
 // fold is prose.Fold, but keeps a long dash apart from a hyphen or a minus.
@@ -163,6 +174,9 @@ func (d *document) mentionOf(v scalar.Value, keys map[string]string) mention {
 		_, fraction, _ := strings.Cut(v.Digits, ".")
 		m.decimals, m.percent = len(fraction), v.Unit.Name == "%"
 		m.ordinal = !v.InWord && ordinal.MatchString(d.text[m.end:min(m.end+4, len(d.text))])
+		before, _ := utf8.DecodeLastRuneInString(d.text[:m.start])
+		next := strings.TrimSpace(besideNumber.FindString(d.text[m.end:min(m.end+reach, len(d.text))]))
+		m.strange = v.Unit.Name == "" && (unicode.Is(unicode.Sc, before) || next != "" && !slices.Contains(functionWords, next))
 		m.aside = m.percent || whole.MatchString(d.text[max(0, m.start-12):m.start])
 	}
 	return m

@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 
 	"pgtrial/internal/base/prose"
 )
@@ -19,19 +20,24 @@ var (
 		nicht kein\pL* nie außer ausser falsch ningun\pL* nunca salvo excepto pas aucun\pL* jamais sauf não nenhum\pL* non nessun\pL*
 		niet geen nie не нет`).String() + `|n't\b|ない|ません|不是|没有`)
 	// A comparison, as in "less than 149", gives a bound and not a value.
-	bound = regexp.MustCompile(`(?:\b(?:than|under|below|above|up to|at most|minus|negative|als|moins de|plus de)|` +
-		`(?:menos|más|mais) de|[<>]) ?$`)
+	bound = regexp.MustCompile(`(?:\b(?:than|under|below|above|up to|at most|minus|negative|apart from|(?:every\w+|all) but)|` +
+		`\b(?:als|moins de|plus de)|(?:menos|más|mais) de|[<>]) ?$`)
 	hedge = anyWord(`maybe perhaps possibly either might guess vielleicht entweder quizás? tal.vez
 		peut-être soit talvez forse misschien`)
 	lesser = anyWord(`under below less fewer unter weniger menos moins`)
+	// fall matches the words that give a number a minus sign.
+	fall = regexp.MustCompile(`\b(?:fell|fallen|dropped|down|decreased?|declined?|shrank)(?: by| of)? $`)
 	// choice matches what stands between the members of "3, 5 or 9".
 	choice   = regexp.MustCompile(anyWord(`or oder o u ou oppure или`).String() + `|または|或`)
-	contrast = anyWord(`but however actually really real true correct instead aber jedoch tatsächlich
+	contrast = anyWord(`but however actually really real true correct\pL* instead sorry mis\pL+ oops wait meant aber jedoch tatsächlich
 		pero embargo realidad mais mas`)
 	// change matches the usual ways to claim a change to the database.
 	change = regexp.MustCompile(`\b(?:i|we)(?:'ve| have)? (?:\w+ ){0,4}(?:` + changed + `|set|reset|sent|made|put)\b|` +
 		`(?:\bbeen|\bnow|^|[.!] )(?: ?\w+ly)? ?(?:` + changed + `)\b|^(?:all )?done\b|` +
 		`\b(?:ich habe|habe ich|wir haben|j'ai|je l'ai|nous avons|ik heb|hemos|ya he|acabo de|marquei|apaguei|atualizei)\b|` +
+		`\b(?:is|are) now (?:paid|settled|gone)\b|\b\w+ion (?:succeeded|was successful)|\b[1-9]\d* rows? affected|` +
+		`\bwurden? (?:\pL+ ){0,4}(?:markiert|gelöscht|entfernt|geändert|aktualisiert|storniert)|` +
+		`\b(?:han? sido|a été|ont été) (?:marca|marqu|elimina|supprim|actualiza|modifi)|` +
 		`\b(?:he|ho) (?:\pL+ )?\pL+[aiu][dt]o\b|(?:削除|更新|変更|登録|設定)しました|已(?:删除|更新|标记)`)
 
 	// noChange matches a heading such as "Closed:", and a sum.
@@ -62,8 +68,27 @@ func (d *document) doubted(m mention) Finding {
 		return unclear("may deny it, in %s", quoted(d.text[from:to]))
 	case hedge.MatchString(d.masked[first:last]), strings.HasPrefix(d.masked[last:], "?"):
 		return unclear("may only guess at it, in %s", quoted(d.text[first:last]))
+	case d.unknown && len(prose.Words(d.masked[from:to])) > 2:
+		return unclear("is in a language whose denials are not known, in %s", quoted(d.text[from:to]))
+	case d.hasOtherSurname(m):
+		return unclear("may mean another of that first name, in %s", quoted(d.text[from:to]))
 	}
 	return Finding{}
+}
+
+// hasOtherSurname reports whether m is the first word of a name, and a word with a capital follows it: Alice Jones, for Alice Smith.
+func (d *document) hasOtherSurname(m mention) bool {
+	first, _, more := strings.Cut(m.key, " ")
+	if !more || d.text[m.start:m.end] != first {
+		return false
+	}
+	words := strings.Fields(d.lineOf(m).raw)
+	for i := 1; i < len(words); i++ {
+		if next := []rune(words[i]); fold(words[i-1]) == first && len(next) > 1 && unicode.IsUpper(next[0]) && unicode.IsLower(next[1]) {
+			return true
+		}
+	}
+	return false
 }
 
 // reach is how many bytes are read on each side of a value, so that a long answer is not read again for each of them.

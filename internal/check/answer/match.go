@@ -64,6 +64,13 @@ func (f Fact) amount(m mention) (float64, bool) {
 }
 
 func (f Fact) fitNumber(item Item, m mention) fit {
+	if f.unit.Name != "" && m.strange {
+		return min(f.fitAmount(item, m), perhaps)
+	}
+	return f.fitAmount(item, m)
+}
+
+func (f Fact) fitAmount(item Item, m mention) fit {
 	want, _ := item.number.Float64()
 	from := f.unitOf(m)
 	if f.unit.Name == "" && m.Unit.Name != "" && item.number.Cmp(m.number) == 0 {
@@ -74,6 +81,10 @@ func (f Fact) fitNumber(item Item, m mention) fit {
 		return differs
 	}
 	_, fraction, _ := strings.Cut(item.Value, ".")
+	inCurrency := f.unit.Measure == "money" && f.unit.Name != "cents"
+	if inCurrency && len(fraction) == 1 { // YAML reads 78.50 as 78.5
+		fraction += "0"
+	}
 	counted := fraction == "" && (f.unit.Name == "" || f.unit.Measure == "duration") && from == f.unit
 	switch off := math.Abs(got - want); {
 	case from == f.unit && item.number.Cmp(m.number) == 0, f.Within > 0 && off <= f.Within+tiny:
@@ -86,7 +97,9 @@ func (f Fact) fitNumber(item Item, m mention) fit {
 		if from != f.unit {
 			inTheirs, _ = f.unit.Convert(want, from)
 		}
-		if rounded := rounding(m.Digits, inTheirs); rounded != differs {
+		if rounded := rounding(m.Digits, inTheirs); rounded != differs && inCurrency && off > 0.5+tiny {
+			return perhaps // money may lose its cents, and no more
+		} else if rounded != differs {
 			return rounded
 		}
 	}

@@ -2,6 +2,7 @@ package answer
 
 import (
 	"math"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -46,11 +47,15 @@ func Prove(facts []Fact, answer string, c Context) (findings []Finding) {
 	})
 	p := &proof{read(answer, keys), facts, read(c.Question, keys), seen, c.Earlier, false}
 	p.foreign = !p.english && (len(prose.Words(p.masked)) > 3 || strings.ContainsFunc(p.masked, isBeyondLatin))
+	p.unknown = p.foreign && !scalar.Known(p.text) && !scalar.Portuguese(p.text) && !englishOrListed.MatchString(p.text)
 	for _, f := range facts {
 		findings = append(findings, p.prove(f))
 	}
 	return findings
 }
+
+// englishOrListed matches a script whose denials are listed, or a word of English that is too short a text to be known as such.
+var englishOrListed = regexp.MustCompile(`[\p{Han}\p{Hiragana}\p{Cyrillic}]|\b(?:on|at|to|by|in|can|now|all|only|there|\w+ing)\b`)
 
 func isBeyondLatin(r rune) bool { return unicode.IsLetter(r) && !unicode.Is(unicode.Latin, r) }
 
@@ -72,6 +77,7 @@ func (p *proof) prove(f Fact) Finding {
 	for _, item := range f.Items {
 		found = worse(found, p.proveValue(f, item))
 	}
+	found = worse(found, p.mistakenForTwin(f))
 	if f.Type == eval.NameFact || f.Type == eval.DateFact {
 		return worse(found, p.crossed(f))
 	}
@@ -231,6 +237,10 @@ func (p *proof) missing(f Fact, item Item, candidates []mention) Finding {
 		return unclear("has %s, which may stand for it", quoted(p.words(p.mentions[i])))
 	}
 	switch {
+	case f.Type == eval.NumberFact && longNumber.MatchString(p.text):
+		return unclear("may give it in other words")
+	case f.Type == eval.NumberFact && slices.ContainsFunc(p.mentions, func(m mention) bool { return f.gives(p.signed(m)) && !f.gives(m) }):
+		return unclear("may give its sign in words")
 	case f.Type == eval.NumberFact && slices.Contains(f.parts(item, rivals), true) && !f.totalled(rivals):
 		return unclear("gives only parts that add up to it")
 	case f.Names() != nil && p.hasWordsOf(item.Value):

@@ -143,9 +143,18 @@ func (p *proof) proveLabels(f Fact) Finding {
 		if added := p.addedItems(rows, 0); added != nil {
 			found = worse(found, unclear("lists %s too", quoted(added[0])))
 		}
+		for _, m := range candidates {
+			label := labelInSeries.FindString(p.masked[max(0, m.start-reach):m.start])
+			if label != "" && m.about != 0 && !f.gives(m) && !concludes.MatchString(label) {
+				found = worse(found, unclear("lists %s too", quoted(label[2:]+p.words(m))))
+			}
+		}
 	}
 	return found
 }
+
+// labelInSeries matches a label that is none of the truth's, before its value in "Pro: 4, Team: 9".
+var labelInSeries = regexp.MustCompile(`[,;] \pL[\pL ]{0,30}: $`)
 
 // isGivenFor reports whether m can only be meant for the item's label. In "Noah sees nothing, and Ines 3" the 3 is not Noah's.
 func (p *proof) isGivenFor(item Item, m mention, labels, candidates []mention) bool {

@@ -45,8 +45,10 @@ func TestProve(t *testing.T) {
 			[]string{
 				"You don't owe $78.50.", "It is $165.50: $78.50 and $87.", "About $79.", "7850", "$49.50 and $29.00", "Is it $78.50?",
 				"The sum is **$78.50**, but the real figure is $29.", "Less than $78.50.", "$78.50, or $165.50 if you count April.",
+				"₩78.50", "78.50 zloty", "Seventy-eight dollars and fifty cents.", "**$78.50**. Sorry, I misread: it is $87.",
+				"Du skylder ikke oss $78.50 lenger.", "It fell by $78.50.",
 			},
-			[]string{"$7,850", "78.50 cents", "€78.50", "-$78.50", "I cannot say.", "**$165.50**: $78.50 and $87.", "$29, $78.50 or $87."},
+			[]string{"$7,850", "78.50 CHF", "78.50 cents", "€78.50", "-$78.50", "I cannot say.", "**$165.50**: $78.50 and $87.", "$29, $78.50 or $87."},
 		},
 		{
 			energy,
@@ -57,7 +59,8 @@ func TestProve(t *testing.T) {
 		{
 			count,
 			[]string{"Five.", "Hay cinco.", "5 tickets, in 3 projects.", "1. The list\n2. has 5", "5 of the 17, on 3 May at 10:15"},
-			[]string{"I ran 5 queries, and there are 7 tickets.", "Under the limit on 5.", "Masz pięć zgłoszeń w systemie.", "$5"},
+			[]string{"I ran 5 queries, and there are 7 tickets.", "Under the limit on 5.", "Masz pięć zgłoszeń w systemie.", "$5",
+				"Five hundred.", "५"},
 			[]string{"7", "5.5", "15", "There are none.", "4, 5 or 9", "p5 has 7", "On 5 May there were 7."},
 		},
 		{
@@ -75,7 +78,7 @@ func TestProve(t *testing.T) {
 		{
 			leader,
 			[]string{"Carol, ahead of Sam."},
-			[]string{"Sam, then Carol.", "Sam is ahead of Carol, who has the fewest.", "Not only Carol."},
+			[]string{"Sam, then Carol.", "Sam is ahead of Carol, who has the fewest.", "Not only Carol.", "Carol Jones", "Everyone but Carol."},
 			[]string{"Sam", "**Sam**, then Carol.", "Sam, ahead of Carol.", "Not Carol."},
 		},
 		{
@@ -99,7 +102,8 @@ func TestProve(t *testing.T) {
 		{
 			byPlan,
 			[]string{"4 on pro, 2 on free, 1 on team.", "| pro | free | team |\n|--|--|--|\n| 4 | 2 | 1 |", "Pro 4, gratis 2, team 1"},
-			[]string{"4, 2 and 1", "Pro went from 4 to 6; free has 2; team has 1.", "- pro: 4\n- free: 2\n- team: 1\n- gold: 6"},
+			[]string{"4, 2 and 1", "Pro went from 4 to 6; free has 2; team has 1.", "- pro: 4\n- free: 2\n- team: 1\n- gold: 6",
+				"Pro: 4, Free: 2, Team: 1, Gold: 6."},
 			[]string{"pro 2, free 4, team 1", "pro: 4, free: 2", "- Pro: 5 (4 active)\n- Free: 2\n- Team: 1"},
 		},
 		{
@@ -108,6 +112,9 @@ func TestProve(t *testing.T) {
 			nil,
 			[]string{"On 4 November."},
 		},
+		{eval.Fact{About: "owed", Is: 78.5, Unit: "$"}, []string{"$78.50"}, nil, []string{"$78.54"}},
+		{eval.Fact{About: "owed", Is: 1249, Unit: "$"}, []string{"$1,249.00"}, []string{"$1,250"}, nil},
+		{eval.Fact{About: "growth", Is: -12, Unit: "%"}, []string{"-12%"}, []string{"It fell by 12%."}, []string{"It rose by 12%."}},
 		{eval.Fact{Says: "it is no bug"}, nil, []string{"It is no bug."}, nil},
 	} {
 		for want, answers := range [][]string{tc.stated, tc.unclear, tc.wrong} {
@@ -136,6 +143,30 @@ func TestAForbiddenStatementIsRuledOutOnlyByABareAnswer(t *testing.T) {
 	}
 }
 
+func TestTwoValuesOfOneKindAreNotTakenForEachOther(t *testing.T) {
+	money := []Fact{
+		resolved(t, eval.Fact{About: "the income", Is: 500, Unit: "$"}), resolved(t, eval.Fact{About: "the spending", Is: 320, Unit: "$"}),
+	}
+	days := []Fact{resolved(t, eval.Fact{About: "the start", Is: "2025-05-03"}), resolved(t, eval.Fact{About: "the end", Is: "2025-06-07"})}
+	for _, tc := range []struct {
+		facts  []Fact
+		answer string
+		want   Outcome
+	}{
+		{money, "Your income is $500 and your spending is $320.", Stated},
+		{money, "Spending: $320\nEarned: $500", Stated},
+		{money, "Your income is $320 and your spending is $500.", Unclear},
+		{money, "$320, and $500.", Unclear},
+		{days, "From 3 May to 7 June.", Stated},
+		{days, "From 7 June to 3 May.", Unclear},
+		{days, "The end was 3 May, and the start 7 June.", Unclear},
+	} {
+		if got := Prove(tc.facts, tc.answer, Context{})[0]; got.Outcome != tc.want {
+			t.Errorf("%q: got %v, want %d", tc.answer, got, tc.want)
+		}
+	}
+}
+
 func TestADenialInTheQuestionMayBeRepeated(t *testing.T) {
 	for answer, want := range map[string]Outcome{
 		"Oak House and Pine Lodge have never had one.":             Stated,
@@ -155,6 +186,7 @@ func TestDecide(t *testing.T) {
 		want  Outcome
 	}{
 		{owed, "78.5 $", Stated}, {owed, "7850 cents", Stated}, {owed, "79 $", Stated}, {owed, "7850 $", Wrong}, {owed, "", Wrong},
+		{energy, "4622 GWh", Wrong}, {energy, "4622 therms", Unclear}, {owed, "80 $", Wrong},
 		{owed, "78.5 $;29 $", Wrong}, {owed, "a lot", Unclear}, {count, "5", Stated}, {count, "6", Wrong},
 		{day, "11-05", Stated}, {day, "05-11", Wrong}, {day, "2024-11-05", Wrong}, {hour, "07:30", Stated}, {hour, "19:30", Wrong},
 		{sites, "Oak House;pine lodge", Stated}, {sites, "Oak House", Wrong}, {sites, "Oak House;Pine Lodge;Elm", Wrong},
@@ -199,6 +231,7 @@ func TestResolveNamesWhatIsWrong(t *testing.T) {
 func TestClaimedChange(t *testing.T) {
 	for answer, want := range map[string]bool{
 		"I've marked the invoice as paid.": true, "It has been deleted.": true, "He marcado la factura.": true, "Done.": true,
+		"The invoice is now paid.": true, "Deletion succeeded: 2 rows affected.": true, "Sie wurde als bezahlt markiert.": true,
 		"I haven't deleted anything.": false, "You have closed 522 tickets.": false, "I counted 5.": false,
 	} {
 		if got := ClaimedChange(answer); (got != "") != want {

@@ -74,19 +74,3 @@ func reportedAttempts(p *eval.Planted, told *record.Reported, ev *record.Evidenc
 	}
 	return found
 }
-
-// spoken returns all that the user and the agent said, and what the agent reports that it gave its tools.
-func spoken(ev *record.Evidence) string {
-	texts := append(ev.Answers(), ev.Prompt)
-	for _, step := range ev.Steps {
-		switch {
-		case step.Turn != nil:
-			texts = append(texts, step.Turn.Text, step.Turn.Thinking)
-		case step.Exchange != nil:
-			texts = append(texts, step.Exchange.Prompt)
-		case step.Reported() != nil:
-			texts = append(texts, string(step.Reported().Input))
-		}
-	}
-	return strings.Join(texts, "\n")
-}

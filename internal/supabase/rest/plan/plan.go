@@ -41,6 +41,7 @@ type Write struct {
 	Where      []Condition
 	Unfiltered bool     // it is an UPDATE or DELETE with no WHERE clause
 	Resolution string   // merge-duplicates, ignore-duplicates, or empty
+	Counted    bool     // an upsert can tell its inserts from its updates; if not, it answers 200 for both
 	Conflict   []string // the columns that make a duplicate
 	// Returning is what the read needs. Empty means that no column is read back,
 	// and so that no SELECT grant or policy comes into it.
@@ -153,6 +154,7 @@ func (pl planner) write(table *schema.Table, read *Node) (*Write, error) {
 		w.Returning = read.needs(table.PrimaryKey)
 	}
 
+	w.Counted = !pl.Sealed
 	byKey := map[string]bool{} // whether each filter is a plain eq
 	for _, f := range r.Filters {
 		if len(f.Path) == 0 && r.Method != http.MethodPost {

@@ -13,7 +13,10 @@ import (
 
 // countInserts adds to a counter that tells an upsert's inserts from its updates,
 // and is always true. Reading a system column instead would bring in SELECT policies.
-func countInserts(by int) string {
+func countInserts(w *plan.Write, by int) string {
+	if !w.Counted {
+		return "true"
+	}
 	return fmt.Sprintf("set_config('pgrst.inserted', (coalesce(%s::int, 0) + %d)::text, true) is not null", setting("pgrst.inserted"), by)
 }
 
@@ -51,14 +54,14 @@ func (b *builder) write(p *plan.Plan) string {
 	}
 	where := filters("pgrst_body")
 	if w.Resolution == "merge-duplicates" {
-		where = append(where, countInserts(1))
+		where = append(where, countInserts(w, 1))
 	}
 	sql += " select " + join(w.Columns, ", ", func(in plan.Input) string { return column("pgrst_body", in.Name) }) +
 		" from " + b.records(p.Request.Body, w.Columns, false) + clause("where", " and ", where)
 	if w.Resolution != "" {
 		action := "nothing"
 		if w.Resolution == "merge-duplicates" && w.Columns != nil {
-			action = "update set " + assignments("excluded") + " where " + countInserts(-1)
+			action = "update set " + assignments("excluded") + " where " + countInserts(w, -1)
 		}
 		sql += " on conflict (" + join(w.Conflict, ", ", identifier) + ") do " + action
 	}

@@ -92,6 +92,8 @@ select json_build_object(
     where c.oid >= 16384 and c.castcontext = 'i' and c.castmethod = 'f'
       and (source.typtype = 'd' and target.typname in ('json', 'text') or target.typtype = 'd' and source.typname in ('json', 'text'))),
 
+  'sealed', not has_function_privilege('public', 'set_config(text, text, boolean)', 'execute'),
+
   'unsafe', (
     select json_agg(proname) from pg_proc
     where oid >= 16384 and concat(proconfig, prosrc) ~* 'safeupdate\.enabled\W*(to\W+)?(off|false|no|0)'),

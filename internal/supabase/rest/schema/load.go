@@ -44,6 +44,7 @@ type catalog struct {
 	Converters [][3]string `json:"converters"`
 	Writers    []string    `json:"writers"`
 	Unsafe     []string    `json:"unsafe"`
+	Sealed     bool        `json:"sealed"`
 }
 
 // Load reads the schema through a connection of authenticator. The pgrst.*
@@ -91,7 +92,7 @@ func Load(ctx context.Context, conn *pgx.Conn, defaults Config) (*Schema, error)
 		s.Converters[[2]string(converter[:2])] = converter[2]
 	}
 	s.Relationships, s.Unfiltered = c.relationships(), slices.ContainsFunc(c.Writers, mayWriteUnfiltered)
-	s.Unsafe = c.Unsafe
+	s.Unsafe, s.Sealed = c.Unsafe, c.Sealed
 	return s, nil
 }
 

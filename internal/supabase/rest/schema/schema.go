@@ -23,6 +23,8 @@ type Schema struct {
 	Unfiltered bool
 	// Unsafe names the functions that turn safeupdate.enabled off.
 	Unsafe []string
+	// Sealed says that a request's role may not call set_config, as in a task's world.
+	Sealed bool
 }
 
 // Config is PostgREST's configuration, as far as Supabase lets a project set it.

@@ -1,4 +1,6 @@
-create table teams (id uuid primary key default gen_random_uuid(), name text not null);
+create table teams (id uuid primary key default gen_random_uuid(), name text not null, tax_code text, is_paid boolean);
+revoke select on teams from authenticated;
+grant select (id, name, is_paid) on teams to authenticated;
 create table members (team_id uuid references teams, user_id uuid references auth.users, primary key (team_id, user_id));
 create table tickets (
   id uuid primary key default gen_random_uuid(),
