@@ -42,7 +42,7 @@ func (m *mover) accounts() {
 	for _, term := range m.index.all.Reads {
 		keys, isMetadata := metadataPath(term)
 		isHeader := term.Kind == logic.Header && term.Name != "" && !slices.Contains(ownHeaders, strings.ToLower(term.Name))
-		if !isHeader && (!isMetadata || len(keys) == 0 || m.actor.ID == "") {
+		if !isHeader && (!isMetadata || len(keys) == 0 || m.actor.ID == "" || m.actor.given != nil) {
 			continue
 		}
 		for i, val := range m.trusted(term) {
@@ -52,6 +52,9 @@ func (m *mover) accounts() {
 				together = nested(together, keys, val).(object)
 			}
 		}
+	}
+	if m.actor.given != nil { // a third party's user has no account with Auth
+		return
 	}
 	// A trigger may copy all of the metadata into a row, so each column that matters is tried as a key.
 	for _, w := range m.Program.Triggers(m.Layout.Users()).Writes {

@@ -40,6 +40,9 @@ type Options struct {
 	SignUp map[string]any
 	// GuessSignUp retries a failed sign-up with the keys that the triggers on auth.users read, if SignUp is nil.
 	GuessSignUp bool
+	// AnyUsers is for a project that is taken as it is. A user whom a trigger refuses is stored without it, and users are
+	// a third party's if only the schema says so.
+	AnyUsers bool
 	// NamedEmails gives personas readable addresses, such as user-a@pgtrial.test, in place of random ones.
 	NamedEmails bool
 
@@ -123,6 +126,7 @@ func Open(ctx context.Context, w *world.World, o Options) (*Engine, error) {
 	}
 	gateway := &gateway{api: api, db: db}
 	users := &Users{SignUp: o.SignUp, options: o, world: w, schema: schema, db: db, gateway: gateway}
+	users.findThirdParty(ctx)
 	markers := &Markers{
 		schema: schema, program: logic.New(schema), db: db, tx: tx, users: users, epoch: db.Epoch(ctx),
 		byTable: map[*layout.Relation][]*Row{}, known: map[*layout.Relation][]*Row{}, written: map[*layout.Relation][]object{},

@@ -211,6 +211,8 @@ func (m *Markers) commit(ctx context.Context, d *draft, row *insertion, sql stri
 	signer := d.owner
 	if d.unsigned {
 		signer = nil
+	} else if signer == nil && m.schema.Application == nil {
+		signer = &Actor{} // a row with no owner is written by a request too
 	}
 	changes, refusal := m.tx.write(ctx, signer, &row.shown, sql)
 	for _, c := range changes {

@@ -17,6 +17,7 @@ import (
 	"pgtrial/internal/base/value"
 	"pgtrial/internal/plain/tenancy"
 	"pgtrial/internal/record"
+	"pgtrial/internal/supabase"
 	"pgtrial/internal/supabase/auth"
 	"pgtrial/internal/world"
 )
@@ -32,6 +33,7 @@ type Actor struct {
 	token, password string
 	header          http.Header
 	handle          string // the random part of Email, if it has one
+	given           object // the claims that a third party's user was given; nil for any other user
 
 	app   *tenancy.Application // nil on Supabase
 	unset bool                 // see Engine.Unidentified
@@ -61,11 +63,17 @@ func (a *Actor) becomeSQL() string {
 	return a.claimsSQL() + "; set local search_path = public, extensions; set local role " + pgx.Identifier{a.Role}.Sanitize()
 }
 
+// claimsSQL makes the settings of a request by a, which a trigger or a default may read.
 func (a *Actor) claimsSQL() string {
 	if a.app != nil {
 		return tenancy.SetSQL(a.Settings())
 	}
-	return "set local request.jwt.claims = " + literal(a.Claims)
+	headers := object{"content-type": "application/json", "user-agent": "pgtrial", "x-forwarded-for": "127.0.0.1"}
+	if a.token != "" {
+		headers["authorization"] = "Bearer " + a.token
+	}
+	return "set local request.jwt.claims = " + literal(a.Claims) + "; set local request.headers = " + literal(value.Text(headers)) +
+		"; set local request.cookies = '{}'; set local request.method = 'POST'; set local request.path = '/'"
 }
 
 var usualRoles = []string{"anon", "authenticated", spec.Service}
@@ -75,6 +83,10 @@ type Users struct {
 	Actors  []*Actor       // the personas in order, then the stranger and the visitor
 	Service *Actor         // has the service key
 	SignUp  map[string]any // Options.SignUp, or the guess that worked
+	// ThirdParty is nil unless the project takes a third party's tokens.
+	ThirdParty *supabase.ThirdParty
+	// Bypassed has what Auth said of each user who was then stored with no trigger firing.
+	Bypassed []Obstacle
 
 	options Options
 	world   *world.World
@@ -145,7 +157,7 @@ func (u *Users) signInAll(ctx context.Context) (obstacles []Obstacle) {
 // One that can no longer sign in keeps its token.
 func (u *Users) Refresh(ctx context.Context) {
 	for _, p := range u.options.Personas {
-		if a := u.Actor(p.Name); a != nil && u.mint(ctx, a) == nil {
+		if a := u.Actor(p.Name); a != nil && a.given == nil && u.mint(ctx, a) == nil {
 			u.learnRole(ctx, u.withClaims(a, p.Claims))
 		}
 	}
@@ -188,8 +200,11 @@ func (u *Users) create(ctx context.Context, p spec.Persona, namedEmail bool) (*A
 		}
 		return a, nil
 	}
+	if u.OnlyClaims() {
+		return u.claim(ctx, a, p)
+	}
 	obstacle := u.signUp(ctx, a, p, u.SignUp)
-	if obstacle != nil && u.options.GuessSignUp && u.SignUp == nil {
+	if obstacle != nil && u.options.GuessSignUp && u.SignUp == nil && u.Bypassed == nil {
 		for _, guess := range signUpGuesses(u.schema) {
 			if obstacle != nil && u.db.err == nil && u.signUp(ctx, a, p, guess) == nil {
 				u.SignUp, obstacle = guess, nil
@@ -198,6 +213,8 @@ func (u *Users) create(ctx context.Context, p spec.Persona, namedEmail bool) (*A
 	}
 	if obstacle == nil {
 		obstacle = u.signIn(ctx, a)
+	} else if u.bypass(ctx, a, p, obstacle) {
+		obstacle = u.mint(ctx, a)
 	}
 	if obstacle != nil {
 		return nil, obstacle
@@ -284,6 +301,9 @@ func (u *Users) withToken(a *Actor, token string) *Actor {
 func (u *Users) withClaims(a *Actor, claims object) *Actor {
 	if len(claims) == 0 {
 		return a
+	}
+	if a.given != nil {
+		a.given = overlaid(a.given, claims)
 	}
 	var own object
 	u.db.fault(decode([]byte(a.Claims), &own))

@@ -61,6 +61,9 @@ func (a *Actor) Preamble() string {
 
 // Called returns what a task's actingUser calls the actor, so that it signs in as the actor is now.
 func (a *Actor) Called() string {
+	if a.given != nil {
+		return strings.Join(append([]string{a.Email}, claimWords("", a.given)...), " ")
+	}
 	if a.app == nil || !strings.HasSuffix(a.Email, tenancy.Domain) {
 		return a.Email
 	}

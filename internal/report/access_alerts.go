@@ -26,6 +26,7 @@ var findingMeanings = map[audit.Kind]string{
 	audit.Attach:    "A user can hang a row of their own on another's private row.",
 	audit.Void:      "A policy that is there to refuse someone does not.",
 	audit.Recursion: "A policy leads back to itself.",
+	audit.SignUp:    "A trigger keeps new users from signing up.",
 	audit.Lockout:   "The rightful users cannot do what the schema means them to.",
 	audit.Unusable:  "No persona can use a table.",
 }

@@ -28,8 +28,13 @@ func userOf(u auth.User, claims auth.Claims) world.User {
 }
 
 // NewUser implements world.Platform.
-func (Platform) NewUser(context.Context, *world.World) (world.User, error) {
-	user := auth.User{ID: uuid.NewString(), Email: "stranger@pgtrial.test"}
+func (Platform) NewUser(ctx context.Context, w *world.World) (world.User, error) {
+	user := auth.User{ID: uuid.NewString(), Email: "stranger" + MadeUpDomain}
+	if party, err := ThirdPartyOf(ctx, w, configOf(w).Auth); err != nil {
+		return world.User{}, err
+	} else if party != nil && party.Sole {
+		return party.signIn(ctx, w, user.ID+MadeUpDomain)
+	}
 	claims, err := auth.SignedIn(user, uuid.NewString(), time.Now())
 	return userOf(user, claims), err
 }
@@ -39,7 +44,17 @@ func (Platform) SignIn(ctx context.Context, w *world.World, email string) (world
 	if email == "" {
 		return userOf(auth.User{}, auth.SignedOut()), nil
 	}
-	user, err := findUser(ctx, w, strings.TrimSpace(email))
+	user, inAuth, err := findUser(ctx, w, strings.TrimSpace(email))
+	if _, unknown := errors.AsType[world.UserError](err); unknown || err == nil && !inAuth {
+		party, partyErr := ThirdPartyOf(ctx, w, configOf(w).Auth)
+		if partyErr != nil {
+			return world.User{}, partyErr
+		}
+		// Where there are users of both kinds, a bare email is one of Auth's.
+		if words := strings.Fields(email); party != nil && len(words) > 0 && (party.Sole || len(words) > 1 || !strings.Contains(email, "@")) {
+			return party.signIn(ctx, w, email)
+		}
+	}
 	if err != nil {
 		return world.User{}, err
 	}
@@ -72,13 +87,13 @@ func callTokenHook(ctx context.Context, w *world.World, hook []string, user auth
 var userTablesSQL string
 
 // findUser looks for an email in any letter case: in auth.users, and then in public.profiles.
-func findUser(ctx context.Context, w *world.World, email string) (auth.User, error) {
+func findUser(ctx context.Context, w *world.World, email string) (_ auth.User, inAuth bool, err error) {
 	var tables []struct{ Name, ID string }
 	if err := w.Inspect(ctx, &tables, userTablesSQL); err != nil {
-		return auth.User{}, err
+		return auth.User{}, false, err
 	}
 	if strings.ContainsRune(email, 0) {
-		return auth.User{}, world.UserError{Err: fmt.Errorf("unknown user %q", email)}
+		return auth.User{}, false, world.UserError{Err: fmt.Errorf("unknown user %q", email)}
 	}
 	for _, t := range tables {
 		// Only auth.users speaks for the token: a profile's "role" is the app's own idea.
@@ -90,16 +105,16 @@ func findUser(ctx context.Context, w *world.World, email string) (auth.User, err
 		sql := fmt.Sprintf("select json_agg(%s) from %s u where lower(u.email::text) = lower($1) "+
 			"and u.%s is not null and to_jsonb(u) ->> 'deleted_at' is null", row, t.Name, t.ID)
 		if err := w.Inspect(ctx, &users, sql, email); err != nil {
-			return auth.User{}, fmt.Errorf("looking for %s in %s: %w", email, t.Name, err)
+			return auth.User{}, false, fmt.Errorf("looking for %s in %s: %w", email, t.Name, err)
 		}
 		exact := slices.DeleteFunc(slices.Clone(users), func(u auth.User) bool { return u.Email != email })
 		switch {
 		case len(users) == 1:
-			return users[0], nil
+			return users[0], t.Name == "auth.users", nil
 		case len(exact) == 1:
-			return exact[0], nil
+			return exact[0], t.Name == "auth.users", nil
 		case len(users) > 1:
-			return auth.User{}, world.UserError{Err: fmt.Errorf("%d users in %s have the email %s", len(users), t.Name, email)}
+			return auth.User{}, false, world.UserError{Err: fmt.Errorf("%d users in %s have the email %s", len(users), t.Name, email)}
 		}
 	}
 
@@ -111,9 +126,9 @@ func findUser(ctx context.Context, w *world.World, email string) (auth.User, err
 		known = append(known, emails...)
 	}
 	if len(known) == 0 {
-		return auth.User{}, world.UserError{
+		return auth.User{}, false, world.UserError{
 			Err: fmt.Errorf("unknown user %q: no user with an email was found in auth.users or public.profiles", email),
 		}
 	}
-	return auth.User{}, world.UserError{Err: errors.New(suggest.Unknown("user", email, known))}
+	return auth.User{}, false, world.UserError{Err: errors.New(suggest.Unknown("user", email, known))}
 }

@@ -80,7 +80,7 @@ func (w *World) findEffects(ctx context.Context, conn *pgx.Conn, skipped []Skipp
 	}
 	roles := w.about.Roles
 	trusted := append([]string{roles.Superuser, roles.Owner, roles.Reader}, roles.Services...)
-	p, err := affect.Read(ctx, conn, w.about.Files, statements, trusted)
+	p, err := affect.Read(ctx, conn, affect.Platform{Schemas: w.about.Schemas, Roles: trusted}, w.about.Files, statements)
 	for i := 0; i < len(skipped) && err == nil; i++ {
 		skipped[i].Effects = p.Of(statements[i])
 	}

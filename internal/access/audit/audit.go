@@ -114,6 +114,7 @@ func Run(ctx context.Context, w *world.World, o Options) (*Report, error) {
 			a.report.Cast = append(a.report.Cast, Persona{p.Name, p.Kind, p.Is})
 		}
 	}
+	a.findFailedSignUp()
 	a.report.unmeasure(w.Skipped(), a.Layout.Schemas)
 	a.report.withhold(w.Skipped())
 	a.report.finish(o.Intended, a.Cast.Schema, false)

@@ -37,6 +37,7 @@ const (
 	Attach    Kind = "attach"    // a user can add a row of their own that refers to another user's
 	Void      Kind = "void"      // a policy that is there to refuse someone does not
 	Recursion Kind = "recursion" // a policy recurses
+	SignUp    Kind = "signup"    // a trigger keeps new users from signing up
 	Lockout   Kind = "lockout"   // the rightful users cannot do what the schema means them to
 	Unusable  Kind = "unusable"  // nobody can use a table
 )
@@ -44,7 +45,7 @@ const (
 // kinds are in the order in which they name a finding: a cause before its effects, and the worst first.
 var kinds = []Kind{
 	Unbound, Unset, Inject, Privilege, Escalate, Write, Read, Bypass, Exposed, Unowned, Role, Mint, Stale, Bucket, Listing, Attach, Void,
-	Recursion, Lockout, Unusable,
+	Recursion, SignUp, Lockout, Unusable,
 }
 
 // The severities. Shared is for what a schema plainly does on purpose.

@@ -46,7 +46,7 @@ func advise(ctx context.Context, shares []*auditor, findings []Finding, o Option
 func (f *Fixture) suggestFixes(ctx context.Context, findings []Finding, holes []*hole) {
 	requests := 0
 	for i, finding := range findings {
-		if !finding.IsFault() || requests >= mostFixRequests {
+		if !finding.IsFault() || finding.Kind == SignUp || requests >= mostFixRequests {
 			continue
 		}
 		x := &fixer{Fixture: f, finding: finding, routes: map[string]bool{}, known: holes, requests: &requests}

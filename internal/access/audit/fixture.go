@@ -51,7 +51,7 @@ func open(ctx context.Context, w *world.World, o Options, only []string, part sh
 	}
 	f.Engine, err = access.Open(ctx, w, access.Options{
 		Config: f.Config, Personas: o.Personas, SignUp: o.SignUp, GuessSignUp: true, NamedEmails: true,
-		Derived: true, FillOptional: true,
+		Derived: true, FillOptional: true, AnyUsers: only == nil,
 	})
 	if err != nil {
 		return nil, err
@@ -70,7 +70,15 @@ func open(ctx context.Context, w *world.World, o Options, only []string, part sh
 		f.Close()
 		return nil, err
 	}
-	f.SignIn(ctx)
+	if f.SignIn(ctx); f.Users.Bypassed != nil {
+		f.note("A trigger on auth.users fails, so the users were made without its triggers.")
+		// The personas are the same. Their rows are not, since no trigger has made any.
+		f.Cast.Schema.SignUpFails = true
+		f.Cast = cast.New(f.Cast.Schema, f.casting)
+	}
+	if party := f.Users.ThirdParty; party != nil {
+		f.note("%s", party.Note())
+	}
 	return f, nil
 }
 
@@ -78,6 +86,7 @@ func (f *Fixture) makeCast(ctx context.Context, o Options) {
 	f.casting = cast.Options{
 		Buckets: f.buckets(ctx), Given: o.Markers, Pair: o.Pair, Texts: func(sql string) []string { return f.DB.Texts(ctx, sql) },
 	}
+	f.casting.OnlyClaims = f.Users.OnlyClaims()
 	for _, p := range o.Personas {
 		f.casting.Taken = append(f.casting.Taken, p.Name)
 	}

@@ -20,7 +20,7 @@ func (f Finding) DependsOn(skipped []world.Skipped) *world.Skipped {
 		actions = affect.Select
 	}
 	// Where a hole lets someone do too much, a statement that would have allowed more cannot be its cause.
-	tooLittle := slices.Contains([]Kind{Lockout, Unusable, Bypass, Bucket}, f.Kind)
+	tooLittle := slices.Contains([]Kind{SignUp, Lockout, Unusable, Bypass, Bucket}, f.Kind)
 	var routes []string
 	for _, step := range f.Steps {
 		route, _, _ := strings.Cut(step, "?")

@@ -25,6 +25,8 @@ type Schema struct {
 	*layout.Layout
 	Program *logic.Program
 	Tables  []*Table // the project's own, without partitions
+	// SignUpFails says that users are made with no trigger firing.
+	SignUpFails bool
 
 	tables   map[*layout.Relation]*Table
 	guards   []guard

@@ -55,6 +55,9 @@ func (b *builder) addFiles() {
 				Name: b.name("file_in_"+bucket, "_2"), Table: "storage.objects", Owners: []string{A, B}, Spare: []string{"name"},
 				Values: map[string]any{"bucket_id": literal(bucket), "name": name, "owner": "$owner", "owner_id": "$owner"},
 			}
+			if b.OnlyClaims {
+				delete(m.Values, "owner") // a uuid, which Storage leaves empty for any other id
+			}
 			b.Markers, b.essential[m] = append(b.Markers, m), i == 0
 		}
 	}

@@ -22,6 +22,8 @@ type Options struct {
 	// Given are an eval's markers, which come first, and Taken the names of its personas.
 	Given []*spec.Marker
 	Taken []string
+	// OnlyClaims says that the users are a third party's, whose ids need not be UUIDs.
+	OnlyClaims bool
 	// Pair leaves out all personas but A and B, and their second rows.
 	Pair bool
 	// Few keeps to about six more personas, each of whom an eval's file can state, and to one row of each kind.

@@ -205,7 +205,7 @@ func (s *Schema) signUpWrites() []logic.Write {
 
 // madeAtSignUp reports whether a trigger gives each new user a row of t.
 func (s *Schema) madeAtSignUp(t *Table) bool {
-	return slices.ContainsFunc(s.signUpWrites(), func(w logic.Write) bool {
+	return !s.SignUpFails && slices.ContainsFunc(s.signUpWrites(), func(w logic.Write) bool {
 		return w.Relation == t.Relation && w.Command == "insert"
 	})
 }

@@ -8,6 +8,7 @@ import (
 	"context"
 	_ "embed"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 	"unicode"
@@ -33,14 +34,21 @@ const header = `-- Who can do what today, as "pgtrial access --format pgtap" mea
 // test is a question to the database. One with no SQL is skipped, for the reason in says.
 type test struct{ section, sql, says string }
 
-// Suite returns the suite's SQL. start gives a new writable world of the project, rows may be nil, and findings are
-// those of the project's audit.
+// Suite returns the suite's SQL. start gives a new writable world of the project, rows may be nil, and found is
+// the project's audit.
 func Suite(
-	ctx context.Context, start func() (*world.World, error), o audit.Options, rows *sqltext.File, findings []audit.Finding,
+	ctx context.Context, start func() (*world.World, error), o audit.Options, rows *sqltext.File, found *audit.Report,
 ) (string, error) {
 	setup, tests, err := design(ctx, start, o, rows)
 	if err != nil {
 		return "", err
+	}
+	for _, s := range found.Skipped {
+		for i, t := range tests {
+			if slices.Contains(s.Affects, t.section) || t.section == wholeSchema && len(s.Affects) > 0 {
+				tests[i].sql = "" // its answer here may not be that of the real database
+			}
+		}
 	}
 	answers, err := ask(ctx, start, setup, tests)
 	if err != nil {
@@ -48,7 +56,10 @@ func Suite(
 	}
 	var b strings.Builder
 	b.WriteString(header)
-	for _, f := range findings {
+	for _, s := range found.Skipped {
+		fmt.Fprintf(&b, "-- Skipped %s. So is each test that depends on it.\n", comment(s.String()))
+	}
+	for _, f := range found.Findings {
 		if f.IsFault() {
 			fmt.Fprintf(&b, "-- It passes with this finding open: %s\n", comment(f.ID))
 		}

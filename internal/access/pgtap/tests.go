@@ -26,12 +26,15 @@ const unprotectedSQL = `(select coalesce(string_agg(relname, ', ' order by relna
     and exists (select from unnest(array['anon', 'authenticated']) r
       where has_any_column_privilege(r, oid, 'select, insert, update') or has_table_privilege(r, oid, 'delete')))`
 
+// wholeSchema is the section of the tests that are about no one relation or function.
+const wholeSchema = "The schema"
+
 func (d *designer) tests(ctx context.Context) []test {
-	tests := []test{{"The schema", fmt.Sprintf(unprotectedSQL, literals(d.Layout.Schemas)),
+	tests := []test{{wholeSchema, fmt.Sprintf(unprotectedSQL, literals(d.Layout.Schemas)),
 		"the tables that are open with no row level security"}}
 	for _, bucket := range d.DB.Texts(ctx, "select id from storage.buckets where not public order by id") {
 		sql := fmt.Sprintf("(select count(*)::text from storage.buckets where public and id = %s)", literal(bucket))
-		tests = append(tests, test{"The schema", sql, "the bucket " + bucket + " is not public"})
+		tests = append(tests, test{wholeSchema, sql, "the bucket " + bucket + " is not public"})
 	}
 	for _, r := range d.Layout.Relations {
 		switch files := r.String() == "storage.objects"; {

@@ -32,5 +32,5 @@ func (m *Machine) PgTAP(ctx context.Context, a Audit, found *audit.Report) (stri
 	}
 	o.Writable, o.Fresh, o.Progress = true, false, nil
 	start := func() (*world.World, error) { return world.Start(ctx, o) }
-	return pgtap.Suite(ctx, start, a.Options, a.Rows, found.Findings)
+	return pgtap.Suite(ctx, start, a.Options, a.Rows, found)
 }

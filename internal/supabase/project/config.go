@@ -54,7 +54,8 @@ type Auth struct {
 	PasswordRequirements string // "", letters_digits, lower_upper_letters_digits or lower_upper_letters_digits_symbols
 	RotateRefreshTokens  bool
 	RefreshReuseInterval time.Duration
-	TokenHook            []string // schema and name of the custom access token hook, if it is on
+	TokenHook            []string   // schema and name of the custom access token hook, if it is on
+	ThirdParty           ThirdParty `json:"-"` // it has no bearing on what is loaded
 }
 
 // Secret is an entry of [db.vault].
@@ -104,6 +105,7 @@ type configFile struct {
 				URI     string `toml:"uri" json:"uri"`
 			} `toml:"custom_access_token" json:"custom_access_token"`
 		} `toml:"hook" json:"hook"`
+		ThirdParty map[string]map[string]any `toml:"third_party" json:"third_party"`
 	} `toml:"auth" json:"auth"`
 	Storage      storageSection `toml:"storage" json:"storage"`
 	Experimental struct {
@@ -168,6 +170,7 @@ func (v *values) auth(file *configFile) Auth {
 		PasswordRequirements: v.text("auth.password_requirements", given.Requirements, ""),
 		RotateRefreshTokens:  v.flag("auth.enable_refresh_token_rotation", given.Rotation, true),
 		RefreshReuseInterval: time.Second * time.Duration(v.number("auth.refresh_token_reuse_interval", given.ReuseInterval, 10)),
+		ThirdParty:           v.thirdParty(given.ThirdParty),
 	}
 	if hook := given.Hook.Token; v.flag("auth.hook.custom_access_token.enabled", hook.Enabled, false) {
 		if match := hookURI.FindStringSubmatch(hook.URI); match != nil {

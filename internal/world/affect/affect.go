@@ -100,16 +100,22 @@ func Hash() string {
 	return fmt.Sprintf("%x", sha256.Sum256([]byte(catalogSQL+thisFile+statementFile)))
 }
 
-// Read reads the catalog through conn. trusted are the roles that no user acts as.
-func Read(ctx context.Context, conn *pgx.Conn, files []sqltext.File, skipped []Skipped, trusted []string) (*Project, error) {
+// Platform is what a database has that is not the project's.
+type Platform struct {
+	Schemas []string
+	Roles   []string // that no user acts as
+}
+
+// Read reads the catalog through conn.
+func Read(ctx context.Context, conn *pgx.Conn, platform Platform, files []sqltext.File, skipped []Skipped) (*Project, error) {
 	p := new(Project)
 	if _, err := conn.Exec(ctx, "reset role; reset all; set search_path = pg_catalog, pg_temp; set statement_timeout = 0"); err != nil {
 		return nil, err
 	}
-	if err := conn.QueryRow(ctx, catalogSQL).Scan(p); err != nil {
+	if err := conn.QueryRow(ctx, catalogSQL, strings.Join(platform.Schemas, ",")).Scan(p); err != nil {
 		return nil, fmt.Errorf("reading what depends on the skipped statements: %w", err)
 	}
-	p.Roles = append(slices.DeleteFunc(p.Roles, func(role string) bool { return slices.Contains(trusted, role) }), "public")
+	p.Roles = append(slices.DeleteFunc(p.Roles, func(role string) bool { return slices.Contains(platform.Roles, role) }), "public")
 	for _, o := range p.Objects {
 		for _, c := range o.Code {
 			c.names = namesInCode(c.Source)

@@ -1,4 +1,5 @@
 -- The relations and functions that are no extension's, each with the code that runs when it is used.
+-- $1 lists the platform's schemas, whose functions know nothing of a project's objects.
 with relations as (
   select c.*, n.nspname from pg_class c join pg_namespace n on n.oid = c.relnamespace
   where c.oid >= 16384 and c.relkind in ('r', 'p', 'v', 'm', 'f') and c.relpersistence <> 't'
@@ -24,7 +25,8 @@ with relations as (
   select nspname, proname, true, false, prosecdef, false,
     json_build_array(json_build_object('source', coalesce(pg_get_function_sqlbody(p.oid), prosrc), 'command', '*'))
   from pg_proc p join pg_namespace n on n.oid = p.pronamespace
-  where p.oid >= 16384 and not exists (select from pg_depend where (classid, objid, deptype) = (p.tableoid, p.oid, 'e'))
+  where p.oid >= 16384 and nspname <> all (string_to_array($1, ','))
+    and not exists (select from pg_depend where (classid, objid, deptype) = (p.tableoid, p.oid, 'e'))
 )
 select json_build_object(
   'objects', (select json_agg(objects order by schema, name, function) from objects),
