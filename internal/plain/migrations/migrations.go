@@ -132,6 +132,11 @@ func Find(fsys fs.FS, dir, name string, o Options) (*Source, error) {
 		return nil, fmt.Errorf("%s: %w", r.source.Dir, ErrNone)
 	}
 	r.addHistoryTable()
+	if len(o.Besides) == 0 && chosen.tool != Dump && chosen.tool != Rails { // a dump restates what such scripts made
+		if err := r.addContainerRoles(chosen.path); err != nil {
+			return nil, err
+		}
+	}
 	r.noteUnread()
 	return r.source, nil
 }

@@ -209,6 +209,22 @@ var layouts = []struct {
 		},
 	},
 	{
+		name: "roles that a container makes",
+		files: files{
+			"compose.yml":    "services:\n  db:\n    volumes:\n      - ./init:/docker-entrypoint-initdb.d:ro\n#     - ./old.sql:/docker-entrypoint-initdb.d/1.sql",
+			"init/roles.sql": "create role web bypassrls", "init/more.sh": "", "old.sql": "never", "api/db/V1__a.sql": "a",
+		},
+		tool: Flyway, want: []string{"init/roles.sql:1 [SH] create role web bypassrls", "api/db/V1__a.sql:1 [T] a"},
+		notes: []string{"init/more.sh sets up", "init/roles.sql was applied first"},
+	},
+	{
+		name: "a container's own copy of the schema",
+		files: files{
+			"compose.yml": "- ./all.sql:/docker-entrypoint-initdb.d/1.sql", "all.sql": "create role web;" + table, "db/V1__a.sql": "a",
+		},
+		tool: Flyway, want: []string{"db/V1__a.sql:1 [T] a"}, notes: []string{"not among the migrations: app/all.sql"},
+	},
+	{
 		name:  "Rails",
 		files: files{"db/structure.sql": "a", "db/migrate/1_a.rb": "", "lib/report.sql": table},
 		tool:  Rails, want: []string{"db/structure.sql:1 [] a"},
