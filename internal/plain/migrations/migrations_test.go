@@ -196,7 +196,7 @@ var layouts = []struct {
 			"sqitch.conf": "[core]\n\tengine = pg\n\ttop_dir = db # here\n[deploy \"variables\"]\n\trole = web",
 			"db/sqitch.plan": "%project=x\n\n# note\nz 2020-01-01T00:00:00Z A <a@example.com> # first\nfns/a [z] 2020-01-01T00:00:00Z A <a@example.com>\n" +
 				"@v1 2020-01-01T00:00:00Z A <a@example.com>\n@v2 2020-01-01T00:00:00Z A <a@example.com>\n+z [z@v2] 2020-01-01T00:00:00Z A <a@example.com>",
-			"db/deploy/z@v1.sql":  "old",
+			"db/deploy/z@v1.sql":  "create temp table old ()",
 			"db/deploy/z.sql":     `new :role :'role' :"role" ':role' x::role :other`,
 			"db/deploy/fns/a.sql": "\\ir ../../lib.sql\na",
 			"db/lib.sql":          "lib",
@@ -204,7 +204,8 @@ var layouts = []struct {
 		},
 		tool: Sqitch,
 		want: []string{
-			"db/deploy/z@v1.sql:1 [] old", "db/lib.sql:1 [] lib", "db/deploy/fns/a.sql:2 [] a",
+			"db/deploy/z@v1.sql:1 [] discard temp", "db/deploy/z@v1.sql:1 [] create temp table old ()",
+			"db/lib.sql:1 [] lib", "db/deploy/fns/a.sql:2 [] a",
 			`db/deploy/z.sql:1 [] new web 'web' "web" ':role' x::role :other`,
 		},
 	},

@@ -12,6 +12,8 @@ import (
 // planLine is a change or, with @, a tag. A change that starts with - is one to revert.
 var planLine = regexp.MustCompile(`^\s*([+-]?)\s*(@?[^\s@#\[%][^\s#\[]*)`)
 
+var createsTemporary = regexp.MustCompile(`(?i)\bcreate\s+temp(?:orary)?\s`)
+
 // sqitch reads the deploy script of each change, in the order of the plan. Sqitch gives them to psql.
 func (r *reader) sqitch(dir string) error {
 	settings, base, err := r.sqitchSettings(dir)
@@ -73,7 +75,9 @@ func (r *reader) sqitch(dir string) error {
 		if err != nil {
 			return fmt.Errorf("%s:%d: %w", r.shown(plan), i+1, err)
 		}
-		f.Title = name
+		if f.Title = name; createsTemporary.MatchString(f.Text) {
+			f.Text = "discard temp; " + f.Text // each script has a session of its own
+		}
 		parts, err := r.psql(f, base, variables)
 		if err != nil {
 			return err
