@@ -21,6 +21,7 @@ type Client struct {
 	markers   *Markers
 
 	fileCode *layout.Code // see storageCode
+	canLook  bool         // lookSQL has been prepared
 }
 
 // attempt is a request, with what to do before and after it in its savepoint.

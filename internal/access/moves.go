@@ -127,7 +127,7 @@ func (m *mover) signed(r *layout.Relation, values object, columns ...string) obj
 // account or to the other. Each that may have passed the policies is then tried with each telling value.
 func (m *mover) inserts(row *Row, own []*Row) {
 	r := row.table
-	granted := r.Grants[m.actor.Role].Insert
+	granted := chosen(r, r.Grants[m.actor.Role].Insert)
 	copied := keep(m.Markers.copyOf(row), granted)
 	columns := slices.Sorted(maps.Keys(copied))
 	mine := m.signed(r, copied, columns...)
@@ -257,7 +257,7 @@ func (m *mover) collide(row, own *Row) {
 // updates tries each telling value in each column of row, and taking the row over. It stops if the row is out of reach.
 func (m *mover) updates(row *Row, own []*Row) {
 	r := row.table
-	columns := writable(r, r.Grants[m.actor.Role].Update)
+	columns := writable(r, chosen(r, r.Grants[m.actor.Role].Update))
 	var edits, telling []object
 	all := object{} // leads each link to where a row of the actor's own has it
 	for _, c := range columns {

@@ -25,6 +25,16 @@ import (
 // inStorage reports whether r is one of Storage's tables.
 func inStorage(r *layout.Relation) bool { return r.Schema == "storage" && !r.Own }
 
+// chosen returns those of a relation's columns whose values a client can choose.
+func chosen(r *layout.Relation, granted []string) []string {
+	if !inStorage(r) {
+		return granted
+	}
+	return filter(granted, func(name string) bool {
+		return slices.Contains([]string{"bucket_id", "name", "metadata", "user_metadata"}, name)
+	})
+}
+
 // ToStorage reports whether r is addressed to Storage.
 func (r Request) ToStorage() bool { return strings.HasPrefix(r.Path, storage.Prefix+"/") }
 
@@ -125,23 +135,28 @@ func (s *storageAttempt) keys() []string {
 		func(word string) bool { return uuid.Validate(word) == nil })
 }
 
+// lookSQL takes whether to read files, their ids and their bucket. An empty one of the last two stands for all.
+const lookSQL = `select json_build_object(
+	'buckets', (select json_object_agg(id, json_build_object('public', public, 'allowed_mime_types', allowed_mime_types)) from storage.buckets),
+	'files', (
+		select json_agg(o order by bucket_id, created_at desc, name) from storage.objects o
+		where $1 and ($2 = '{}'::uuid[] or id = any ($2)) and $3 in ('', bucket_id)))`
+
 // look reads the buckets and the files that the request is about, past the policies and in the present state.
 func (s *storageAttempt) look() {
-	condition := fmt.Sprint(s.at.stored == "objects" && s.at.Method != http.MethodPost)
-	if keys := s.keys(); len(keys) > 0 {
-		condition += " and id = any (" + literal("{"+strings.Join(keys, ",")+"}") + ")"
-	}
-	if bucket := s.wanted("bucket_id"); bucket != "" {
-		condition += " and bucket_id = " + literal(bucket)
-	}
 	var found struct {
 		Buckets map[string]object
 		Files   []object
 	}
+	sql := fmt.Sprintf("set local timezone = 'UTC'; execute look(%t, %s, %s)", s.at.stored == "objects" && s.at.Method != http.MethodPost,
+		literal("{"+strings.Join(s.keys(), ",")+"}"), literal(s.wanted("bucket_id")))
+	if !s.canLook {
+		sql, s.canLook = "prepare look as "+lookSQL+"; "+sql, true
+	}
 	defer s.tx.open()(s.ctx)
-	s.db.fault(runSQL(s.ctx, s.tx.conn(s.ctx), &found, s.db.pastRLS(`set local timezone = 'UTC'; select json_build_object(
-		'buckets', (select json_object_agg(id, b) from storage.buckets b),
-		'files', (select json_agg(o order by bucket_id, created_at desc, name) from storage.objects o where `+condition+`))`)))
+	sql = strings.Join(append(s.tx.waiting, s.db.pastRLS(sql)), "; ")
+	s.tx.waiting = nil
+	s.db.fault(runSQL(s.ctx, s.tx.session.PgConn(), &found, sql))
 	s.buckets, s.files = found.Buckets, found.Files
 }
 

@@ -24,8 +24,9 @@ const Prefix = "/storage/v1"
 // server is an http.Handler for paths without Prefix.
 type server struct {
 	gateway.Env
-	pool  *pgxpool.Pool
-	files *files
+	pool    *pgxpool.Pool
+	files   *files
+	service caller
 }
 
 // Start is Storage as a service of the gateway.
@@ -39,8 +40,12 @@ func Start(ctx context.Context, env gateway.Env) (http.Handler, error) {
 	if err != nil {
 		return nil, err
 	}
-	pool, err := pgxpool.NewWithConfig(context.WithoutCancel(ctx), shared.Config())
-	return &server{Env: env, pool: pool, files: filesOf(env)}, err
+	s := &server{Env: env, files: filesOf(env)}
+	if s.service, err = s.callerOf(env.Keys.ServiceRole); err != nil {
+		return nil, err
+	}
+	s.pool, err = pgxpool.NewWithConfig(context.WithoutCancel(ctx), shared.Config())
+	return s, err
 }
 
 // Close ends the server's connections, without waiting for a statement that is under way.

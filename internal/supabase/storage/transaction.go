@@ -29,25 +29,26 @@ type transaction struct {
 	conn      *pgx.Conn
 	pooled    *pgxpool.Conn   // nil in a rehearsal
 	rehearsal *rest.Rehearsal // nil unless the request is to run on another's transaction
-	rights    rights          // that are in force; 0 for none
-	dryRun    bool            // nothing is to be committed
+	queued    *pgconn.Batch
+	rights    rights // that are in force; 0 for none
+	dryRun    bool   // nothing is to be committed
 }
 
 // ctx does not end when the client leaves, because that would close the connection. The statement's timeout stops it.
 func (c *call) ctx() context.Context { return context.WithoutCancel(c.request.Context()) }
 
-func (c *call) begin(batch *pgconn.Batch) (err error) {
+func (c *call) begin() (err error) {
 	t := &c.tx
-	if t.rehearsal = rest.RehearsalOf(c.request.Context()); t.rehearsal != nil {
+	if t.queued, t.rehearsal = (&pgconn.Batch{}), rest.RehearsalOf(c.request.Context()); t.rehearsal != nil {
 		t.conn, t.rehearsal.Sent = t.rehearsal.Session.Conn, true
 		for _, statement := range t.rehearsal.Before {
-			batch.ExecParams(statement.SQL, statement.Args, nil, nil, nil)
+			t.queued.ExecParams(statement.SQL, statement.Args, nil, nil, nil)
 		}
 		return nil
 	}
 	if t.pooled, err = c.pool.Acquire(c.request.Context()); err == nil {
 		t.conn = t.pooled.Conn()
-		batch.ExecParams("begin", nil, nil, nil, nil)
+		c.later("begin")
 	}
 	return err
 }
@@ -64,31 +65,63 @@ func (c *call) finish(err error) error {
 		if err != nil || t.dryRun {
 			verb = "rollback"
 		}
-		return cmp.Or(err, c.exec(verb+"; reset role"))
+		return cmp.Or(err, t.conn.PgConn().Exec(c.ctx(), verb+"; reset role").Close())
 	case err == nil:
-		if err = c.exec("set constraints all immediate"); err == nil && t.rehearsal.After.SQL != "" {
-			result := t.conn.PgConn().ExecParams(c.ctx(), t.rehearsal.After.SQL, t.rehearsal.After.Args, nil, nil, nil).Read()
-			t.rehearsal.Rows, err = result.Rows, result.Err
+		c.later("set constraints all immediate")
+		if after := t.rehearsal.After; after.SQL != "" {
+			err = c.queue("", after.SQL, after.Args)
 		}
+		result := c.send()
+		t.rehearsal.Rows, err = result.Rows, cmp.Or(err, result.Err)
 	}
 	return err
 }
 
-func (c *call) exec(sql string) error { return c.tx.conn.PgConn().Exec(c.ctx(), sql).Close() }
+// send runs what is queued, and returns the result of the last statement.
+func (c *call) send() *pgconn.Result {
+	batch := c.tx.queued
+	c.tx.queued = &pgconn.Batch{}
+	results, err := c.tx.conn.PgConn().ExecBatch(c.ctx(), batch).ReadAll()
+	if err != nil || len(results) == 0 {
+		return &pgconn.Result{Err: err}
+	}
+	return results[len(results)-1]
+}
 
-// become begins the transaction if need be, and makes the settings that Storage gives a policy or a trigger.
+// later queues statements that have no values, to go with the next one that is needed.
+func (c *call) later(statements ...string) {
+	for _, sql := range statements {
+		c.tx.queued.ExecParams(sql, nil, nil, nil, nil)
+	}
+}
+
+// queue adds a prepared statement. A plan holds the policies of one role, so each role has its own.
+func (c *call) queue(role, sql string, args [][]byte) error {
+	name := fmt.Sprintf("storage_%x", sha256.Sum224([]byte(role+"\x00"+sql)))[:40]
+	if known := c.tx.conn.PgConn().CustomData(); known[name] == nil {
+		// Names are looked up as it is prepared, so the role and the search path must be in force.
+		if err := c.send().Err; err != nil {
+			return err
+		}
+		if _, err := c.tx.conn.PgConn().Prepare(c.ctx(), name, sql, nil); err != nil {
+			return err
+		}
+		known[name] = true
+	}
+	c.tx.queued.ExecPrepared(name, args, nil, nil)
+	return nil
+}
+
+// become begins the transaction if need be, and queues the settings that Storage gives a policy or a trigger.
 func (c *call) become(r rights) (who caller, err error) {
 	if who = c.caller; r == asService {
-		if who, err = c.callerOf(c.Keys.ServiceRole); err != nil {
-			return who, err
-		}
+		who = c.service
 	}
 	if c.tx.rights == r {
 		return who, nil
 	}
-	batch := &pgconn.Batch{}
 	if c.tx.conn == nil {
-		if err := c.begin(batch); err != nil {
+		if err := c.begin(); err != nil {
 			return who, err
 		}
 	}
@@ -114,21 +147,15 @@ func (c *call) become(r rights) (who caller, err error) {
 		calls = append(calls, fmt.Sprintf("pg_catalog.set_config('%s', $%d, true)", setting[0], len(args)))
 	}
 	// In a guarded world, only the login may call set_config.
-	batch.ExecParams("set local role none", nil, nil, nil, nil)
-	batch.ExecParams("select "+strings.Join(calls, ", "), args, nil, nil, nil)
+	c.later("set local role none")
 	c.tx.rights = r
-	return who, c.tx.conn.PgConn().ExecBatch(c.ctx(), batch).Close()
+	return who, c.queue("", "select "+strings.Join(calls, ", "), args)
 }
 
 // query runs a statement, and decodes its rows, each of which is one JSON value. count is of the rows that it returned or wrote.
 func query[Row any](c *call, r rights, sql string, args ...any) (rows []Row, count int, err error) {
 	who, err := c.become(r)
 	if err != nil {
-		return nil, 0, err
-	}
-	// A plan holds the policies of one role, so each role has its own statement.
-	name := fmt.Sprintf("storage_%x", sha256.Sum224([]byte(who.Role+"\x00"+sql)))[:40]
-	if _, err := c.tx.conn.Prepare(c.ctx(), name, sql); err != nil {
 		return nil, 0, err
 	}
 	values := make([][]byte, len(args))
@@ -139,7 +166,10 @@ func query[Row any](c *call, r rights, sql string, args ...any) (rows []Row, cou
 			values[i] = encoded
 		}
 	}
-	result := c.tx.conn.PgConn().ExecPrepared(c.ctx(), name, values, nil, nil).Read()
+	if err := c.queue(who.Role, sql, values); err != nil {
+		return nil, 0, err
+	}
+	result := c.send()
 	rows = make([]Row, len(result.Rows))
 	for i, row := range result.Rows {
 		if err := json.Unmarshal(row[0], &rows[i]); err != nil {
@@ -166,11 +196,10 @@ func (c *call) permitted(r rights, try func() error) error {
 	if _, err := c.become(r); err != nil {
 		return err
 	}
-	if err := c.exec("savepoint permitted"); err != nil {
-		return err
-	}
+	c.later("savepoint permitted")
 	err := try()
-	return cmp.Or(err, c.exec("rollback to permitted; release permitted"))
+	c.later("rollback to permitted", "release permitted")
+	return err
 }
 
 // encode is for values that were decoded from JSON, or are plain data of ours.
