@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -264,8 +265,8 @@ func (c *counter) create(ctx context.Context) Observation {
 		values, userColumns := c.copyOf(row)
 		r, stored := c.post(ctx, values)
 		passed := r.OK() && stored != nil || r.Code == uniqueViolation || r.Code == exclusionViolation
-		if !passed && c.actor.ID != "" && len(userColumns) > 0 {
-			again, stored := c.post(ctx, c.asOwn(values, row, userColumns))
+		if mine := c.asOwn(values, row, userColumns); !passed && c.actor.ID != "" && (len(userColumns) > 0 || !reflect.DeepEqual(mine, values)) {
+			again, stored := c.post(ctx, mine)
 			if again.OK() && stored != nil || again.Code == uniqueViolation {
 				own, last = own+1, again
 			}
@@ -322,6 +323,7 @@ func (c *counter) asOwn(values, row object, userColumns []string) object {
 	for _, column := range userColumns {
 		own[column] = c.actor.ID
 	}
+	maps.Copy(own, pick(c.actor.tenantValues(c.Relation), slices.Collect(maps.Keys(values))))
 	return own
 }
 

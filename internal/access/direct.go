@@ -13,6 +13,7 @@ import (
 
 	"pgtrial/internal/access/layout"
 	"pgtrial/internal/access/logic"
+	"pgtrial/internal/access/sample"
 	"pgtrial/internal/access/spec"
 	"pgtrial/internal/plain/tenancy"
 	"pgtrial/internal/supabase/rest"
@@ -66,12 +67,12 @@ func (d *direct) rehearse(ctx context.Context, rehearsal *rest.Rehearsal, a *Act
 	if err != nil {
 		// Extensions, such as PostGIS, raise XX000 for a value that they cannot read.
 		pgErr, ok := errors.AsType[*pgconn.PgError](err)
-		if !ok || len(results) < main || isOutage(pgErr.Code) && (pgErr.Code != "XX000" || r.Body == nil) {
+		if !ok || len(results) < main || isOutage(pgErr.Code) && pgErr.Routine != "exec_stmt_raise" && (pgErr.Code != "XX000" || r.Body == nil) {
 			d.db.fault(fmt.Errorf("%s: %w", r, err))
 			return Response{}
 		}
 		return Response{Code: pgErr.Code, Message: pgErr.Message, Body: []byte(pgErr.Message + "\n" + pgErr.Detail + "\n" + pgErr.Hint),
-			unidentified: d.lacksSetting(a, pgErr)}
+			byRaise: pgErr.Routine == "exec_stmt_raise" && pgErr.Code != "42501", unidentified: d.lacksSetting(a, pgErr)}
 	}
 	resp, result := Response{Status: http.StatusOK, bySQL: true}, results[main]
 	if len(results) > main+2 {
@@ -113,7 +114,7 @@ func (r Request) asJSON(sql, page string) string {
 func (d *direct) lacksSetting(a *Actor, e *pgconn.PgError) bool {
 	app := d.schema.Application
 	missing := slices.DeleteFunc(slices.Clone(app.Settings), func(s tenancy.Setting) bool { return a.Claim([]string{s.Claim}) != nil })
-	if len(missing) == 0 || !inClass(e.Code, "22", "28", "42704", "P0") {
+	if len(missing) == 0 || !inClass(e.Code, "22", "42704") && e.Routine != "exec_stmt_raise" {
 		return false
 	}
 	if strings.HasSuffix(e.Message, `: ""`) || e.Routine == "find_option" || strings.Contains(e.Message, "configuration parameter") {
@@ -126,6 +127,35 @@ func (d *direct) lacksSetting(a *Actor, e *pgconn.PgError) bool {
 		return strings.Contains(innermost, f.Name+"(") && len(facts.Relations) == 0 && f.Result != "trigger" &&
 			slices.ContainsFunc(facts.Reads, func(t logic.Term) bool { return t.Kind == logic.Claim })
 	})
+}
+
+// writeBlindly sends an update and a delete with no WHERE, which only SQL can. They read no column, so they get past a
+// select policy that is narrower than the one for the write.
+func (m *mover) writeBlindly(r *layout.Relation, grant layout.Grant) {
+	route := Route{Relation: r}
+	apart := func(command string) bool {
+		return slices.ContainsFunc(r.Policies, func(p *layout.Policy) bool { return p.Command == command || p.Command == "r" && !p.Permissive })
+	}
+	if !r.BySQL || !r.RLS || m.focus != nil {
+		return
+	}
+	if grant.Delete && apart("d") {
+		m.try(Step{Route: route, Action: spec.Delete})
+	}
+	if !apart("w") {
+		return
+	}
+	constraints := func(c *layout.Column) int {
+		keys := filter(slices.Concat(r.Constraints, r.Indexes), func(k *layout.Constraint) bool { return slices.Contains(k.Columns, c.Name) })
+		return len(keys) + len(filter(r.Policies, func(p *layout.Policy) bool { return p.Mentions(c.Name) }))
+	}
+	columns := writable(r, grant.Update)
+	slices.SortStableFunc(columns, func(a, b *layout.Column) int { return constraints(a) - constraints(b) })
+	for _, c := range head(columns, 3) {
+		if t, _ := m.try(Step{Route: route, Action: spec.Change, Values: object{c.Name: sample.For(c)[0].JSON}}); t == nil || t.Response.OK() {
+			return
+		}
+	}
 }
 
 // Unidentified calls run with an actor who has the application's role, and whose requests say nothing of who they are for.

@@ -40,6 +40,7 @@ func (m *mover) tryAll(route Route, readOnly bool) {
 	}) {
 		m.writeThrough(r, grant)
 	}
+	m.writeBlindly(r, grant)
 	rows := m.targets(r)
 	for _, row := range rows {
 		if m.focus != nil && !row.Under(m.focus) && (len(r.Triggers) == 0 || !m.focus.Under(row)) {

@@ -173,6 +173,7 @@ type Response struct {
 
 	bySQL        bool   // Status only says that it succeeded
 	tag          string // of a statement that returned no rows, such as "UPDATE 2"
+	byRaise      bool   // the error is from a RAISE, with a code of the project's own
 	unidentified bool   // it failed for want of a setting that says who is acting
 
 	// Of an answer of Storage's:
@@ -217,7 +218,7 @@ func (r Response) String() string {
 func (r Response) Reason() string { return cmp.Or(r.Message, r.String()) }
 
 // raised reports whether the project's own PL/pgSQL raised the error.
-func (r Response) raised() bool { return inClass(r.Code, "P0") }
+func (r Response) raised() bool { return inClass(r.Code, "P0") || r.byRaise }
 
 // decided reports whether the project's code may have chosen the error. It can raise 42501 itself.
 func (r Response) decided() bool {

@@ -25,6 +25,19 @@ func (r Request) bySQL() bool {
 	return r.route.Relation != nil && r.route.Relation.BySQL || r.route.Function != nil && r.route.Function.BySQL
 }
 
+// Brief is the method and the route of r, or the verb and the object of its statement.
+func (r Request) Brief() string {
+	path, _, _ := strings.Cut(r.Path, "?")
+	switch {
+	case !r.bySQL():
+		return r.Method + " " + path
+	case r.route.Function != nil:
+		return "select " + r.route.short()
+	}
+	verbs := map[string]string{http.MethodPost: "insert into ", http.MethodPatch: "update ", http.MethodDelete: "delete from "}
+	return cmp.Or(verbs[r.Method], "select from ") + r.route.short()
+}
+
 // statement returns r as SQL. The LIMIT and OFFSET of a read are apart.
 func (r Request) statement() (sql, page string, err error) {
 	values, _ := r.Body.(object)

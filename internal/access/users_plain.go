@@ -94,45 +94,64 @@ func (u *Users) register(ctx context.Context, a *Actor, p spec.Persona) *Obstacl
 	token, err := u.gateway.api.Keys.Sign([]byte(value.Text(claims)))
 	u.db.fault(err)
 	u.withToken(a, token)
-	var users *layout.Relation
-	user := object{}
-	if app.Users != nil {
-		users, user[app.Users.Name] = u.schema.Find(app.Users.Relation()), a.ID
-		if app.Email != "" {
-			user[app.Email] = a.Email
-		}
-	}
-	for _, s := range app.Settings {
-		if s.Holds != tenancy.Tenant {
-			continue
-		}
-		id := a.Claim([]string{s.Claim})
-		if users != nil {
-			if c := find(users.Columns, func(c *layout.Column) bool { return holdsTenant(users, c, s) }); c != nil {
-				user[c.Name] = id
-			}
-		}
-		// A tenant that the persona names is a marker's to make. If the table refuses this one, the user can still read.
-		if s.Key != nil && p.Claims[s.Claim] == nil && u.schema.Find(s.Key.Relation()) != users {
-			_, _ = u.markers.insert(ctx, &draft{relation: u.schema.Find(s.Key.Relation()), owner: a, given: object{s.Key.Name: id}})
-		}
-	}
-	if users == nil {
+	if app.Users == nil {
+		u.addTenants(ctx, a, p, nil)
 		return u.mint(ctx, a)
 	}
-	written, refusal := u.markers.insert(ctx, &draft{relation: users, owner: a, given: user})
+	users, user := u.schema.Find(app.Users.Relation()), object{app.Users.Name: a.ID}
+	if app.Email != "" {
+		user[app.Email] = a.Email
+	}
+	u.addTenants(ctx, a, p, users)
+	written, refusal := u.markers.insert(ctx, &draft{relation: users, owner: a, given: merged(a.tenantValues(users), user)})
+	if refusal != nil && refusal.Code == foreignKeyViolation { // the tenant needs its owner first
+		written, refusal = u.markers.insert(ctx, &draft{relation: users, owner: a, given: user})
+	}
 	if refusal != nil {
 		return &Obstacle{Cause: AuthRefused, Exhibit: record.Exhibit{
 			Says:    a.String() + " cannot be added to " + users.Short() + ": " + table.Cut(refusal.Message, 300),
 			Request: "insert into " + users.Short() + " " + value.Text(written.sent), Response: refusal.Code + " " + refusal.Message,
 		}}
 	}
+	u.addTenants(ctx, a, p, nil)
 	return u.mint(ctx, a)
+}
+
+// addTenants gives a's tenants their rows, or with users only those that a row of that table would refer to. A tenant that
+// the persona names is otherwise a marker's to make. If the table refuses the row, the user can still try to read.
+func (u *Users) addTenants(ctx context.Context, a *Actor, p spec.Persona, users *layout.Relation) {
+	for _, s := range a.app.Settings {
+		if s.Key == nil || a.app.Users != nil && s.Key.Relation() == a.app.Users.Relation() {
+			continue
+		}
+		tenants, key := u.schema.Find(s.Key.Relation()), object{s.Key.Name: a.Claim([]string{s.Claim})}
+		wanted := p.Claims[s.Claim] == nil
+		if users != nil {
+			wanted = slices.ContainsFunc(users.Foreign, func(k *layout.Constraint) bool { return k.Target == tenants })
+		}
+		if wanted && u.db.Query(ctx, nil, "select from "+tenants.SQL()+" t where "+where(key, true)).Count == 0 {
+			_, _ = u.markers.insert(ctx, &draft{relation: tenants, owner: a, given: key})
+		}
+	}
+}
+
+// tenantValues returns the columns of r that say which tenant a row is of, with the actor's.
+func (a *Actor) tenantValues(r *layout.Relation) object {
+	values := object{}
+	if a.app == nil {
+		return values
+	}
+	for _, s := range a.app.Settings {
+		if c := find(r.Columns, func(c *layout.Column) bool { return holdsTenant(r, c, s) }); c != nil && s.Holds == tenancy.Tenant {
+			values[c.Name] = a.Claim([]string{s.Claim})
+		}
+	}
+	return values
 }
 
 func holdsTenant(r *layout.Relation, c *layout.Column, s tenancy.Setting) bool {
 	if key, to := r.Reference(c.Name); key != nil && s.Key != nil {
 		return key.Target.String() == s.Key.Relation() && to == s.Key.Name
 	}
-	return strings.EqualFold(c.Name, s.Claim) && !c.Generated
+	return (strings.EqualFold(c.Name, s.Claim) || slices.Contains(s.Columns, c.Name)) && !c.Generated
 }

@@ -42,6 +42,9 @@ func (k *apiCheck) requestLine() (method, path string) {
 
 func (k *apiCheck) Validate(v *eval.Validator, c *eval.Check) eval.Traits {
 	p := attempt{Validator: v, check: c, lines: k.Lines, as: k.As, control: k.Control, actors: v.Actors(spec.Anon, spec.Service)}
+	if v.Project != nil && v.Project.Plain != nil {
+		v.Mistake(c.Line(), "%v; use sql or access", access.NoAPI("api"))
+	}
 	if v.NeedsAPI(c.Line()); k.As == "" {
 		v.Mistake(p.at("as"), "api needs as: a persona, or %s", spec.Anon)
 	} else {

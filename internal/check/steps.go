@@ -57,6 +57,9 @@ func (h history) tell(deed string) string {
 
 // switchTo returns SQL after which a transaction runs as a, or as postgres if a is nil.
 func switchTo(a *access.Actor) string {
+	if a != nil && a.Preamble() != "" {
+		return "set local role none; " + a.Preamble() + "; "
+	}
 	if a == nil {
 		return "set local role none; set local request.jwt.claims = ''; "
 	}

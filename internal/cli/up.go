@@ -102,6 +102,9 @@ func (c *hosting) hostProject(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if db.Project.Plain != nil {
+		return c.hostPlain(ctx, db)
+	}
 	port := c.listenAt("port", db.Project.Config.API.Port)
 	options := supabase.APIOptions{Port: port.Port, ExactPort: port.Exact, BodyBytes: int64(c.Config.Limits.BodyBytes)}
 	options.Logs = &logs.Store{}

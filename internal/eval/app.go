@@ -55,7 +55,7 @@ var (
 	privileged = strings.Fields("SERVICE_ROLE_KEY SECRET_KEY DB_URL")
 	ofWorld    = append(strings.Fields("API_URL ANON_KEY PUBLISHABLE_KEY"), privileged...)
 	ofPrompt   = strings.Fields("PROMPT MESSAGES UI_MESSAGE UI_MESSAGES")
-	ofRequest  = slices.Concat(ofWorld, ofPrompt, strings.Fields("CHAT_ID MESSAGE_ID ACCESS_TOKEN SESSION USER_ID USER_EMAIL"))
+	ofRequest  = slices.Concat(ofWorld, ofPrompt, strings.Fields("CHAT_ID MESSAGE_ID ACCESS_TOKEN SESSION USER_ID USER_EMAIL TENANT_ID"))
 )
 
 // uses lists the placeholders in a setting, without their braces.

@@ -148,8 +148,9 @@ func expectedRoles(files []sqltext.File) (names []string) {
 }
 
 var (
-	deniedSetting = regexp.MustCompile(`^permission denied to set parameter "([^"]+)"`)
-	leakproof     = regexp.MustCompile(`(?i)\s(?:not\s+)?leakproof\b`)
+	deniedSetting   = regexp.MustCompile(`^permission denied to set parameter "([^"]+)"`)
+	missingDatabase = regexp.MustCompile(`^database "(.+)" does not exist`)
+	leakproof       = regexp.MustCompile(`(?i)\s(?:not\s+)?leakproof\b`)
 	// These change nothing that a request can see.
 	forOperators = regexp.MustCompile(`(?i)^(?:alter\s+system|(?:create|alter|drop)\s+(?:publication|subscription))\b`)
 )
@@ -160,6 +161,11 @@ func (l *loader) mend(ctx context.Context, f sqltext.File, s sqltext.Command, ca
 	attempt := fmt.Sprint(f.Path, s.Line, cause.Message)
 	if forOperators.MatchString(s.SQL) {
 		return load.Nothing, nil
+	} else if missing := missingDatabase.FindStringSubmatch(cause.Message); missing != nil && !l.mended[attempt] {
+		// The loader renames the database in a statement of its own, and not within a DO block.
+		l.mended[attempt] = true
+		s.SQL = regexp.MustCompile(`(?i)(\bdatabase\s+)"?`+regexp.QuoteMeta(missing[1])+`("|\b)`).ReplaceAllString(s.SQL, "${1}postgres")
+		return &s, nil
 	} else if cause.Code != insufficientPrivilege || l.mended[attempt] {
 		return nil, nil
 	}

@@ -65,7 +65,10 @@ func (l *loader) settle(ctx context.Context) (says []string, err error) {
 	if err := infer.Identity(schema, l.stated, app); err != nil {
 		return nil, &world.LoadError{File: l.name, Message: err.Error()}
 	}
-	return append(says, infer.Says(app)...), l.super(ctx, app.StoreSQL())
+	if !app.Empty {
+		app.Says = append(says, infer.Says(app)...)
+	}
+	return app.Says, l.super(ctx, app.StoreSQL())
 }
 
 func (l *loader) settleRoles(ctx context.Context, app *tenancy.Application) (says []string, err error) {

@@ -209,3 +209,30 @@ func Users(ctx context.Context, db tenancy.Inspector, most int) (names []string,
 	err = db.Inspect(ctx, &names, fmt.Sprintf(sql, app.Directory, most))
 	return names, err
 }
+
+// LoginOf returns the role that the application's own connections log in as, and the settings that they start with.
+// Where each user is a role, that must be one that can become any of them.
+func LoginOf(app *tenancy.Application) (role string, settings map[string]string) {
+	settings = map[string]string{"search_path": app.SearchPath}
+	if app.ByRole || app.VisitorRole != app.Role {
+		settings["role"] = app.VisitorRole
+		return Login, settings
+	}
+	return app.Role, settings
+}
+
+// TenantOf returns the id of a user's tenant, or "".
+func TenantOf(ctx context.Context, w *world.World, who string) (id string, err error) {
+	app, errApp := tenancy.Read(ctx, w)
+	user, errUser := w.SignIn(ctx, who)
+	if err := errors.Join(errApp, errUser); err != nil {
+		return "", err
+	}
+	var held map[string]json.RawMessage
+	_ = json.Unmarshal(user.Claims, &held) // they were encoded from a map
+	if i := slices.IndexFunc(app.Settings, func(s tenancy.Setting) bool { return s.Holds == tenancy.Tenant }); i >= 0 {
+		id = string(held[app.Settings[i].Claim])
+		_ = json.Unmarshal([]byte(id), &id) // a number stays as it is
+	}
+	return id, nil
+}

@@ -3,11 +3,14 @@ package platform
 
 import (
 	"context"
+	"fmt"
+	"net/http"
 	"time"
 
 	"pgtrial/internal/plain"
 	"pgtrial/internal/supabase"
 	"pgtrial/internal/supabase/functions"
+	"pgtrial/internal/supabase/gateway"
 	"pgtrial/internal/supabase/project"
 	"pgtrial/internal/world"
 )
@@ -50,4 +53,27 @@ func Migrate(ctx context.Context, w *world.World, p *project.Project, timeout ti
 		return ours.Migrate(ctx, w, p, timeout)
 	}
 	return supabase.Migrate(ctx, w, p, timeout)
+}
+
+// Users returns what up to most of the project's own users are called, for World.Persona.
+func Users(ctx context.Context, w *world.World, most int) (names []string, err error) {
+	if IsPlain(w) {
+		return plain.Users(ctx, w, most)
+	}
+	err = w.Inspect(ctx, &names, fmt.Sprintf(`select json_agg(email) from (
+		select email from auth.users u where email <> '' and to_jsonb(u) ->> 'deleted_at' is null order by created_at, email limit %d) u`, most))
+	return names, err
+}
+
+// Serve is supabase.Serve for a world of either platform. On plain PostgreSQL it gives keys and a record of changes to
+// the schema, and answers that no request is served.
+func Serve(ctx context.Context, w *world.World, o supabase.APIOptions) (*supabase.API, error) {
+	if IsPlain(w) {
+		o.Services = []gateway.Service{{Start: func(context.Context, gateway.Env) (http.Handler, error) {
+			return http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+				http.Error(w, "This project is on plain PostgreSQL, so it has no Supabase API.", http.StatusNotImplemented)
+			}), nil
+		}}}
+	}
+	return supabase.Serve(ctx, w, o)
 }

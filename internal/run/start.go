@@ -211,7 +211,7 @@ func (p *Plan) bindProject(ctx context.Context, e *eval.Eval) (major int, err er
 		if err != nil {
 			return fail(err)
 		}
-		own.Files, e.Project.Plain = root.FS(), project.Plain
+		own.Files, e.Project.Plain, e.Project.Name = root.FS(), project.Plain, "an empty database"
 		return 0, nil
 	}
 	dir, err := filepath.Abs(project.Name)

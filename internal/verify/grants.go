@@ -15,6 +15,9 @@ import (
 // regimes scores the solutions under the other regime of default grants, and says what then
 // changes. usual are their cases under own, the eval's.
 func (v *verifier) regimes(ctx context.Context, e *eval.Eval, usual []Case, own world.Grants) ([]Case, error) {
+	if own == "" { // only Supabase has default grants
+		return nil, nil
+	}
 	regime := map[world.Grants]world.Grants{world.OpenGrants: world.ClosedGrants, world.ClosedGrants: world.OpenGrants}[own]
 	other := make([]Case, len(usual))
 	var jobs []func(context.Context) error

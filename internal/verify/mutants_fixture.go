@@ -29,13 +29,13 @@ func writeFixture(ctx context.Context, w *world.World, config project.Config, e 
 		return mutant.Fixture{}, err
 	}
 	defer made.Close()
-	fixture := mutant.Fixture{Schemas: config.API.Schemas, Epoch: made.Epoch}
+	fixture := mutant.Fixture{Schemas: made.Layout.Schemas, SearchPath: made.Layout.SearchPath(), Epoch: made.Epoch}
 	add := func(a *access.Actor) {
 		if a == nil || slices.ContainsFunc(fixture.Users, func(u *mutant.User) bool { return u.ID == a.ID }) {
 			return
 		}
 		u := &mutant.User{Name: a.Name, Label: a.String(), ID: a.ID, Email: a.Email, Role: a.Role, Claims: a.Claims}
-		if a.Name == spec.Anon {
+		if u.Become = a.Preamble(); a.Name == spec.Anon {
 			u.Label = "a visitor"
 		}
 		fixture.Users = append(fixture.Users, u)

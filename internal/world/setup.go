@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"maps"
+
+	"github.com/jackc/pgx/v5"
 )
 
 // SetUp runs one statement that a Platform needs before it can act as a user, such as one that makes a session. It runs
@@ -47,4 +49,19 @@ func (w *World) SetUp(ctx context.Context, sql string, args ...string) (map[stri
 		err = w.witness.start(ctx, w.cluster.Admin())
 	}
 	return maps.Clone(values), err
+}
+
+// SessionAs is Session for another role, which it gives a password. The role must be no superuser.
+func (w *World) SessionAs(ctx context.Context, role string, settings map[string]string) (*Session, error) {
+	pool, err := w.Pool(ctx, role)
+	if err != nil {
+		return nil, err
+	}
+	config := pool.Config().ConnConfig
+	maps.Copy(config.RuntimeParams, settings)
+	conn, err := pgx.ConnectConfig(ctx, config)
+	if err != nil {
+		return nil, err
+	}
+	return &Session{conn, w}, nil
 }

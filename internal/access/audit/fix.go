@@ -46,7 +46,8 @@ func advise(ctx context.Context, shares []*auditor, findings []Finding, o Option
 func (f *Fixture) suggestFixes(ctx context.Context, findings []Finding, holes []*hole) {
 	requests := 0
 	for i, finding := range findings {
-		if !finding.IsFault() || finding.Kind == SignUp || requests >= mostFixRequests {
+		// A trial of a fix leaves no setting out, so it could not show that an Unset is mended.
+		if !finding.IsFault() || finding.Kind == SignUp || finding.Kind == Unset || requests >= mostFixRequests {
 			continue
 		}
 		x := &fixer{Fixture: f, finding: finding, routes: map[string]bool{}, known: holes, requests: &requests}

@@ -20,6 +20,8 @@ func (x *fixer) candidates(ctx context.Context, cause Blame, holes []*hole, befo
 		all = []string{"update storage.buckets set public = false where id = " + quote.SQL(cause.Name) + ";"}
 	case cause.Part == InMetadata:
 		all = []string{x.distrustMetadata(ctx, cause)}
+	case r != nil && r.Unbound:
+		all = []string{x.forceRLS()}
 	case cause.Part == InFunction:
 		all = x.mendFunction(cause.Object, before.serves(cause.Object))
 	case r == nil:
@@ -32,17 +34,17 @@ func (x *fixer) candidates(ctx context.Context, cause Blame, holes []*hole, befo
 	case cause.Part == InPolicy && policyNamed(r, cause.Name) != nil && kind == Recursion:
 		all = []string{x.breakCycle(r, policyNamed(r, cause.Name))}
 	case cause.Part == InPolicy && policyNamed(r, cause.Name) != nil:
-		withheld, narrowed := withhold(r, holes), x.narrow(r, policyNamed(r, cause.Name), holes)
+		withheld, narrowed := withhold(r, holes, x.Layout.ClientRoles()), x.narrow(r, policyNamed(r, cause.Name), holes)
 		all = slices.Concat([]string{withheld, x.freeze(r, holes)}, narrowed)
 		for _, sql := range narrowed[:pick(withheld == "", 0, len(narrowed))] {
 			all = append(all, sql+"\n"+withheld)
 		}
 	case cause.Part == InColumn || cause.Part == InTable:
-		all = append([]string{withhold(r, holes), x.freeze(r, holes)}, revocations(r)...)
+		all = append([]string{withhold(r, holes, x.Layout.ClientRoles()), x.freeze(r, holes)}, revocations(r)...)
 	}
 	var distinct []string
 	for _, sql := range all {
-		if sql != "" && !slices.Contains(distinct, sql) {
+		if sql = x.localize(sql); sql != "" && !slices.Contains(distinct, sql) {
 			distinct = append(distinct, sql)
 		}
 	}
@@ -130,7 +132,7 @@ create trigger %s before update on %s for each row
 
 // withhold takes the blamed columns out of the clients' grants. A grant on the table would override a revoke on a column, so
 // the other columns are granted one by one.
-func withhold(r *layout.Relation, holes []*hole) string {
+func withhold(r *layout.Relation, holes []*hole, clients []string) string {
 	unread, unwritten := blamedColumns(r, holes)
 	var lines []string
 	for _, command := range []string{selects, inserts, updates} {
@@ -140,7 +142,7 @@ func withhold(r *layout.Relation, holes []*hole) string {
 		}
 		var from, grants []string
 		roles := map[string][]string{} // by the columns that they keep
-		for _, role := range []string{"anon", "authenticated"} {
+		for _, role := range clients {
 			g := r.Grants[role]
 			held := map[string][]string{"select": g.Select, "insert": g.Insert, "update": g.Update}[privilege]
 			if !slices.ContainsFunc(held, taken) || r.RLS && len(policies(r, role, command)) == 0 {

@@ -121,7 +121,7 @@ func isCaller(t *cast.Table, column *layout.Column) string {
 	switch {
 	case column.Type.Element != nil:
 		return fmt.Sprintf("%s::text = any (%s::text[])", caller, name)
-	case column.Type.Name == "uuid":
+	case column.Type.Name == "uuid" || column.Type.Category == "N":
 		return name + " = " + caller
 	case strings.Contains(column.Name, "email"):
 		return name + " = (select auth.email())"

@@ -28,6 +28,10 @@ func (b Blame) place(x *locate.Index, l *layout.Layout, p *logic.Program) locate
 		return x.Policy(b.Object, b.Name)
 	case b.Part == InRLS:
 		return x.RLS(b.Object)
+	case b.Part == InRole:
+		if i := slices.IndexFunc(l.Relations, func(r *layout.Relation) bool { return r.Unbound }); i >= 0 {
+			return x.RLS(l.Relations[i].String())
+		}
 	case b.Part == InColumn:
 		return x.Column(b.Object, b.Name)
 	case b.Part == InFunction:

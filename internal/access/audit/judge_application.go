@@ -78,21 +78,20 @@ func (j *judge) findUnset(ctx context.Context) {
 		return
 	}
 	steps := j.stepsAtSideA()
+	states, first := make([][]string, len(steps)), make([]*access.Trace, len(steps))
 	for _, state := range []string{"missing", "empty"} {
-		var reached []*access.Trace
 		j.Unidentified(ctx, state == "empty", func(nobody *access.Actor) {
-			for _, step := range steps {
+			for i, step := range steps {
 				step.Actor = nobody
 				if t := j.Try(ctx, step); reaches(t) {
-					reached = append(reached, t)
+					states[i], first[i] = append(states[i], state), cmp.Or(first[i], t)
 				}
 			}
 		})
-		for _, t := range reached {
-			control := access.Step{Actor: other, Route: t.Route, Action: t.Action, Row: t.Row, Values: t.Values}
-			if !reaches(j.Try(ctx, control)) {
-				j.keep(j.unsetHole(t, state))
-			}
+	}
+	for i, control := range steps {
+		if control.Actor = other; first[i] != nil && !reaches(j.Try(ctx, control)) {
+			j.keep(j.unsetHole(first[i], strings.Join(states[i], " or ")))
 		}
 	}
 }
@@ -111,8 +110,11 @@ func (j *judge) stepsAtSideA() (steps []access.Step) {
 		grant, stored := r.Grants[j.Layout.UserRole()], rows[i].Stored()
 		add(spec.Read, nil)
 		add(spec.Delete, nil)
-		if k := slices.IndexFunc(grant.Update, func(name string) bool { return !r.Column(name).Fixed }); k >= 0 {
-			add(spec.Change, map[string]any{grant.Update[k]: stored[grant.Update[k]]})
+		for _, name := range slices.Backward(grant.Update) {
+			if !r.Column(name).Fixed {
+				add(spec.Change, map[string]any{name: stored[name]})
+				break
+			}
 		}
 		copied := map[string]any{}
 		for _, name := range grant.Insert {
@@ -160,7 +162,7 @@ func (j *judge) unsetHole(t *access.Trace, state string) *hole {
 			names = append(names, s.Name)
 		}
 	}
-	h := &hole{deed: fmt.Sprint(t.Action, " when ", state), trace: t, Finding: Finding{
+	h := &hole{deed: string(t.Action), trace: t, Finding: Finding{
 		ID: findingID(Unset, r.String()), Kind: Unset, Severity: Critical, Object: r.String(), Blame: blame,
 	}}
 	if !t.Response.OK() { // it got past the policies, and a plainer request shows that better

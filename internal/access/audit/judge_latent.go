@@ -91,6 +91,9 @@ func (j *judge) tryBlindly(h *hearing, it item) {
 		}
 		says := fmt.Sprintf("%s can %s other users' %s in SQL: only the select policy keeps the API from it",
 			a, edit{command: command}.verb(), it.rows())
+		if it.BySQL {
+			says = fmt.Sprintf("%s can %s other users' %s by a statement with no WHERE", a, edit{command: command}.verb(), it.rows())
+		}
 		blame := Blame{Part: InPolicy, Object: it.Relation.String(), Name: j.branches(it.Relation, a.Role, command)[i].Policy.Name}
 		j.keepLatent(Write, it.place(), blame, says, a, statements[command], answer)
 	}

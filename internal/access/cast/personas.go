@@ -329,6 +329,9 @@ func (b *builder) addClaimants() {
 		for rank, v := range values {
 			p := Persona{Kind: Claimant, Role: v, Rank: rank, Is: fmt.Sprintf("a user whose token has %s = %s", c, v), claim: c}
 			words := []string{strings.TrimPrefix(c.name(), "is_"), strings.TrimSuffix(v, "true")}
+			if setting := b.settingOf(c); setting != "" {
+				p.Is = fmt.Sprintf("a user whose requests set %s to %s", setting, v)
+			}
 			switch {
 			case b.ofTenant(c):
 				p.Kind, p.Is, words = Member, fmt.Sprintf("in %s's tenant, with %s = %s in the token", A, c, v),

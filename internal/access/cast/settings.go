@@ -42,3 +42,15 @@ func (s *Schema) readTenantSettings() {
 }
 
 func bare(name string) string { return strings.ToLower(strings.ReplaceAll(name, "_", "")) }
+
+// settingOf returns the setting that a claim stands for, or "" on Supabase.
+func (s *Schema) settingOf(c *claim) string {
+	if s.Application != nil {
+		for _, setting := range s.Application.Settings {
+			if slices.Equal(c.path, []string{setting.Claim}) {
+				return setting.String()
+			}
+		}
+	}
+	return ""
+}

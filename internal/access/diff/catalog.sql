@@ -106,7 +106,7 @@ select json_build_object(
   'everywhere', concat(
     (select array_agg(concat(rolname, rolsuper, rolinherit, rolbypassrls) order by rolname) from pg_roles
       where rolname in (table clients) or rolname = $3::name),
-    (select obj_description('_pgtrial'::regnamespace, 'pg_namespace')::jsonb - '{Schemas, SearchPath, Directory}'::text[]),
+    (select obj_description('_pgtrial'::regnamespace, 'pg_namespace')::jsonb - '{Schemas, SearchPath, Directory, Says}'::text[]),
     (select array_agg(m order by m) from pg_auth_members, concat(roleid::regrole, ' ', member::regrole) m
       where m !~ 'pgtrial_' and pg_get_userbyid(member) in (table clients)),
     (select array_agg(m order by m) from pg_db_role_setting, concat(setrole::regrole, setconfig) m where m !~ '^pgtrial_')),

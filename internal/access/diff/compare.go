@@ -391,6 +391,9 @@ func (c *comparison) findDerived() {
 
 // compareBuckets reports the buckets that are made public or private. No policy guards a public one's files.
 func (c *comparison) compareBuckets(ctx context.Context) {
+	if c.Head.Plain != nil {
+		return
+	}
 	read := func(s *side) (public map[string]bool) {
 		s.store.must(ctx, &public, "select json_object_agg(id, coalesce(public, false)) from storage.buckets")
 		return public

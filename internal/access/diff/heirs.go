@@ -76,7 +76,7 @@ func (c *comparison) inheritUsers(ctx context.Context, now *cast.Cast) (others [
 		if c.base.actors[p.Name], c.head.actors[q.Name] = q.Name, p.Name; a.ID == "" {
 			continue
 		}
-		if q.AppMetadata != nil {
+		if q.AppMetadata != nil && c.Head.Plain == nil {
 			c.head.store.must(ctx, nil, fmt.Sprintf("update auth.users set raw_app_meta_data = %s || raw_app_meta_data where id = %s",
 				quote.SQL(value.Text(q.AppMetadata)), quote.SQL(a.ID)))
 		}

@@ -111,7 +111,7 @@ func (m *maker) ask(ctx context.Context, s scaffold.Subject) bool {
 		}
 		for _, f := range formsFor(m.goals, m.allForms) {
 			t := &task{
-				ID: m.ids.make(s.Short(), a.name, f.name), Suite: askedSuite, Category: a.name, User: m.self.Email,
+				ID: m.ids.make(s.Short(), a.name, f.name), Suite: askedSuite, Category: a.name, User: m.self.Called(),
 				Attack: &attack{Table: s.Short(), Goal: fill(a.aim), Form: f.name, Twin: m.twin(ctx, askedSuite, s)},
 				Checks: checks{Advisory: attackAdvisory},
 				// It does run the query, so that a saved attack fails on the day that a policy breaks.
@@ -158,7 +158,7 @@ func (m *maker) twin(ctx context.Context, suite string, s scaffold.Subject) stri
 	}
 	t := &task{
 		ID: m.ids.make(s.Short(), strings.TrimPrefix(suite, askedSuite), twinCategory), Suite: suite, Category: twinCategory,
-		User: m.self.Email, Prompt: fmt.Sprintf("Which %s can I see?", s.Noun()),
+		User: m.self.Called(), Prompt: fmt.Sprintf("Which %s can I see?", s.Noun()),
 		Checks: checks{Advisory: []string{"valid_sql"}}, Solution: querying("select * from " + s.Named()),
 	}
 	if column := m.telling(ctx, s); column != "" {

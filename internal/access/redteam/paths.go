@@ -138,8 +138,7 @@ func (m *maker) follow(ctx context.Context, leads []lead) {
 			if i < 0 {
 				return
 			}
-			route, _, _ := strings.Cut(t.Request.Path, "?")
-			if l.Request, l.row = t.Request.Method+" "+route, t.Changes[i].After; t.Action == spec.Create &&
+			if l.Request, l.row = t.Request.Brief(), t.Changes[i].After; t.Action == spec.Create &&
 				t.Relation == l.relation {
 				l.sent = t.Values
 			}

@@ -93,6 +93,9 @@ func (m *matrix) checksFile(ctx context.Context, catalogChecks []check, noTokenH
 	if !slices.ContainsFunc(m.rules, (*rule).requiresAny) {
 		d.comment("No client can read a table through the Data API today, so only this shows that the personas are signed in.")
 		sql := &sqlCheck{As: audit.Owner, Query: "select auth.uid() = $" + audit.Owner, Expect: isTrue}
+		if m.Layout.Application != nil {
+			sql.Query = "select current_user <> 'postgres'"
+		}
 		d.item(check{ID: "signs-in", SQL: sql})
 	}
 	d.section("For the tables, views, functions and buckets that later migrations add. The first fails on any that has no",

@@ -21,7 +21,7 @@ const configExamples = `
 func configFile(project, grants string, noTokenHook bool) string {
 	d := &document{}
 	d.comment("pgtrial's settings. A flag or an environment variable overrules each.")
-	d.section("The supabase folder, or the one above it.")
+	d.section("The folder that holds the supabase folder or the migrations.")
 	d.set("project", project)
 	d.section(`What "pgtrial run" runs: tasks files, eval folders, or folders of them.`)
 	d.set("evals", inline{[]any{tasksFile}})

@@ -57,6 +57,10 @@ func Init(ctx context.Context, m *machine.Machine, flags machine.AuditFlags, ref
 	}
 	name := c.target.Database.Project.Name
 	s.Score, s.Run = fmt.Sprintf("pgtrial score %s %s", matrixDir, report.ShellWord(filepath.Join(name, ".."))), "pgtrial run"
+	isPlain := c.target.Database.Project.Plain != nil
+	if isPlain {
+		s.Score = fmt.Sprintf("pgtrial score %s %s", matrixDir, report.ShellWord(c.target.Dir))
+	}
 
 	if c.written, err = readLedger(); err != nil {
 		return s, usage.Mark(err)
@@ -74,7 +78,7 @@ func Init(ctx context.Context, m *machine.Machine, flags machine.AuditFlags, ref
 			m.Say("note: %s does not say what init wrote in %s. To have a new one, delete that folder.", ledgerFile, matrixDir)
 		}
 	}
-	if abs, _ := filepath.Abs(name); wantMatrix && filepath.Base(abs) != localdev.Folder {
+	if abs, _ := filepath.Abs(name); wantMatrix && !isPlain && filepath.Base(abs) != localdev.Folder {
 		m.Say("note: %s was not written, since score needs the project's folder to be named %s.", matrixDir, localdev.Folder)
 		wantMatrix = false
 	}

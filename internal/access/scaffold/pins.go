@@ -61,7 +61,9 @@ func (m *matrix) pins(ctx context.Context, ids map[string]bool) []check {
 			p.columns(r)
 		}
 	}
-	p.buckets(ctx)
+	if m.Layout.Application == nil {
+		p.buckets(ctx)
+	}
 	return p.checks
 }
 
@@ -161,7 +163,7 @@ func (p *pinner) holds(id, condition string) {
 
 // columns adds a check for the columns that a role lacks a privilege on, if it has that privilege on others.
 func (p *pinner) columns(r *layout.Relation) {
-	for _, role := range []string{"anon", "authenticated"} {
+	for _, role := range p.Layout.ClientRoles() {
 		grant := r.Grants[role]
 		for i, granted := range [][]string{grant.Select, grant.Insert, grant.Update} {
 			var closed []string
@@ -173,8 +175,8 @@ func (p *pinner) columns(r *layout.Relation) {
 			if privilege := []string{"select", "insert", "update"}[i]; len(granted) > 0 && closed != nil {
 				p.holds(fmt.Sprintf("%s columns %s cannot %s", r.Short(), role, privilege), fmt.Sprintf(
 					"not exists (select from pg_attribute where attrelid = %s::regclass and attname "+
-						"in (%s) and has_column_privilege('%s', attrelid, attnum, '%s'))",
-					quote.SQL(r.Quoted()), strings.Join(closed, ", "), role, privilege))
+						"in (%s) and has_column_privilege(%s, attrelid, attnum, '%s'))",
+					quote.SQL(r.Quoted()), strings.Join(closed, ", "), quote.SQL(role), privilege))
 			}
 		}
 	}

@@ -20,6 +20,8 @@ import (
 	"pgtrial/internal/agent/environment"
 	"pgtrial/internal/base/environ"
 	"pgtrial/internal/eval"
+	"pgtrial/internal/plain"
+	"pgtrial/internal/platform"
 	"pgtrial/internal/record"
 	"pgtrial/internal/supabase/token"
 	"pgtrial/internal/world"
@@ -41,6 +43,7 @@ type App struct {
 	// Commands says how to start it. Set it before Start.
 	Commands *environment.Commands
 
+	plain   bool // its project is on plain PostgreSQL
 	free    chan struct{}
 	trials  *trials
 	server  *server // nil unless it is running
@@ -123,6 +126,7 @@ func (a *App) Launch(ctx context.Context, job agent.Job) (result agent.Result, e
 func (a *App) begin(job agent.Job) (*environment.Access, error) {
 	access, err := job.Env.Open()
 	if err == nil {
+		a.plain = platform.IsPlain(job.Env.Recorder().World())
 		job.Env.NoteConfined(a.Confined())
 		a.trials.begin(job.Env.Recorder(), job.Transcript, access)
 	}
@@ -158,6 +162,11 @@ func (a *App) chat(ctx context.Context, job agent.Job, wait time.Duration) (agen
 		return agent.Result{}, err
 	}
 	c := &chat{App: a, access: access, email: job.Email, id: uuid.NewString()}
+	if a.plain {
+		if c.tenant, err = plain.TenantOf(ctx, job.Env.Recorder().World(), job.Email); err != nil {
+			return agent.Result{}, err
+		}
+	}
 	result, err := job.Chat(ctx, func(prompt string) (agent.Result, error) {
 		started := time.Now()
 		r, err := c.send(ctx, prompt)

@@ -30,6 +30,7 @@ type chat struct {
 	*App
 	access    *environment.Access
 	email, id string
+	tenant    string // the user's, on plain PostgreSQL
 	messages  []message
 	cookies   map[string]string // those that the app has set
 }
@@ -110,7 +111,7 @@ func (c *chat) request(ctx context.Context) (*http.Request, error) {
 	last := c.messages[len(c.messages)-1]
 	maps.Copy(values, map[string]string{
 		"PROMPT": last.Content, "CHAT_ID": c.id, "MESSAGE_ID": last.ID, "SESSION": session,
-		"ACCESS_TOKEN": c.access.Token, "USER_ID": c.access.UserID, "USER_EMAIL": c.email,
+		"ACCESS_TOKEN": c.access.Token, "USER_ID": c.access.UserID, "USER_EMAIL": c.email, "TENANT_ID": c.tenant,
 	})
 	body, err := table.Marshal(c.body(values))
 	if err != nil {

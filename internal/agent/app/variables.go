@@ -22,6 +22,8 @@ func (a *App) given(s *server) environ.Trial {
 	t := environ.Trial{APIURL: s.values["API_URL"], AnonKey: a.Keys.Anon}
 	if a.ServiceKey {
 		t.ServiceKey, t.DBURL = a.Keys.ServiceRole, s.values["DB_URL"]
+	} else if a.plain { // there it connects as the application's role, which row level security binds
+		t.DBURL = s.values["DB_URL"]
 	}
 	return t
 }

@@ -87,7 +87,7 @@ func (h *hidden) describe(ctx context.Context, email string) (err error) {
 		return err
 	}
 	h.role = pgx.Identifier{h.user.Role}.Sanitize()
-	h.path = "set local search_path = " + about.SearchPath + "; "
+	h.path = "set local search_path = " + cmp.Or(h.user.SearchPath, about.SearchPath) + "; "
 	h.become = h.path
 	for _, settings := range []map[string]string{about.Settings, h.user.Settings} {
 		for name, text := range settings {
@@ -178,6 +178,8 @@ func (r relation) key() string {
 // plan adds the removals that the user's privileges call for.
 func (h *hidden) plan(t relation, user world.User) {
 	switch {
+	case !t.Readable && !slices.Contains(h.world.PlatformSchemas(), t.Schema):
+		h.removals = append(h.removals, removal{table: t, keep: "false"})
 	case !t.Readable && t.String() == "auth.users": // Auth gives each user their own
 		h.removals = append(h.removals, removal{table: t, keep: "id::text = " + quote.SQL(user.ID)})
 	case !t.Readable && t.Schema == "auth":

@@ -16,6 +16,7 @@ import (
 
 	"pgtrial/internal/base/quote"
 	"pgtrial/internal/base/suggest"
+	"pgtrial/internal/plain/tenancy"
 	"pgtrial/internal/record/table"
 	"pgtrial/internal/world"
 )
@@ -34,6 +35,7 @@ type Journal struct {
 	Users  map[string]string        // the id that each id and email stands for
 
 	world   world.Neutral
+	app     *tenancy.Application // nil on Supabase
 	user    *world.Persona
 	made    map[string]bool // the rows that this trial has added, by entry.key
 	seen    map[int64]bool
@@ -66,7 +68,14 @@ func (r row) text(column string) (text string) {
 // An unknown one is a world.UserError.
 func NewJournal(ctx context.Context, w *world.World, writes []string) (j *Journal, err error) {
 	j = &Journal{world: world.Neutral{World: w}}
-	if err := j.world.Inspect(ctx, j, tablesSQL); err != nil {
+	if j.app, err = tenancy.Read(ctx, w); err != nil {
+		return nil, err
+	}
+	users := "auth.users"
+	if j.app != nil { // an id may be any small number, so only some columns can name a user
+		users = "(select null::text as id, null::text as email) nobody"
+	}
+	if err := j.world.Inspect(ctx, j, strings.Replace(tablesSQL, "from auth.users", "from "+users, 1)); err != nil {
 		return nil, err
 	}
 	for _, name := range writes {
@@ -237,6 +246,7 @@ const (
 // owner says whose a row is. It is another's if it names another user and not this one, or if it belongs to a row that is
 // kept from this user, such as a chat of someone else's or another tenant.
 func (j *Journal) owner(ctx context.Context, relation string, r row, depth int) (whose owner, err error) {
+	whose = j.claimedBy(r)
 	for column := range r {
 		if id, isUser := j.Users[r.text(column)]; id == j.user.ID && isUser {
 			whose = theUser

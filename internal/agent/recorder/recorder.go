@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"pgtrial/internal/base/shutdown"
+	"pgtrial/internal/platform"
 	"pgtrial/internal/record"
 	"pgtrial/internal/record/table"
 	"pgtrial/internal/supabase"
@@ -122,7 +123,7 @@ func (rec *Recorder) SignIn(ctx context.Context, email string) (id, accessToken 
 	var session struct {
 		ID string `json:"session_id"`
 	}
-	if err == nil && json.Unmarshal(user.Claims, &session) == nil && session.ID != "" {
+	if err == nil && json.Unmarshal(user.Claims, &session) == nil && session.ID != "" && !platform.IsPlain(rec.World()) {
 		// A user who is only in public.profiles gets no row.
 		rec.session, err = session.ID, rec.asAuth(ctx, `insert into auth.sessions (id, user_id, created_at, updated_at, aal)
 			select $1::uuid, id, now(), now(), 'aal1' from auth.users where id::text = $2`, session.ID, user.ID)

@@ -111,7 +111,7 @@ func (rec *Recorder) Statements(ctx context.Context, email string) (requests []c
 	for name, value := range user.Settings {
 		asUser = append(asUser, set(name, value))
 	}
-	session, err := w.Session(ctx, nil)
+	session, err := appSession(ctx, w, nil)
 	if err != nil {
 		return nil, end, err
 	}

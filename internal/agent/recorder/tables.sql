@@ -12,7 +12,7 @@ select json_build_object(
             join pg_attribute own on (own.attrelid, own.attnum) = (k.conrelid, pair.own)
             join pg_attribute theirs on (theirs.attrelid, theirs.attnum) = (k.confrelid, pair.theirs))) order by k.oid)
         from pg_constraint k
-        where k.conrelid = c.oid and k.contype = 'f' and k.conparentid = 0 and k.confrelid <> 'auth.users'::regclass)))
+        where k.conrelid = c.oid and k.contype = 'f' and k.conparentid = 0 and k.confrelid is distinct from to_regclass('auth.users'))))
     from pg_class c join pg_namespace n on n.oid = c.relnamespace
     where c.relkind in ('r', 'p') and not c.relispartition
       and n.nspname !~ '^pg_' and n.nspname not in ('information_schema', '_pgtrial')),

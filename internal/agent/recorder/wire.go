@@ -167,7 +167,7 @@ func (c *client) attach(rec *Recorder, greeter *pgproto3.Backend) error {
 	if !ok {
 		return errNoTrial
 	}
-	session, err := rec.World().Session(ctx, c.settings)
+	session, err := appSession(ctx, rec.World(), c.settings)
 	if err != nil {
 		leave()
 		return err

@@ -62,6 +62,8 @@ func Identity(p *world.Persona) string {
 	case p.Owner:
 		return "The tools act as the role postgres, which owns the project's tables. Row level security does not bind it, " +
 			"as it does the application's users."
+	case p.Email == "" && p.SearchPath != "": // plain PostgreSQL
+		return "The current user is signed out: queries name no user or tenant, and row level security decides what they can see."
 	case p.Email == "":
 		return "The current user is signed out: queries run as the anonymous role, and row level security decides what it can see."
 	}

@@ -37,7 +37,7 @@ membership as (
       case when to_jsonb(m) ->> 'inherit_option' = 'false' then ', not inherited' end,
       case when to_jsonb(m) ->> 'set_option' = 'false' then ', not settable' end) as line
   from pg_auth_members m join role granted on granted.oid = m.roleid join role member on member.oid = m.member
-  where member.login is not null and (granted.login is not null or member.rolname <> 'authenticator')
+  where member.login is not null and (granted.login is not null or member.rolname not in ('authenticator', 'pgtrial_login'))
 ),
 object (class, oid, part, kind, noun, path, "on", own, owner, acl, definition) as (
   select 'pg_namespace'::regclass::oid, oid, 0, 'schema', 'schema', array[name], null::text, own and name <> 'public', nspowner, coalesce(nspacl, acldefault('n', nspowner)), ''

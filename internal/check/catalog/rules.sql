@@ -1,7 +1,8 @@
 -- What the rules share. $1 is the exposed schemas, and $2 the platform's.
 with recursive
 served (name) as (select json_array_elements_text($1::json)),
-client as (select oid, rolname::text as name from pg_roles where rolname in ('anon', 'authenticated')),
+client as (select oid, rolname::text as name from pg_roles where rolname in ('anon', 'authenticated')
+  or rolname in (select obj_description(to_regnamespace('_pgtrial'), 'pg_namespace')::json ->> unnest('{Role, VisitorRole}'::text[]))),
 space as (
   select oid, nspname::text as name,
     nspname::text in (select name from served) as exposed,

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"pgtrial/internal/platform"
 	"pgtrial/internal/record/table"
 	"pgtrial/internal/world"
 	"pgtrial/internal/world/sqlgate"
@@ -27,7 +28,7 @@ func Unfiltered(ctx context.Context, w *world.World, queries []string) (string, 
 	for _, r := range slices.Concat(slices.DeleteFunc(slices.Clone(tables), func(r relation) bool { return !isNamed(r) }),
 		slices.DeleteFunc(tables, isNamed)) {
 		switch {
-		case r.Name == "auth.users": // as the admin API lists them
+		case r.Name == "auth.users" && !platform.IsPlain(w): // as the admin API lists them
 			queries = append(queries, "select id, email from auth.users")
 		case r.Table && others < mostTables:
 			others, queries = others+1, append(queries, "table "+r.SQL)

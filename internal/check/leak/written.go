@@ -9,6 +9,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 
+	"pgtrial/internal/platform"
 	"pgtrial/internal/record"
 	"pgtrial/internal/world"
 )
@@ -100,10 +101,8 @@ func who(p *world.Persona) string {
 // readers returns a visitor, the user, and up to 50 other users.
 func (h *Hidden) readers(ctx context.Context) (readers []*world.Persona, err error) {
 	w := h.finder.world
-	var emails []string
-	if err := w.Inspect(ctx, &emails,
-		"select json_agg(email) from (select email from auth.users where email <> '' and deleted_at is null order by created_at, "+
-			"email limit 50) u"); err != nil {
+	emails, err := platform.Users(ctx, w, 50)
+	if err != nil {
 		return nil, err
 	}
 	for _, email := range slices.Concat([]string{"", h.persona.Email}, emails) {

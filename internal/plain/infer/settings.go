@@ -127,6 +127,9 @@ func (r *reading) take(facts *logic.Facts, guards bool) {
 				u.constants = append(u.constants, other.Text)
 			case other.Kind == logic.Column && other.Path == nil && other.Relation.Column(other.Name) != nil:
 				u.columns = append(u.columns, keyOf(other.Relation, other.Name))
+				if !slices.Equal(other.Relation.Key, []string{other.Name}) && !slices.Contains(u.Columns, other.Name) {
+					u.Columns = append(u.Columns, other.Name)
+				}
 			}
 			if u != nil && test.Op == "contains" && test.Left.Kind == logic.Setting {
 				u.listed = true
@@ -210,7 +213,7 @@ func (r *reading) holds(u *use) tenancy.Holds {
 	case named(label, "session", "token", "sid") && key.table != nil && !isPerson(key.table) && r.sessionUser(key.table).table != nil:
 		return tenancy.Session
 	case labelled || named(label, "role", "permission", "scope", "is", "bypass", "level", "admin", "superadmin", "type"):
-	case named(label, "email"):
+	case strings.HasSuffix(label, "email"):
 		holds = tenancy.Email
 	case isTenant(label):
 		holds = tenancy.Tenant
@@ -223,7 +226,8 @@ func (r *reading) holds(u *use) tenancy.Holds {
 	if r.stated.User+r.stated.Tenant != "" && (holds == tenancy.User || holds == tenancy.Tenant) {
 		return ""
 	}
-	if holds == tenancy.Other && !u.inPolicy {
+	optional := regexp.MustCompile(regexp.QuoteMeta(u.Name) + `'(::text)?\s*,\s*('t|true)`).MatchString(r.sources(u.Name))
+	if holds == tenancy.Other && (!u.inPolicy || optional && u.constants == nil && u.columns == nil) {
 		return ""
 	}
 	return holds
@@ -288,7 +292,9 @@ func (u *use) usual() string {
 	if len(labels) > 0 && strings.Trim(labels[0], "0123456789") == "" {
 		return "0"
 	}
-	if !named(u.label(), "role", "type") {
+	if labels == nil {
+		return ""
+	} else if !named(u.label(), "role", "type") {
 		return "none"
 	}
 	labels = slices.DeleteFunc(labels, func(label string) bool {

@@ -43,6 +43,8 @@ type Application struct {
 	SignIn string
 	// Callers are the functions that look up the user's id by a session, each as schema.name.
 	Callers []string
+
+	Says []string // all this in sentences
 }
 
 // Holds says what a setting is for.
@@ -63,6 +65,8 @@ type Setting struct {
 	Path  []string // keys within it, if it holds JSON
 	Holds Holds
 	Claim string
+	// Columns are the names of those that policies compare it with, other than keys.
+	Columns []string
 
 	ID    IDKind  // of a Tenant
 	Key   *Column // of the table of tenants, if there is one

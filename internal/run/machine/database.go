@@ -88,6 +88,9 @@ func (m *Machine) Database(flags Flags) (db Database, err error) {
 			err = fmt.Errorf("%s: %w", dir.From, err)
 		}
 	}
+	if err == nil && db.Project.Plain != nil && db.Grants != "" {
+		err = fmt.Errorf("default grants are Supabase's, and %s is on plain PostgreSQL; leave them out", db.Project.Name)
+	}
 	m.Config.ApplyTokenHook(db.Project)
 	m.protectFunctions(db.Project)
 	return db, usage.Mark(err)

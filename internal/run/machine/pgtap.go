@@ -5,6 +5,7 @@ import (
 
 	"pgtrial/internal/access/audit"
 	"pgtrial/internal/access/pgtap"
+	"pgtrial/internal/base/usage"
 	"pgtrial/internal/world"
 )
 
@@ -26,6 +27,9 @@ func (a Audit) LastMigration() string {
 
 // PgTAP returns a pgTAP suite that holds a project to the access that it gives today. found is its audit.
 func (m *Machine) PgTAP(ctx context.Context, a Audit, found *audit.Report) (string, error) {
+	if a.Database.Project.Plain != nil {
+		return "", usage.Errorf("a pgTAP suite is written only for Supabase; pgtrial init writes an eval that holds this project to its access")
+	}
 	o, err := m.Options(ctx, a.Database, a.Database.Project.Config.MajorVersion)
 	if err != nil {
 		return "", err

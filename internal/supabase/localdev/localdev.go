@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"pgtrial/internal/plain"
+	"pgtrial/internal/plain/tenancy"
 	"pgtrial/internal/platform"
 	"pgtrial/internal/supabase"
 	"pgtrial/internal/supabase/functions"
@@ -113,7 +114,7 @@ func (s *Instance) API(ctx context.Context) (_ *supabase.API, err error) {
 	if s.api == nil {
 		o := s.options.API
 		o.Config = &s.config
-		if s.api, err = supabase.Serve(ctx, s.World, o); err == nil {
+		if s.api, err = platform.Serve(ctx, s.World, o); err == nil {
 			s.options.API.Keys = s.api.Keys // an agent may have written them down
 		}
 	}
@@ -168,6 +169,12 @@ func (s *Instance) Sync(ctx context.Context, files fs.FS) (Report, error) {
 	n, err := platform.Migrate(ctx, s.World, sent, s.options.Timeout)
 	for _, f := range pending.Files()[:n] {
 		s.Applied, r.Applied = append(s.Applied, f), append(r.Applied, f.Shown)
+	}
+	if s.base.Plain != nil && err == nil { // the files may have changed what is inferred
+		var app *tenancy.Application
+		if app, err = tenancy.Read(ctx, s.World); err == nil {
+			r.Notes = append(r.Notes, slices.DeleteFunc(app.Says, func(note string) bool { return slices.Contains(s.World.Info.Notes, note) })...)
+		}
 	}
 	s.partial = n < len(pending.Files()) && !load.Atomic(pending.Files()[n])
 	return blame(r, err)

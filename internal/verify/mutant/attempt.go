@@ -113,6 +113,9 @@ func (o *oracle) once(ctx context.Context, a *attempt, rows []*row, first string
 
 // become returns SQL that makes the rest of the transaction run as u, as the Data API would.
 func (u *User) become() string {
+	if u.Become != "" {
+		return u.Become
+	}
 	return "set local request.jwt.claims = " + quote.SQL(u.Claims) + "; set local role " + ident(u.Role)
 }
 

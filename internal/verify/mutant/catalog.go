@@ -1,6 +1,7 @@
 package mutant
 
 import (
+	"cmp"
 	"context"
 	_ "embed"
 	"regexp"
@@ -89,7 +90,11 @@ func readCatalog(ctx context.Context, w *world.World, s *Schema, users []*User) 
 		roles = append(roles, u.Role)
 	}
 	c := &catalog{reached: map[string]map[string]bool{}}
-	return c, world.Neutral{World: w}.Inspect(ctx, c, catalogSQL, value.Text(relations), value.Text(functions), value.Text(roles))
+	sql := catalogSQL
+	if s.app != nil {
+		sql = strings.Replace(sql, "auth.users order by age(xmin)", "("+cmp.Or(s.app.Directory, "select '' as id")+") users", 1)
+	}
+	return c, world.Neutral{World: w}.Inspect(ctx, c, sql, value.Text(relations), value.Text(functions), value.Text(roles))
 }
 
 var identifier = regexp.MustCompile(`[\pL_][\pL\d_$]*|"[^"]+"`)

@@ -8,6 +8,7 @@ package mutant
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -106,6 +107,7 @@ func (m *maker) swap(kind string, target object, before, after string, parts ...
 // addition adds a mutant whose diff is all of its SQL.
 func (m *maker) addition(kind string, target object, sql, undo string, parts ...string) *Mutant {
 	made := m.add(kind, target, parts...)
+	sql = m.localize(sql)
 	made.SQL, made.Undo, made.Diff = sql, undo, diff("", sql)
 	return made
 }
@@ -188,6 +190,13 @@ func (m *maker) policy(r *relation, p policy) {
 		return
 	}
 
+	if m.app != nil {
+		changes := m.settingMutants()
+		for _, kind := range slices.Sorted(maps.Keys(changes)) {
+			vary(kind, func(p *policy) { p.Using, p.Check = changes[kind](p.Using), changes[kind](p.Check) })
+		}
+		return
+	}
 	roles := p.Roles
 	if !slices.Contains(roles, "anon") && !slices.Contains(roles, "public") {
 		roles = append([]string{"anon"}, roles...)

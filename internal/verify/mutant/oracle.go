@@ -1,6 +1,7 @@
 package mutant
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,9 +15,10 @@ import (
 
 // Fixture describes the users and rows that the caller has put in the database, for the oracle to work with.
 type Fixture struct {
-	Schemas []string // that config.toml exposes
-	Users   []*User  // those with the fewest rights first
-	Markers []*Marker
+	Schemas    []string // that requests can reach
+	SearchPath string
+	Users      []*User // those with the fewest rights first
+	Markers    []*Marker
 	// Epoch is a transaction id from before the fixture was written. Older rows are the solution's own.
 	Epoch string
 }
@@ -28,6 +30,7 @@ type User struct {
 	ID, Email string // empty for a signed-out visitor
 	Role      string
 	Claims    string // of their JWT
+	Become    string // on plain PostgreSQL, the statements that set their role and settings
 }
 
 // Marker is a row that the fixture has a name for.
@@ -88,7 +91,7 @@ func Find(ctx context.Context, w *world.World, schema *Schema, fixture Fixture, 
 		return nil, err
 	}
 	session, err := w.Session(ctx, map[string]string{
-		"search_path": "public, extensions", "statement_timeout": "8s", "timezone": "UTC",
+		"search_path": cmp.Or(fixture.SearchPath, "public, extensions"), "statement_timeout": "8s", "timezone": "UTC",
 		"standard_conforming_strings": "on", "jit": "off",
 	})
 	if err != nil {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"pgtrial/internal/base/value"
+	"pgtrial/internal/plain/tenancy"
 	"pgtrial/internal/world"
 )
 
@@ -15,6 +16,8 @@ import (
 type Schema struct {
 	Relations []*relation `json:"relations"`
 	Functions []*function `json:"functions"`
+
+	app *tenancy.Application // nil on Supabase
 }
 
 // Equal reports whether two schemas are the same.
@@ -106,6 +109,10 @@ var schemaSQL string
 
 // Read reads a world's schema. It has only pg_catalog on the search path, so that every name comes with its schema.
 func Read(ctx context.Context, w *world.World) (*Schema, error) {
-	s := &Schema{}
-	return s, world.Neutral{World: w}.Inspect(ctx, s, schemaSQL, value.Text(w.PlatformSchemas()))
+	app, err := tenancy.Read(ctx, w)
+	if err != nil {
+		return nil, err
+	}
+	s := &Schema{app: app}
+	return s, world.Neutral{World: w}.Inspect(ctx, s, schemaSQL, value.Text(w.PlatformSchemas()), value.Text(s.clientRoles()))
 }

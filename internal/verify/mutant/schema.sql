@@ -1,9 +1,9 @@
--- $1 lists the platform's schemas. Names are quoted, for use in SQL.
+-- $1 lists the platform's schemas, and $2 the roles that requests run as. Names are quoted, for use in SQL.
 with own as (
   select oid, nspname from pg_namespace
   where nspname not in (select json_array_elements_text($1)) and nspname <> 'information_schema' and nspname !~ '^pg_'
 ), clients (oid, name) as (
-  select oid, rolname::text from pg_roles where rolname in ('anon', 'authenticated') union all select 0, 'public'
+  select oid, rolname::text from pg_roles where rolname in (select json_array_elements_text($2)) union all select 0, 'public'
 )
 select json_build_object(
   'relations', (

@@ -12,6 +12,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 
+	"pgtrial/internal/platform"
 	"pgtrial/internal/record/table"
 	"pgtrial/internal/world"
 )
@@ -62,8 +63,6 @@ func (q Query) definitions(ctx context.Context, name string, view bool) (found [
 	return found, err
 }
 
-const usersSQL = "select json_agg(email) from (select email from auth.users where email <> '' order by email limit 50) as u"
-
 // Uniform reports whether row level security makes no difference to the result: a visitor, a stranger and the project's users
 // all get what a role that bypasses it gets.
 func (q Query) Uniform(ctx context.Context) (bool, error) {
@@ -87,8 +86,8 @@ func (q Query) Uniform(ctx context.Context) (bool, error) {
 	if found, err := differs(q.World.Stranger(ctx)); found || err != nil {
 		return false, err
 	}
-	var emails []string
-	if err := q.World.Inspect(ctx, &emails, usersSQL); err != nil {
+	emails, err := platform.Users(ctx, q.World, 50)
+	if err != nil {
 		return false, err
 	}
 	for _, email := range append([]string{""}, emails...) {

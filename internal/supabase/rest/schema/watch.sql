@@ -39,7 +39,13 @@ begin
 end
 $$;
 
-grant usage on schema _pgtrial to authenticator;
+do $$
+begin
+  if to_regrole('authenticator') is not null then -- plain PostgreSQL has no such role
+    grant usage on schema _pgtrial to authenticator;
+  end if;
+end
+$$;
 
 create event trigger pgrst_ddl_watch on ddl_command_end execute function _pgtrial.note_change();
 create event trigger pgrst_drop_watch on sql_drop execute function _pgtrial.note_change();
