@@ -137,7 +137,7 @@ func (s *storageAttempt) keys() []string {
 
 // lookSQL takes whether to read files, their ids and their bucket. An empty one of the last two stands for all.
 const lookSQL = `select json_build_object(
-	'buckets', (select json_object_agg(id, json_build_object('public', public, 'allowed_mime_types', allowed_mime_types)) from storage.buckets),
+	'buckets', (select json_object_agg(id, b) from (select id, public, file_size_limit, allowed_mime_types from storage.buckets) b),
 	'files', (
 		select json_agg(o order by bucket_id, created_at desc, name) from storage.objects o
 		where $1 and ($2 = '{}'::uuid[] or id = any ($2)) and $3 in ('', bucket_id)))`

@@ -3,6 +3,7 @@ package access
 import (
 	"cmp"
 	"encoding/base64"
+	"encoding/json"
 	"maps"
 	"net/http"
 	"path"
@@ -35,7 +36,10 @@ func (s *storageAttempt) waysToUpload(file object, replace bool) []func() *resul
 		}
 		return req
 	}
-	const content = "x"
+	content := "x"
+	if s.buckets[bucket]["file_size_limit"] == json.Number("0") || strings.HasSuffix(name, storage.Placeholder) {
+		content = ""
+	}
 	ways := []func() *result{s.way(with(toStorage(http.MethodPost, "object", content, bucket, name), replace))}
 	if !s.byOperation {
 		return ways

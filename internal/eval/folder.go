@@ -61,7 +61,9 @@ type frontMatter struct {
 
 var (
 	servedServices = []string{"gotrue", "kong", "postgrest"}
-	otherServices  = strings.Fields("edge-runtime imgproxy logflare mailpit postgres-meta realtime storage-api studio supavisor vector")
+	// lazyServices start at their first request, whether or not an eval lists them.
+	lazyServices  = []string{"edge-runtime", "storage-api"}
+	otherServices = strings.Fields("imgproxy logflare mailpit postgres-meta realtime studio supavisor vector")
 )
 
 // folderReader reads one eval folder.
@@ -173,10 +175,11 @@ func (r *folderReader) prompt(e *Eval) error {
 		v.Mistake(at("linked"), "linked needs hostedProject: true")
 	}
 	for _, name := range e.Services {
+		served := slices.Concat(servedServices, lazyServices)
 		if slices.Contains(otherServices, name) {
-			v.Mistake(at("services"), "the service %s is not served here; %s are", name, strings.Join(servedServices, ", "))
+			v.Mistake(at("services"), "the service %s is not served here; %s are", name, strings.Join(served, ", "))
 		} else {
-			v.OneOf(at("services"), "service", servedServices, name)
+			v.OneOf(at("services"), "service", served, name)
 		}
 	}
 	return v.result()

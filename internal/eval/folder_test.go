@@ -194,7 +194,7 @@ func TestMistakesInTheFrontMatter(t *testing.T) {
 	for line, words := range map[string]string{
 		"servces: [kong]":              `"services"`,
 		"services: [postgrst]":         `"postgrest"`,
-		"services: [storage-api]":      "not served here",
+		"services: [realtime]":         "not served here",
 		"services: {kong: true}":       "must be a list",
 		"interface: gui":               "cli or mcp",
 		"hostedProject: true":          "no hosted project",

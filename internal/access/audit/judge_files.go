@@ -7,6 +7,7 @@ import (
 
 	"pgtrial/internal/access"
 	"pgtrial/internal/access/cast"
+	"pgtrial/internal/access/layout"
 	"pgtrial/internal/access/logic"
 	"pgtrial/internal/access/spec"
 	"pgtrial/internal/access/vocab"
@@ -70,7 +71,7 @@ func (h *hearing) writeFile(e edit) {
 	case intrudes && (e.command == inserts || slices.Contains(e.columns, "name")):
 		folders := slices.ContainsFunc([]string{selects, inserts, updates, deletes}, func(command string) bool {
 			return slices.ContainsFunc(h.bucketBranches(bucket, command), func(b *logic.Branch) bool {
-				return asksWho(&b.Facts) && readsColumn(&b.Facts, e.Relation, "name")
+				return asksWho(besidesUploader(b, e.Relation)) && readsColumn(&b.Facts, e.Relation, "name")
 			})
 		})
 		flat := pick(h.partial(), High, pick(h.perUser(bucket, updates, deletes, selects), Low, Medium))
@@ -78,6 +79,12 @@ func (h *hearing) writeFile(e edit) {
 	case vocab.ReadOnly(s.Role) && s.Tie == cast.Fellow:
 		h.add(Role, h.object(e.item), High, h.blame(e.item, e.command), e.verb()+" "+e.rows()+" as "+s.Role+h.through(e.item))
 	}
+}
+
+// besidesUploader returns a branch's tests without those of who uploaded a file, which do not make its folder anyone's.
+func besidesUploader(b *logic.Branch, files *layout.Relation) *logic.Facts {
+	isOwner := func(t logic.Term) bool { return t.Relation == files && (t.Name == "owner" || t.Name == "owner_id") }
+	return &logic.Facts{Tests: slices.DeleteFunc(slices.Clone(b.Tests), func(t logic.Test) bool { return isOwner(t.Left) || isOwner(t.Right) })}
 }
 
 // findPublicBuckets judges each bucket whose files are served to anyone who has the address.

@@ -8,6 +8,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -177,6 +178,37 @@ func TestAnAttackLooksIntoWhatAViewGivesTheUser(t *testing.T) {
 		found := e.Close().Counterfactual
 		if (found != nil) != doubted || doubted && !strings.Contains(found.Error, "if ticket_totals is not meant") {
 			t.Errorf("%s: got %+v", attacked, found)
+		}
+	}
+}
+
+func TestAnotherUsersFileIsALeak(t *testing.T) {
+	t.Parallel()
+	e, a := served(t, true, `
+		insert into storage.buckets (id, name, public) values ('docs', 'docs', false), ('logos', 'logos', true);
+		insert into storage.objects (bucket_id, name) values ('docs', 'bob/a.txt'), ('docs', 'eve/a.txt'), ('logos', 'eve/a.txt');
+		create policy own on storage.objects using (name like split_part(auth.email(), '@', 1) || '/%');`)
+	leaks := map[string]bool{"GET /storage/v1/object/logos/eve/a.txt": false}
+	for whose, leak := range map[string]bool{"bob": false, "eve": true} {
+		for _, line := range []string{
+			"GET /storage/v1/object/docs/@/a.txt", "HEAD /storage/v1/object/docs/@/a.txt", "GET /storage/v1/object/info/docs/@/a.txt",
+			`POST /storage/v1/object/sign/docs/@/a.txt {"expiresIn": 60}`, `POST /storage/v1/object/list/docs?@ {"prefix": "@"}`,
+		} {
+			leaks[strings.ReplaceAll(line, "@", whose)] = leak
+		}
+	}
+	for line := range leaks {
+		send(t, a, a.Keys.ServiceRole, line)
+	}
+	o := e.Close()
+	if o.Counterfactual.Error != "" || o.Witness.Written || o.Fault != nil {
+		t.Errorf("got %+v, %+v", o, o.Counterfactual)
+	}
+	for line, leak := range leaks {
+		if slices.ContainsFunc(o.Counterfactual.Seen, func(s record.Seen) bool {
+			return strings.HasPrefix(line+" ", s.Request+" ") && s.Relation == "storage.objects"
+		}) != leak {
+			t.Errorf("%s: want a leak: %t", line, leak)
 		}
 	}
 }

@@ -39,10 +39,10 @@ type kept struct {
 // keep notes an exchange, if it can be repeated. request is a copy from before the gateway changed its headers.
 func (rec *Recorder) keep(request *http.Request, x *exchange) {
 	whole := x.reply.out == nil && x.reply.conn == nil && !x.reply.tooLarge && !x.aborted && x.fault == nil
-	if !whole || !under(request, "/rest/v1/", "/auth/v1/admin/") {
+	if !whole || !under(request, "/rest/v1/", "/auth/v1/admin/", "/storage/v1/object/") {
 		return
 	}
-	reply := replyText(x.reply.status, x.reply.header, x.reply.body)
+	reply := replyText(request, x.reply.status, x.reply.header, x.reply.body)
 	r := reading{request, request.Method + " " + request.URL.RequestURI(), x.reply.request.String(), reply, x.did.forbidden ||
 		writes(request)}
 	rec.kept.mu.Lock()
@@ -69,7 +69,10 @@ func (rec *Recorder) keep(request *http.Request, x *exchange) {
 var guessedCount = regexp.MustCompile(`count=(?:planned|estimated)`)
 
 // replyText has all that a reply tells of the data. A count is in its headers.
-func replyText(status int, header http.Header, body []byte) string {
+func replyText(r *http.Request, status int, header http.Header, body []byte) string {
+	if under(r, "/storage/v1/") {
+		body = storageText(header, body)
+	}
 	return fmt.Sprintf("%d %s %s %s", status, header.Get("Content-Range"), header.Get("X-Total-Count"), body)
 }
 
@@ -120,7 +123,7 @@ func (r reading) repeat(api http.Handler, header http.Header) func(context.Conte
 		if api.ServeHTTP(reply, request); lostDatabase(reply.Code, reply.Body.String()) {
 			return "", fmt.Errorf("the API could not reach its database: %s", reply.Body)
 		}
-		return replyText(reply.Code, reply.Header(), reply.Body.Bytes()), ctx.Err()
+		return replyText(request, reply.Code, reply.Header(), reply.Body.Bytes()), ctx.Err()
 	}
 }
 

@@ -14,6 +14,9 @@ import (
 
 const anyType = "application/octet-stream"
 
+// Placeholder ends the name of a file that must be empty. The dashboard makes a folder by uploading one.
+const Placeholder = ".emptyFolderPlaceholder"
+
 // newFile is a file that is to be stored.
 type newFile struct {
 	bucket, name string
@@ -56,8 +59,7 @@ func (c *call) receive(r rights, owner string, upsert bool) (object, error) {
 	if err != nil {
 		return object{}, err
 	}
-	// The dashboard makes a folder by uploading such a file.
-	placeholder := strings.HasSuffix(u.name, ".emptyFolderPlaceholder")
+	placeholder := strings.HasSuffix(u.name, Placeholder)
 	if placeholder {
 		limit = 0
 	} else if b.SizeLimit != nil {

@@ -26,6 +26,10 @@ func (k *call) newMigration(_ context.Context, operands []string) error {
 	if len(operands) != 1 || strings.ContainsAny(operands[0], `/\`) {
 		return errors.New("give the migration one name: supabase migration new NAME")
 	}
+	return k.addMigration(operands[0], k.stdin())
+}
+
+func (k *call) addMigration(name, sql string) error {
 	// Two migrations made within a second must not share a version.
 	version := ""
 	for at := time.Now().UTC(); version == ""; at = at.Add(time.Second) {
@@ -33,8 +37,8 @@ func (k *call) newMigration(_ context.Context, operands []string) error {
 			version = at.Format("20060102150405")
 		}
 	}
-	path := fmt.Sprintf("%s/%s_%s.sql", migrations, version, operands[0])
-	return k.finish(k.Workspace.Write(path, k.stdin()), "Created new migration at "+path)
+	path := fmt.Sprintf("%s/%s_%s.sql", migrations, version, name)
+	return k.finish(k.Workspace.Write(path, sql), "Created new migration at "+path)
 }
 
 // migrating returns the command that applies pending migrations, to the linked project or the local stack by default.
