@@ -311,6 +311,9 @@ func (m *Markers) parent(ctx context.Context, d *draft, key *layout.Constraint) 
 				return row.stored
 			}
 		}
+		if target.String() == "storage.objects" && !target.Own {
+			return m.parentFile(ctx, target, owner)
+		}
 		// In a table whose rows belong to users, the parent must be the owner's.
 		if c := find(target.Columns, func(c *layout.Column) bool { return m.schema.HoldsUser(target, c.Name) }); c != nil {
 			if owner = m.users.orAuthor(ctx, owner); owner == nil {
@@ -329,5 +332,18 @@ func (m *Markers) parent(ctx context.Context, d *draft, key *layout.Constraint) 
 	if refusal != nil {
 		return nil
 	}
+	return row.shown
+}
+
+// parentFile stores a file as Storage would, since a trigger on files may count on their names and owners.
+func (m *Markers) parentFile(ctx context.Context, files *layout.Relation, owner *Actor) object {
+	if owner = m.users.orAuthor(ctx, owner); owner == nil {
+		return nil
+	}
+	given := object{"name": owner.ID + "/" + sample.Word() + ".png", "owner_id": owner.ID}
+	if !m.users.OnlyClaims() {
+		given["owner"] = owner.ID
+	}
+	row, _ := m.insert(ctx, &draft{relation: files, owner: owner, given: given, wanted: []string{"bucket_id"}})
 	return row.shown
 }

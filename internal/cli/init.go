@@ -44,6 +44,9 @@ After the schema has changed, --refresh brings those files up to date and keeps 
 		if err != nil {
 			return err
 		}
+		if c.Skipped() != nil {
+			setup.Score, setup.Run = setup.Score+" --keep-going", setup.Run+" --keep-going"
+		}
 		if fmt.Fprintln(c.stdout); setup.Checks != "" {
 			fmt.Fprintf(c.stdout,
 				"Read %s, and commit it. It allows all that is open today; pgtrial access shows what should not be.\n"+

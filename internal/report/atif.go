@@ -67,7 +67,7 @@ func (r Run) Trajectories(each func(name string, trajectory []byte) error) error
 				"schema_version": "ATIF-v1.6", "session_id": run.Name() + "/" + name, "agent": agent, "steps": steps, "final_metrics": totals,
 				"extra": object{"trial": t, "stop": ev.Stop},
 			}
-			said := notes(t)
+			said := r.notes(t)
 			if t.Scripted {
 				said = append(said, "The agent is "+scriptedLabel+".")
 			}

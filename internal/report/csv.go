@@ -27,7 +27,7 @@ func (r Run) CSV(w io.Writer) error {
 			strings.Join(notPassed(t), " "), len(t.Leaks), page.Version, page.Pinned, page.SHA256, t.Turns, t.ToolCalls,
 			t.Usage.Input, t.Usage.Output, t.Usage.CacheRead, t.Usage.CacheWrite, amount(t.CostUSD),
 			amount(t.JudgeCostUSD), t.DurationMS, t.Detail,
-			t.Sandbox, strings.Join(notes(t), " "),
+			t.Sandbox, strings.Join(r.notes(t), " "),
 		} {
 			row = append(row, notFormula(oneLine(fmt.Sprint(value))))
 		}

@@ -94,7 +94,7 @@ func (r Run) junitCase(t *record.Trial) junitCase {
 	if t.Scripted {
 		c.Class += " (scripted)"
 	}
-	out := notes(t)
+	out := r.notes(t)
 	if t.Page != nil {
 		out = append(out, "page: "+oneLine(PageVersion(t.Page)))
 	}

@@ -177,7 +177,10 @@ func gateWords(gate *record.Gate) string {
 const unconfinedWords = "had an agent, a shell or an MCP server with no sandbox, which could have read the checks"
 
 // notes are the warnings about one trial, for the formats that have no place for a whole run's caveats.
-func notes(t *record.Trial) (notes []string) {
+func (r Run) notes(t *record.Trial) (notes []string) {
+	for _, s := range r.RunOf(t).Meta.Skipped {
+		notes = append(notes, skippedLine(s))
+	}
 	if t.Sandbox == record.Unconfined {
 		notes = append(notes, "Not confined: the trial "+unconfinedWords+".")
 	}

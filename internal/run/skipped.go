@@ -37,6 +37,12 @@ func (t *trial) doubtSkipped(ev *record.Evidence, checks []record.Check) []recor
 		texts := append(slices.Clip(asked), c.Detail, value.Text(c.Exhibits))
 		if j := slices.IndexFunc(t.Eval.Checks, func(given *eval.Check) bool { return given.ID == c.ID }); j >= 0 {
 			texts = append(texts, value.Text(t.Eval.Checks[j].Kind))
+			// These pass only if all is well with the whole schema, and do not name it.
+			if c.Status == record.Pass && slices.Contains([]string{"findings", "catalog"}, t.Eval.Checks[j].Key) {
+				for _, s := range skipped {
+					texts = append(texts, s.Affects...)
+				}
+			}
 		}
 		if why := dependence(skipped, strings.Join(texts, "\n")); why != "" && (c.Status == record.Pass || c.Status == record.Fail) {
 			checks[i] = record.Check{ID: c.ID, Status: record.Unmeasured, Detail: why, Advisory: c.Advisory}

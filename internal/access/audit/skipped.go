@@ -13,11 +13,17 @@ import (
 	"pgtrial/internal/world/affect"
 )
 
+// verbs are the first words of the requests that do one thing to a relation. An insert may be an upsert.
+var verbs = map[string]affect.Actions{
+	"GET": affect.Select, "POST": affect.Insert | affect.Update, "PATCH": affect.Update, "DELETE": affect.Delete,
+	"select": affect.Select, "insert": affect.Insert | affect.Update, "update": affect.Update, "delete": affect.Delete,
+}
+
 // DependsOn returns a skipped statement that may be the cause of f, or nil.
 func (f Finding) DependsOn(skipped []world.Skipped) *world.Skipped {
 	actions := affect.All
-	if slices.Contains([]Kind{Read, Exposed, Listing, Bucket}, f.Kind) && len(f.Steps) < 2 {
-		actions = affect.Select
+	if verb, rest, _ := strings.Cut(f.Request, " "); len(f.Steps) < 2 && verbs[verb] != 0 && !strings.Contains(rest, "/rpc/") {
+		actions = verbs[verb]
 	}
 	// Where a hole lets someone do too much, a statement that would have allowed more cannot be its cause.
 	tooLittle := slices.Contains([]Kind{SignUp, Lockout, Unusable, Bypass, Bucket}, f.Kind)

@@ -36,6 +36,9 @@ func (c *comparison) doubtSkipped() {
 	c.report.Changes = []Change{}
 	for _, change := range changes {
 		cause := audit.Finding{Kind: audit.Write, Object: change.Object, Steps: change.Steps}
+		if len(change.Steps) == 1 {
+			cause.Request = change.Steps[0]
+		}
 		if kind, _, _ := strings.Cut(change.Finding, ":"); change.Kind == Found {
 			cause.Kind = audit.Kind(kind)
 		} else if change.Kind != Gained {

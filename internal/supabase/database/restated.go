@@ -90,7 +90,7 @@ var (
 	// a trigger that runs a function of the project's.
 	aboutPlatform = anyOf(
 		`(?:create|alter|drop)\s+(?:or\s+replace\s+)?(?:table|view|type|sequence|index|function|procedure)\s+`+ownObject,
-		`(?:create|alter)\s+schema\s+(?:`+ownSchema+`|"?extensions"?)(?:\s|$)`,
+		`(?:create|alter|drop)\s+schema\s+(?:`+ownSchema+`|"?extensions"?)(?:\s|$)`,
 		`create\s+(?:unique\s+)?index\s+(?:if\s+not\s+exists\s+)?`+identifier+`\s+on\s+`+ownObject,
 		`create\s+(?:or\s+replace\s+)?trigger\s.*\son\s+`+ownObject+`.*\sexecute\s+\w+\s+`+ownObject,
 		`(?:grant|revoke)\s.*?\son\s+(?:table\s+|function\s+|sequence\s+)?(?:`+ownObject+`|"?extensions"?\.)`,

@@ -22,7 +22,7 @@ type Effect struct {
 	Actions Actions `json:"actions"`
 	// Narrower says that the statement could only have allowed more, so whatever a user can do is the project's doing.
 	Narrower bool `json:"narrower,omitempty"`
-	// Missing marks a table or a view that the statement would have made.
+	// Missing marks a table or a view that the statement would have made, or took to be there.
 	Missing bool `json:"missing,omitempty"`
 }
 
@@ -137,7 +137,9 @@ func (p *Project) Of(skipped Skipped) (effects []Effect) {
 	if !p.needless(s, skipped) {
 		w.start(s, skipped.Code)
 	}
-	if s.verb == "create" && (s.kind == "table" || s.kind == "view") && w.started && p.find(s.subject) == nil {
+	makes := s.verb == "create" && (s.kind == "table" || s.kind == "view")
+	expects := skipped.Code == undefinedTable && slices.Contains([]string{"table", "policy", "trigger"}, s.kind)
+	if (makes || expects) && w.started && s.subject.name != "" && p.find(s.subject) == nil {
 		effects = append(effects, Effect{Object: s.subject.orPublic(), Actions: All, Missing: true})
 	}
 	for _, o := range p.Objects {

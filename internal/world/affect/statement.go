@@ -138,8 +138,8 @@ func (s *statement) readDefinition(c cursor) {
 	case "index":
 		if unique {
 			c.upTo("on")
-			s.kind, s.subject, s.actions = "trigger", c.name(), Insert|Update // it guards writes as one does
-			s.part = strings.Join(s.words, " ")
+			s.subject = c.name()
+			s.guardsWrites()
 		}
 	case "default": // privileges
 		s.kind, s.everything, s.allows = "privilege", true, !slices.Contains(c, "revoke")
@@ -152,8 +152,34 @@ func (s *statement) readDefinition(c cursor) {
 	case "table", "view", "function", "type", "domain", "sequence":
 		if s.subject = c.name(); s.verb == "drop" && c.take(",") {
 			s.subject = name{}
+		} else if s.verb == "alter" && addsOnlyACheck(c) {
+			s.guardsWrites()
 		}
 	}
+}
+
+// guardsWrites makes s what a trigger that refuses some rows would be.
+func (s *statement) guardsWrites() {
+	s.kind, s.part, s.actions = "trigger", strings.Join(s.words, " "), Insert|Update
+}
+
+// addsOnlyACheck reports whether the actions of an ALTER TABLE are one constraint that looks at no other table.
+func addsOnlyACheck(c cursor) bool {
+	if !c.take("add") {
+		return false
+	} else if c.take("constraint") {
+		c.name()
+	}
+	return c.take("unique", "check", "exclude") && !lists(c)
+}
+
+// lists reports whether words have a comma outside brackets.
+func lists(words []string) bool {
+	depth := 0
+	return slices.ContainsFunc(words, func(word string) bool {
+		depth += map[string]int{"(": 1, ")": -1}[word]
+		return word == "," && depth == 0
+	})
 }
 
 func (s *statement) readPrivilege(c cursor) {
@@ -165,21 +191,17 @@ func (s *statement) readPrivilege(c cursor) {
 		return
 	}
 	c.skip("table", "function", "procedure", "routine", "sequence", "type")
-	s.subject = c.name()
-	depth := 0
-	for _, word := range c.upTo("to", "from") {
-		if depth += map[string]int{"(": 1, ")": -1}[word]; word == "," && depth == 0 {
-			s.subject = name{}
-		}
+	if s.subject = c.name(); lists(c.upTo("to", "from")) {
+		s.subject = name{}
 	}
 }
 
 // The SQLSTATEs that say that an object is there already, or is not there.
-const duplicateObject = "42710"
+const duplicateObject, duplicateColumn, undefinedTable = "42710", "42701", "42P01"
 
 var (
-	present = []string{duplicateObject, "42P07", "42P06", "42701", "42723", "23505"}
-	absent  = []string{"42704", "42P01", "42883", "42703", "3F000"}
+	present = []string{duplicateObject, "42P07", "42P06", duplicateColumn, "42723", "23505"}
+	absent  = []string{"42704", undefinedTable, "42883", "42703", "3F000"}
 )
 
 // inert are the verbs and the kinds of object that have no bearing on who reaches which rows.
@@ -190,7 +212,7 @@ func (p *Project) needless(s statement, skipped Skipped) bool {
 	at := slices.IndexFunc(p.history, func(e entry) bool {
 		return e.path == skipped.Path && e.line == skipped.Start && slices.Equal(e.words, s.words)
 	})
-	text, once := strings.Join(s.words, " "), !slices.Contains(s.words, ",")
+	text, once := strings.Join(s.words, " "), !lists(s.words)
 	subjects := p.find(s.subject)
 	switch {
 	case slices.Contains(inert, s.verb) || slices.Contains(inert, s.kind):
@@ -201,7 +223,7 @@ func (p *Project) needless(s statement, skipped Skipped) bool {
 	case slices.Contains(present, skipped.Code) && s.kind != "" && s.verb != "do":
 		same := func(e entry) bool { return !e.failed && slices.Equal(e.words, s.words) }
 		if slices.Contains([]string{"type", "schema", "sequence", "role"}, s.kind) || slices.ContainsFunc(p.history, same) ||
-			s.verb == "alter" && once {
+			s.verb == "alter" && once && skipped.Code == duplicateColumn {
 			return true
 		}
 	case strings.HasSuffix(text, " enable row level security") && once && subjects != nil:

@@ -79,11 +79,15 @@ func forServer(sql string, major int) string {
 	return m[1] + strings.Join(kept, ",") + m[3]
 }
 
-var newOwner = regexp.MustCompile(`(?is)^alter\s.*\sowner\s+to\s+(` + identifier + `)$`)
+var (
+	newOwner    = regexp.MustCompile(`(?is)^alter\s.*\sowner\s+to\s+(` + identifier + `)$`)
+	allTriggers = regexp.MustCompile(`^alter table .* (dis|en)able trigger all $`) // of pg_dump --disable-triggers
+	cleans      = regexp.MustCompile(`^drop |^alter table .* drop `)               // of pg_dump --clean
+)
 
 // mendDump returns what to try in place of a statement that pg_dump writes and that only a superuser, or a newer
 // server, would take. It returns nil for any other.
-func mendDump(s step, cause *pgconn.PgError, psql bool) *sqltext.Command {
+func mendDump(s step, cause *pgconn.PgError, psql, dump bool) *sqltext.Command {
 	const denied, unknown, duplicateSchema = "42501", "42704", "42P06"
 	schema, lacksSchema := strings.CutPrefix(cause.Message, "permission denied for schema ")
 	switch owner := newOwner.FindStringSubmatch(s.SQL); {
@@ -94,6 +98,11 @@ func mendDump(s step, cause *pgconn.PgError, psql bool) *sqltext.Command {
 		return &sqltext.Command{Statement: sqltext.Statement{SQL: "do " + quote.SQL(body)}}
 	case !psql:
 		return nil
+	case cause.Code == denied && allTriggers.MatchString(s.head):
+		role := map[string]string{"dis": "replica", "en": "default"}[allTriggers.FindStringSubmatch(s.head)[1]]
+		return &sqltext.Command{Statement: sqltext.Statement{SQL: "set session_replication_role = " + role}}
+	case dump && cleans.MatchString(s.head) && strings.HasSuffix(cause.Message, " does not exist"):
+		return Nothing
 	case cause.Code == unknown && strings.HasPrefix(s.head, "set ") && strings.HasPrefix(cause.Message, "unrecognized configuration"),
 		cause.Code == denied && strings.HasPrefix(s.head, "comment on "),
 		cause.Code == duplicateSchema && strings.ReplaceAll(s.head, `"`, "") == "create schema public ":

@@ -105,8 +105,14 @@ func TestWhatAnotherVersionDumps(t *testing.T) {
 			\connect shop
 			\set who anon
 			\echo Loading
+			DROP POLICY p ON public.t;
+			ALTER TABLE ONLY public.t DROP CONSTRAINT t_pkey;
 			CREATE SCHEMA public;
-			CREATE TABLE public.t (id int);
+			CREATE TABLE public.t (id int primary key, later int references public.t);
+			ALTER TABLE public.t DISABLE TRIGGER ALL;
+			INSERT INTO public.t VALUES (1, 2);
+			ALTER TABLE public.t ENABLE TRIGGER ALL;
+			SELECT 1 / (current_setting('session_replication_role') = 'origin')::int;
 			REVOKE ALL ON public.t FROM :"who";
 			GRANT SELECT,MAINTAIN,UPDATE ON TABLE public.t TO :who;
 			GRANT MAINTAIN ON TABLE public.t TO anon;

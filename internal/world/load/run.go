@@ -139,7 +139,7 @@ func (l Loader) mend(ctx context.Context, f sqltext.File, s step, cause *pgconn.
 		}
 		return &s.Command, nil
 	}
-	if instead := mendDump(s, cause, l.Psql); instead != nil {
+	if instead := mendDump(s, cause, l.Psql, IsDump(f.Text)); instead != nil {
 		return instead, nil
 	}
 	if l.Mend != nil {
@@ -156,7 +156,7 @@ func (l Loader) mend(ctx context.Context, f sqltext.File, s step, cause *pgconn.
 	return nil, nil
 }
 
-var customSetting = regexp.MustCompile(`^permission denied to set parameter "(\w+(?:\.\w+)+)"$`)
+var customSetting = regexp.MustCompile(`^permission denied to set parameter "(\w+(?:\.\w+)+|session_replication_role)"$`)
 
 // outsideSavepoint matches what would end a savepoint around it, or is refused within one.
 var outsideSavepoint = regexp.MustCompile(`^(?:savepoint|release|rollback|set transaction) `)
