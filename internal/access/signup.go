@@ -10,7 +10,9 @@ import (
 	"github.com/google/uuid"
 
 	"pgtrial/internal/access/layout"
+	"pgtrial/internal/access/sample"
 	"pgtrial/internal/access/spec"
+	"pgtrial/internal/access/vocab"
 	"pgtrial/internal/base/value"
 	"pgtrial/internal/supabase"
 )
@@ -58,6 +60,41 @@ func (u *Users) claim(ctx context.Context, a *Actor, p spec.Persona) (*Actor, *O
 	return u.withClaims(a, metadata), nil
 }
 
+// fittingMetadata returns user_metadata with every key that the sign-up triggers read, each with a value that suits the
+// column that it is copied to.
+func (u *Users) fittingMetadata(ctx context.Context) object {
+	guesses := signUpGuesses(u.schema)
+	metadata := maps.Clone(guesses[len(guesses)-1])
+	for _, w := range u.markers.program.Triggers(u.schema.Users()).Writes {
+		for _, c := range w.Relation.Columns {
+			for _, term := range w.Values[c.Name] {
+				if keys, ok := metadataPath(term); ok && len(keys) == 1 {
+					metadata[keys[0]] = u.fitting(ctx, w.Relation, c)
+				}
+			}
+		}
+	}
+	return metadata
+}
+
+// fitting returns a value of Options.SignUp that a column will take. Of several roles it is the lowest.
+func (u *Users) fitting(ctx context.Context, r *layout.Relation, c *layout.Column) any {
+	choices := slices.Clone(c.Type.Labels)
+	if key, to := r.Reference(c.Name); key != nil {
+		choices = u.db.Texts(ctx, fmt.Sprintf("select %s::text from %s where %[1]s is not null order by 1 limit 20", layout.Quote(to), key.Target.SQL()))
+	} else if checks := strings.Join(c.Checks, " "); strings.Contains(checks, "ARRAY[") {
+		choices = layout.Constants(checks)
+	} else if choices == nil && c.Type.Category == "S" && c.Checks == nil && c.Modifier < 0 {
+		return "$" + spec.Any // it may have to be unique
+	}
+	if samples := sample.For(c); len(choices) == 0 && len(samples) > 0 {
+		return samples[0].JSON
+	} else if len(choices) == 0 {
+		return "$" + spec.Any
+	}
+	return strings.ReplaceAll(slices.MinFunc(choices, func(a, b string) int { return vocab.Rank(a) - vocab.Rank(b) }), "$", "$$")
+}
+
 // signUpTriggers returns the project's triggers that fire as Auth makes a user, which it inserts and then updates.
 func (u *Users) signUpTriggers() []layout.Trigger {
 	if u.schema.Users() == nil {
@@ -76,9 +113,10 @@ func (u *Users) bypass(ctx context.Context, a *Actor, p spec.Persona, obstacle *
 			updated_at, confirmation_token, recovery_token, email_change_token_new, email_change)
 		values ('00000000-0000-0000-0000-000000000000', %s, 'authenticated', 'authenticated', %s, now(), %s, %s, now(), now(), '', '', '', '');
 		commit`
+	common, _ := spec.Scope{}.Expand(u.SignUp, func(spec.Ref) (any, error) { return sample.Word(), nil }) // it has only $any
 	app := merged(object{"provider": "email", "providers": []string{"email"}}, p.AppMetadata)
 	if u.db.try(ctx, nil, fmt.Sprintf(sql, literal(uuid.NewString()), literal(a.Email), literal(value.Text(app)),
-		literal(value.Text(merged(object{}, p.UserMetadata))))) != nil {
+		literal(value.Text(merged(common.(object), p.UserMetadata))))) != nil {
 		u.db.must(ctx, nil, "rollback")
 		return false
 	}

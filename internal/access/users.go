@@ -205,9 +205,12 @@ func (u *Users) create(ctx context.Context, p spec.Persona, namedEmail bool) (*A
 	}
 	obstacle := u.signUp(ctx, a, p, u.SignUp)
 	if obstacle != nil && u.options.GuessSignUp && u.SignUp == nil && u.Bypassed == nil {
-		for _, guess := range signUpGuesses(u.schema) {
-			if obstacle != nil && u.db.err == nil && u.signUp(ctx, a, p, guess) == nil {
-				u.SignUp, obstacle = guess, nil
+		for _, guess := range append(signUpGuesses(u.schema), u.fittingMetadata(ctx)) {
+			if obstacle == nil || u.db.err != nil {
+				break
+			}
+			if obstacle = u.signUp(ctx, a, p, guess); obstacle == nil {
+				u.SignUp = guess
 			}
 		}
 	}

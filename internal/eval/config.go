@@ -48,6 +48,8 @@ type Config struct {
 type Access struct {
 	Users []string `json:"users"`
 	Rows  string   `json:"rows"` // a file of SQL
+	// SignUp is the user_metadata that the application gives a new user. It may contain $any.
+	SignUp map[string]any `json:"signup"`
 	// Intended gives the reason that each finding, by its id, is no fault, and how far.
 	Intended map[string]spec.Intent `json:"intended"`
 	// Accepted gives the reason for each change, by the id that diff prints.
@@ -92,6 +94,9 @@ func ParseConfig(text string) (Config, error) {
 			return config, strict.Errorf(ConfigFile, max(p.Lines.Of(""), config.Lines.Of("prices")),
 				"the price of %s needs input and output, in USD for a million tokens, and no figure can be negative", name)
 		}
+	}
+	if _, err := (spec.Scope{}).Expand(config.Access.SignUp, func(spec.Ref) (any, error) { return "", nil }); err != nil {
+		return config, strict.Errorf(ConfigFile, config.Access.Lines.Of("signup"), "signup: %v", err)
 	}
 	for _, id := range slices.Sorted(maps.Keys(config.Access.Intended)) {
 		intent := config.Access.Intended[id]

@@ -26,9 +26,15 @@ func (a *auditor) findFailedSignUp() {
 		ID: findingID(SignUp, users.String()), Kind: SignUp, Severity: Medium, Object: users.String(), Exhibit: obstacle.Exhibit,
 		Blame: Blame{Part: InTrigger, Object: users.String()},
 	}
-	f.Says = "a trigger on auth.users refused a new user, whatever metadata was tried: " + cmp.Or(cause, obstacle.Says)
-	if brokenCode.MatchString(cause) {
+	switch cause = cmp.Or(cause, obstacle.Says); {
+	case brokenCode.MatchString(cause):
 		f.Severity, f.Says = High, "nobody can sign up, because a trigger on auth.users fails: "+cause
+	case a.Layout.Fired(users).Mentions("raw_user_meta_data") && a.Users.SignUp == nil:
+		// The fault may be that of our guesses, so it is not counted. Nor can the trigger be called safe.
+		f.Severity, f.Says = Low, "a trigger on auth.users refused a new user with each metadata that was tried: "+cause
+		a.report.addRow(users.String(), "nobody could sign up; access.signup in pgtrial.yaml gives the metadata that your application sends")
+	default:
+		f.Says = "a trigger on auth.users refuses a new user: " + cause
 	}
 	// Of several functions, the one at fault is likely to name what the error names.
 	suspects := slices.DeleteFunc(slices.Clone(a.Layout.Functions), func(f *layout.Function) bool {

@@ -13,8 +13,13 @@ import (
 
 func TestUsersAndRowsAreMadeDespiteTriggers(t *testing.T) {
 	t.Parallel()
+	const unknown = "unmeasured"
 	const schema = `
-		create table profiles (id uuid primary key references auth.users);
+		create type mood as enum ('glad', 'calm');
+		create table countries (code text primary key); insert into countries values ('NZ');
+		alter table countries enable row level security;
+		create table profiles (id uuid primary key references auth.users, mood mood not null default 'calm',
+			country text not null default 'NZ' references countries, born date not null default now());
 		create table notes (id serial primary key, author uuid not null references profiles, reader uuid not null references profiles);
 		create table plans (id serial primary key, name text);
 		alter table profiles enable row level security; alter table notes enable row level security;
@@ -36,18 +41,28 @@ func TestUsersAndRowsAreMadeDespiteTriggers(t *testing.T) {
 		// Auth's search path has only its own schema.
 		"insert into profiles values (new.id)": `high the function welcome(): nobody can sign up, because a trigger on auth.users ` +
 			`fails: relation "profiles" does not exist`,
-		"raise 'by invitation'": "medium the triggers and foreign keys of auth.users: a trigger on auth.users refused a new user",
+		"raise 'by invitation'": "medium the triggers and foreign keys of auth.users: a trigger on auth.users refuses a new user",
+		// No made-up word would do.
+		`insert into public.profiles (id, mood, country, born) values (new.id, (new.raw_user_meta_data ->> 'mood')::public.mood,
+			new.raw_user_meta_data ->> 'country', (new.raw_user_meta_data ->> 'born')::date)`: "",
+		"if new.raw_user_meta_data ->> 'code' is distinct from md5('x') then raise 'no'; end if": unknown,
 	} {
-		t.Run(body, func(t *testing.T) {
+		t.Run(body[:20], func(t *testing.T) {
 			t.Parallel()
 			r := run(t, worldtest.Migration(t, strings.Replace(schema, "BODY", body, 1)), audit.Options{})
+			if want == unknown {
+				if slices.ContainsFunc(r.Findings, audit.Finding.IsFault) || !strings.Contains(row(r, "auth.users"), "????") {
+					t.Errorf("findings %s; auth.users is %q", ids(r), row(r, "auth.users"))
+				}
+				return
+			}
 			got := ""
 			for _, f := range r.Findings {
 				if f.IsFault() {
 					got += f.Severity + " " + f.Cause + ": " + f.Says
 				}
 			}
-			if !strings.HasPrefix(got, want) || (got == "") != (want == "") || got != "" && ids(r) != "signup:auth.users" {
+			if !strings.HasPrefix(got, want) || (got == "") != (want == "") || got != "" && !strings.HasPrefix(ids(r), "signup:auth.users") {
 				t.Errorf("findings %s: %s\nwant %s", ids(r), got, want)
 			}
 			if i := slices.IndexFunc(r.Cells, func(c record.Cell) bool { return c.Result == access.Unmeasured }); i >= 0 ||

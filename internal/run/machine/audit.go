@@ -48,7 +48,7 @@ func (m *Machine) ReadAudit(flags AuditFlags) (a Audit, err error) {
 		return a, err
 	}
 	a.Dir, a.Options.Intended = m.ProjectDir(flags.Flags).Value, m.Config.Access.Intended
-	if flags.Users == nil {
+	if a.Options.SignUp = m.Config.Access.SignUp; flags.Users == nil {
 		flags.Users = m.Config.Access.Users
 	}
 	for _, email := range flags.Users {

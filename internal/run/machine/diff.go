@@ -42,7 +42,8 @@ func (m *Machine) Diff(ctx context.Context, flags DiffFlags) (*diff.Report, erro
 	}
 	o := diff.Options{
 		BaseName: flags.Base, HeadName: cmp.Or(flags.Head, "the working tree"), Timeout: time.Duration(m.Config.Limits.LoadTimeout),
-		Audit: audit.Options{Intended: m.Config.Access.Intended, Progress: m.Progress.Search}, Accepted: m.Config.Access.Accepted,
+		Audit:    audit.Options{Intended: m.Config.Access.Intended, SignUp: m.Config.Access.SignUp, Progress: m.Progress.Search},
+		Accepted: m.Config.Access.Accepted,
 	}
 	grants, err := m.Grants(flags.Flags)
 	if err != nil {
