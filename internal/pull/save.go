@@ -41,7 +41,7 @@ func (p *Project) Save(dir string, replace bool) (wrote []string, err error) {
 	case textfile.Exists(ours...) && !replace:
 		return nil, usage.Errorf("%s has the files of an earlier pull; --force replaces them, with any edits of yours", filepath.Dir(ours[0]))
 	case !textfile.Exists(ours...) && other != "":
-		return nil, usage.Errorf("%s has a project's SQL already, and the two would not load together; name a new folder, as in: pgtrial pull pulled", other)
+		return nil, usage.Errorf("%s has a project's migrations already, and the two would not load together; name a new folder, as in: pgtrial pull pulled", other)
 	}
 	if err := os.MkdirAll(filepath.Dir(ours[0]), 0o755); err != nil {
 		return nil, usage.Mark(err)
@@ -71,6 +71,9 @@ func (p *Project) otherSQL(dir string) string {
 		return filepath.Join(dir, "supabase") // it would be taken for the project
 	}
 	if !p.Supabase {
+		if found, _ := fs.Glob(fsys, "migrations/[^.]*"); found != nil { // in any language, for its tool may run ours too
+			return filepath.Join(dir, "migrations")
+		}
 		if _, err := migrations.Open(dir, migrations.Options{}); err == nil || !errors.Is(err, migrations.ErrNone) && !errors.Is(err, fs.ErrNotExist) {
 			return dir
 		}
