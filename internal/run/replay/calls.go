@@ -14,6 +14,7 @@ import (
 	"pgtrial/internal/eval"
 	"pgtrial/internal/record"
 	"pgtrial/internal/supabase/localdev"
+	"pgtrial/internal/supabase/project"
 )
 
 // ours is true of a call that can be made again through our own tools.
@@ -24,18 +25,23 @@ func unplayed(call record.ToolCall) bool { return !ours(call) || call.Tool == to
 
 // beyondTools is true of a workspace that the calls of our tools do not wholly account for.
 func (past *Past) beyondTools() bool {
-	named := map[string]bool{}
+	named, cli := map[string]bool{}, false
 	for _, call := range past.Evidence.Calls() {
 		if !ours(call) {
 			return true
 		}
+		cli = cli || call.Tool == tools.Supabase
 		var args struct{ Path string }
 		if call.Tool != tools.ReadFile && json.Unmarshal(call.Args, &args) == nil {
 			named[path.Clean(args.Path)] = true
 		}
 	}
 	build := past.Evidence.Build
-	return build == nil || slices.ContainsFunc(build.Files, func(f record.File) bool { return !named[f.Path] })
+	return build == nil || slices.ContainsFunc(build.Files, func(f record.File) bool {
+		// The CLI writes these. If the agent did, the database's fingerprint will differ.
+		byCLI := path.Dir(f.Path) == localdev.Folder+"/migrations" || f.Path == path.Join(localdev.Folder, project.LinkFile)
+		return !named[f.Path] && (!cli || !byCLI)
+	})
 }
 
 func (past *Past) player(e *eval.Eval) agent.Replay {

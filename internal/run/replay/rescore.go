@@ -76,7 +76,7 @@ func (past *Past) Fingerprint(e *eval.Eval) (want, fault string) {
 		return cmp.Or(stored, "unknown"), "the project is not as the recorded run scored it; run the eval again"
 	case e.ScoreProject:
 	// A replay from files is held to it too, unless the start has changed and so the database must.
-	case past.Rescoring, past.SameStart && e.Local != nil && past.beyondTools():
+	case past.Rescoring, past.SameStart && e.Local != nil && (e.Hosted || past.beyondTools()):
 		return stored, notRebuilt
 	}
 	return "", ""
