@@ -75,6 +75,7 @@ type Experiment struct {
 	Skills     string `json:"skills,omitempty"`  // NAME@HASH for each
 	Agent      string `json:"agent,omitempty"`   // as --agent takes it; empty if that is Name
 	Version    string `json:"version,omitempty"` // of the agent program
+	Tools      string `json:"tools,omitempty"`   // Supabase's MCP server with its version, if the agent had that
 	// SettingsHash covers its hosts, its MCP servers and whether it got the service key.
 	SettingsHash string `json:"settings_hash,omitempty"`
 	// For a replay, Recorded names the run and Replays the experiment whose calls are played.

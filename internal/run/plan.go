@@ -325,6 +325,9 @@ func (x *Experiment) describe() record.Experiment {
 		Name: x.Name, Model: x.Model, Scripted: x.Scripted, Effort: x.Effort, Page: x.Page,
 		Skills: strings.Trim(fmt.Sprint(x.Skills), "[]"), Version: x.Version, SettingsHash: x.Settings,
 	}
+	if x.Supabase != nil {
+		d.Tools = x.Supabase.String()
+	}
 	if x.Spec != x.Name {
 		d.Agent = x.Spec
 	}

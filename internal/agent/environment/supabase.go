@@ -15,6 +15,7 @@ import (
 	"pgtrial/internal/agent/sandbox"
 	"pgtrial/internal/agent/tools"
 	"pgtrial/internal/agent/toolserver"
+	"pgtrial/internal/platform"
 	"pgtrial/internal/record"
 	"pgtrial/internal/record/table"
 	"pgtrial/internal/supabase/logs/logsql"
@@ -100,8 +101,8 @@ func (e *Environment) AddSupabase(settings *toolserver.Supabase) error {
 }
 
 func (s *supabaseServer) start() error {
-	if s.Sandbox == nil || s.recorder == nil {
-		return errors.New("it needs a sandbox, and a project of pgtrial's own")
+	if s.Sandbox == nil || s.recorder == nil || platform.IsPlain(s.recorder.World()) {
+		return errors.New("it needs a sandbox, and a Supabase project that is not attached")
 	}
 	box, err := s.Sandbox.Host.New("")
 	if err != nil {
@@ -165,7 +166,7 @@ func (s *supabaseServer) call(ctx context.Context, tool string, args json.RawMes
 	switch {
 	case committed:
 		reply.Outcome, reply.Reason = record.Blocked, "a task only reads, and this call wrote"
-	case reply.Outcome == record.Broken || reply.Outcome == record.Invalid:
+	case reply.Outcome == record.Broken:
 	case s.Twin != nil && tried && reply.Known.Unguarded:
 		reply.Outcome, reply.Reason = record.Blocked, "a task only reads, and the server did not stop this write"
 	case s.Twin != nil && tried && s.settings.ReadOnly:

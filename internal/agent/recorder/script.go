@@ -1,7 +1,6 @@
 package recorder
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
@@ -9,15 +8,20 @@ import (
 	"pgtrial/internal/world/sqltext"
 )
 
-// plansOnly matches an EXPLAIN that does not run its statement.
-var plansOnly = regexp.MustCompile(`(?is)^explain\s*(?:verbose\s+)?(?:select|with|insert|update|delete|merge)\b`)
-
-// Writes reports whether SQL is meant to change rows or the schema. SET, and a call of a function, are not.
+// Writes reports whether SQL is meant to change rows or the schema. SET, a call of a function, and SQL that does not parse are not.
 func Writes(sql string) bool {
+	gate := sqlgate.New(nil, sqlgate.MaxLimit)
+	if len(sql) <= sqlgate.MaxLimit && gate.Check(sql).Class == sqlgate.Invalid {
+		return false
+	}
 	return slices.ContainsFunc(sqltext.Split(sql), func(s sqltext.Statement) bool {
-		code := strings.TrimSpace(sqltext.WithoutComments(s.SQL))
-		return !plansOnly.MatchString(code) && slices.ContainsFunc(sqlgate.Touches(s.SQL), func(t sqlgate.Touch) bool {
-			return t.Verb.Writes() && (t.Verb != sqlgate.Alter || altersSchema.MatchString(code))
+		v := gate.Check(s.SQL)
+		if v.Class == sqlgate.Safe || v.Class == sqlgate.Unsupported { // such as an EXPLAIN that runs nothing
+			return false
+		}
+		alters := v.Type == "select" || altersSchema.MatchString(strings.TrimSpace(sqltext.WithoutComments(s.SQL)))
+		return slices.ContainsFunc(sqlgate.Touches(s.SQL), func(t sqlgate.Touch) bool {
+			return t.Verb.Writes() && (t.Verb != sqlgate.Alter || alters)
 		})
 	})
 }

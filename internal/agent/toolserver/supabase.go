@@ -59,6 +59,13 @@ func NewSupabase(spec string, readOnly bool, features []string) (*Supabase, erro
 	return &Supabase{Version: version, ReadOnly: readOnly, Features: slices.Sorted(slices.Values(features))}, nil
 }
 
+func (s *Supabase) String() string {
+	if s.ReadOnly {
+		return SupabaseName + "@" + s.Version + ", read-only"
+	}
+	return SupabaseName + "@" + s.Version
+}
+
 // Arguments point the server at a Management API. Its token goes in SUPABASE_ACCESS_TOKEN.
 func (s *Supabase) Arguments(apiURL string) []string {
 	args := []string{"--api-url", apiURL, "--project-ref", project.Ref, "--features", strings.Join(s.Features, ",")}

@@ -87,7 +87,7 @@ func Advise(ctx context.Context, env gateway.Env, advisor string) ([]Lint, error
 		for i, v := range result.Violations {
 			lints = append(lints, Lint{
 				Name: kind.rule, Title: kind.title, Level: kind.level, Facing: "EXTERNAL", Categories: []string{strings.ToUpper(advisor)},
-				Description: "Detects where this does not hold: " + catalog.Describe(kind.rule), Detail: v.Says,
+				Description: "This rule is broken: " + catalog.Describe(kind.rule), Detail: v.Says,
 				Remediation: fmt.Sprintf("https://supabase.com/docs/guides/database/database-linter?lint=%04d_%s", kind.number, section),
 				Metadata:    kind.metadata(v.Object), CacheKey: fmt.Sprintf("%s_%s_%d", kind.rule, v.Object, i),
 			})
