@@ -21,6 +21,7 @@ import (
 	"pgtrial/internal/supabase/logs/logsql"
 	"pgtrial/internal/supabase/management"
 	"pgtrial/internal/world/sqlgate"
+	"pgtrial/internal/world/sqltext"
 )
 
 const managementPort = 54333
@@ -155,7 +156,9 @@ func (s *supabaseServer) call(ctx context.Context, tool string, args json.RawMes
 	tried := recorder.Writes(given.Query) || slices.ContainsFunc(requests, func(r management.Call) bool { return r.Changes })
 	reply = withRequests(reply, given.Query, requests)
 	tried = tried || reply.Outcome == record.Blocked // the database refused a write within a function
-	if !tried && !committed && reply.Known.Data != "" {
+	// An error can tell of rows too, as with RAISE. Which of several statements gave it is not known.
+	raised := reply.Outcome == record.Denied && len(sqltext.Split(given.Query)) == 1
+	if !tried && !committed && (reply.Known.Data != "" || raised) {
 		s.recorder.KeepScript(given.Query)
 	}
 	// Where the agent may write, nothing watches whether a function that it called has done so.

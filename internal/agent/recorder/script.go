@@ -1,6 +1,7 @@
 package recorder
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
@@ -26,18 +27,26 @@ func Writes(sql string) bool {
 	})
 }
 
+var commits, rollsBack = regexp.MustCompile(`(?i)^(?:commit|end)\b`), regexp.MustCompile(`(?i)^(?:rollback|abort|discard)\b`)
+
 // KeepScript notes SQL that only read, and that ran as postgres in a session of its own, so that Statements includes it. Only the
 // rows of its last query were shown. What came before may have set a role or claims.
 func (rec *Recorder) KeepScript(sql string) {
 	var last []sqlReading
-	var settings []statement
+	var settings, kept []statement // those in force, and those that a rollback would leave
 	for _, s := range sqltext.Split(sql) {
 		touches := slices.DeleteFunc(sqlgate.Touches(s.SQL), func(t sqlgate.Touch) bool { return t.Verb.Writes() })
 		if len(touches) > 0 {
 			last = []sqlReading{{statement: statement{sql: s.SQL}, touches: touches, local: slices.Clone(settings)}}
 		}
-		if setsState.MatchString(strings.TrimSpace(sqltext.WithoutComments(s.SQL))) {
-			settings = append(settings, statement{sql: s.SQL})
+		switch code := strings.TrimSpace(sqltext.WithoutComments(s.SQL)); {
+		case commits.MatchString(code):
+			kept = slices.DeleteFunc(slices.Clone(settings), func(s statement) bool { return setsLocally.MatchString(s.sql) })
+			settings = slices.Clone(kept)
+		case rollsBack.MatchString(code):
+			settings = slices.Clone(kept)
+		case setsState.MatchString(code):
+			settings = append(settings, statement{sql: code})
 		}
 	}
 	rec.keepSQL(last)

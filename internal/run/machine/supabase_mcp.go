@@ -43,9 +43,9 @@ func (tell doctor) supabaseServers(m *Machine) {
 	}
 	for _, version := range slices.Sorted(maps.Keys(versions)) {
 		if script, err := m.FindSupabaseServer(version); err != nil {
-			tell.say("missing", toolserver.SupabaseName, err.Error(), "")
+			tell.say("missing", "mcp-server", err.Error(), "")
 		} else {
-			tell.say("ok", toolserver.SupabaseName, version+" in "+script+"; it was not tried", "")
+			tell.say("ok", "mcp-server", "Supabase's "+version+" in "+script+"; it was not tried", "")
 		}
 	}
 }
