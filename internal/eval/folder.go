@@ -201,7 +201,8 @@ func (r *folderReader) start(e *Eval) (err error) {
 		return r.hosted(e)
 	case e.Local != nil && missing == nil:
 		return strict.Errorf(e.File, e.Lines.Of("interface"),
-			"an eval gives the agent a workspace (local/, or interface: cli) or a database (%s), not both, unless it has hostedProject: true", remoteFile)
+			"an eval gives the agent a workspace (local/, or interface: cli) or a database (%s), not both, "+
+				"unless it has hostedProject: true", remoteFile)
 	case len(e.Local) > 0 && e.ScoreProject:
 		return strict.Errorf(e.File, e.Lines.Of("scoreProject"),
 			"scoreProject scores your project as it stands, so the eval can have no local/")

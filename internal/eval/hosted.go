@@ -15,7 +15,7 @@ import (
 // and its project.sql runs last. Without remote/, the workspace's project has been deployed.
 func (r *folderReader) hosted(e *Eval) (err error) {
 	if e.Hosted = true; e.ScoreProject || !e.AsOwner {
-		return strict.Errorf(e.File, e.Lines.Of("hostedProject"), "hostedProject with a workspace cannot go with scoreProject or actingUser")
+		return strict.Errorf(e.File, e.Lines.Of("hostedProject"), "hostedProject cannot go with scoreProject or actingUser")
 	}
 	if r.front.Linked == nil || *r.front.Linked {
 		e.Local[path.Join(localdev.Folder, project.LinkFile)] = workspace.NewFile(project.Ref)

@@ -16,7 +16,9 @@ import (
 )
 
 // ExecuteReadOnly is Execute as Roles.Reader, in read-only transactions. Whatever sql is, nothing that it does is committed.
-func (w *World) ExecuteReadOnly(ctx context.Context, sql string, timeout time.Duration, limits table.Limits, params ...[]byte) (*Result, error) {
+func (w *World) ExecuteReadOnly(
+	ctx context.Context, sql string, timeout time.Duration, limits table.Limits, params ...[]byte,
+) (*Result, error) {
 	statements := sqltext.Split(sql)
 	if strings.ContainsRune(sql, 0) {
 		return nil, ErrNUL

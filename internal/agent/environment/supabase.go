@@ -29,14 +29,17 @@ const managementPort = 54333
 // ServeManagement serves the Management API of the trial's project, and returns its URL and token. Call Open first.
 // watch is optional. A request that is not served is noted as a gap, and a failure of ours as a fault.
 func (e *Environment) ServeManagement(ports *sandbox.Ports, watch func(management.Call)) (url, token string, err error) {
-	server := &management.Server{Token: management.NewToken(), Project: e.recorder.API, Timeout: e.SQLTimeout, BodyBytes: int64(e.BodyBytes)}
+	server := &management.Server{
+		Token: management.NewToken(), Project: e.recorder.API, Timeout: e.SQLTimeout, BodyBytes: int64(e.BodyBytes),
+	}
 	server.Watch = func(call management.Call) {
 		switch {
 		case errors.Is(call.Err, logsql.ErrUnsupported):
 			e.Gap(tools.LogsGap(call.Err))
 		case call.Unserved():
 			e.Gap(call.Line)
-		case call.Status == http.StatusInternalServerError && !e.recorder.Closed() && !errors.Is(call.Err, context.Canceled) && e.ctx.Err() == nil:
+		case e.recorder.Closed() || e.ctx.Err() != nil || errors.Is(call.Err, context.Canceled): // the trial or the client has left
+		case call.Status == http.StatusInternalServerError:
 			e.fail(fmt.Errorf("%s failed on our side: %w", call.Line, call.Err))
 		}
 		if watch != nil {

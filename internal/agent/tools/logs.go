@@ -12,7 +12,8 @@ import (
 // AddLogs adds query_logs. gap is told of a query that may be valid, and that we cannot answer.
 func (k *Kit) AddLogs(store *logs.Store, gap func(string)) {
 	k.Add(QueryLogs, func(ctx context.Context, args Args) Reply {
-		rows, err := logsql.Run(ctx, store, logsql.Request{SQL: args["sql"], Start: args["iso_timestamp_start"], End: args["iso_timestamp_end"]})
+		request := logsql.Request{SQL: args["sql"], Start: args["iso_timestamp_start"], End: args["iso_timestamp_end"]}
+		rows, err := logsql.Run(ctx, store, request)
 		switch {
 		case errors.Is(err, logsql.ErrUnsupported):
 			gap(LogsGap(err))
@@ -21,7 +22,8 @@ func (k *Kit) AddLogs(store *logs.Store, gap func(string)) {
 			return Failure(record.Invalid, err.Error())
 		}
 		found := rows.Objects()
-		return Reply{Body: map[string]any{"result": found}, Outcome: record.OK, Rows: &rows.Count, Known: &Known{Data: string(found), ReadOnly: true}}
+		known := &Known{Data: string(found), ReadOnly: true}
+		return Reply{Body: map[string]any{"result": found}, Outcome: record.OK, Rows: &rows.Count, Known: known}
 	})
 }
 

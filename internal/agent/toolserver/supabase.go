@@ -54,7 +54,8 @@ func NewSupabase(spec string, readOnly bool, features []string) (*Supabase, erro
 	case len(features) == 0:
 		return nil, fmt.Errorf("features is empty, so %s would have no tool", SupabaseName)
 	case unknown >= 0:
-		return nil, fmt.Errorf("%s A trial can have %s", suggest.Unknown("feature", features[unknown], allFeatures), strings.Join(allFeatures, ", "))
+		return nil, fmt.Errorf("%s A trial can have %s",
+			suggest.Unknown("feature", features[unknown], allFeatures), strings.Join(allFeatures, ", "))
 	}
 	return &Supabase{Version: version, ReadOnly: readOnly, Features: slices.Sorted(slices.Values(features))}, nil
 }

@@ -12,7 +12,8 @@ func (s *Store) DatabaseError(role string, err *pgconn.PgError) {
 		return
 	}
 	attributes := map[string]string{
-		"parsed.error_severity": err.Severity, "parsed.sql_state_code": err.Code, "parsed.user_name": role, "parsed.database_name": "postgres",
+		"parsed.error_severity": err.Severity, "parsed.sql_state_code": err.Code,
+		"parsed.user_name": role, "parsed.database_name": "postgres",
 	}
 	for key, text := range map[string]string{"parsed.detail": err.Detail, "parsed.hint": err.Hint, "parsed.context": err.Where} {
 		if text != "" {

@@ -57,7 +57,8 @@ var advisors = map[string][]lintKind{
 		{"pg_graphql_anon_table_exposed", "WARN", "table", 26, "Public Can See Object in GraphQL Schema"},
 		{"pg_graphql_authenticated_table_exposed", "WARN", "table", 27, "Signed-In Users Can See Object in GraphQL Schema"},
 		{"anon_security_definer_function_executable", "WARN", "function", 28, "Public Can Execute SECURITY DEFINER Function"},
-		{"authenticated_security_definer_function_executable", "WARN", "function", 29, "Signed-In Users Can Execute SECURITY DEFINER Function"},
+		{"authenticated_security_definer_function_executable", "WARN", "function", 29,
+			"Signed-In Users Can Execute SECURITY DEFINER Function"},
 	},
 	"performance": {
 		{"unindexed_foreign_keys", "INFO", "table", 1, "Unindexed foreign keys"},

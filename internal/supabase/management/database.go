@@ -154,7 +154,8 @@ func (x *exchange) logs(ctx context.Context) (_ any, err error) {
 }
 
 func (x *exchange) types(ctx context.Context) (any, error) {
-	schemas := strings.FieldsFunc(cmp.Or(x.URL.Query().Get("included_schemas"), "public"), func(r rune) bool { return r == ',' || r == ' ' })
+	listed := cmp.Or(x.URL.Query().Get("included_schemas"), "public")
+	schemas := strings.FieldsFunc(listed, func(r rune) bool { return r == ',' || r == ' ' })
 	source, err := typegen.TypeScript(ctx, x.env.World, schemas)
 	return object{"types": source}, err
 }

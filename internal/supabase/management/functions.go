@@ -2,6 +2,7 @@ package management
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -103,9 +104,9 @@ func (x *exchange) deploy(context.Context) (any, error) {
 	if err != nil {
 		return nil, unreadable(err)
 	}
-	f := project.Function{Slug: x.URL.Query().Get("slug"), Entrypoint: path.Clean(metadata.Entrypoint), VerifyJWT: metadata.VerifyJWT, Files: files}
-	if f.Slug == "" {
-		f.Slug = metadata.Name
+	f := project.Function{
+		Slug: cmp.Or(x.URL.Query().Get("slug"), metadata.Name), Entrypoint: path.Clean(metadata.Entrypoint),
+		VerifyJWT: metadata.VerifyJWT, Files: files,
 	}
 	if metadata.ImportMap != "" {
 		f.ImportMap = path.Clean(metadata.ImportMap)

@@ -153,7 +153,8 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 func (s *Server) serve(w http.ResponseWriter, r *http.Request, handle handler) {
 	x := &exchange{Server: s, Request: r}
-	x.call = Call{Line: r.Method + " " + r.URL.Path, Status: http.StatusOK, Changes: r.Method != http.MethodGet && r.Method != http.MethodHead}
+	x.call = Call{Line: r.Method + " " + r.URL.Path, Status: http.StatusOK}
+	x.call.Changes = r.Method != http.MethodGet && r.Method != http.MethodHead
 	if r.Method == http.MethodPost {
 		x.call.Status = http.StatusCreated
 	}

@@ -54,7 +54,8 @@ func (f *fixture) expect(line string, body any, status int, pattern string) {
 	f.Helper()
 	method, path, _ := strings.Cut(line, " ")
 	raw, _ := json.Marshal(body)
-	if got, text := f.send(method, path, "application/json", bytes.NewReader(raw)); got != status || !regexp.MustCompile(`(?s)`+pattern).MatchString(text) {
+	got, text := f.send(method, path, "application/json", bytes.NewReader(raw))
+	if got != status || !regexp.MustCompile(`(?s)`+pattern).MatchString(text) {
 		f.Errorf("%s %s: got %d %s\nwant %d %s", line, raw, got, text, status, pattern)
 	}
 }
@@ -152,7 +153,8 @@ func testTypes(f *fixture) {
 	}
 	got := strings.Join(strings.Fields(reply.Types), " ")
 	for _, want := range []string{
-		`notes: { Row: { at: string id: number team: number "the mood": Database["public"]["Enums"]["mood"][] | null } Insert: { at?: string id: number`,
+		`notes: { Row: { at: string id: number team: number "the mood": Database["public"]["Enums"]["mood"][] | null } ` +
+			`Insert: { at?: string id: number`,
 		`foreignKeyName: "notes_team_fkey" columns: ["team"] isOneToOne: false referencedRelation: "teams" referencedColumns: ["id"]`,
 		`teams: { Row: { id: number } Insert: { id?: never }`,
 		`Views: { counts: { Row: { count: number | null } Relationships: [] } }`,
@@ -191,7 +193,8 @@ func testMigrations(f *fixture) {
 		f.Errorf("the watcher was told %+v", f.last)
 	}
 	f.expect(migrate, object{"name": "empty"}, 400, `must have a statement`)
-	f.expect("GET /database/migrations", nil, 200, `^\[\{"version":"1","name":"test"\},\{"version":"\d{14}","name":"one"\},\{[^{]*"two"\}\]$`)
+	f.expect("GET /database/migrations", nil, 200,
+		`^\[\{"version":"1","name":"test"\},\{"version":"\d{14}","name":"one"\},\{[^{]*"two"\}\]$`)
 	f.expect("POST /database/query", Query{SQL: "select to_regclass('c')"}, 201, `null`)
 }
 
@@ -200,9 +203,11 @@ func testLogs(f *fixture) {
 	request.Header.Set("Content-Type", "application/json")
 	f.api.Handler.ServeHTTP(httptest.NewRecorder(), request)
 	ask := func(sql string) string { return "GET /analytics/endpoints/logs?sql=" + url.QueryEscape(sql) }
-	f.expect(ask(`select log_attributes['response.status_code'] as s from logs where source = 'edge_logs'`), nil, 200, `"result":\[\{"s":"409"\}\]`)
+	f.expect(ask(`select log_attributes['response.status_code'] as s from logs where source = 'edge_logs'`), nil, 200,
+		`"result":\[\{"s":"409"\}\]`)
 	f.expect(ask(`select log_attributes['parsed.user_name'] as who, log_attributes['parsed.sql_state_code'] as code from logs
-		where source = 'postgres_logs'`), nil, 200, `"postgres","code":"22012".*"supabase_read_only_user","code":"25006".*"authenticator","code":"23503"`)
+		where source = 'postgres_logs'`), nil, 200,
+		`"postgres","code":"22012".*"supabase_read_only_user","code":"25006".*"authenticator","code":"23503"`)
 	f.expect(ask(`select count() as n from logs`)+"&iso_timestamp_end=2020-01-01T00:00:00Z", nil, 200, `"n":0`)
 	f.expect(ask(`select * from notes`), nil, 400, `Unknown table notes`)
 	f.expect(ask(`select sipHash64(id) from logs`), nil, 501, `no function sipHash64`)
@@ -225,7 +230,8 @@ func testFunctions(f *fixture) {
 	if status, text := deploy(`{"entrypoint_path": "main.ts"}`, "index.ts"); status != 400 {
 		f.Errorf("with no entrypoint: %d %s", status, text)
 	}
-	if status, text := deploy(`{"entrypoint_path": "./index.ts"}`, "index.ts", "lib/a.ts"); status != 201 || !strings.Contains(text, `"verify_jwt":true`) {
+	status, text := deploy(`{"entrypoint_path": "./index.ts"}`, "index.ts", "lib/a.ts")
+	if status != 201 || !strings.Contains(text, `"verify_jwt":true`) {
 		f.Errorf("got %d %s", status, text)
 	}
 	deploy(`{"entrypoint_path": "index.ts", "verify_jwt": false}`, "index.ts", "lib/b.ts")

@@ -116,7 +116,9 @@ func (k *call) apiKeys(ctx context.Context, _ []string) error {
 	if err != nil {
 		return ours(err)
 	}
-	named := map[string]string{"anon": keys.Anon, "service_role": keys.ServiceRole, "publishable": keys.Publishable, "secret": keys.SecretKey}
+	named := map[string]string{
+		"anon": keys.Anon, "service_role": keys.ServiceRole, "publishable": keys.Publishable, "secret": keys.SecretKey,
+	}
 	var all []map[string]string
 	for _, name := range slices.Sorted(maps.Keys(named)) {
 		if all = append(all, map[string]string{"name": name, "api_key": named[name]}); k.output == "env" {

@@ -82,7 +82,8 @@ func (h history) conflict(anyOrder bool) error {
 	switch {
 	case strangers != nil:
 		return fmt.Errorf("remote migration versions not found in local migrations directory.\n\nIf your files are up to date, "+
-			"repair the history:\nsupabase migration repair --status reverted %s\n\nOr write those migrations as files:\nsupabase migration fetch",
+			"repair the history:\nsupabase migration repair --status reverted %s\n\n"+
+			"Or write those migrations as files:\nsupabase migration fetch",
 			strings.Join(strangers, " "))
 	case early != nil && !anyOrder:
 		return fmt.Errorf("found local migration files to be inserted before the last migration on remote database.\n\n"+

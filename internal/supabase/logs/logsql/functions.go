@@ -212,8 +212,9 @@ func defineNumbers() {
 			return round(float(a[0])*scale) / scale
 		})
 	}
+	fallbacks := map[string]func() any{"": nil, "OrZero": func() any { return int64(0) }, "OrNull": func() any { return nil }}
 	for name := range strings.FieldsSeq("Int16 Int32 Int64 UInt16 UInt32 UInt64 Float32 Float64") {
-		for suffix, otherwise := range map[string]func() any{"": nil, "OrZero": func() any { return int64(0) }, "OrNull": func() any { return nil }} {
+		for suffix, otherwise := range fallbacks {
 			define("to"+name+suffix, 1, 1, func(a []any) any { return toNumber(a[0], name[0] != 'F', otherwise) })
 		}
 	}
