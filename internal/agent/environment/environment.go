@@ -107,6 +107,9 @@ func New(ctx context.Context, setting Setting) *Environment {
 	if e.Instance != nil {
 		e.recorder = recorder.New(ctx, e.Instance, e.Record)
 		e.recorder.Journal = e.Journal
+		if e.Workspace != nil {
+			e.Instance.Functions().Follow(e.Workspace.FS())
+		}
 	}
 	return e
 }

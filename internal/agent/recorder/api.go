@@ -14,6 +14,7 @@ import (
 
 	"pgtrial/internal/record"
 	"pgtrial/internal/record/table"
+	"pgtrial/internal/supabase/functions"
 )
 
 // Tool is what a call to the API is named in a transcript.
@@ -31,9 +32,10 @@ func (rec *Recorder) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	defer cancel()
 	// A client that stalls in its request must not keep the recorder from closing.
 	stop := context.AfterFunc(ctx, func() { _ = http.NewResponseController(w).SetReadDeadline(time.Now()) })
+	function := &functions.Call{}
 	x := &exchange{
-		request: r.Clone(ctx),
-		reply:   &reply{client: w, ctx: ctx, cancel: cancel, large: &rec.largeBytes, header: http.Header{}},
+		request: r.Clone(functions.WithCall(ctx, function)), function: function,
+		reply: &reply{client: w, ctx: ctx, cancel: cancel, large: &rec.largeBytes, header: http.Header{}},
 	}
 	func() {
 		defer leave()
@@ -60,7 +62,7 @@ func (rec *Recorder) ServeUnrecorded(w http.ResponseWriter, r *http.Request) {
 	ctx, leave, ok := rec.Enter(r.Context())
 	if ok {
 		defer leave()
-		if api, err := rec.API(ctx); err == nil && reads(r) && !keepsSession(r) {
+		if api, err := rec.API(ctx); err == nil && reads(r) && !keepsSession(r) && !under(r, functions.Prefix) {
 			api.Handler.ServeHTTP(w, r.WithContext(ctx))
 			return
 		}
@@ -70,8 +72,9 @@ func (rec *Recorder) ServeUnrecorded(w http.ResponseWriter, r *http.Request) {
 
 // exchange is one call to the API, and what came of it.
 type exchange struct {
-	request *http.Request
-	reply   *reply
+	request  *http.Request
+	reply    *reply
+	function *functions.Call // says more, if the request was for an Edge Function
 
 	fault   error // a failure of ours
 	aborted bool  // the service did not finish its reply
@@ -178,7 +181,7 @@ func (rec *Recorder) describe(x *exchange) record.ToolCall {
 	case x.reply.tooLarge:
 		call.Outcome, call.Reason = record.Denied, "The stream was cut off. "+overLimit+"."
 	}
-	if status == http.StatusNotImplemented {
+	if !rec.markFunctionGaps(x, &call, line) && status == http.StatusNotImplemented {
 		rec.Gap(r.Method + " " + r.URL.Path)
 	}
 	return call

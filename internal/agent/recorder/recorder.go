@@ -81,6 +81,7 @@ func (rec *Recorder) Sync(ctx context.Context, files fs.FS, reset bool) (localde
 // or hold a lock, while the world is scored. The database is left running.
 func (rec *Recorder) Close() {
 	rec.Group.Close()
+	rec.stopFunctions()
 	if rec.session != "" { // it must not look like a change that the agent made
 		ctx := context.WithoutCancel(rec.ctx)
 		rec.witness.excuse(ctx, func() { _ = rec.asAuth(ctx, "delete from auth.sessions where id = $1::uuid", rec.session) })

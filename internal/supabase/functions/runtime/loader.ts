@@ -73,6 +73,8 @@ async function answer(request: Request, info: Deno.ServeHandlerInfo): Promise<Re
     info = { completed: Promise.resolve(), remoteAddr: { transport: "tcp", hostname: "127.0.0.1", port: 0 } };
   }
   awaited++;
+  // Deno can leave a handler's process.nextTick waiting until something else wakes it.
+  const waking = setInterval(() => {}, 20);
   try {
     const response = await handler(request, info);
     if (response instanceof Response) return response;
@@ -83,6 +85,7 @@ async function answer(request: Request, info: Deno.ServeHandlerInfo): Promise<Re
     return new Response("Internal Server Error", { status: 500 });
   } finally {
     awaited--;
+    clearInterval(waking);
   }
 }
 
