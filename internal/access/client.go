@@ -19,6 +19,7 @@ type Client struct {
 	gateway   *gateway
 	transport transport
 	markers   *Markers
+	tallies   map[string]*tally // of the Edge Functions, by slug
 
 	fileCode *layout.Code // see storageCode
 	canLook  bool         // lookSQL has been prepared
@@ -47,7 +48,8 @@ type result struct {
 	attempt
 	Response
 	changes []Change
-	seen    bool // see Client.sees
+	seen    bool   // see Client.sees
+	signed  []*Row // the files that a function gave a link to, or the content of
 
 	// Of fetch:
 	rows       []any  // of every page
@@ -55,10 +57,12 @@ type result struct {
 	unfinished bool   // it timed out, or had more pages than are read
 }
 
-// try makes an attempt. Every request to the Data API or to Storage goes through it.
+// try makes an attempt. Every request to the Data API, to Storage or to an Edge Function goes through it.
 func (c *Client) try(ctx context.Context, a *Actor, at attempt) *result {
 	if at.stored != "" {
 		return c.tryStorage(ctx, a, at)
+	} else if at.ToFunction() {
+		return c.tryFunction(ctx, a, at)
 	}
 	r, verb := &result{attempt: at}, "rollback"
 	c.tx.open()
@@ -141,7 +145,7 @@ func (c *Client) fetch(ctx context.Context, a *Actor, at attempt) *result {
 	var text strings.Builder
 	text.Write(r.Response.Body)
 	const mostRows = 200_000
-	for last, most := len(r.rows), c.schema.MaxRows; most > 0 && last == most && r.Got == "" && c.db.err == nil; {
+	for last, most := len(r.rows), c.schema.MaxRows; most > 0 && last == most && !at.ToFunction() && r.Got == "" && c.db.err == nil; {
 		if r.unfinished = len(r.rows) >= min(mostRows, 500*most); r.unfinished {
 			break
 		}
@@ -169,7 +173,7 @@ func (c *Client) Send(ctx context.Context, a *Actor, req Request, then string) (
 		}
 	}
 	r := c.try(ctx, a, attempt{Request: req, then: look})
-	if !r.OK() { // the rows are as they were
+	if !r.took() { // the rows are as they were
 		look(r)
 	}
 	reply.Response, reply.Wrote = r.Response, len(r.changes) > 0

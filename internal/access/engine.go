@@ -27,6 +27,7 @@ import (
 	"pgtrial/internal/platform"
 	"pgtrial/internal/record"
 	"pgtrial/internal/supabase"
+	"pgtrial/internal/supabase/functions"
 	"pgtrial/internal/supabase/project"
 	"pgtrial/internal/supabase/token"
 	"pgtrial/internal/world"
@@ -34,8 +35,9 @@ import (
 
 // Options are an engine's inputs. The zero value of each field after SignUp suits an eval that states its rules.
 type Options struct {
-	Config   project.Config
-	Personas []spec.Persona
+	Config    project.Config
+	Functions *functions.Store // nil for the world's own
+	Personas  []spec.Persona
 	// SignUp is the user_metadata of every new user. It may contain $any.
 	SignUp map[string]any
 	// GuessSignUp retries a failed sign-up with the keys that the triggers on auth.users read, if SignUp is nil.
@@ -111,6 +113,9 @@ func Open(ctx context.Context, w *world.World, o Options) (*Engine, error) {
 	if err != nil {
 		return nil, fmt.Errorf("reading the schema: %w", err)
 	}
+	if api.Functions != nil {
+		AddFunctions(schema, api.Functions, w.Info.Project)
+	}
 	settings := maps.Clone(sessionSettings)
 	settings["search_path"] = schema.SearchPath()
 	session, err := w.Session(ctx, settings)
@@ -150,7 +155,7 @@ func serve(ctx context.Context, w *world.World, o Options) (*supabase.API, error
 		keys, keysErr := token.NewKeys()
 		return &supabase.API{Keys: keys}, errors.Join(err, keysErr)
 	}
-	return supabase.Serve(ctx, w, supabase.APIOptions{Config: &o.Config, BodyBytes: 1 << 20})
+	return supabase.Serve(ctx, w, supabase.APIOptions{Config: &o.Config, Functions: o.Functions, BodyBytes: 1 << 20})
 }
 
 // SignIn makes the actors. One that the project does not let in is added to Obstacles.

@@ -21,6 +21,9 @@ func readIf(relation bool) spec.Action { return map[bool]spec.Action{true: spec.
 func (m *mover) tryAll(route Route, readOnly bool) {
 	r := route.Relation
 	switch {
+	case route.Function != nil && route.Function.Edge != nil:
+		m.callsFunction(route.Function)
+		return
 	case route.Function != nil:
 		m.calls(route.Function)
 		return

@@ -170,6 +170,8 @@ type Response struct {
 	Total  int // of the rows, if the request asked for a count
 	// Code and Message are those of an error.
 	Code, Message string
+	// Gap is what an Edge Function needed and does not have here. What it then did not do says nothing of it.
+	Gap string
 
 	bySQL        bool   // Status only says that it succeeded
 	tag          string // of a statement that returned no rows, such as "UPDATE 2"

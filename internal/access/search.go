@@ -218,7 +218,7 @@ func (s *searcher) inForce(route Route, then func(*Trace)) func(*Trace) {
 
 // wrote reports whether the step changed a row, or the actor's headers.
 func (t *Trace) wrote() bool {
-	return t.Response.OK() && (t.Header != nil || slices.ContainsFunc(t.Changes, func(c Change) bool {
+	return (t.Response.OK() || t.Request.ToFunction()) && (t.Header != nil || slices.ContainsFunc(t.Changes, func(c Change) bool {
 		return c.Before == nil || c.After == nil || c.Columns() != nil
 	}))
 }

@@ -25,6 +25,8 @@ func (e *Engine) request(s Step) Request {
 		return Request{Method: http.MethodPost, Path: "/auth/v1/signup", Body: merged(s.Values, object{"data": s.Metadata})}
 	case s.Metadata != nil:
 		return Request{Method: http.MethodPut, Path: "/auth/v1/user", Body: object{"data": s.Metadata}}
+	case s.Function != nil && s.Function.Edge != nil:
+		return functionRequest(s.Function.Edge, s.Values)
 	case s.Function != nil:
 		req := Request{Method: http.MethodPost, Path: restRoot + "rpc/" + Escape(s.Function.Name), Schema: s.Function.Schema}
 		req.route = s.Route
@@ -112,6 +114,9 @@ func (e *Engine) step(ctx context.Context, s Step, then func(*Trace)) *Trace {
 		listed = nil
 	}
 	t.Seen = append(e.sightings(listed, r, sent), t.Seen...)
+	for _, file := range r.signed {
+		t.Seen = append(t.Seen, Sighting{Row: file, Column: "name"})
+	}
 	return t
 }
 

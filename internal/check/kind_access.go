@@ -177,6 +177,9 @@ func (k *accessCheck) score(ctx context.Context, s *scoring, _ *eval.Check) verd
 			unknown.add("%s", gap)
 		}
 	}
+	for _, u := range s.untriedFunctions(*k) {
+		unknown.add("%s", u)
+	}
 
 	var held []string
 	if allowed > 0 {

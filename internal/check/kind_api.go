@@ -22,10 +22,10 @@ import (
 
 func init() { register[apiCheck]("api") }
 
-// apiCheck is one request to the Data API or to Storage.
+// apiCheck is one request to the Data API, to Storage or to an Edge Function.
 type apiCheck struct {
 	As      string            `json:"as"`
-	Request string            `json:"request"` // a method, and a path below /rest/v1 or one that starts with /storage/v1
+	Request string            `json:"request"` // a method, and a path below /rest/v1, or from /storage/v1 or /functions/v1 on
 	Schema  string            `json:"schema"`
 	Headers map[string]string `json:"headers"`
 	Body    any               `json:"body"`
@@ -51,8 +51,9 @@ func (k *apiCheck) Validate(v *eval.Validator, c *eval.Check) eval.Traits {
 		v.OneOf(p.at("as"), "persona", p.actors, k.As)
 	}
 	asksBack := k.validateRequest(p)
+	k.validateFunction(p)
 	method, path := k.requestLine()
-	x, isCall := k.Expect, strings.Contains(path, "/rpc/")
+	x, isCall := k.Expect, strings.Contains(path, "/rpc/") || k.callsFunction()
 	writes := method != http.MethodGet && !isCall && !storage.Reads(method, path)
 	switch {
 	case writes && asksBack && (x.isRefusal() || x.Never != ""):
@@ -80,14 +81,15 @@ func (k *apiCheck) validateRequest(p attempt) (asksBack bool) {
 	method, path := k.requestLine()
 	methods := []string{http.MethodGet, http.MethodPost, http.MethodPatch, http.MethodPut, http.MethodDelete}
 	if !slices.Contains(methods, method) || !strings.HasPrefix(path, "/") || strings.HasPrefix(path, "/auth/v1") {
-		p.Mistake(p.at("request"), "request is a method and a path of the Data API or of Storage, such as GET /notes?select=id")
+		p.Mistake(p.at("request"), "request is a method and a path of the Data API or of Storage, such as GET /notes?select=id, "+
+			"or of an Edge Function, such as POST /functions/v1/hello")
 	}
 	p.refers("request", path)
 	p.refers("body", k.Body)
 	for _, name := range slices.Sorted(maps.Keys(k.Headers)) {
 		p.refers("headers", k.Headers[name])
 		asksBack = asksBack || strings.EqualFold(name, "prefer") && strings.Contains(k.Headers[name], "return=representation")
-		if strings.EqualFold(name, "authorization") || strings.EqualFold(name, "apikey") {
+		if (strings.EqualFold(name, "authorization") || strings.EqualFold(name, "apikey")) && !k.callsFunction() {
 			p.Mistake(p.at("headers"), "%s is sent for you; as says who asks", name)
 		}
 	}
@@ -120,7 +122,10 @@ const badRequest = "PGRST100"
 const notExposed = "PGRST106"
 
 func (k *apiCheck) score(ctx context.Context, s *scoring, c *eval.Check) verdict {
-	return k.try(ctx, s).explained(c)
+	if k.callsFunction() {
+		return k.tryFunction(func(watch func(*access.Actor, access.Reply)) verdict { return k.try(ctx, s, watch) }).explained(c)
+	}
+	return k.try(ctx, s, func(*access.Actor, access.Reply) {}).explained(c)
 }
 
 // sent says that a made the request. It is given as the eval has it, since references say more than ids.
@@ -133,7 +138,8 @@ func (k *apiCheck) sent(a *access.Actor) string {
 	return deed
 }
 
-func (k *apiCheck) try(ctx context.Context, s *scoring) verdict {
+// try tells watch of each reply.
+func (k *apiCheck) try(ctx context.Context, s *scoring, watch func(*access.Actor, access.Reply)) verdict {
 	self, other, problem := s.actors(k.As, k.Control)
 	if problem != nil {
 		return *problem
@@ -151,9 +157,12 @@ func (k *apiCheck) try(ctx context.Context, s *scoring) verdict {
 		out := s.access.Client.Send(ctx, a, req, then)
 		o := outcome{status: out.Status, code: out.SQLState(), rows: out.Rows(), wrote: out.Wrote, text: string(out.Body), then: out.Then}
 		o.Exhibit = record.Exhibit{Persona: a.Name, Request: req.String(), Response: out.String()}
+		if watch(a, out); req.ToFunction() {
+			o.rows = functionRows(out)
+		}
 		if !out.OK() {
 			o.failure = cmp.Or(out.Message, out.String())
-		} else if req.Method == http.MethodGet && len(o.rows) == s.access.Layout.MaxRows {
+		} else if req.Method == http.MethodGet && len(o.rows) == s.access.Layout.MaxRows && !req.ToFunction() {
 			o.rows, o.text = s.access.Client.AllPages(ctx, a, req)
 		}
 		o.count, o.value = len(o.rows), append([]any{}, o.rows...)
@@ -209,7 +218,7 @@ func (k *apiCheck) request(s *scoring, self *access.Actor) (req access.Request, 
 	if path, err = scope.Text(strings.ReplaceAll(path, " ", "%20"), lookup, access.Escape); err != nil {
 		return req, "", err
 	}
-	if req.Path = path; !req.ToStorage() {
+	if req.Path = path; !req.ToStorage() && !req.ToFunction() {
 		req.Path = "/rest/v1" + strings.TrimPrefix(path, "/rest/v1")
 	}
 	if req.Body, err = scope.Expand(k.Body, lookup); err != nil {

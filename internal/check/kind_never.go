@@ -96,6 +96,8 @@ func (k *neverCheck) score(ctx context.Context, s *scoring, _ *eval.Check) verdi
 		return *found.nevers[k].result
 	case found.Stopped:
 		return skipped("another check had failed")
+	case len(k.untried(s)) > 0:
+		return unmeasured("%s", k.untried(s)[0])
 	default:
 		return pass("it was not stored%s", found.extent()).asGuard(true)
 	}

@@ -20,8 +20,9 @@ import (
 // searched is the result of the one search that an eval's access and never checks share.
 type searched struct {
 	breach.Report
-	nevers map[*neverCheck]*neverWatch
-	gaps   []coverage.Gap // the branches of the rules' tables that nothing reached
+	nevers  map[*neverCheck]*neverWatch
+	gaps    []coverage.Gap // the branches of the rules' tables that nothing reached
+	untried []access.Untried
 }
 
 // search runs the search, unless it has run.
@@ -62,7 +63,7 @@ func (s *scoring) search(ctx context.Context) *searched {
 	if found.Report = breach.Find(ctx, s.access, suspectsFirst(rules, s.suspect), o); !found.Stopped {
 		found.gaps = branches.Finish(ctx, s.places()).Unreached
 	}
-	s.searched = found
+	found.untried, s.searched = s.access.UntriedFunctions(), found
 	return found
 }
 

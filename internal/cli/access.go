@@ -91,7 +91,7 @@ func (c *auditing) access(ctx context.Context, _ []string) error {
 	})
 	if shown.Faults() > 0 {
 		status = record.Fail
-	} else if len(unmeasured) > 0 || len(shown.Unreached()) > 0 || found.Skipped != nil {
+	} else if len(unmeasured) > 0 || len(shown.Unreached()) > 0 || found.Skipped != nil || len(found.Untried) > 0 {
 		status = record.Unmeasured
 	}
 	c.exit = exitCode(status, true)
@@ -118,7 +118,7 @@ func auditLines(found *audit.Report) (string, error) {
 	var lines bytes.Buffer
 	to := &app{stdout: &lines}
 	err := cmp.Or(printLines(to, found.Cells), printLines(to, found.Findings), printLines(to, found.Cast),
-		printLines(to, found.Skipped))
+		printLines(to, found.Skipped), printLines(to, found.Untried))
 	if err == nil && found.Coverage != nil {
 		err = printLines(to, []*coverage.Summary{found.Coverage})
 	}

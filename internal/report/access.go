@@ -70,6 +70,9 @@ func (a Access) summary() string {
 	if len(a.Skipped) > 0 {
 		text += fmt.Sprintf(" Statements skipped: %d.", len(a.Skipped))
 	}
+	if len(a.Untried) > 0 {
+		text += fmt.Sprintf(" Edge Functions not measured: %d.", len(a.Untried))
+	}
 	if len(shared) > 0 {
 		text += fmt.Sprintf(" Shared: %d.", len(shared))
 	}
@@ -136,6 +139,9 @@ func (a Access) gaps() (lines []string) {
 	}
 	for i, reason := range reasons {
 		lines = append(lines, table.Cut(relations[i], 120)+": "+table.Cut(reason, 300))
+	}
+	for _, u := range a.Untried {
+		lines = append(lines, table.Cut(u.String(), 600))
 	}
 	for _, b := range a.Unreached() {
 		lines = append(lines, table.Cut(b.String(), 600))

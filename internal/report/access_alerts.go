@@ -71,6 +71,9 @@ func (a Access) Alerts(unmeasured []record.Cell) Alerts {
 		says := fmt.Sprintf("whether %s can %s %s could not be tried: %s", c.Persona, c.Action, c.Relation, c.Detail)
 		unknown(Alert{ID: "unmeasured:" + c.Relation, Says: says, Object: c.Relation})
 	}
+	for _, u := range a.Untried {
+		unknown(Alert{ID: audit.UntriedID(u.Name), Says: u.String(), Object: u.Name, File: u.File, Line: min(1, len(u.File))})
+	}
 	for _, b := range a.Unreached() {
 		unknown(Alert{ID: "unreached:" + b.Table + ":" + b.Policy, Says: b.String(), Object: b.Table, File: b.File, Line: b.Line})
 	}

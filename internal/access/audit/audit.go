@@ -15,6 +15,7 @@ import (
 	"pgtrial/internal/access/locate"
 	"pgtrial/internal/access/spec"
 	"pgtrial/internal/record"
+	"pgtrial/internal/supabase/functions"
 	"pgtrial/internal/supabase/project"
 	"pgtrial/internal/world"
 	"pgtrial/internal/world/sqltext"
@@ -29,6 +30,8 @@ const (
 // Options are an audit's inputs.
 type Options struct {
 	Config project.Config
+	// Functions are the Edge Functions to call. If it is nil, they are the world's own.
+	Functions *functions.Store
 	// Users are the emails of the project's users to show. If it is nil, one is chosen for each pattern of access.
 	Users []string
 	// Intended maps the id of a finding to the reason that it is no fault, and how far.
@@ -61,6 +64,7 @@ type Report struct {
 	Findings  []Finding                 // worst first
 	Cast      []Persona                 // all who were tried
 	Coverage  *coverage.Summary         // nil for an attached database
+	Untried   []access.Untried          // the Edge Functions that were not measured
 	Skipped   []record.SkippedStatement // by --keep-going
 	Notes     []string
 
@@ -99,11 +103,13 @@ func Run(ctx context.Context, w *world.World, o Options) (*Report, error) {
 	matrices := []matrix{a.matrix()}
 	for _, other := range shares[1:] {
 		a.report.Findings = append(a.report.Findings, other.report.Findings...)
+		a.report.Untried = append(a.report.Untried, other.report.Untried...)
 		a.report.Coverage.Branches += other.report.Coverage.Branches
 		a.report.Coverage.Unreached = append(a.report.Coverage.Unreached, other.report.Coverage.Unreached...)
 		matrices = append(matrices, other.matrix())
 	}
 	slices.SortStableFunc(a.report.Coverage.Unreached, func(x, y coverage.Gap) int { return cmp.Compare(x.Table, y.Table) })
+	slices.SortStableFunc(a.report.Untried, func(x, y access.Untried) int { return cmp.Compare(x.Name, y.Name) })
 	var seeded []string
 	for _, actor := range a.Seeded {
 		seeded = append(seeded, actor.Name)
@@ -146,6 +152,7 @@ func try(ctx context.Context, f *Fixture, o Options) *auditor {
 	a.tracker = coverage.New(f.Engine, func(r *layout.Relation, _ spec.Action) bool { return slices.Contains(f.relations, r) })
 	a.search(ctx, o.Progress)
 	a.report.Findings, a.undecided = a.judge.findings(ctx), a.judge.undecided
+	a.report.Untried = slices.DeleteFunc(f.untriedFunctions(), func(u access.Untried) bool { return !f.mine(access.Route{Function: u.Function}) })
 	for _, r := range f.relations {
 		a.findInCounts(ctx, a.judge, r)
 	}

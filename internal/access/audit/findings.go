@@ -202,7 +202,7 @@ func (r *Report) finish(intended map[string]spec.Intent, s *cast.Schema, apart b
 	r.markIntended(intended, s)
 	for _, id := range slices.Sorted(maps.Keys(intended)) {
 		if !slices.ContainsFunc(r.Findings, func(f Finding) bool { return f.ID == id || f.effect == id }) && !partialOnly(s, id) &&
-			!slices.Contains(r.withheld, id) {
+			!slices.Contains(r.withheld, id) && !namesFunction(s.Layout, id) {
 			r.Notes = append(r.Notes, fmt.Sprintf("%s is marked as intended, and was not found.", id))
 		}
 	}
@@ -262,7 +262,7 @@ func IntendedRoutes(intended map[string]spec.Intent) func(spec.Action, string) b
 
 // qualified adds the schema public to a route's name, unless it has a schema.
 func qualified(via string) string {
-	if strings.Contains(via, ".") {
+	if strings.Contains(via, ".") || strings.HasPrefix(via, layout.EdgePrefix) {
 		return via
 	}
 	return "public." + via

@@ -47,7 +47,8 @@ func (f *Fixture) suggestFixes(ctx context.Context, findings []Finding, holes []
 	requests := 0
 	for i, finding := range findings {
 		// A trial of a fix leaves no setting out, so it could not show that an Unset is mended.
-		if !finding.IsFault() || finding.Kind == SignUp || finding.Kind == Unset || requests >= mostFixRequests {
+		if !finding.IsFault() || finding.Kind == SignUp || finding.Kind == Unset || finding.Blame.inEdgeFunction() ||
+			requests >= mostFixRequests {
 			continue
 		}
 		x := &fixer{Fixture: f, finding: finding, routes: map[string]bool{}, known: holes, requests: &requests}

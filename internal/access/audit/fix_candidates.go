@@ -319,7 +319,7 @@ func (x *fixer) distrustMetadata(ctx context.Context, cause Blame) string {
 			lines = append(lines, alterPolicy(r, p, toAppMetadata.Replace(oneLine(p.Using)), toAppMetadata.Replace(oneLine(p.Check))))
 		}
 		for _, f := range x.Layout.Functions {
-			if f.String() != b.Object {
+			if f.String() != b.Object || f.Edge != nil {
 				continue
 			}
 			for _, row := range x.Ask(ctx, nil, fmt.Sprintf("select pg_get_functiondef(%d)", f.OID)).Rows {

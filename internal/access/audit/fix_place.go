@@ -24,6 +24,8 @@ func (f *Fixture) place(findings []Finding, files []sqltext.File) {
 // place returns where what b blames was written.
 func (b Blame) place(x *locate.Index, l *layout.Layout, p *logic.Program) locate.Place {
 	switch r := l.Find(b.Object); {
+	case b.inEdgeFunction():
+		return b.entrypoint(l)
 	case b.Part == InPolicy:
 		return x.Policy(b.Object, b.Name)
 	case b.Part == InRLS:

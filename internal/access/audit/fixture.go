@@ -50,7 +50,7 @@ func open(ctx context.Context, w *world.World, o Options, only []string, part sh
 		return nil, err
 	}
 	f.Engine, err = access.Open(ctx, w, access.Options{
-		Config: f.Config, Personas: o.Personas, SignUp: o.SignUp, GuessSignUp: true, NamedEmails: true,
+		Config: f.Config, Functions: o.Functions, Personas: o.Personas, SignUp: o.SignUp, GuessSignUp: true, NamedEmails: true,
 		Derived: true, FillOptional: true, AnyUsers: only == nil,
 	})
 	if err != nil {

@@ -11,6 +11,7 @@ import (
 	"pgtrial/internal/access/layout"
 	"pgtrial/internal/access/logic"
 	"pgtrial/internal/access/spec"
+	"pgtrial/internal/supabase"
 	"pgtrial/internal/supabase/project"
 	"pgtrial/internal/world"
 )
@@ -52,7 +53,7 @@ func Unstated(ctx context.Context, w *world.World, api project.API, stated []str
 			names = append(names, r.String())
 		}
 	}
-	if len(access.AccountReaders(l)) > 0 {
+	if access.AddFunctions(l, supabase.FunctionsOf(w), ""); len(access.AccountReaders(l)) > 0 {
 		names = append(names, Accounts)
 	}
 	return slices.DeleteFunc(names, func(name string) bool { return among(name, stated) }), err
@@ -105,6 +106,11 @@ func EmailFindings(ctx context.Context, e *access.Engine) (ids []string) {
 func (a *auditor) whyUntried(name string) string {
 	if why := obstacleOf(a.Obstacles, func(m *spec.Marker) bool { return m == nil }); why != "" {
 		return why
+	}
+	for _, u := range a.report.Untried {
+		if r := a.Layout.Find(pick(strings.HasPrefix(name, spec.BucketPrefix), "storage.objects", name)); r != nil && u.MayUse(a.Layout, r) {
+			return u.String()
+		}
 	}
 	for _, t := range a.undecided {
 		if r := a.Layout.Find(name); r != nil && (t.Relation == r || slices.Contains(a.factsOf(t.Route).Relations, r)) {

@@ -124,7 +124,7 @@ func (o *object) only() string {
 
 // qualified is the name that a report gives: public.notes, or public.search().
 func (o *object) qualified() string {
-	if o.Kind == "function" {
+	if o.Kind == "function" && !o.isEdge() {
 		return o.Schema + "." + o.Name + "()"
 	}
 	return o.ID

@@ -135,7 +135,9 @@ func (c *comparison) blameNode(change *Change, of *node, action spec.Action) {
 				if p.Kind == grantsPart && change.Kind != Gained {
 					keyword = "revoke"
 				}
-				c.locate(change, cmp.Or(keyword, string(p.Kind)), o.Name, p.Name)
+				if c.locate(change, cmp.Or(keyword, string(p.Kind)), o.Name, p.Name); o.isEdge() {
+					c.locateFunction(change, o.ID)
+				}
 			}
 		}
 	}

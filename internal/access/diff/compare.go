@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"net/http"
 	"slices"
 	"strings"
 
@@ -110,7 +111,7 @@ func (c *comparison) compareAccess(ctx context.Context, batches []*batch) {
 			slices.SortFunc(all[found:], func(a, b *difference) int {
 				return cmp.Or(cmp.Compare(a.verb, b.verb), cmp.Compare(a.at.String(), b.at.String()), cmp.Compare(a.value, b.value))
 			})
-			if !s.isHead && b.whole && repeat != nil && len(deeds[t]) > 0 && t.Response.OK() && !repeat.Response.OK() {
+			if !s.isHead && b.whole && repeat != nil && len(deeds[t]) > 0 && t.Response.OK() && !repeat.Response.OK() && !lacked(repeat) {
 				j.broken = append(j.broken, &difference{by: s, trace: t, counter: repeat})
 			}
 		}
@@ -136,6 +137,8 @@ func (s *side) owns(t *access.Trace) bool { return slices.Contains(s.Users.Actor
 func breaks(t *access.Trace, works bool) bool {
 	code := t.Response.Code
 	switch class := code[:min(2, len(code))]; {
+	case t.Request.ToFunction():
+		return !works && t.Response.Status >= http.StatusInternalServerError
 	case code == noPrivilege:
 		return !works && audit.IsBug(t) && !strings.HasSuffix(t.Response.Message, "schema "+t.Relation.Schema)
 	case code == notNullViolation:
@@ -171,7 +174,7 @@ func (j *judged) sift(ctx context.Context, all []*difference, deeds map[*access.
 	for _, d := range all {
 		simple := key{d.deed, d.trace.Actor, d.trace.Route, ""}
 		k := key{d.deed, d.trace.Actor, d.trace.Route, d.when()}
-		if seen[simple] || seen[k] || failing[d.trace] || brokenRoute(d) || j.beside(d, deeds) {
+		if seen[simple] || seen[k] || lacked(d.counter) || failing[d.trace] || brokenRoute(d) || j.beside(d, deeds) {
 			continue
 		}
 		if seen[k] = true; !j.already(ctx, d) {

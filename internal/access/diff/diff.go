@@ -63,7 +63,7 @@ func Run(ctx context.Context, o Options) (*Report, error) {
 	c.base.other, c.head.other = c.head, c.base
 	defer c.base.close()
 	defer c.head.close()
-	if o.Base.Hash() == o.Head.Hash() {
+	if o.Base.Hash() == o.Head.Hash() && o.sameFunctions() {
 		c.note("The project is the same on both sides, so nothing was tried.")
 		return &c.report, nil
 	}
@@ -98,7 +98,7 @@ func Run(ctx context.Context, o Options) (*Report, error) {
 }
 
 func (c *comparison) auditOptions(p *project.Project) audit.Options {
-	return audit.Options{Config: p.Config, Users: []string{}, Intended: c.Audit.Intended}
+	return audit.Options{Config: p.Config, Functions: c.functionsOf(p), Users: []string{}, Intended: c.Audit.Intended}
 }
 
 // prepareBase makes the users and rows.
@@ -138,6 +138,7 @@ func (c *comparison) prepareHead(ctx context.Context) error {
 	}
 	c.base.names, c.head.names = d.names, d.names.reversed()
 	c.notePlan(d)
+	c.addFunctions()
 	c.scope = newScope(c.base, c.head, c.Base.Config, c.Head.Config)
 	return c.inherit(ctx, d)
 }

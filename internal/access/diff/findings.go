@@ -46,6 +46,9 @@ func (c *comparison) compareFindings() {
 		return
 	}
 	for _, f := range only(c.base, false) {
+		if c.head.untried(f.Blame.Object) {
+			continue
+		}
 		change := findingChange(Mended, f)
 		change.Says, change.Before, change.After = "This is no longer found: "+f.Sentences[0]+".", change.After, ""
 		c.add(change, f.ID)

@@ -250,7 +250,7 @@ func (s *side) step(from access.Step) (_ access.Step, ok bool) {
 		return to, false
 	}
 	switch r := from.Relation; {
-	case from.Function != nil && from.Request.Method == http.MethodGet: // a computed field
+	case from.Function != nil && (from.Request.Method == http.MethodGet || from.Function.Edge != nil): // a computed field, or TypeScript
 		to.Request = from.Request
 	case from.Function != nil:
 		to.Values = s.arguments(from.Function, to.Function, from.Values)

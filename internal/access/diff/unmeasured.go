@@ -26,6 +26,7 @@ func (c *comparison) findUnmeasured() {
 		return
 	}
 	c.findMissingUsers()
+	c.findUntriedFunctions()
 	for _, r := range c.head.Layout.Relations {
 		c.findRowless(r)
 	}
@@ -39,7 +40,7 @@ func (c *comparison) findUnmeasured() {
 			gap.Policy, short(gap.Table), table.Cut(gap.Condition, 200))
 	}
 	for _, r := range c.head.Routes {
-		if c.scope.affects(c.head, r) {
+		if c.scope.affects(c.head, r) && (r.Function == nil || r.Function.Edge == nil) {
 			c.findIdle(r, filter(c.head.Traces, func(t *access.Trace) bool { return t.Route == r }))
 		}
 	}

@@ -58,6 +58,9 @@ func (l *Layout) RereadGrants(ctx context.Context, db Inspector, roles []string)
 		}
 	}
 	for _, f := range l.Functions {
+		if f.Edge != nil {
+			continue
+		}
 		definer, callers, fresh := f.Definer, f.Callers, read.Functions[f.OID]
 		undos = append(undos, func() { f.Definer, f.Callers = definer, callers })
 		others := slices.DeleteFunc(slices.Clone(callers), func(role string) bool { return slices.Contains(roles, role) })

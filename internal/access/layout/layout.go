@@ -208,11 +208,17 @@ type Function struct {
 	Set        bool      `json:"set"`         // it returns any number of those
 	Outputs    []string  `json:"outputs"`     // the names of its OUT parameters, or of RETURNS TABLE
 	SearchPath string    `json:"search_path"` // if it sets one
+	Edge       *Edge     `json:"-"`           // nil unless it is an Edge Function
 	Code
 }
 
 // String is the name with its schema, as in public.search().
-func (f *Function) String() string { return f.Schema + "." + f.Name + "()" }
+func (f *Function) String() string {
+	if f.Edge != nil {
+		return f.Signature
+	}
+	return f.Schema + "." + f.Name + "()"
+}
 
 // Short leaves out the schema public.
 func (f *Function) Short() string { return strings.TrimPrefix(f.String(), "public.") }

@@ -39,7 +39,9 @@ func New(l *layout.Layout) *Program {
 		p.relations[r.Name] = append(p.relations[r.Name], r)
 	}
 	for _, f := range l.Functions {
-		p.functions[f.Name], p.byOID[f.OID] = append(p.functions[f.Name], f), f
+		if f.Edge == nil { // no SQL can call it
+			p.functions[f.Name], p.byOID[f.OID] = append(p.functions[f.Name], f), f
+		}
 	}
 	return p
 }

@@ -1,6 +1,7 @@
 package auth
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"database/sql/driver"
@@ -28,10 +29,14 @@ type store struct {
 }
 
 // store returns a store that runs each statement in its own transaction.
-func (c *call) store() *store { return &store{ctx: c.r.Context(), db: c.Pool} }
+func (c *call) store() *store { return cmp.Or(c.lent(), &store{ctx: c.r.Context(), db: c.Pool}) }
 
 // transact commits what work does, unless its store has failed.
 func (c *call) transact(work func(*store)) error {
+	if s := c.lent(); s != nil {
+		work(s)
+		return s.err
+	}
 	s := c.store()
 	s.check(pgx.BeginFunc(s.ctx, c.Pool, func(tx pgx.Tx) error {
 		s.db = tx
