@@ -6,13 +6,19 @@ import (
 
 	"pgtrial/internal/record"
 	"pgtrial/internal/supabase"
+	"pgtrial/internal/supabase/functions"
+	"pgtrial/internal/supabase/localdev"
 )
 
 // backgroundTime is how long a trial waits for what its Edge Functions do after they have answered.
 const backgroundTime = 5 * time.Second
 
-// stopFunctions ends the Edge Functions, so that none writes while the world is scored.
+// stopFunctions ends the Edge Functions, so that none writes while the world is scored. The flags of functions serve end too.
 func (rec *Recorder) stopFunctions() {
+	_ = rec.With(func(s *localdev.Instance) error { // that gives no error
+		s.Functions().Override(functions.Overrides{})
+		return nil
+	})
 	api, ok := rec.World().API().(*supabase.API)
 	if !ok {
 		return

@@ -127,7 +127,7 @@ func (x *exchange) serve(slug string) error {
 	if x.call.missing = current.Deployment == nil; x.call.missing {
 		return errNotFound
 	}
-	if x.entry.Version = current.Version; current.VerifyJWT && x.r.Method != http.MethodOptions {
+	if x.entry.Version = current.Version; current.verify && x.r.Method != http.MethodOptions {
 		if err := verify(x.r.Header.Get("Authorization"), x.env.Keys); err != nil {
 			return err
 		}

@@ -30,6 +30,7 @@ type Store struct {
 	served   map[string]*Deployment
 	secrets  map[string]secret
 	altered  bool // see Digest
+	override Overrides
 
 	listeners map[*func(Message)]bool
 
@@ -87,6 +88,19 @@ func (s *Store) Follow(workspace fs.FS) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.workspace = workspace
+}
+
+// Overrides are the flags of supabase functions serve.
+type Overrides struct {
+	NoVerifyJWT bool
+	Secrets     map[string]string
+}
+
+// Override replaces the last overrides.
+func (s *Store) Override(o Overrides) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.override = o
 }
 
 // refresh takes up the workspace's changes to some functions, or to all. The caller holds mu.
@@ -217,6 +231,7 @@ func (s *Store) Served() (list []project.Function) {
 type release struct {
 	*Deployment
 	secrets, inherited map[string]string
+	verify             bool // a request needs a JWT
 }
 
 func (r release) equal(other release) bool {
@@ -228,7 +243,8 @@ func (s *Store) current(slug string) release {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.refresh(slug)
-	r := release{s.served[slug], map[string]string{}, map[string]string{}}
+	r := release{s.served[slug], map[string]string{}, map[string]string{}, false}
+	r.verify = r.Deployment != nil && r.VerifyJWT && !s.override.NoVerifyJWT
 	for name, value := range s.dotenv {
 		if was, ok := s.inherited[name]; ok && was == value {
 			r.inherited[name] = value
@@ -239,6 +255,7 @@ func (s *Store) current(slug string) release {
 	for name, secret := range s.secrets {
 		r.secrets[name] = secret.value
 	}
+	maps.Copy(r.secrets, s.override.Secrets)
 	return r
 }
 
