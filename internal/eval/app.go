@@ -26,6 +26,7 @@ const (
 // App is a chat server of the user's, as pgtrial.yaml gives it. docs/app.md has the meaning of each key.
 type App struct {
 	Start        string            `json:"start,omitempty"`
+	Function     string            `json:"function,omitempty"`
 	Dir          string            `json:"dir,omitempty"`
 	Env          map[string]string `json:"env,omitempty"`
 	Port         int               `json:"port,omitempty"`
@@ -96,8 +97,13 @@ func (v *Validator) checkApp(x *Experiment) {
 	a.Protocol = cmp.Or(a.Protocol, AISDK)
 	v.OneOf(at("protocol"), "protocol", []string{AISDK, OpenAI, Custom}, a.Protocol)
 	switch u, err := url.Parse(a.URL); {
+	case a.Function != "" && (a.Start+a.URL+a.Dir != "" || a.Port != 0):
+		v.Mistake(at("function"), "pgtrial starts a function by itself, so function cannot go with start, url, dir or port")
+	case a.Function != "":
+		x.ServiceKey = true // the platform gives it to every function
 	case (strings.TrimSpace(a.Start) == "") == (a.URL == ""):
-		v.Mistake(at(""), "an app needs either start, the command that starts it, or url, where it is running already")
+		v.Mistake(at(""), "an app needs either start, the command that starts it, or url, where it is running already, "+
+			"or function, the name of an Edge Function")
 	case a.URL != "" && (err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https"):
 		v.Mistake(at("url"), "url must be an address such as http://127.0.0.1:3000")
 	case a.URL != "" && (a.Dir != "" || a.Env != nil || a.Port != 0 || a.StartTimeout != 0):

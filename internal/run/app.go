@@ -58,6 +58,9 @@ func (p *Plan) startApps(ctx context.Context) error {
 		}
 		// A visitor may be turned away before the app reads anything.
 		x.probe = p.Evals[max(0, slices.IndexFunc(p.Evals, func(e *eval.Eval) bool { return e.User != nil }))]
+		if of := cmp.Or(x.probe.Project, p.Database.Project); x.App.Function != "" {
+			x.App.Edge = app.Edge{Runtime: p.Machine.Functions(), Edge: of.Edge}
+		}
 		p.Machine.Say("Starting the app of %s.", x.Name)
 		unlisted, err := p.Runner.wake(ctx, x)
 		if ctx.Err() != nil {

@@ -66,6 +66,7 @@ func (t *trial) fingerprint(ctx context.Context, ev *record.Evidence) {
 		start = nil
 	}
 	now, err := catalog.Fingerprint(ctx, world.Neutral{World: t.subject.World}, start)
+	now = t.db.Functions().Digest() + now // nor do files show what was deployed
 	if ev.Build.Fingerprint = "unknown"; err == nil {
 		ev.Build.Fingerprint = now
 	}

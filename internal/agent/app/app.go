@@ -34,6 +34,7 @@ type Config struct {
 	ServiceKey bool              // it gets the service key and the database's URL
 	Hosts      []string          // those that it may reach, besides its model's
 	Variables  map[string]string // what ${env:NAME} stands for
+	Edge       Edge              // for a Function; set it before Launch
 }
 
 // App is an agent.Agent. Except for Take and Close, its methods are only for the caller that has taken it.

@@ -139,6 +139,7 @@ func (c *chat) request(ctx context.Context) (*http.Request, error) {
 	if c.access.Token != "" {
 		header.Set("Authorization", "Bearer "+c.access.Token)
 	}
+	c.invoke(header)
 	for name, value := range c.Headers {
 		if header.Set(name, c.fill(value, values)); header.Get(name) == "" {
 			header.Del(name)

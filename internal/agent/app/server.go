@@ -198,12 +198,16 @@ func (a *App) runCommand(ctx context.Context, s *server) error {
 		}
 		view := a.Commands.View("")
 		view.Network, view.Replace, view.Started = s.network, a.Commands.Variables.Copies(a.given(s)), started
+		view.Show = append(view.Show, a.Edge.shown()...)
 		run = view.Run
 	} else if err := a.serve(ctx, s, apiPort); err != nil {
 		return err
 	}
 	cmd := &exec.Cmd{Path: "/bin/sh", Args: []string{"sh", "-c", a.Start}, Dir: a.Dir, Stdout: s, Stderr: s}
-	if cmd.Env, err = a.variables(s, port, folder.Dir); err != nil {
+	if cmd.Env, err = a.variables(s, port, folder.Dir); err == nil && a.Function != "" {
+		err = a.runFunction(s, cmd, folder.Dir)
+	}
+	if err != nil {
 		return err
 	}
 

@@ -118,7 +118,7 @@ var modelAddress = regexp.MustCompile(`(?:^|_)(?:OPENAI|ANTHROPIC|GEMINI|GOOGLE_
 
 // modelHosts lists the providers, and the hosts that the app's variables name for its model.
 func (a *App) modelHosts() []string {
-	hosts, variables := slices.Clone(providers), a.Commands.Variables.Set()
+	hosts, variables := slices.Clone(providers), append(a.Commands.Variables.Set(), a.Edge.variables()...)
 	for name, value := range a.Env {
 		variables = append(variables, environ.Variable{Name: name, Value: a.fill(value, nil)})
 	}

@@ -107,7 +107,7 @@ func New(ctx context.Context, setting Setting) *Environment {
 	if e.Instance != nil {
 		e.recorder = recorder.New(ctx, e.Instance, e.Record)
 		e.recorder.Journal = e.Journal
-		if e.Workspace != nil {
+		if e.Workspace != nil && e.Local == nil { // a hosted project has only what is deployed to it
 			e.Instance.Functions().Follow(e.Workspace.FS())
 		}
 	}

@@ -68,6 +68,8 @@ func (c *CLI) Run(ctx context.Context, arguments string) (output string, exit in
 				}
 			}
 			send(strings.ReplaceAll(content, "\x00", ""), status)
+		case "wait": // the command would go on until it is ended
+			return out.String(), 0
 		case "exit":
 			exit, _ = strconv.Atoi(text)
 			return out.String(), exit

@@ -101,6 +101,7 @@ func (k *call) serveFunctions(ctx context.Context, _ []string) error {
 	for _, f := range store.Served() {
 		k.warn(" - %s%s/%s", k.APIURL, functions.Prefix, f.Slug)
 	}
+	k.send("wait", "")
 	ended := make(chan struct{})
 	go func() {
 		defer close(ended)
