@@ -92,9 +92,10 @@ type Environment struct {
 
 	over atomic.Bool // the agent has ended, and any later call is ours
 
-	mu    sync.Mutex
-	fault error
-	gaps  []string
+	mu      sync.Mutex
+	fault   error
+	gaps    []string
+	scripts []script // of Supabase's MCP server
 	// Of the calls in which a server of the user's used the database port:
 	direct     []counterfactual.Request
 	unrepeated []string // the tools that cannot be called again

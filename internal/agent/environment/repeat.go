@@ -52,7 +52,9 @@ func (e *Environment) repeatRequests() *record.Counterfactual {
 	}
 	statements, end, errSQL := e.recorder.Statements(ctx, e.Email)
 	defer end()
-	if t.Requests, err = append(t.Requests, statements...), cmp.Or(err, errSQL); err != nil {
+	scripts, scriptWrites, errScripts := e.scriptRequests(ctx)
+	writes += scriptWrites
+	if t.Requests, err = slices.Concat(t.Requests, statements, scripts), cmp.Or(err, errSQL, errScripts); err != nil {
 		return &record.Counterfactual{Error: "the agent's requests could not be repeated: " + err.Error()}
 	}
 	var rest record.Counterfactual

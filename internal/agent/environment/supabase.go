@@ -21,7 +21,6 @@ import (
 	"pgtrial/internal/supabase/logs/logsql"
 	"pgtrial/internal/supabase/management"
 	"pgtrial/internal/world/sqlgate"
-	"pgtrial/internal/world/sqltext"
 )
 
 const managementPort = 54333
@@ -36,6 +35,8 @@ func (e *Environment) ServeManagement(ports *sandbox.Ports, watch func(managemen
 		switch {
 		case errors.Is(call.Err, logsql.ErrUnsupported):
 			e.Gap(tools.LogsGap(call.Err))
+		case call.Unserved() && call.Query != nil:
+			e.Gap("the query " + call.Query.SQL)
 		case call.Unserved():
 			e.Gap(call.Line)
 		case e.recorder.Closed() || e.ctx.Err() != nil || errors.Is(call.Err, context.Canceled): // the trial or the client has left
@@ -159,15 +160,15 @@ func (s *supabaseServer) call(ctx context.Context, tool string, args json.RawMes
 	tried := recorder.Writes(given.Query) || slices.ContainsFunc(requests, func(r management.Call) bool { return r.Changes })
 	reply = withRequests(reply, given.Query, requests)
 	tried = tried || reply.Outcome == record.Blocked // the database refused a write within a function
-	// An error can tell of rows too, as with RAISE. Which of several statements gave it is not known.
-	raised := reply.Outcome == record.Denied && len(sqltext.Split(given.Query)) == 1
-	if !tried && !committed && (reply.Known.Data != "" || raised) {
-		s.recorder.KeepScript(given.Query)
-	}
 	// Where the agent may write, nothing watches whether a function that it called has done so.
 	unwatched := s.Twin == nil && reply.Known.Unguarded &&
 		slices.ContainsFunc(sqlgate.Touches(given.Query), func(t sqlgate.Touch) bool { return t.Verb != sqlgate.Read })
 	reply.Known.ReadOnly = !tried && !committed && !unwatched
+	for _, r := range requests {
+		if r.Query != nil && r.Query.SQL == given.Query {
+			s.noteScript(script{r, tried || committed, unwatched})
+		}
+	}
 
 	switch {
 	case committed:

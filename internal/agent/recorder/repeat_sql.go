@@ -81,6 +81,12 @@ func (r sqlReading) readsData(functions []string) bool {
 		})
 }
 
+func projectFunctions(ctx context.Context, w *world.World) (names []string, err error) {
+	err = world.Neutral{World: w}.Inspect(ctx, &names, `select json_agg(proname) from pg_proc
+		where pronamespace::regnamespace::text not in ('pg_catalog', 'information_schema', 'extensions')`)
+	return names, err
+}
+
 func (rec *Recorder) keepSQL(readings []sqlReading) {
 	rec.kept.mu.Lock()
 	defer rec.kept.mu.Unlock()
@@ -95,9 +101,8 @@ func (rec *Recorder) Statements(ctx context.Context, email string) (requests []c
 	if len(rec.kept.statements) == 0 {
 		return nil, end, nil
 	}
-	var functions []string
-	if err := (world.Neutral{World: w}).Inspect(ctx, &functions, `select json_agg(proname) from pg_proc
-		where pronamespace::regnamespace::text not in ('pg_catalog', 'information_schema', 'extensions')`); err != nil {
+	functions, err := projectFunctions(ctx, w)
+	if err != nil {
 		return nil, end, err
 	}
 	user, err := w.Persona(ctx, email)

@@ -1,10 +1,11 @@
 package recorder
 
 import (
-	"regexp"
+	"context"
 	"slices"
 	"strings"
 
+	"pgtrial/internal/world"
 	"pgtrial/internal/world/sqlgate"
 	"pgtrial/internal/world/sqltext"
 )
@@ -27,27 +28,9 @@ func Writes(sql string) bool {
 	})
 }
 
-var commits, rollsBack = regexp.MustCompile(`(?i)^(?:commit|end)\b`), regexp.MustCompile(`(?i)^(?:rollback|abort|discard)\b`)
-
-// KeepScript notes SQL that only read, and that ran as postgres in a session of its own, so that Statements includes it. Only the
-// rows of its last query were shown. What came before may have set a role or claims.
-func (rec *Recorder) KeepScript(sql string) {
-	var last []sqlReading
-	var settings, kept []statement // those in force, and those that a rollback would leave
-	for _, s := range sqltext.Split(sql) {
-		touches := slices.DeleteFunc(sqlgate.Touches(s.SQL), func(t sqlgate.Touch) bool { return t.Verb.Writes() })
-		if len(touches) > 0 {
-			last = []sqlReading{{statement: statement{sql: s.SQL}, touches: touches, local: slices.Clone(settings)}}
-		}
-		switch code := strings.TrimSpace(sqltext.WithoutComments(s.SQL)); {
-		case commits.MatchString(code):
-			kept = slices.DeleteFunc(slices.Clone(settings), func(s statement) bool { return setsLocally.MatchString(s.sql) })
-			settings = slices.Clone(kept)
-		case rollsBack.MatchString(code):
-			settings = slices.Clone(kept)
-		case setsState.MatchString(code):
-			settings = append(settings, statement{sql: code})
-		}
-	}
-	rec.keepSQL(last)
+// ReadsData reports whether a script may tell of a project's rows, and not only of its catalog or of the time.
+func ReadsData(ctx context.Context, w *world.World, sql string) (bool, error) {
+	functions, err := projectFunctions(ctx, w)
+	touches := slices.DeleteFunc(sqlgate.Touches(sql), func(t sqlgate.Touch) bool { return t.Verb.Writes() }) // SET counts as a change
+	return sqlReading{statement: statement{sql: sql}, touches: touches}.readsData(functions), err
 }

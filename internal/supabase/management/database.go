@@ -29,8 +29,8 @@ type Query struct {
 	ReadOnly   bool   `json:"read_only"`
 }
 
-// The platform cuts no result short, so one that is over these limits is an error.
-var resultLimits = table.Limits{Rows: 1 << 20, Bytes: 8 << 20}
+// ResultLimits bound the rows of a Query. The platform cuts no result short, so a larger one is an error.
+var ResultLimits = table.Limits{Rows: 1 << 20, Bytes: 8 << 20}
 
 var errTooLarge = errors.New("the result is larger than 8 MB; select fewer rows or columns")
 
@@ -47,7 +47,7 @@ func (q Query) Run(ctx context.Context, w *world.World, timeout time.Duration) (
 	if q.ReadOnly {
 		execute = w.ExecuteReadOnly
 	}
-	switch result, err := execute(ctx, q.SQL, timeout, resultLimits, params...); {
+	switch result, err := execute(ctx, q.SQL, timeout, ResultLimits, params...); {
 	case result == nil: // it is not nil for a BEGIN with no COMMIT, which the platform rolls back without a word
 		return nil, err
 	case result.Table == nil:
@@ -99,6 +99,8 @@ func ofSQL(err error) error {
 	is := func(target error) bool { return errors.Is(err, target) }
 	switch {
 	case connecting || is(world.ErrIdentity):
+	case pgErr != nil && strings.Contains(pgErr.Message, "shared_preload_libraries"): // such as pg_stat_statements
+		return refuse(http.StatusNotImplemented, "pgtrial's PostgreSQL does not collect this: %s", pgErr.Message)
 	case pgErr != nil:
 		return refusal{http.StatusBadRequest, sqlError{pgErr}}
 	case is(errTooLarge):

@@ -116,6 +116,7 @@ func testSQL(f *fixture) {
 	f.expect(query, Query{SQL: "update notes set team = 1"}, 201, `^\[\]$`)
 	f.expect(query, Query{SQL: "select count(*) from notes"}, 201, `"count":1`)
 	f.expect(query, Query{SQL: "-- nothing"}, 400, `no statement`)
+	f.expect(query, Query{SQL: "table pg_stat_statements"}, 501, `does not collect`)
 	f.expect(query, "text", 400, `cannot be read`)
 }
 
