@@ -56,6 +56,9 @@ func about(x record.Experiment) string {
 	if x.Effort != "" {
 		parts = append(parts, "effort: "+x.Effort)
 	}
+	if x.Tools != "" {
+		parts = append(parts, "tools: "+x.Tools)
+	}
 	if x.Version != "" {
 		parts = append(parts, "version: "+x.Version)
 	}
