@@ -254,6 +254,9 @@ func (j *Journal) owner(ctx context.Context, relation string, r row, depth int) 
 			whose = another
 		}
 	}
+	if relation == "storage.objects" {
+		whose = max(whose, j.folderOwner(r))
+	}
 	const deepest = 3
 	t := j.Tables[relation]
 	if whose == another || t == nil || r == nil || depth == deepest {

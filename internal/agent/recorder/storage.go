@@ -2,21 +2,35 @@ package recorder
 
 import (
 	"net/http"
+	"path"
 	"regexp"
 	"strings"
 
 	"pgtrial/internal/supabase/storage"
 )
 
-// storageTable names the table that a request to Storage writes to. It is empty for a part that is not served.
+// storageTable names the table that a request to Storage is about. It is empty for any other request, and for vector and
+// analytics buckets, which are read with POST too.
 func storageTable(r *http.Request) string {
 	switch {
-	case under(r, storage.Prefix+"/object/"):
-		return "storage.objects"
 	case under(r, storage.Prefix+"/bucket") && !strings.HasSuffix(r.URL.Path, "/empty"):
 		return "storage.buckets"
+	case under(r, storage.Prefix+"/") && !under(r, storage.Prefix+"/vector", storage.Prefix+"/iceberg"):
+		return "storage.objects"
 	}
 	return ""
+}
+
+// folderOwner says whose a row of storage.objects is by its folders. The service key stores a file with no owner, or keeps the old one.
+func (j *Journal) folderOwner(file row) (whose owner) {
+	for folder := range strings.SplitSeq(path.Dir(file.text("name")), "/") {
+		if id, isUser := j.Users[folder]; isUser && id == j.user.ID {
+			return theUser
+		} else if isUser {
+			whose = another
+		}
+	}
+	return whose
 }
 
 // linkToken matches the token of a signed link.

@@ -27,6 +27,8 @@ type column struct {
 	Key, Date, Bytes bool
 	Nested           bool // it is read as JSON
 	Dull             bool // its values are not indexed
+
+	byVersion map[string][]byte // its values, if they are not in the database; see withContents
 }
 
 // place is a column of a relation.
@@ -39,6 +41,7 @@ func relations(ctx context.Context, w *world.World, p *world.Persona) (found []r
 	err = w.Catalog(ctx, p, &found, relationsSQL, value.Text(w.PlatformSchemas()))
 	for i, r := range found {
 		found[i].Columns = slices.DeleteFunc(r.Columns, func(c column) bool { return c.Dull && !c.Key })
+		found[i] = withContents(w, found[i])
 	}
 	return slices.DeleteFunc(found, func(r relation) bool { return len(r.Columns) == 0 }), err
 }
@@ -55,7 +58,9 @@ func (r relation) read(ctx context.Context, w *world.World, p *world.Persona, ro
 	var columns []string
 	for _, c := range r.Columns {
 		name := pgx.Identifier{c.Name}.Sanitize()
-		if c.Nested {
+		if c.byVersion != nil {
+			name = "version"
+		} else if c.Nested {
 			name = "pg_catalog.to_jsonb(" + name + ")"
 		} else if c.Bytes { // bytes with an early zero are an image or the like, whose start is enough
 			name = fmt.Sprintf(`pg_catalog.substr(%[1]s, 1, case when position('\x00' in pg_catalog.substr(%[1]s, `+
@@ -65,7 +70,12 @@ func (r relation) read(ctx context.Context, w *world.World, p *world.Persona, ro
 		// substr, unlike left, unpacks no more of a compressed value than it returns.
 		columns = append(columns, fmt.Sprintf("pg_catalog.substr(%s::text, 1, %d)", name, longestValue+1))
 	}
-	return w.Stream(ctx, p, "select "+strings.Join(columns, ", ")+" from "+r.SQL, nil, row)
+	return w.Stream(ctx, p, "select "+strings.Join(columns, ", ")+" from "+r.SQL, nil, func(values [][]byte) error {
+		if last := len(values) - 1; r.Columns[last].byVersion != nil {
+			values = append(slices.Clip(values[:last]), r.Columns[last].byVersion[string(values[last])])
+		}
+		return row(values)
+	})
 }
 
 // key describes the row by its primary key, such as "id = 7".
