@@ -27,7 +27,10 @@ func (a *Actor) Settings() map[string]string {
 	case a.app == nil:
 		return map[string]string{"request.jwt.claims": a.Claims}
 	case a.unset:
-		return maps.Clone(a.app.Fixed)
+		values := map[string]string{}
+		maps.Copy(values, a.app.Defaults)
+		maps.Copy(values, a.app.Fixed)
+		return values
 	}
 	return a.app.Values(a.claims())
 }

@@ -22,7 +22,9 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	testscript.Main(m, map[string]func(){"pgtrial": func() { os.Exit(cli.Main()) }, "postgrest": echoService, "auth": echoService})
+	testscript.Main(m, map[string]func(){
+		"pgtrial": func() { os.Exit(cli.Main()) }, "postgrest": echoService, "auth": echoService, "tenant-chat": tenantChat,
+	})
 }
 
 func TestScripts(t *testing.T) {

@@ -29,6 +29,8 @@ type loader struct {
 	stated tenancy.Stated
 	admin  func(ctx context.Context, sql string) error // see super
 	mended map[string]bool
+
+	databaseOwners []string // whom the files name so; the statements themselves are left out
 }
 
 // Load implements world.Platform.
@@ -73,6 +75,11 @@ func (p Platform) Migrate(ctx context.Context, w *world.World, more *project.Pro
 func (l *loader) apply(ctx context.Context, files []sqltext.File) (applied int, err error) {
 	run := load.Loader{Target: l.Target, Psql: true, Adapt: adapter(l.Server), MakeRole: l.makeRole, Mend: l.mend}
 	l.mended = map[string]bool{}
+	for _, f := range files {
+		for _, m := range ownsDatabase.FindAllStringSubmatch(sqltext.WithoutComments(f.Text), -1) {
+			l.databaseOwners = append(l.databaseOwners, cmp.Or(m[1], strings.ToLower(m[2])))
+		}
+	}
 	for _, name := range expectedRoles(files) {
 		if err := l.makeRole(ctx, name); err != nil {
 			return 0, err
@@ -123,8 +130,9 @@ func (l *loader) super(ctx context.Context, sql string) error {
 }
 
 var (
-	askedRole   = regexp.MustCompile(`(?i)\b(?:rolname|usename)\s*=\s*'([^']+)'|\bto_regrole\s*\(\s*'([^'"]+)'`)
-	createsRole = regexp.MustCompile(`(?i)\bcreate\s+(?:role|user|group)\b`)
+	askedRole    = regexp.MustCompile(`(?i)\b(?:rolname|usename)\s*=\s*'([^']+)'|\bto_regrole\s*\(\s*'([^'"]+)'`)
+	ownsDatabase = regexp.MustCompile(`(?i)\b(?:create|alter)\s+database\s[^;]*?\bowner\s*(?:to\s|=)?\s*(?:"([^"]+)"|(\w+))`)
+	createsRole  = regexp.MustCompile(`(?i)\bcreate\s+(?:role|user|group)\b`)
 )
 
 // expectedRoles returns the roles that SQL grants to only if they exist. Without them it would load, and grant nothing.

@@ -52,36 +52,44 @@ func (l *loader) settle(ctx context.Context) (says []string, err error) {
 	for name, value := range l.stated.Fixed {
 		app.Fixed[strings.ToLower(name)] = value
 	}
-	if says, err = l.settleRoles(ctx, app); err == nil {
+	earlier, err := tenancy.Read(ctx, l)
+	if err != nil {
+		return nil, err
+	}
+	if says, err = l.settleRoles(ctx, app, earlier); err == nil {
 		err = l.super(ctx, app.StoreSQL())
 	}
-	if err != nil {
+	if _, inSettings := errors.AsType[*world.LoadError](err); inSettings {
+		return nil, err
+	} else if err != nil {
 		return nil, load.Blame(err, l.name, 0)
 	}
 	schema, err := layout.Read(ctx, l, project.API{}, nil)
 	if err != nil {
 		return nil, fmt.Errorf("reading the schema: %w", err)
 	}
-	if err := infer.Identity(schema, l.stated, app); err != nil {
+	if err := infer.Identity(schema, l.stated, app, earlier); err != nil {
 		return nil, &world.LoadError{File: l.name, Message: err.Error()}
 	}
 	if !app.Empty {
-		app.Says = append(says, infer.Says(app)...)
+		app.Says = slices.Concat(says, infer.Says(app), app.Says)
 	}
 	return app.Says, l.super(ctx, app.StoreSQL())
 }
 
-func (l *loader) settleRoles(ctx context.Context, app *tenancy.Application) (says []string, err error) {
+func (l *loader) settleRoles(ctx context.Context, app, earlier *tenancy.Application) (says []string, err error) {
 	say := func(format string, args ...any) { says = append(says, fmt.Sprintf(format, args...)) }
 	var made []string
-	earlier, err := tenancy.Read(ctx, l)
-	if err = cmp.Or(err, l.adoptRoles(ctx), l.Inspect(ctx, &made, "select json_agg(name order by name) from _pgtrial.assumed_roles where name <> $1", invented)); err != nil {
+	if err = cmp.Or(l.adoptRoles(ctx), l.Inspect(ctx, &made, "select json_agg(name order by name) from _pgtrial.assumed_roles where name <> $1", invented)); err != nil {
 		return nil, err
 	}
 	if made != nil {
 		say("These roles are used and never created, so they were made with no attributes: %s.", strings.Join(made, ", "))
 	}
-	if name := l.stated.Owner; name != "" && name != owner {
+	if app.Owner = l.stated.Owner; app.Owner == "" && earlier != nil {
+		app.Owner = earlier.Owner
+	}
+	if name := app.Owner; name != "" && name != owner {
 		if err := l.withRole(ctx, name, "sql/own.sql"); err != nil {
 			return nil, err
 		}
@@ -89,6 +97,10 @@ func (l *loader) settleRoles(ctx context.Context, app *tenancy.Application) (say
 	roles, err := infer.ReadRoles(ctx, l)
 	if err != nil {
 		return nil, err
+	}
+	if name, usual := l.stated.Role, roles.Application(); earlier == nil && name != "" && name != owner && roles.Find(name).Name == "" &&
+		roles.Find(usual).Privileges > 0 && usual != app.Owner {
+		return nil, &world.LoadError{File: l.name, Message: fmt.Sprintf("plain.role is %s, which the SQL never names; it grants to %s", name, usual)}
 	}
 	if earlier != nil && earlier.Invented {
 		roles = slices.DeleteFunc(roles, func(r infer.Role) bool { return r.Name == invented && earlier.Empty })
@@ -105,7 +117,12 @@ func (l *loader) settleRoles(ctx context.Context, app *tenancy.Application) (say
 	}
 	say("Plain PostgreSQL. Requests run as the role %s, %s.", app.Role, why)
 	// A role that had privileges and has lost them is not given any.
-	if err == nil && !app.Empty && roles.Find(app.Role).Privileges == 0 && (earlier == nil || earlier.Role != app.Role) {
+	switch chosen := roles.Find(app.Role); {
+	case err != nil || app.Empty || chosen.Privileges > 0 || earlier != nil && earlier.Role == app.Role:
+	case app.Owner == "" && (chosen.Creates || slices.Contains(l.databaseOwners, app.Role)):
+		say("It is granted no table, and owns the database or may create tables, so it is taken to run the migrations and own what they make.")
+		app.Owner, err = app.Role, l.withRole(ctx, app.Role, "sql/own.sql")
+	default:
 		say("The SQL grants it nothing, so it may select, insert, update and delete in every table. It is taken not to own them: " +
 			"if your application connects as the role that runs the migrations, set plain.role and plain.owner to that.")
 		err = l.withRole(ctx, app.Role, "sql/grant.sql")
@@ -120,11 +137,14 @@ func (l *loader) settleRoles(ctx context.Context, app *tenancy.Application) (say
 	if app.VisitorRole != app.Role {
 		say("A visitor's requests run as %s.", app.VisitorRole)
 	}
-	if others := roles.Untried(app.Role, app.VisitorRole, l.stated.Owner); others != nil {
+	if others := roles.Untried(app.Role, app.VisitorRole, app.Owner, invented); others != nil {
+		if l.stated.Role == "" {
+			app.Untried = infer.Serving(others)
+		}
 		say("These roles have privileges too, and are not tried; plain.role names one: %s.", strings.Join(others, ", "))
 	}
 	role := roles.Find(app.Role)
-	app.Schemas = role.Schemas
+	app.Schemas, app.Defaults = role.Schemas, role.Defaults
 	for _, name := range roles.Find(app.VisitorRole).Schemas {
 		if !slices.Contains(app.Schemas, name) {
 			app.Schemas = append(app.Schemas, name)

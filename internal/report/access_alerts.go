@@ -10,6 +10,8 @@ import (
 )
 
 var findingMeanings = map[audit.Kind]string{
+	audit.Unbound:   "The application's role bypasses row level security, or owns tables that do not force it.",
+	audit.Unset:     "A policy opens when the setting that says who is acting is missing or empty.",
 	audit.Inject:    "A function runs SQL from an argument.",
 	audit.Privilege: "Users can set their own role, plan, balance, approval or paid status.",
 	audit.Escalate:  "A request lets its author reach rows that they could not.",

@@ -160,6 +160,7 @@ func try(ctx context.Context, f *Fixture, o Options) *auditor {
 		a.findStrictly()
 	}
 	a.report.Coverage, a.report.Notes = new(a.tracker.Finish(ctx, locate.New(o.Files))), f.Notes
+	a.addUntried(o)
 	return a
 }
 

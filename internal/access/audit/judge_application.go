@@ -10,10 +10,13 @@ import (
 
 	"pgtrial/internal/access"
 	"pgtrial/internal/access/cast"
+	"pgtrial/internal/access/coverage"
 	"pgtrial/internal/access/layout"
+	"pgtrial/internal/access/locate"
 	"pgtrial/internal/access/logic"
 	"pgtrial/internal/access/spec"
 	"pgtrial/internal/base/quote"
+	"pgtrial/internal/record"
 )
 
 // judgeApplication adds what can be wrong only on plain PostgreSQL, and weighs the other holes for an application that
@@ -23,6 +26,7 @@ func (j *judge) judgeApplication(ctx context.Context) {
 		return
 	}
 	j.findUnset(ctx)
+	j.findTruncate(ctx)
 	for _, h := range j.holes() {
 		if fails(h.Severity) && j.leftToApplication(h) {
 			h.Severity = Low
@@ -44,6 +48,25 @@ func (j *judge) leftToApplication(h *hole) bool {
 		return true // what a member may do within their tenant
 	}
 	return false
+}
+
+// findTruncate finds the first table that one user can empty of everyone's rows. GRANT ALL allows that, and no policy applies.
+func (j *judge) findTruncate(ctx context.Context) {
+	a := j.Users.Actor(cast.B)
+	for _, r := range j.relations {
+		if t := j.Cast.Table(r); a == nil || t == nil || !t.Owned || !r.RLS || j.partial() {
+			continue
+		}
+		sql := "truncate " + r.Quoted()
+		if answer := j.Ask(ctx, a, sql); answer.Refusal == nil {
+			says := fmt.Sprintf("%s can empty %s of everyone's rows, since no policy applies to TRUNCATE", a, r.Short())
+			j.keep(&hole{deed: "truncate", Finding: Finding{
+				ID: findingID(Write, r.String()), Kind: Write, Severity: Low, Object: r.String(), Blame: Blame{Part: InTable, Object: r.String()},
+				Exhibit: record.Exhibit{Says: says, Persona: a.Name, Request: sql, Response: "TRUNCATE TABLE"},
+			}})
+			return
+		}
+	}
 }
 
 // findUnbound gives one cause to all that follows from a role that policies do not bind.
@@ -171,4 +194,29 @@ func (j *judge) unsetHole(t *access.Trace, state string) *hole {
 	h.Says = fmt.Sprintf("a request in which %s is %s can %s other users' rows in %s", cmp.Or(strings.Join(names, " or "), "the user"),
 		state, t.Action, r.Short())
 	return h
+}
+
+// addUntried counts as not reached each policy that is only for another role that a plain application may run as.
+func (a *auditor) addUntried(o Options) {
+	app := a.Layout.Application
+	if app == nil || app.Untried == nil {
+		return
+	}
+	places := locate.New(o.Files)
+	for _, r := range a.relations {
+		for _, p := range r.Policies {
+			if !r.RLS || !p.Permissive || slices.ContainsFunc(a.Layout.ClientRoles(), p.Binds) || !slices.ContainsFunc(app.Untried, p.Binds) {
+				continue
+			}
+			at := places.Policy(r.String(), p.Name)
+			a.report.Coverage.Branches++
+			a.report.Coverage.Unreached = append(a.report.Coverage.Unreached, coverage.Gap{
+				Table: r.String(), Policy: p.Name, File: at.File, Line: at.Line, Branch: &logic.Branch{Policy: p},
+				Condition: "the role is " + strings.Join(p.Roles, " or ") + ", which plain.role must name",
+				Actions: slices.DeleteFunc(slices.Clone(spec.Actions), func(action spec.Action) bool {
+					return p.Command != "*" && p.Command != commandOf[action]
+				}),
+			})
+		}
+	}
 }

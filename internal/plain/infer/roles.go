@@ -14,14 +14,17 @@ import (
 
 // Role is one of a project's roles.
 type Role struct {
-	Name       string   `json:"name"`
-	Login      bool     `json:"login"`
-	Unbound    bool     `json:"unbound"`    // it bypasses row level security, or owns a table that does not force it
-	Privileges int      `json:"privileges"` // one for each relation and command
-	Policies   int      `json:"policies"`   // that name it, and are more than "true"
-	Inherits   []string `json:"inherits"`
-	Schemas    []string `json:"schemas"` // that it may use
-	SearchPath string   `json:"search_path"`
+	Name       string            `json:"name"`
+	Login      bool              `json:"login"`
+	Unbound    bool              `json:"unbound"`    // it bypasses row level security, or owns a table that does not force it
+	Privileges int               `json:"privileges"` // one for each relation and command
+	Policies   int               `json:"policies"`   // that name it, and are more than "true"
+	Writes     bool              `json:"writes"`
+	Creates    bool              `json:"creates"`  // it may create schemas, or tables beside the project's
+	Defaults   map[string]string `json:"defaults"` // of custom settings
+	Inherits   []string          `json:"inherits"`
+	Schemas    []string          `json:"schemas"` // that it may use
+	SearchPath string            `json:"search_path"`
 }
 
 // Roles are all of a project's roles, by name.
@@ -72,9 +75,12 @@ func prefer(a, b bool) int {
 func (roles Roles) Application() string {
 	used := func(r Role) bool { return r.Privileges+r.Policies > 0 }
 	candidates := slices.DeleteFunc(slices.Clone(roles), func(r Role) bool {
-		// A role for operators is not the application's, even if the SQL names no other. The tables' owner may well be.
+		// A role for operators is not the application's, though the tables' owner may well be.
 		return r.operates() && !named(r.Name, "owner") && r.Policies == 0 || !used(r) && (r.operates() || r.Unbound)
 	})
+	if len(candidates) == 0 { // but the only login that can write is, whatever it is called
+		candidates = slices.DeleteFunc(slices.Clone(roles), func(r Role) bool { return !r.Login || !r.Writes && !r.Creates })
+	}
 	if len(candidates) == 0 {
 		return ""
 	}
@@ -113,4 +119,9 @@ func (roles Roles) Untried(tried ...string) (names []string) {
 		}
 	}
 	return names
+}
+
+// Serving returns those of names that an application, and not an operator, may run as.
+func Serving(names []string) []string {
+	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return Role{Name: name}.operates() })
 }

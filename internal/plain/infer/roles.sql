@@ -12,6 +12,12 @@ select json_agg(json_build_object(
   'privileges', (
     select count(*) from relations c, unnest('{select, insert, update, delete}'::text[]) as action
     where case action when 'delete' then has_table_privilege(r.oid, c.oid, action) else has_any_column_privilege(r.oid, c.oid, action) end),
+  'writes', exists (select from relations c where has_any_column_privilege(r.oid, c.oid, 'insert, update')),
+  'creates', has_database_privilege(r.oid, current_database(), 'create')
+    or exists (select from relations c where has_schema_privilege(r.oid, c.relnamespace, 'create')),
+  'defaults', (
+    select json_object_agg(lower(split_part(setting, '=', 1)), substr(setting, strpos(setting, '=') + 1) order by s.setrole, s.setdatabase)
+    from pg_db_role_setting s, unnest(s.setconfig) as setting where s.setrole in (0, r.oid) and split_part(setting, '=', 1) ~ '\.'),
   'policies', (
     select count(*) from pg_policy p
     where exists (select from unnest(p.polroles) as named where named <> 0 and pg_has_role(r.oid, named, 'usage'))

@@ -39,8 +39,9 @@ type reading struct {
 	byRole  use // of current_user
 }
 
-// Identity fills in who a request of app acts as. l must have been read while app had no settings.
-func Identity(l *layout.Layout, stated tenancy.Stated, app *tenancy.Application) error {
+// Identity fills in who a request of app acts as. l must have been read while app had no settings. earlier is nil when
+// the project is first loaded, and afterwards what was known before the latest migrations.
+func Identity(l *layout.Layout, stated tenancy.Stated, app, earlier *tenancy.Application) error {
 	r := &reading{Layout: l, program: logic.New(l), stated: stated, app: app}
 	r.readCode()
 	app.ByRole = stated.User == tenancy.CurrentUser || stated.User == "" && len(r.byRole.columns) > 0
@@ -57,6 +58,9 @@ func Identity(l *layout.Layout, stated tenancy.Stated, app *tenancy.Application)
 			u.Holds = r.holds(u)
 		}
 	}
+	if err := r.holdToStated(earlier); err != nil {
+		return err
+	}
 	r.uses = slices.DeleteFunc(r.uses, func(u *use) bool { return u.Holds == "" })
 	users, err := r.findUsers()
 	for _, u := range r.uses {
@@ -64,6 +68,30 @@ func Identity(l *layout.Layout, stated tenancy.Stated, app *tenancy.Application)
 	}
 	r.describeUsers(users)
 	return err
+}
+
+// holdToStated deals with policies that read another user or tenant than the stated one. In the project as it was given,
+// that is a mistake in the settings if the stated one is not read at all. In a later migration it is the migration's
+// mistake: the application does not send that setting, so the policy must not seem to work.
+func (r *reading) holdToStated(earlier *tenancy.Application) error {
+	for _, holds := range []tenancy.Holds{tenancy.User, tenancy.Tenant} {
+		name := map[tenancy.Holds]string{tenancy.User: r.stated.User, tenancy.Tenant: r.stated.Tenant}[holds]
+		if name == "" || name == tenancy.CurrentUser {
+			continue
+		}
+		stated := r.use(tenancy.Split(name))
+		for _, u := range r.uses {
+			switch {
+			case u == stated || u.Holds != holds || !u.inPolicy:
+			case earlier == nil && !stated.inPolicy:
+				return fmt.Errorf("plain.%s is %s, which no policy reads; they read %s", holds, name, u.Setting)
+			case earlier != nil && !slices.ContainsFunc(earlier.Settings, func(s tenancy.Setting) bool { return s.String() == u.String() }):
+				u.Holds = ""
+				r.app.Says = append(r.app.Says, fmt.Sprintf("A policy reads %s, which no request sets, since plain.%s is %s.", u.Setting, holds, name))
+			}
+		}
+	}
+	return nil
 }
 
 func (r *reading) use(name string, path []string) *use {
@@ -222,10 +250,6 @@ func (r *reading) holds(u *use) tenancy.Holds {
 	case len(u.columns) > 0 && u.inPolicy:
 		holds = tenancy.Tenant
 	}
-	// Once the application has said which settings it sends, a policy that reads some other must not seem to work.
-	if r.stated.User+r.stated.Tenant != "" && (holds == tenancy.User || holds == tenancy.Tenant) {
-		return ""
-	}
 	optional := regexp.MustCompile(regexp.QuoteMeta(u.Name) + `'(::text)?\s*,\s*('t|true)`).MatchString(r.sources(u.Name))
 	if holds == tenancy.Other && (!u.inPolicy || optional && u.constants == nil && u.columns == nil) {
 		return ""
@@ -262,7 +286,7 @@ func (r *reading) describe(u *use) tenancy.Setting {
 			s.Key = u.key().named()
 		}
 	} else if u.Holds == tenancy.Other {
-		s.Usual = u.usual()
+		s.Usual = cmp.Or(r.app.Defaults[u.Name], u.usual())
 	}
 	if u.listed && len(u.Path) == 0 {
 		s.List = r.listForm(u.Name)
@@ -284,13 +308,16 @@ func (u *use) usual() string {
 	for _, c := range u.columns {
 		labels = append(labels, c.Type.Labels...)
 	}
-	for _, off := range [][2]string{{"true", "false"}, {"false", "false"}, {"t", "f"}, {"on", "off"}, {"off", "off"}, {"yes", "no"}} {
-		if slices.ContainsFunc(labels, func(label string) bool { return strings.EqualFold(label, off[0]) }) {
-			return off[1]
+	for _, pair := range [][2]string{{"false", "true"}, {"f", "t"}, {"off", "on"}, {"no", "yes"}, {"0", "1"}} {
+		among := func(list []string, word string) bool {
+			return slices.ContainsFunc(list, func(label string) bool { return strings.EqualFold(label, word) })
 		}
-	}
-	if len(labels) > 0 && strings.Trim(labels[0], "0123456789") == "" {
-		return "0"
+		switch {
+		case among(u.opening, pair[0]): // as in app.rls = 'off'
+			return pair[1]
+		case among(labels, pair[0]) || among(labels, pair[1]) || pair[0] == "0" && labels != nil && strings.Trim(labels[0], "0123456789") == "":
+			return pair[0]
+		}
 	}
 	if labels == nil {
 		return ""
@@ -386,6 +413,11 @@ func Says(a *tenancy.Application) (sentences []string) {
 			say("The setting %s names a session of the user%s.", s, of(a.Users))
 		case tenancy.Other:
 			say("The setting %s is taken for a privilege that the application gives. For ordinary users it is %q.", s, s.Usual)
+		}
+	}
+	for _, s := range a.Settings {
+		if usual := a.Defaults[s.Name]; usual != "" && s.Holds != tenancy.Other {
+			say("A request that does not set %s has its default, %q, and so acts as that %s.", s.Name, usual, s.Holds)
 		}
 	}
 	if a.SignIn != "" {

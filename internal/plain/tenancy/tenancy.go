@@ -24,15 +24,18 @@ import (
 // Application is what was stated and inferred of a loaded project.
 type Application struct {
 	Role        string
-	VisitorRole string // of a request by nobody; often Role
-	Invented    bool   // the project names no role, so Role is one of ours
-	Empty       bool   // the project has no table yet, so nothing is decided
+	VisitorRole string   // of a request by nobody; often Role
+	Invented    bool     // the project names no role, so Role is one of ours
+	Empty       bool     // the project has no table yet, so nothing is decided
+	Owner       string   // the role that is taken to run the migrations, if it is not postgres
+	Untried     []string // other roles that an application may run as
 	Schemas     []string
 	SearchPath  string
 
 	ByRole   bool // each user is a role, which is a member of Role
 	Settings []Setting
 	Fixed    map[string]string // settings that are the same in every request
+	Defaults map[string]string // those that ALTER ROLE or ALTER DATABASE gives the application's connections
 
 	UserID IDKind
 	Users  *Column // the key of the table of users; nil if there is none, or if the database is not told of users
@@ -141,13 +144,16 @@ func (a *Application) Ordinary(id, email string) map[string]any {
 }
 
 // Values returns every setting of a request with these claims. One whose claim is missing is empty, as it is on a pooled
-// connection that has served another request.
+// connection that has served another request, unless it has a default.
 func (a *Application) Values(claims map[string]any) map[string]string {
 	values, documents := map[string]string{}, map[string]map[string]any{}
+	maps.Copy(values, a.Defaults)
 	for _, s := range a.Settings {
 		held := claims[s.Claim]
 		if len(s.Path) == 0 {
-			values[s.Name] = s.text(held)
+			if held != nil || values[s.Name] == "" {
+				values[s.Name] = s.text(held)
+			}
 			continue
 		}
 		if documents[s.Name] == nil {
