@@ -116,6 +116,10 @@ func (l *loader) settleRoles(ctx context.Context, app, earlier *tenancy.Applicat
 		err = errors.Join(l.makeRole(ctx, app.Role), l.super(ctx, "call _pgtrial.adopt_role("+quote.SQL(app.Role)+", true, true)"))
 	}
 	say("Plain PostgreSQL. Requests run as the role %s, %s.", app.Role, why)
+	if slices.Contains(made, app.Role) {
+		say("Whether %s is a superuser or has BYPASSRLS in production could not be checked. "+
+			"plain.before can name the SQL that creates it, and pgtrial pull copies it.", app.Role)
+	}
 	// A role that had privileges and has lost them is not given any.
 	switch chosen := roles.Find(app.Role); {
 	case err != nil || app.Empty || chosen.Privileges > 0 || earlier != nil && earlier.Role == app.Role:

@@ -87,7 +87,7 @@ func (roles Roles) Application() string {
 	best := slices.MinFunc(candidates, func(a, b Role) int {
 		return cmp.Or(
 			prefer(!a.operates(), !b.operates()), prefer(used(a), used(b)), prefer(!a.visits(), !b.visits()),
-			prefer(a.Policies > 0, b.Policies > 0), prefer(!a.Unbound, !b.Unbound),
+			prefer(a.Policies > 0, b.Policies > 0), prefer(a.Writes, b.Writes), prefer(!a.Unbound, !b.Unbound),
 			prefer(!slices.Contains(a.Inherits, b.Name), !slices.Contains(b.Inherits, a.Name)),
 			b.Privileges-a.Privileges,
 		)

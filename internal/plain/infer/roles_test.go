@@ -15,6 +15,7 @@ func TestTheApplicationsRole(t *testing.T) {
 			{Name: "staff", Privileges: 4},
 		},
 		"app_admin":  {{Name: "app_admin", Login: true, Writes: true, Privileges: 12, Unbound: true}},
+		"solo":       {{Name: "metabase", Login: true, Privileges: 3}, {Name: "solo", Login: true, Writes: true, Privileges: 12, Unbound: true}},
 		"shop_owner": {{Name: "shop_owner", Privileges: 12, Unbound: true}},
 	} {
 		if got := roles.Application(); got != want {
