@@ -28,7 +28,7 @@ func Read(fsys fs.FS, dir, name string, stated tenancy.Stated) (*project.Project
 		options.Placeholders["DATABASE_OWNER"] = owner // graphile-migrate's name for the role that runs it
 	}
 	maps.Copy(options.Placeholders, stated.Placeholders)
-	options.Besides = slices.Concat(stated.Before, stated.After)
+	options.Besides = slices.Concat(stated.Before, stated.After, stated.Ignore)
 	source, err := migrations.Find(fsys, dir, name, options)
 	if err != nil {
 		return p, "", err
@@ -50,7 +50,10 @@ func Read(fsys fs.FS, dir, name string, stated tenancy.Stated) (*project.Project
 		p.Roles = append(p.Roles, sqltext.File{Shown: standIn, Path: standIn, Text: embedded("sql/graphile_worker.sql")})
 		p.Notes = append(p.Notes, "The schema graphile_worker is installed by a command, so it has a stand-in: add_job drops each job.")
 	}
-	return p, source.Tool, errors.Join(errBefore, errAfter)
+	if err = errors.Join(errBefore, errAfter); err == nil && source.Unapplied != nil {
+		err = source.Unapplied
+	}
+	return p, source.Tool, err
 }
 
 var (

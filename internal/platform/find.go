@@ -45,6 +45,11 @@ func Find(fsys fs.FS, dir, name string, stated *tenancy.Stated) (*project.Projec
 	p, tool, err := plain.Read(fsys, dir, name, tenancy.Stated{})
 	sql := code(p.Migrations)
 	onSupabase := usesSupabase.MatchString(sql) && (!makesAuth.MatchString(sql) || dumpsSupabase.MatchString(sql))
+	if unapplied, ok := errors.AsType[*migrations.UnappliedError](err); ok && !onSupabase {
+		return nil, err
+	} else if ok { // the settings that would settle it are not for Supabase
+		p.Notes, err = append(p.Notes, "Policies outside the migrations were not loaded: "+strings.Join(unapplied.Files, ", ")+"."), nil
+	}
 	if project.Sign(fsys, dir) != "" { // it is laid out as a supabase folder is, under another name
 		theirs, theirErr := project.Find(fsys, dir, name)
 		loaded := theirErr != nil || len(theirs.Migrations) > 0

@@ -2,10 +2,12 @@ package platform_test
 
 import (
 	"slices"
+	"strings"
 	"testing"
 	"testing/fstest"
 
 	"pgtrial/internal/access/audit"
+	"pgtrial/internal/plain/tenancy"
 	"pgtrial/internal/platform"
 	"pgtrial/internal/supabase/worldtest"
 )
@@ -84,5 +86,18 @@ func TestEachLayoutGivesTheSameFinding(t *testing.T) {
 				t.Errorf("want write:public.orders at %s:%d, got %+v", c.file, c.line, report.Findings)
 			}
 		})
+	}
+}
+
+func TestPoliciesOutsideTheMigrationsMustBeSettled(t *testing.T) {
+	t.Parallel()
+	fsys := fstest.MapFS{"migrations/1_a.sql": {Data: []byte(tables)}, "migrations/policies/all.sql": {Data: []byte(policies)}}
+	if _, err := platform.Find(fsys, ".", ".", nil); err == nil || !strings.Contains(err.Error(), "in migrations/policies/all.sql") {
+		t.Errorf("with no settings: %v", err)
+	}
+	for want, stated := range map[int]tenancy.Stated{1: {Ignore: []string{"**/policies/*"}}, 2: {After: []string{"migrations/policies/all.sql"}}} {
+		if p, err := platform.Find(fsys, ".", ".", &stated); err != nil || len(p.Files()) != want {
+			t.Errorf("with %+v: %v, %v", stated, p, err)
+		}
 	}
 }

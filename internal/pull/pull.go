@@ -77,6 +77,7 @@ func Read(ctx context.Context, o Options) (*Project, error) {
 type writer struct {
 	*catalog
 	project *Project
+	secrets []string // see standIn
 }
 
 func (w *writer) note(format string, args ...any) {
@@ -106,7 +107,7 @@ func (w *writer) plain(entries []entry, login string) {
 	roles := w.usedRoles(strings.Join(schema, "\n"))
 	w.file(plainRoles, "Roles, without their passwords.", w.roleSQL(roles, entries))
 	w.file(plainSchema, dumpHeader, schema)
-	w.file(plainSettings, "Settings, and what must wait for the schema.", append(w.settingSQL(roles), w.refreshSQL(entries)...))
+	w.file(plainSettings, "Settings, and what must wait for the schema.", append(w.settingSQL(roles, entries), w.refreshSQL(entries)...))
 	w.count(entries, len(roles))
 	for _, r := range w.Roles {
 		if r.Name == login && (r.Super || r.BypassRLS || owns(entries, login, "TABLE")) {

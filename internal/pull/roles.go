@@ -136,12 +136,14 @@ var (
 	// serverPrefixes are those of libraries that a server loads.
 	serverPrefixes = strings.Fields(`pgaudit auto_explain pg_stat_statements pg_net pgsodium plan_filter safeupdate supautils
 		cron rds cloudsql neon timescaledb pgtrial`)
-	secretName = regexp.MustCompile(`(?i)secret|passw|passphrase|token|credential|salt|pepper|key|dsn|conninfo`)
+	secretName = regexp.MustCompile(`(?i)secret|pass|pwd|auth|token|credential|salt|pepper|key|dsn|conninfo`)
 )
 
-// settingSQL restates the settings of the database and its roles. A setting that is named as a secret keeps only its name.
-func (w *writer) settingSQL(roles []role) (sql []string) {
-	var refused []string
+// settingSQL restates the settings of the database and its roles. Any setting of the application's may be a secret,
+// so it keeps its value only if that is harmless, or is in the code too and not named as a secret.
+func (w *writer) settingSQL(roles []role, entries []entry) (sql []string) {
+	var refused, replaced []string
+	code := strings.Join(statements(entries), "\n")
 	for _, s := range w.Settings {
 		name := strings.ToLower(s.Name)
 		prefix, _, custom := strings.Cut(name, ".")
@@ -158,9 +160,9 @@ func (w *writer) settingSQL(roles []role) (sql []string) {
 		value := quote.SQL(s.Value)
 		if name == "search_path" {
 			value = searchPath(s.Value)
-		} else if secretName.MatchString(name) && name != "pgrst.jwt_role_claim_key" && !harmless.MatchString(s.Value) {
-			value = quote.SQL(placeholder(s.Value, 0))
-			w.note("The value of the setting %s was replaced, as it may be a secret.", s.Name)
+		} else if open := !custom || prefix == "pgrst" && name != "pgrst.jwt_secret" && name != "pgrst.db_uri"; !open && !harmless.MatchString(s.Value) &&
+			(secretName.MatchString(name) || !strings.Contains(code, value)) {
+			value, replaced = quote.SQL(w.standIn(s.Value)), append(replaced, s.Name)
 		}
 		target := "database postgres"
 		if s.Role != "" {
@@ -168,6 +170,7 @@ func (w *writer) settingSQL(roles []role) (sql []string) {
 		}
 		sql = append(sql, "alter "+target+" set "+pgx.Identifier(strings.Split(name, ".")).Sanitize()+" = "+value)
 	}
+	w.noteOf("The values of these settings were replaced, as they may be secrets", replaced)
 	w.noteOf("These settings were left out, as only Supabase's superuser can make them", refused)
 	return sql
 }

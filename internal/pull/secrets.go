@@ -17,29 +17,35 @@ const secretWord = `(?:secret|passw(?:or)?d|passphrase|pepper|salt|token|(?:api|
 var secretPatterns = []*regexp.Regexp{
 	regexp.MustCompile(`(eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]+)`),
 	regexp.MustCompile(`\b((?:sb_secret|sb_publishable|sbp|[sr]k_live|[sr]k_test|whsec|gh[pousr]|github_pat)_[\w-]{16,})`),
-	regexp.MustCompile(`\b((?:sk|xox[a-z])-[\w-]{20,}|SG\.[\w-]{16,}\.[\w-]{16,}|AKIA[0-9A-Z]{16}|AIza[\w-]{30,}|\d{8,}:AA[\w-]{30,})`),
+	regexp.MustCompile(`\b((?:sk|xox[a-z])-[\w-]{20,}|SG\.[\w-]{16,}\.[\w-]{16,}|re_[A-Za-z0-9]{8,}_[A-Za-z0-9]{16,}|AKIA[0-9A-Z]{16}|AIza[\w-]{30,}|\d{8,}:AA[\w-]{30,})`),
 	regexp.MustCompile(`-----BEGIN [A-Z ]*PRIVATE KEY-----([^-']+)-----END`),
 	regexp.MustCompile(`(?:hooks\.slack\.com|discord(?:app)?\.com/api/webhooks|hooks\.zapier\.com|hook\.\w+\.make\.com)/([\w/-]{8,})`),
 	regexp.MustCompile(`\w://[^\s/:@']*:([^\s/@'%][^\s/@']*)@`),
-	regexp.MustCompile(`\b(?:Bearer|Basic) ([\w.~+/-]*\d[\w.~+/=-]{5,}|[\w.~+/=-]{16,})`),
+	regexp.MustCompile(`\b(?:Bearer|Basic|Token) ([\w.~+/-]*\d[\w.~+/=-]{5,}|[\w.~+/=-]{16,})`),
 	// In a connection string or a URL's query.
-	regexp.MustCompile(`(?i)(?:\b(?:host|user|dbname|port)=[^\s']+ [^'\n]*?\bpassword|[?&][\w-]*(?:key|sig|code|` + secretWord + `))=([^\s&'"%][^\s&'"]*)`),
-	// Given to a variable or a parameter, or compared with one.
-	regexp.MustCompile(`(?i)(?:secret|passw(?:or)?d|passphrase|pepper|(?:api|secret|private|signing|encryption)_?key)"?` +
-		`(?:\s+(?:constant\s+)?(?:text|varchar|bytea))?\s*(?::=|=>|default)\s*'([^'\n]{4,})'`),
-	regexp.MustCompile(`(?i)\bpgp_sym_(?:en|de)crypt\w*\s*\((?:[^(),]|\([^()]*\))*,\s*'([^'\n]+)'`),
+	regexp.MustCompile(`(?i)(?:(?:'|\b(?:host|user|dbname|port)=[^\s']+ [^'\n]*?\b)password|[?&][\w-]*(?:key|sig|code|` + secretWord + `))` +
+		`=([^\s&'"%][^\s&'"]*)`),
+	// Given to a variable, a parameter or a setting, or compared with one.
+	regexp.MustCompile(`(?i)(?:secret|passw(?:or)?d|passphrase|pepper|(?:api|secret|private|signing|encryption)_?key)["']?` +
+		`(?:::text|, true|[\s)]|constant|text|varchar|bytea)*(?::=|=>|=|!=|<>|default|\bto)\s*'([^'\n]{4,})'`),
+	regexp.MustCompile(`(?i)\b(?:role|user)\s[^;']*\bpassword\s+'{1,2}([^'\n%][^'\n]*)'`),
+	// The key or the password of a cryptographic function.
+	regexp.MustCompile(`(?i)\b(?:pgp_sym_(?:en|de)crypt\w*|(?:en|de)crypt(?:_iv)?|hmac|sign|verify)\s*\((?:[^(),']|'[^']*'|\([^()]*\))*,\s*'([^'\n]+)'`),
+	regexp.MustCompile(`(?i)\bcrypt\s*\(\s*'([^'\n]+)'`),
 }
 
 var (
 	// namedText is compared with or given to something that is called a secret. That may also be a word such as 'refresh'.
 	namedText = regexp.MustCompile(`(?i)` + secretWord + `(?:["']?(?:::text|[\s)]|constant|text|varchar|uuid)*(?::=|=>|!=|<>|default|[=:])|'\s*,)` +
 		`\s*["']{1,2}([^\s'"]+)["']`)
-	// randomText is a whole string that no person would have made up, unless it is an alphabet.
+	// inProse is as in a comment.
+	inProse = regexp.MustCompile(`(?i)` + secretWord + `:\s+([^\s'",;]+)`)
+	// randomText is a whole string that no person would have made up, unless it is an alphabet, or words and a number.
 	randomText = regexp.MustCompile(`'([\w+/=-]*[A-Za-z0-9+/]{24}[\w+/=-]*)'`)
-	alphabet   = regexp.MustCompile(`(?i)abcdef|012345|234567`)
+	madeUp     = regexp.MustCompile(`(?i:abcdef|012345|234567)|^(?:[A-Za-z][a-z]{2,}|[_/-])+(?:[A-Za-z]?\d{1,4})?(?:[A-Z][a-z]{2,}|[_/-])*$`)
 
 	uuid = regexp.MustCompile(`^[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}$`)
-	hex  = regexp.MustCompile(`^[0-9a-fA-F]{16,}$`)
+	hex  = regexp.MustCompile(`^(?:[0-9a-fA-F]{16,}|[0-9]{5,})$`)
 )
 
 // placeholder stands for the nth secret. It can be cast and decoded as the secret could.
@@ -57,20 +63,23 @@ func isRandom(text string) bool {
 	return len(text) >= 9 && strings.ContainsAny(text, "0123456789") && strings.ToLower(text) != strings.ToUpper(text)
 }
 
-// removeSecrets replaces what looks like a secret. Equal secrets stay equal and others stay different, so that code
-// which compares them does the same.
-func (w *writer) removeSecrets(s source) {
-	var secrets []string
-	stand := func(secret string) string {
-		if strings.HasPrefix(secret, "pgtrialremoved") || strings.HasPrefix(secret, "00000000") {
-			return secret
-		} else if !slices.Contains(secrets, secret) {
-			secrets = append(secrets, secret)
+// standIn returns what replaces a secret. Equal secrets stay equal and others stay different, so that code which compares
+// them does the same.
+func (w *writer) standIn(secret string) string {
+	for i, known := range w.secrets {
+		if replaced := placeholder(known, i+1); secret == known || secret == replaced {
+			return replaced
 		}
-		return placeholder(secret, 1+slices.Index(secrets, secret))
 	}
+	w.secrets = append(w.secrets, secret)
+	return placeholder(secret, len(w.secrets))
+}
+
+// removeSecrets replaces what looks like a secret, and each other use of one.
+func (w *writer) removeSecrets(s source) {
+	settings := slices.Clone(w.secrets)
 	if isRandom(s.Password) && !named(w.Roles, s.Password) {
-		stand(s.Password)
+		w.standIn(s.Password)
 	}
 	files := w.project.Files
 	before := slices.Clone(files)
@@ -80,23 +89,25 @@ func (w *writer) removeSecrets(s source) {
 		}
 		text := withoutWebhookSecrets(files[i].Text)
 		for _, pattern := range secretPatterns {
-			text = replaceGroup(pattern, text, stand)
+			text = replaceGroup(pattern, text, w.standIn)
 		}
-		for _, pattern := range []*regexp.Regexp{namedText, randomText} {
+		for _, pattern := range []*regexp.Regexp{namedText, inProse, randomText} {
 			text = replaceGroup(pattern, text, func(found string) string {
-				if !isRandom(found) || pattern == randomText && alphabet.MatchString(found) {
+				if !isRandom(found) || pattern == randomText && madeUp.MatchString(found) {
 					return found
 				}
-				return stand(found)
+				return w.standIn(found)
 			})
 		}
 		files[i].Text = text
 	}
 	var places []string
 	for i := range files {
-		for _, secret := range secrets {
+		for _, secret := range w.secrets {
 			if isRandom(secret) { // a word could also be a column's name
-				files[i].Text = strings.ReplaceAll(files[i].Text, secret, stand(secret))
+				files[i].Text = strings.ReplaceAll(files[i].Text, secret, w.standIn(secret))
+			} else if slices.Contains(settings, secret) {
+				files[i].Text = strings.ReplaceAll(files[i].Text, quote.SQL(secret), quote.SQL(w.standIn(secret)))
 			}
 		}
 		old := strings.Split(before[i].Text, "\n")

@@ -27,7 +27,7 @@ func (w *writer) supabase(entries []entry, apiSchemas []string) {
 	w.file(supabaseRoles, "Roles, without their passwords.", w.roleSQL(roles, entries))
 	w.file(supabaseSchema, dumpHeader, slices.Concat(entries[0].sql, blankSlate, schemas, statements(entries[1:])))
 	w.file(supabasePlatform, "What the project has added to Supabase's own schemas, and its settings.",
-		slices.Concat(w.platformSQL(), w.settingSQL(roles), w.refreshSQL(entries)))
+		slices.Concat(w.platformSQL(), w.settingSQL(roles, entries), w.refreshSQL(entries)))
 	for i, f := range w.project.Files {
 		for _, o := range moved {
 			name := regexp.MustCompile(`(?i)(^|[^\w."])"?` + o.Schema + `"?\.("` + regexp.QuoteMeta(o.Name) + `"|` + regexp.QuoteMeta(o.Name) + `\b)`)

@@ -39,7 +39,7 @@ func (r *reader) addContainerRoles(dir string) error {
 				"put those in a file that plain.before names.", r.shown(name), r.shown(compose))
 		}
 	}
-	names = slices.DeleteFunc(names, func(name string) bool { return !isSQL(name) || r.handled[name] || !r.exists(name) })
+	names = slices.DeleteFunc(names, func(name string) bool { return !isSQL(name) || r.handled[name] || r.isBesides(name) || !r.exists(name) })
 	var files []File
 	var code string
 	for _, name := range names {
@@ -56,7 +56,7 @@ func (r *reader) addContainerRoles(dir string) error {
 	}
 	for i, name := range names {
 		r.handle(name)
-		r.note("%s was applied first, as %s has it set up the database. To leave it out, give the migrations' folder as the project.",
+		r.note("%s was applied first, as %s has it set up the database. plain.ignore in pgtrial.yaml leaves it out.",
 			files[i].Shown, r.shown(compose))
 	}
 	r.source.Files = append(files, r.source.Files...)

@@ -43,7 +43,7 @@ type Options struct {
 	// Placeholders gives values for graphile-migrate's :NAME, Flyway's and goose's ${name}, and psql's variables.
 	// They win over the values in the tool's own settings. The environment is never read.
 	Placeholders map[string]string
-	// Besides names the files that the caller loads itself, from the project's folder. No note says that they were left out.
+	// Besides has patterns for the files that the caller loads itself or knows to leave out, from the project's folder.
 	Besides []string
 }
 
@@ -55,6 +55,8 @@ type Source struct {
 	Owner string   // the role that the SQL takes for the owner of the database, or ""
 	Roles []string // other roles that placeholders stand for
 	Notes []string `json:"-"` // what was skipped or assumed
+	// Unapplied is set if Files may lack some of the project's policies.
+	Unapplied *UnappliedError `json:"-"`
 }
 
 // File is a file of SQL, or the part of one that comes before or after a file that it includes.
@@ -121,9 +123,6 @@ func Find(fsys fs.FS, dir, name string, o Options) (*Source, error) {
 	} else if chosen, err = r.search(); err != nil {
 		return nil, err
 	}
-	for _, name := range o.Besides {
-		r.handle(path.Join(r.root, name))
-	}
 	r.source.Tool, r.source.Dir = chosen.tool, r.shown(chosen.path)
 	if err := readers[chosen.tool](r, chosen.path); err != nil {
 		return nil, err
@@ -132,11 +131,11 @@ func Find(fsys fs.FS, dir, name string, o Options) (*Source, error) {
 		return nil, fmt.Errorf("%s: %w", r.source.Dir, ErrNone)
 	}
 	r.addHistoryTable()
-	if len(o.Besides) == 0 && chosen.tool != Dump && chosen.tool != Rails { // a dump restates what such scripts made
+	if chosen.tool != Dump && chosen.tool != Rails { // a dump restates what such scripts made
 		if err := r.addContainerRoles(chosen.path); err != nil {
 			return nil, err
 		}
 	}
-	r.noteUnread()
+	r.checkUnread()
 	return r.source, nil
 }

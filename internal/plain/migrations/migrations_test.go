@@ -62,7 +62,7 @@ var layouts = []struct {
 			"apps/api/prisma/migrations/2_b/migration.sql":   "b",
 			"apps/api/prisma/migrations/10_a/migration.sql":  "-- _prisma_migrations\na",
 			"apps/api/prisma/migrations/10_a/down.sql":       "drop",
-			"apps/api/prisma/rls.sql":                        "create policy p on t",
+			"apps/api/prisma/rls.sql":                        "grant all on t to web",
 			"apps/cli/prisma/migrations/migration_lock.toml": `provider = "sqlite"`,
 			"node_modules/x/migrations/1_a.sql":              table,
 			"apps/api/test/migrations/1_a.sql":               table,
@@ -221,14 +221,14 @@ var layouts = []struct {
 	{
 		name: "a container's own copy of the schema",
 		files: files{
-			"compose.yml": "- ./all.sql:/docker-entrypoint-initdb.d/1.sql", "all.sql": "create role web;" + table, "db/V1__a.sql": "a",
+			"compose.yml": "- ./all.sql:/docker-entrypoint-initdb.d/1.sql", "all.sql": "create role web; create table other ()", "db/V1__a.sql": "a",
 		},
 		tool: Flyway, want: []string{"db/V1__a.sql:1 [T] a"}, notes: []string{"not among the migrations: app/all.sql"},
 	},
 	{
 		name:  "Rails",
 		files: files{"db/structure.sql": "a", "db/migrate/1_a.rb": "", "lib/report.sql": table},
-		tool:  Rails, want: []string{"db/structure.sql:1 [] a"},
+		tool:  Rails, want: []string{"db/structure.sql:1 [] a"}, notes: []string{"not among the migrations: app/lib/report.sql"},
 	},
 	{
 		name:  "golang-migrate",
@@ -387,4 +387,28 @@ func FuzzFind(f *testing.F) {
 			t.Error("no files and no error")
 		}
 	})
+}
+
+func TestPoliciesOutsideTheMigrations(t *testing.T) {
+	const migration = "create table t (); create policy own on t;"
+	for name, c := range map[string]struct {
+		text      string
+		unapplied bool
+	}{
+		"rls.sql":                {"drop policy own on t; create policy own on t", true},
+		"drizzle/0001_rls.sql":   {"alter table t disable row level security", true},
+		"drizzle/policies/t.sql": {"create policy other on t", true},
+		"db/newer.sql":           {migration + "create policy other on t", true},
+		"db/schema.sql":          {migration, false},
+		"db/rollback/1.sql":      {"create policy other on t", false},
+		"tests/a.sql":            {"create policy other on t", false},
+		"known/a.sql":            {"create policy other on t", false},
+		"scripts/a_reminder.sql": {"-- create policy other on t", false},
+	} {
+		project := files{"drizzle/meta/_journal.json": `{"entries": [{"tag": "0000_a"}]}`, "drizzle/0000_a.sql": migration, name: c.text}
+		s, err := Find(project.fs(asIs), "app", "app", Options{Besides: []string{"./known/**"}})
+		if err != nil || (s.Unapplied != nil) != c.unapplied || c.unapplied && !strings.Contains(s.Unapplied.Error(), name) {
+			t.Errorf("%s gives %+v, %v", name, s, err)
+		}
+	}
 }

@@ -42,6 +42,7 @@ type reader struct {
 	source     *Source
 	seen       []string        // the SQL files that the search came upon
 	programs   []string        // the folders of migrations that are not SQL, as messages give them
+	skipped    []string        // those beside the migrations that the tool would not apply
 	handled    map[string]bool // the files that were read, or left out for a reason
 }
 
@@ -68,6 +69,7 @@ func (r *reader) handle(name string) {
 // skip leaves out a file that the user may expect to be loaded.
 func (r *reader) skip(name, why string) {
 	r.handle(name)
+	r.skipped = append(r.skipped, name)
 	r.note("%s was skipped: %s.", r.shown(name), why)
 }
 

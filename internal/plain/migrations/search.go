@@ -11,8 +11,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-
-	"pgtrial/internal/base/wording"
 )
 
 // Bounds of the search.
@@ -45,7 +43,6 @@ var (
 	aside      = regexp.MustCompile(`(?i)(?:^|/)(?:_*tests?_*|testdata|e2e|specs?|fixtures?|examples?|samples?|docs?|backups?|archived?)(?:/|$)`)
 
 	createsTable = regexp.MustCompile(`(?i)\bcreate\s+(?:unlogged\s+)?table\b`)
-	setsAccess   = regexp.MustCompile(`(?im)^\s*(?:(?:create|alter|drop)\s+(?:policy|role|user)|grant|revoke)\s|\brow\s+level\s+security\s*;`)
 )
 
 // search chooses the one folder or file under the root that the database is made from.
@@ -125,6 +122,10 @@ func (s *searcher) visit(dir string, depth int) (onlySQL bool, err error) {
 	s.seen = append(s.seen, sql...)
 	if c, ok := s.recognise(dir, sql, folders); ok {
 		s.found = append(s.found, c)
+		if c.tool != Sqitch && c.tool != Graphile && c.tool != Flyway && c.other == "" { // its other folders may have SQL that the tool does not apply
+			below, _ := s.walk(dir, func(folder string) bool { return !slices.Contains(unsearched, path.Base(folder)) }) // reading reports an error
+			s.seen = append(s.seen, slices.DeleteFunc(below, func(name string) bool { return !isSQL(name) })...)
+		}
 		return false, nil
 	}
 
@@ -260,21 +261,4 @@ func (r *reader) anyHas(names []string, pattern *regexp.Regexp) bool {
 func (r *reader) isArchive(name string) bool {
 	return slices.Contains([]string{".dump", ".backup", ".pgdump", ".dmp"}, strings.ToLower(path.Ext(name))) &&
 		bytes.HasPrefix(r.head(name), []byte("PGDMP"))
-}
-
-// noteUnread names the SQL that the search passed over and that bears on access, since someone may apply it by hand.
-func (r *reader) noteUnread() {
-	if len(r.programs) > 0 && r.source.Tool != Rails { // structure.sql is the result of Rails' migrations
-		r.note("Migrations that are programs were not run: %s. If they change the schema, use pgtrial pull.", strings.Join(wording.First(r.programs, 5), ", "))
-	}
-	var unread []string
-	for _, name := range r.seen {
-		if !r.handled[name] && !aside.MatchString(r.relative(name)) && setsAccess.Match(r.head(name)) {
-			unread = append(unread, r.shown(name))
-		}
-	}
-	if len(unread) > 0 {
-		r.note("SQL about roles, grants or policies was not loaded, as it is not among the migrations: %s. "+
-			"plain.before or plain.after in pgtrial.yaml adds a file.", strings.Join(wording.First(unread, 5), ", "))
-	}
 }

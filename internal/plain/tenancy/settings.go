@@ -20,6 +20,8 @@ type Stated struct {
 	// Before and After are files of SQL, relative to the project, to run before and after the migrations.
 	Before []string `json:"before,omitempty"`
 	After  []string `json:"after,omitempty"`
+	// Ignore has patterns for SQL outside the migrations that the database does not have.
+	Ignore []string `json:"ignore,omitempty"`
 
 	Role        string `json:"role,omitempty"`
 	VisitorRole string `json:"visitor_role,omitempty"`
