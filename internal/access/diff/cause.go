@@ -164,3 +164,10 @@ func describe(n *node, p part, gone bool) string {
 	}
 	return fmt.Sprintf("the %s %q on %s", p.Kind, p.Name, name)
 }
+
+// placeBucket puts a change in the settings if they have its bucket, since they are applied after every migration.
+func (c *comparison) placeBucket(change *Change, id string) {
+	if slices.ContainsFunc(c.Head.Config.Buckets, func(b project.Bucket) bool { return b.Name == id }) {
+		change.File, change.Line = c.configFile(), 0
+	}
+}

@@ -425,6 +425,7 @@ func (c *comparison) compareBuckets(ctx context.Context) {
 			change.Kind, change.Fails, change.Says = Lost, false, fmt.Sprintf("The bucket %s is no longer public.", id)
 		}
 		c.locate(&change, "buckets", id)
+		c.placeBucket(&change, id)
 		c.add(change, "download:"+change.Object, fmt.Sprint(existed))
 	}
 }

@@ -38,7 +38,9 @@ func (c *comparison) compareFindings() {
 			if repeat := c.repeats[h.Trace]; repeat != nil {
 				change.Before, change.After = reply(repeat), reply(h.Trace)
 			}
-			c.placeFinding(&change, f, index)
+			if c.placeFinding(&change, f, index); f.Blame.Part == audit.InBucket {
+				c.placeBucket(&change, f.Blame.Name)
+			}
 			c.add(change, f.ID, slices.Concat([]string{f.Severity}, f.Covers, f.Sentences)...)
 		}
 	}

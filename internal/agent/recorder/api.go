@@ -15,6 +15,7 @@ import (
 	"pgtrial/internal/record"
 	"pgtrial/internal/record/table"
 	"pgtrial/internal/supabase/functions"
+	"pgtrial/internal/supabase/storage"
 )
 
 // Tool is what a call to the API is named in a transcript.
@@ -109,6 +110,8 @@ func (rec *Recorder) serve(x *exchange) {
 
 	switch {
 	case reply.out != nil:
+	case reply.tooLarge && storageTable(r) != "": // a client cannot ask for a smaller file, so this is a gap
+		reply.replace(http.StatusNotImplemented, "application/json", `{"statusCode":"501","message":"`+overLimit+`"}`)
 	case reply.tooLarge:
 		reply.replace(http.StatusInternalServerError, "application/json",
 			`{"code":"54000","details":null,"hint":"Select fewer rows or columns.","message":"`+overLimit+`"}`)
@@ -159,7 +162,7 @@ func (rec *Recorder) describe(x *exchange) record.ToolCall {
 		Body    string `json:"body,omitempty"`
 	}{line, table.Cut(sent, 64<<10)})
 
-	call.Allowed = writes(r) && under(r, "/rest/v1/") && rec.Journal.allows(tableOf(r))
+	call.Allowed = writes(r) && under(r, "/rest/v1/", storage.Prefix) && rec.Journal.allows(tableOf(r))
 	x.did.mark(&call)
 	switch reason := fmt.Sprintf("HTTP %d", status); {
 	case x.fault != nil:
@@ -194,18 +197,21 @@ func keepsSession(r *http.Request) bool {
 
 // reads reports whether r is known to change no data. Storage lists and signs with POST.
 func reads(r *http.Request) bool {
-	looks := r.Method == http.MethodPost && under(r, "/storage/v1/object/list", "/storage/v1/object/sign/")
-	return looks || keepsSession(r) || slices.Contains([]string{http.MethodGet, http.MethodHead, http.MethodOptions}, r.Method)
+	return storage.Reads(r.Method, r.URL.Path) || keepsSession(r) ||
+		slices.Contains([]string{http.MethodGet, http.MethodHead, http.MethodOptions}, r.Method)
 }
 
 // writes reports whether r is meant to write, whether or not it succeeds. A function
 // is called with POST whether it writes or not, and so is GraphQL.
 func writes(r *http.Request) bool {
-	return !reads(r) && under(r, "/rest/v1/", "/auth/v1/", "/storage/v1/") && !under(r, "/rest/v1/rpc/")
+	return !reads(r) && (under(r, "/rest/v1/", "/auth/v1/") && !under(r, "/rest/v1/rpc/") || storageTable(r) != "")
 }
 
-// tableOf names the table that a request to the Data API writes to.
+// tableOf names the table that a request to the Data API or to Storage writes to.
 func tableOf(r *http.Request) string {
+	if name := storageTable(r); name != "" {
+		return name
+	}
 	name := strings.TrimPrefix(r.URL.Path, "/rest/v1/")
 	if schema := r.Header.Get("Content-Profile"); schema != "" {
 		return schema + "." + name
@@ -217,9 +223,9 @@ func under(r *http.Request, prefixes ...string) bool {
 	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(r.URL.Path, prefix) })
 }
 
-// lostDatabase reports whether the Data API gave one of its errors of connection, PGRST000 to PGRST003.
+// lostDatabase reports whether the Data API gave one of its errors of connection, PGRST000 to PGRST003, or Storage its own.
 func lostDatabase(status int, text string) bool {
 	var body struct{ Code string }
 	return status >= http.StatusServiceUnavailable && json.Unmarshal([]byte(text), &body) == nil &&
-		strings.HasPrefix(body.Code, "PGRST00")
+		(strings.HasPrefix(body.Code, "PGRST00") || body.Code == storage.Unreachable)
 }
