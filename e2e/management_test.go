@@ -147,6 +147,27 @@ func TestSupabasesMCPServer(t *testing.T) {
 	}
 }
 
+// The agent never calls the function, so its trial has not served the API when the checks begin.
+func TestChecksSeeAFunctionThatWasWrittenOrDeployed(t *testing.T) {
+	t.Parallel()
+	h := newHarness(t, runtest.Build(t), steps())
+	deno, _ := exec.LookPath("deno")
+	h.env = append(h.env, "PGTRIAL_DENO="+deno)
+	for id, front := range map[string]string{"deployed": "hostedProject: true", "undeployed": "hostedProject: true", "written": ""} {
+		h.write(id+"/PROMPT.md", "---\ninterface: cli\n"+front+"\n---\nWrite hello.",
+			id+"/checks.yaml", "checks: [{id: live, api: {as: anon, request: POST /functions/v1/hello, expect: {equals: hi}}}]",
+			id+"/solutions/only/expect.yaml", "reference: true",
+			id+"/solutions/only/supabase/functions/hello/index.ts", `Deno.serve(() => Response.json({said: "hi"}))`)
+	}
+	h.write("deployed/solutions/only/script.yaml", "calls: [{tool: supabase, args: {arguments: functions deploy hello}}]")
+	results, _ := h.run(3, ".")
+	for i, want := range []record.Status{record.Pass, record.Fail, record.Pass} {
+		if results[i].Status != want {
+			t.Errorf("want %s\n%s", want, results[i])
+		}
+	}
+}
+
 func matches(pattern string, lines []string) bool {
 	return regexp.MustCompile(`(?s)` + pattern).MatchString(strings.Join(lines, "\n"))
 }

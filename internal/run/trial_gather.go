@@ -12,6 +12,7 @@ import (
 	"pgtrial/internal/check"
 	"pgtrial/internal/check/catalog"
 	"pgtrial/internal/record"
+	"pgtrial/internal/supabase"
 	"pgtrial/internal/supabase/localdev"
 	"pgtrial/internal/world"
 	"pgtrial/internal/world/workspace"
@@ -39,6 +40,12 @@ func (t *trial) gather(ctx context.Context, ev *record.Evidence) {
 			ev.Fault = fmt.Sprintf("the migrations could not be applied: %v", err)
 		} else if report.Failure != nil {
 			b.Failure = report.Failure.Error()
+		}
+	}
+	// The checks find the Edge Functions through the world's last API. Without one they would see those of the start.
+	if len(t.db.Functions().Served())+len(supabase.FunctionsOf(t.db.World).Served()) > 0 && ev.Fault == "" {
+		if _, err := t.db.API(ctx); err != nil {
+			ev.Fault = fmt.Sprintf("the API could not be started: %v", err)
 		}
 	}
 	for _, f := range t.db.Applied {
