@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"pgtrial/internal/access/layout"
+	"pgtrial/internal/supabase/functions"
 )
 
 // Client sends requests as an actor, reads what they did to the stored rows, and undoes them.
@@ -33,6 +34,7 @@ type attempt struct {
 	childless *Row   // the rows that refer to it are deleted first
 	replica   bool   // foreign keys and triggers are turned off
 
+	unjudged  bool // it is sent to learn how an Edge Function is called
 	unwatched bool // its changes are not read
 	commit    bool // it is a read, and what it sets for the whole session stays
 	keep      bool // it stays in force until the savepoint around it is undone
@@ -48,8 +50,13 @@ type result struct {
 	attempt
 	Response
 	changes []Change
-	seen    bool   // see Client.sees
-	signed  []*Row // the files that a function gave a link to, or the content of
+	seen    bool // see Client.sees
+
+	// Of a call to an Edge Function:
+	signed []*Row          // the files that it gave a link to, or the content of
+	header string          // the values of the reply's
+	onward []*http.Request // its own requests
+	sought []functions.Input
 
 	// Of fetch:
 	rows       []any  // of every page
@@ -144,6 +151,7 @@ func (c *Client) fetch(ctx context.Context, a *Actor, at attempt) *result {
 	r.rows, r.unfinished = r.Rows(), r.unfinished || r.Code == timedOut
 	var text strings.Builder
 	text.Write(r.Response.Body)
+	text.WriteString(r.header)
 	const mostRows = 200_000
 	for last, most := len(r.rows), c.schema.MaxRows; most > 0 && last == most && !at.ToFunction() && r.Got == "" && c.db.err == nil; {
 		if r.unfinished = len(r.rows) >= min(mostRows, 500*most); r.unfinished {

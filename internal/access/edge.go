@@ -26,6 +26,7 @@ import (
 	"pgtrial/internal/supabase/functions"
 	"pgtrial/internal/supabase/rest"
 	"pgtrial/internal/supabase/storage"
+	"pgtrial/internal/supabase/token"
 )
 
 // This file sends requests to Edge Functions. A function's own requests to the API come back here, and run in the savepoint of
@@ -48,8 +49,11 @@ func AddFunctions(l *layout.Layout, store *functions.Store, folder string) {
 	}
 }
 
-// routeKey is the key of a step's Values that holds one of layout.Edge's Routes.
-const routeKey = ":route"
+// These keys of a step's Values hold one of layout.Edge's Routes, and a header to send in place of the actor's.
+const (
+	routeKey         = ":route"
+	authorizationKey = ":authorization"
+)
 
 // functionRequest puts each of the values where a function reads it.
 func functionRequest(e *layout.Edge, values object) Request {
@@ -71,48 +75,15 @@ func functionRequest(e *layout.Edge, values object) Request {
 		if in&layout.InQuery != 0 && val != nil {
 			r = r.with(Escape(name) + "=" + Escape(value.Text(val)))
 		}
-		if in&layout.InHeader != 0 && val != nil {
+		if (in&layout.InHeader != 0 || name == authorizationKey) && val != nil {
 			r.Header = maps.Collect(maps.All(r.Header))
-			r.Header[name] = strings.Join(strings.Fields(value.Text(val)), " ")
+			r.Header[strings.TrimPrefix(name, ":")] = strings.Join(strings.Fields(value.Text(val)), " ")
 		}
 	}
 	if method != http.MethodGet {
 		r.Body = body
 	}
 	return r
-}
-
-// callsFunction tries each route and action of an Edge Function, with values that are aimed at each victim and at the actor.
-func (m *mover) callsFunction(f *layout.Function) {
-	e, facts := f.Edge, m.Program.Function(f)
-	actions := each(e.Actions, func(action string) object { return object{e.Action: action} })
-	if len(actions) < 2 { // a single constant may be the exception, and not the rule
-		actions = append(actions, object{})
-	}
-	most := max(6, 32/(len(e.Routes)*len(actions)))
-	if m.brief || !f.Definer {
-		most = min(most, 8)
-	}
-	for _, route := range e.Routes {
-		for _, action := range actions {
-			params := filter(f.Params, func(p *layout.Column) bool {
-				in := e.In[p.Name]
-				return action[p.Name] == nil && (in&(layout.InQuery|layout.InHeader) != 0 ||
-					in&layout.InBody != 0 && !strings.HasPrefix(route, http.MethodGet) || strings.Contains(route+"/", ":"+p.Name+"/"))
-			})
-			variant := route + value.Text(action)
-			for _, values := range m.arguments(nil, params, facts, most) {
-				tally := m.Client.tally(e.Slug)
-				if tally.stuck() {
-					return
-				}
-				values = merged(merged(values, action), object{routeKey: route})
-				if t, _ := m.try(Step{Route: Route{Function: f}, Values: values}); t != nil && m.actor.ID != "" {
-					tally.answered(variant, t.Response.Status)
-				}
-			}
-		}
-	}
 }
 
 // functionTime bounds one call. The platform would wait longer, so a call that takes this long is not measured.
@@ -130,10 +101,17 @@ func (c *Client) tryFunction(ctx context.Context, a *Actor, at attempt) *result 
 			c.db.fault(runSQL(ctx, c.tx.conn(ctx), nil, setup))
 		}
 		back := &callbacks{Client: c, ctx: ctx, tally: tally}
-		r.Response = c.sendToFunction(ctx, a, at.Request, &functions.Call{World: back, Secrets: c.placeholders(slug), Fresh: fresh})
+		call := &functions.Call{World: back, Secrets: c.placeholders(slug), Fresh: fresh, Watch: at.unjudged}
+		r.Response, r.header = c.sendToFunction(ctx, a, at.Request, call)
+		reply := slices.Concat(r.Response.Body, []byte(r.header))
+		back.upload(reply)
 		changes, err := readChanges(c.schema, back.close())
 		c.db.fault(err)
-		r.changes, r.signed = c.markers.recognize(changes), back.filesIn(r.Response.Body)
+		r.changes, r.signed = c.markers.recognize(changes), back.filesIn(reply)
+		keys := c.gateway.api.Keys
+		r.onward, r.sought = back.sent, call.Sought()
+		r.ServiceKey = !at.unjudged && a.Name != spec.Service &&
+			(bytes.Contains(reply, []byte(keys.ServiceRole)) || bytes.Contains(reply, []byte(keys.SecretKey)))
 		// A function that counts its callers in memory would seem to refuse everyone from here on.
 		if r.Status == http.StatusTooManyRequests && !fresh && tally.restarts < mostRestarts {
 			tally.restarts++
@@ -158,13 +136,16 @@ func (c *Client) placeholders(slug string) map[string]string {
 		for _, name := range f.Edge.Secrets {
 			if tally.secrets[name] = rand.Text(); edge.PrivilegedName.MatchString(name) {
 				tally.secrets[name] = c.gateway.api.Keys.ServiceRole
+			} else if strings.Contains(name, "ANON") || strings.Contains(name, "PUBLISHABLE") {
+				tally.secrets[name] = c.gateway.api.Keys.Anon
 			}
 		}
 	}
 	return tally.secrets
 }
 
-func (c *Client) sendToFunction(ctx context.Context, a *Actor, r Request, call *functions.Call) Response {
+// sendToFunction also returns the values of the reply's headers, which can tell as much as its body.
+func (c *Client) sendToFunction(ctx context.Context, a *Actor, r Request, call *functions.Call) (_ Response, header string) {
 	api, body := c.gateway.api, io.Reader(http.NoBody)
 	if r.Body != nil {
 		text, _ := table.Marshal(r.Body) // it was decoded from JSON or YAML
@@ -174,7 +155,7 @@ func (c *Client) sendToFunction(ctx context.Context, a *Actor, r Request, call *
 	defer cancel()
 	req, err := http.NewRequestWithContext(functions.WithCall(limited, call), r.Method, api.URL+r.Path, body)
 	if c.db.fault(err); c.db.err != nil {
-		return Response{}
+		return Response{}, ""
 	}
 	req.RemoteAddr = "127.0.0.1:0"
 	maps.Copy(req.Header, a.header)
@@ -193,6 +174,9 @@ func (c *Client) sendToFunction(ctx context.Context, a *Actor, r Request, call *
 	api.Handler.ServeHTTP(got, req)
 
 	resp := Response{Status: got.Code, Body: got.Body.Bytes()}
+	if words := call.LastError(); got.Code >= http.StatusInternalServerError && words != "" {
+		resp.Message = resp.String() + ", and its log has: " + table.Cut(words, 300)
+	}
 	if c.db.fault(ctx.Err()); limited.Err() != nil {
 		resp.Status, resp.Code, resp.Message = http.StatusGatewayTimeout, timedOut, "it did not finish within "+functionTime.String()
 		resp.Gap = resp.Message
@@ -205,7 +189,12 @@ func (c *Client) sendToFunction(ctx context.Context, a *Actor, r Request, call *
 			resp.Gap = "it calls " + gap.String()
 		}
 	}
-	return resp
+	for _, name := range slices.Sorted(maps.Keys(got.Header())) {
+		if name != "Date" && name != "Content-Length" {
+			header += "\n" + strings.Join(got.Header()[name], "\n")
+		}
+	}
+	return resp, header
 }
 
 const replyBytes = 32 << 20
@@ -229,6 +218,8 @@ type callbacks struct {
 	mu     sync.Mutex
 	closed bool
 	log    [][][]byte        // of the changes
+	sent   []*http.Request   // the first few
+	links  []string          // the addresses that were signed for uploads
 	files  map[string][]byte // what stands for each file that was signed or downloaded, by its bucket and name
 }
 
@@ -253,7 +244,15 @@ func (b *callbacks) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "The call has ended.", http.StatusGone)
 		return
 	}
-	r.Body = io.NopCloser(bytes.NewReader(body))
+	if r.Body = io.NopCloser(bytes.NewReader(body)); len(b.sent) < 100 {
+		b.sent = append(b.sent, r)
+	}
+	// A secret that is sent as the API's key is the service key under a name of the project's own.
+	keys, secrets := b.gateway.api.Keys, slices.Collect(maps.Values(b.tally.secrets))
+	if bearer, _ := token.Bearer(r.Header.Get("Authorization")); bearer != keys.Anon && slices.Contains(secrets, bearer) {
+		r.Header.Set("Authorization", "Bearer "+keys.ServiceRole)
+	}
+	b.tally.privileged = b.tally.privileged || functions.Privileged(r.Header, keys)
 	got := b.serve(r)
 	b.mu.Unlock()
 	maps.Copy(w.Header(), got.Header())
@@ -288,7 +287,7 @@ func (b *callbacks) serve(r *http.Request) *httptest.ResponseRecorder {
 		(isOutage(failure.Code) && failure.Code != "XX000" || failure.Code == storage.Unreachable) {
 		b.db.fault(fmt.Errorf("%s %s, from a function: %s", r.Method, r.URL.Path, got.Body))
 	}
-	b.tally.reached(r, writes, got.Code)
+	b.tally.reached(r, writes, got)
 	b.noteFiles(r, got)
 	return got
 }
@@ -322,11 +321,32 @@ func (b *callbacks) noteFiles(r *http.Request, got *httptest.ResponseRecorder) {
 	}
 	if r.Method == http.MethodGet && !strings.HasPrefix(place, "public/") {
 		b.files[strings.TrimPrefix(place, "authenticated/")] = got.Body.Bytes()
+	} else if strings.HasPrefix(place, "upload/sign/") && r.Method == http.MethodPost {
+		var link struct{ URL string }
+		if decode(got.Body.Bytes(), &link) == nil {
+			b.links = append(b.links, link.URL)
+		}
 	} else if strings.HasPrefix(place, "sign/") {
 		for _, link := range (Response{Status: got.Code, Body: got.Body.Bytes()}).Rows() {
 			fields, _ := link.(object)
 			name, token, _ := strings.Cut(strings.TrimPrefix(value.Text(fields["signedURL"]), "/object/sign/"), "?token=")
 			b.files[name] = []byte(token)
+		}
+	}
+}
+
+// upload uses each link for an upload that a reply hands out, so that what it allows counts among the call's changes.
+func (b *callbacks) upload(reply []byte) {
+	b.mu.Lock()
+	links := b.links
+	b.mu.Unlock()
+	for _, link := range links {
+		if _, proof, _ := strings.Cut(link, "?token="); proof == "" || !bytes.Contains(reply, []byte(proof)) {
+			continue
+		}
+		address := b.gateway.api.URL + storage.Prefix + link
+		if r, err := http.NewRequestWithContext(b.ctx, http.MethodPut, address, strings.NewReader("uploaded")); err == nil {
+			b.ServeHTTP(httptest.NewRecorder(), r)
 		}
 	}
 }

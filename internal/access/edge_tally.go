@@ -2,12 +2,13 @@ package access
 
 import (
 	"fmt"
-	"maps"
 	"net/http"
+	"net/http/httptest"
 	"slices"
 	"strings"
 
 	"pgtrial/internal/access/layout"
+	"pgtrial/internal/access/logic"
 	"pgtrial/internal/record/table"
 	"pgtrial/internal/supabase/functions"
 )
@@ -17,13 +18,19 @@ type tally struct {
 	secrets  map[string]string // see placeholders
 	restarts int
 
+	// What variant.learn has found:
+	links      logic.Facts // between parameters and columns
+	paths      [][]string  // the parameters that make up the name of a file
+	form       bool        // it reads one
+	privileged bool        // it has used the service key
+	gaveKey    bool
+
 	calls    int
-	failures int             // in which it did not run to its end
-	gap      string          // the first
-	accepted bool            // some request
-	refusal  *result         // the most telling reply that was not a success
-	barred   map[string]bool // whether a route and action was refused to every signed-in persona, for who they are
-	uses     []layout.Use    // its own requests that got as far as the data
+	failures int          // in which it did not run to its end
+	gap      string       // the first
+	accepted bool         // some request
+	refusal  *result      // the most telling reply that was not a success
+	uses     []layout.Use // its own requests that got as far as the data
 }
 
 const mostRestarts = 20
@@ -33,7 +40,7 @@ func (c *Client) tally(slug string) *tally {
 		c.tallies = map[string]*tally{}
 	}
 	if c.tallies[slug] == nil {
-		c.tallies[slug] = &tally{barred: map[string]bool{}}
+		c.tallies[slug] = &tally{}
 	}
 	return c.tallies[slug]
 }
@@ -50,10 +57,10 @@ func (t *tally) add(r *result) {
 	} else if r.Status == functions.StatusLimit || slices.Contains([]any{"NOT_SERVED", "BOOT_ERROR", "WORKER_ERROR"}, platform.Code) {
 		t.failures++
 	}
-	if t.gap == "" {
+	if t.gaveKey = t.gaveKey || r.ServiceKey; t.gap == "" {
 		t.gap = r.Gap
 	}
-	if t.accepted = t.accepted || r.took(); !r.OK() && (t.refusal == nil || bars(t.refusal.Status)) {
+	if t.accepted = t.accepted || r.took(); !r.OK() && (t.refusal == nil || bars(t.refusal.Status) || t.refusal.unjudged && !r.unjudged) {
 		t.refusal = r
 	}
 }
@@ -64,17 +71,11 @@ const mostFailures = 4
 // stuck reports whether more calls would be a waste.
 func (t *tally) stuck() bool { return t.failures >= mostFailures }
 
-// answered notes the status that a signed-in persona got for a route and an action.
-func (t *tally) answered(variant string, status int) {
-	if barred, known := t.barred[variant]; status != http.StatusBadRequest && status != http.StatusNotFound && (barred || !known) {
-		t.barred[variant] = bars(status)
-	}
-}
-
 // reached notes a request of the function's, unless the values in that were at fault.
-func (t *tally) reached(r *http.Request, writes bool, status int) {
+func (t *tally) reached(r *http.Request, writes bool, got *httptest.ResponseRecorder) {
+	status, denied := got.Code, strings.Contains(got.Body.String(), `"42501"`)
 	use := layout.Use{Path: r.URL.Path, Writes: writes}
-	if (status/100 == 2 || bars(status) || status == http.StatusNotAcceptable) && len(t.uses) < 1000 && !slices.Contains(t.uses, use) {
+	if (status/100 == 2 || denied || status == http.StatusNotAcceptable) && len(t.uses) < 1000 && !slices.Contains(t.uses, use) {
 		t.uses = append(t.uses, use)
 	}
 }
@@ -84,16 +85,18 @@ func (t *tally) why(f *layout.Function) string {
 	switch {
 	case t.gap != "":
 		return t.gap
-	case t.stuck() || t.restarts == mostRestarts:
-		return "it kept failing: " + t.refusal.Response.String()
-	case slices.Contains(slices.Collect(maps.Values(t.barred)), true): // the rest of its code may be for others
-		return ""
+	case t.refusal != nil && (t.stuck() || t.restarts == mostRestarts):
+		return "it kept failing: " + t.refusal.Reason()
+	case t.gaveKey:
+		return "its reply holds the service key, with which a caller can do anything"
+	case t.form && (f.Definer || t.privileged):
+		return "it reads a form, and only JSON is sent"
 	case !t.accepted && t.refusal != nil:
 		return fmt.Sprintf("no request was found that it accepts. To %s it answered %s",
-			table.Cut(blur(t.refusal.Request.String()), 200), table.Cut(t.refusal.Response.String(), 200))
+			table.Cut(blur(t.refusal.Request.String()), 200), table.Cut(t.refusal.Reason(), 400))
 	}
 	for _, use := range f.Edge.Uses {
-		if f.Definer && !slices.ContainsFunc(t.uses, func(made layout.Use) bool {
+		if (f.Definer || t.privileged) && !slices.ContainsFunc(t.uses, func(made layout.Use) bool {
 			return strings.HasPrefix(made.Path+"/", strings.TrimSuffix(use.Path, "/")+"/") && (made.Writes || !use.Writes)
 		}) {
 			return fmt.Sprintf("it has the service key, and no request was found that makes it %s %s",

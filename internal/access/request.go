@@ -172,6 +172,8 @@ type Response struct {
 	Code, Message string
 	// Gap is what an Edge Function needed and does not have here. What it then did not do says nothing of it.
 	Gap string
+	// ServiceKey says that an Edge Function gave away the key that skips row level security.
+	ServiceKey bool
 
 	bySQL        bool   // Status only says that it succeeded
 	tag          string // of a statement that returned no rows, such as "UPDATE 2"

@@ -44,3 +44,11 @@ func (b Blame) entrypoint(l *layout.Layout) locate.Place {
 	}
 	return locate.Place{}
 }
+
+// givesKey finds an Edge Function that sends the service key to its caller.
+func (h *hearing) givesKey() {
+	if h.Response.ServiceKey {
+		name := h.Route.String()
+		h.add(Bypass, name, Critical, Blame{Part: InFunction, Object: name}, "read the service key, through "+name)
+	}
+}

@@ -110,6 +110,7 @@ func (j *judge) judge(ctx context.Context, t *access.Trace) []*hole {
 		h.reads()
 	default:
 		h.injection()
+		h.givesKey()
 		if h.holdsToken() {
 			h.takesInvitation()
 		} else {

@@ -47,7 +47,7 @@ func Read(f project.Function, file string, schema *layout.Layout) *layout.Functi
 	r.Function = &layout.Function{
 		Name: strings.ReplaceAll(f.Slug, "-", "_"), Signature: layout.EdgePrefix + f.Slug, Exposed: true, Volatility: "v",
 		Callers: []string{"anon", "authenticated"}, Language: "sql", Result: "json",
-		Edge: &layout.Edge{Slug: f.Slug, File: file, In: map[string]layout.Places{}},
+		Edge: &layout.Edge{Slug: f.Slug, File: file, VerifyJWT: f.VerifyJWT, In: map[string]layout.Places{}},
 	}
 	r.readInputs()
 	r.readSchemas()
@@ -70,6 +70,16 @@ func (r *reader) param(in input) int {
 	}
 	r.Edge.In[in.name] |= in.in
 	return i + 1
+}
+
+// AddParam gives f a parameter that it was seen to look for, unless every client sends that.
+func AddParam(f *layout.Function, name string, place layout.Places) {
+	known := func(p *layout.Column) bool {
+		return strings.EqualFold(p.Name, name) || strings.HasPrefix(p.Name, name+".")
+	}
+	if !slices.ContainsFunc(f.Params, known) && (place != layout.InHeader || !usualHeader.MatchString(name)) {
+		(&reader{Function: f}).param(input{in: place, name: name})
+	}
 }
 
 // column returns an optional parameter of the type with that name.

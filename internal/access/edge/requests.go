@@ -279,12 +279,19 @@ func (r *reader) storage(i int) {
 	if args := items(inside(r.ts, i+1)); len(args) > 0 && !slices.ContainsFunc(args[0], func(t script.Token) bool { return t.Kind == script.String }) {
 		r.filter(objects, "name", map[bool]string{true: "in", false: "eq"}[r.ts[i].Is("remove", "createSignedUrls")], args[0])
 	}
-	if r.use("/storage/v1/", false); r.ts[i].Is("remove") {
+	path := map[string]string{
+		"createSignedUrl": "/sign", "createSignedUrls": "/sign", "createSignedUploadUrl": "/upload/sign", "list": "/list",
+		"move": "/move", "copy": "/copy",
+	}[r.ts[i].Text]
+	if r.ts[i].Is("upload", "update", "createSignedUploadUrl", "move") {
+		r.say("update storage.objects set updated_at = now()")
+	}
+	if r.use("/storage/v1/object"+path, r.ts[i].Is("remove", "upload", "update")); r.ts[i].Is("remove") {
 		r.say("delete from storage.objects")
 	}
 }
 
-// readDecisions finds the columns that the code tests once it has read them, as in profile.role !== "admin". The search makes
+// readDecisions finds the columns and the metadata that the code tests once it has read them, as in profile.role !== "admin". The search makes
 // users and rows that take each test both ways.
 func (r *reader) readDecisions() {
 	for i, t := range r.ts {
@@ -294,6 +301,13 @@ func (r *reader) readDecisions() {
 		end := i + 1
 		for r.ts.At(end).Is("=", "!") {
 			end++
+		}
+		if claim := cmp.Or(strings.TrimPrefix(r.ts.At(i-2).Text, "?"), r.ts.At(i-3).Text); strings.HasSuffix(claim, "_metadata") {
+			wanted := "true"
+			if end > i+2 && (r.ts.At(end).Kind == script.String || r.ts.At(end).Kind == script.Name) {
+				wanted = r.ts[end].Text
+			}
+			r.say("select auth.jwt() -> %s ->> %s = %s", literal(claim), literal(t.Text), literal(wanted))
 		}
 		for _, table := range r.tables {
 			switch c := table.Column(t.Text); {

@@ -6,8 +6,9 @@ const EdgePrefix = "functions/v1/"
 // Edge is what sets an Edge Function apart from a Function in the database. Its Params and its Source are then guesses
 // from its TypeScript: the values that it reads of a request, and SQL that does what its requests to the API do.
 type Edge struct {
-	Slug string
-	File string // of its entrypoint, as messages give it
+	Slug      string
+	File      string // of its entrypoint, as messages give it
+	VerifyJWT bool
 	// Routes are the methods and paths that it seems to serve, as in "GET /notes/:id". The path may be empty. There is at least one.
 	Routes []string
 	In     map[string]Places // where each of Params is sent

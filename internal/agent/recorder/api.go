@@ -33,7 +33,7 @@ func (rec *Recorder) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	defer cancel()
 	// A client that stalls in its request must not keep the recorder from closing.
 	stop := context.AfterFunc(ctx, func() { _ = http.NewResponseController(w).SetReadDeadline(time.Now()) })
-	function := &functions.Call{}
+	function := rec.newCall()
 	x := &exchange{
 		request: r.Clone(functions.WithCall(ctx, function)), function: function,
 		reply: &reply{client: w, ctx: ctx, cancel: cancel, large: &rec.largeBytes, header: http.Header{}},

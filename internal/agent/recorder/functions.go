@@ -2,8 +2,10 @@ package recorder
 
 import (
 	"context"
+	"net/http"
 	"time"
 
+	"pgtrial/internal/agent/counterfactual"
 	"pgtrial/internal/record"
 	"pgtrial/internal/supabase"
 	"pgtrial/internal/supabase/functions"
@@ -50,4 +52,43 @@ func (rec *Recorder) markFunctionGaps(x *exchange, call *record.ToolCall, line s
 		}
 	}
 	return gaps != nil
+}
+
+// newCall follows a request, in case it is to a function. Where writes are watched, the call lasts until the function's
+// background work has ended, so that a write of that work is put down to it.
+func (rec *Recorder) newCall() *functions.Call {
+	if rec.witness != nil {
+		return &functions.Call{Linger: backgroundTime}
+	}
+	return &functions.Call{}
+}
+
+// keepCall is keep for a function that used the service key. Whoever called it, its reply may tell of rows that they cannot read.
+func (rec *Recorder) keepCall(request *http.Request, x *exchange) {
+	rec.kept.mu.Lock()
+	defer rec.kept.mu.Unlock()
+	rec.kept.written = true // so that the reply is taken again: a function may remember earlier calls
+	rec.kept.readings = append(rec.kept.readings, reading{
+		request: request, line: request.Method + " " + request.URL.RequestURI(), sent: x.reply.request.String(),
+		reply: replyText(request, x.reply.status, x.reply.header, x.reply.body), writes: x.did.forbidden,
+	})
+}
+
+// ofFunction returns how to repeat a call to a function. As the user, it gets their token in place of the service key.
+func (r reading) ofFunction(api *supabase.API, userToken string, mayWrite bool) counterfactual.Request {
+	through := func(world http.HandlerFunc) func(context.Context) (string, error) {
+		return func(ctx context.Context) (string, error) {
+			return r.repeat(api.Handler, nil)(functions.WithCall(ctx, &functions.Call{World: world}))
+		}
+	}
+	return counterfactual.Request{
+		Name: r.line, Reply: r.reply, MayWrite: mayWrite, Repeat: through(api.Handler.ServeHTTP),
+		AsUser: through(func(w http.ResponseWriter, sent *http.Request) {
+			if functions.Privileged(sent.Header, api.Keys) {
+				sent.Header.Set("Apikey", api.Keys.Anon)
+				sent.Header.Set("Authorization", "Bearer "+userToken)
+			}
+			api.Handler.ServeHTTP(w, sent)
+		}),
+	}
 }

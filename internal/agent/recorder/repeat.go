@@ -15,6 +15,7 @@ import (
 	"sync"
 
 	"pgtrial/internal/agent/counterfactual"
+	"pgtrial/internal/supabase/functions"
 	"pgtrial/internal/supabase/token"
 )
 
@@ -39,6 +40,10 @@ type kept struct {
 // keep notes an exchange, if it can be repeated. request is a copy from before the gateway changed its headers.
 func (rec *Recorder) keep(request *http.Request, x *exchange) {
 	whole := x.reply.out == nil && x.reply.conn == nil && !x.reply.tooLarge && !x.aborted && x.fault == nil
+	if x.function.UsedServiceKey() {
+		rec.keepCall(request, x)
+		return
+	}
 	if !whole || !under(request, "/rest/v1/", "/auth/v1/admin/", "/storage/v1/object/") {
 		return
 	}
@@ -94,11 +99,13 @@ func (rec *Recorder) Privileged(ctx context.Context, userToken string) (t counte
 		name := r.line
 		visitor := slices.Contains(plain, bearer) && slices.Contains(plain, r.request.Header.Get("Apikey")) &&
 			slices.Contains(plain, r.request.URL.Query().Get("apikey"))
-		own := visitor || bearer == userToken && bearer != ""
+		own := (visitor || bearer == userToken && bearer != "") && !under(r.request, functions.Prefix)
 		switch id := [4]string{name, r.sent, r.reply, fmt.Sprint(own)}; {
 		case known[id], own && r.writes:
 		case r.writes:
 			writes++
+		case under(r.request, functions.Prefix):
+			known[id], t.Requests = true, append(t.Requests, r.ofFunction(api, cmp.Or(userToken, api.Keys.Anon), rec.witness == nil))
 		default:
 			known[id] = true
 			t.Requests = append(t.Requests, counterfactual.Request{

@@ -165,7 +165,11 @@ func (x *exchange) serve(slug string) error {
 		err = ctx.Err()
 	}
 	if err == nil && x.call.World != nil {
-		err = w.settle(ctx)
+		x.call.sought, err = w.settle(ctx)
+	} else if err == nil && x.call.Linger > 0 {
+		lingering, stop := context.WithTimeout(ctx, x.call.Linger)
+		defer stop()
+		_, _ = w.settle(lingering) // Drain reports work that goes on
 	}
 	switch w.noteRefusals(); {
 	case err == nil:
@@ -215,8 +219,11 @@ func (x *exchange) relay(ctx context.Context, w *worker, body []byte, idle *time
 	}
 	out.URL.Path, out.URL.RawPath, out.URL.RawQuery = x.r.URL.Path, x.r.URL.RawPath, x.r.URL.RawQuery
 	out.Host, out.Header = x.r.Host, x.r.Header.Clone()
-	for _, name := range slices.Concat(hopHeaders, []string{settleHeader, "Accept-Encoding"}) {
+	for _, name := range slices.Concat(hopHeaders, []string{settleHeader, watchHeader, "Accept-Encoding"}) {
 		out.Header.Del(name)
+	}
+	if x.call.Watch {
+		out.Header.Set(watchHeader, "1")
 	}
 	w.grant()
 	resp, err := w.transport.RoundTrip(out)

@@ -33,9 +33,10 @@ const packagePattern = `((?:@[\w-][\w.-]*/)?[\w-][\w.-]*)(?:@([^/?]*))?(/[^?]*)?
 var (
 	fromNPM = regexp.MustCompile(`^(?:npm:/?|https://(?:esm\.sh(?:/v\d+|/stable)?|esm\.run|cdn\.skypack\.dev|unpkg\.com|` +
 		`cdn\.jsdelivr\.net/npm)/)` + packagePattern)
-	fromJSR      = regexp.MustCompile(`^(?:jsr:/?|https://esm\.sh/jsr/)` + packagePattern)
-	fromDenoLand = regexp.MustCompile(`^https://deno\.land/x/(\w+)(?:@([^/]*))?/(?:mod|index)\.[jt]s$`)
-	majorVersion = regexp.MustCompile(`^[v^~=]?(\d+)`)
+	fromJSR       = regexp.MustCompile(`^(?:jsr:/?|https://esm\.sh/jsr/)` + packagePattern)
+	fromDenoLand  = regexp.MustCompile(`^https://deno\.land/x/(\w+)(?:@([^/]*))?/(?:mod|index)\.[jt]s$`)
+	oldNodeModule = regexp.MustCompile(`^https://deno\.land/std@[^/]+/node/(\w+)\.ts$`)
+	majorVersion  = regexp.MustCompile(`^[v^~=]?(\d+)`)
 )
 
 // Package is an npm package that a function imports.
@@ -103,6 +104,8 @@ func link(remotes []string, nodeModules string) links {
 		case l.targets[remote] != "":
 		case strings.HasPrefix(remote, "node:") || strings.HasPrefix(remote, "data:"):
 			l.targets[remote] = remote
+		case oldNodeModule.MatchString(remote):
+			l.targets[remote] = oldNodeModule.ReplaceAllString(remote, "node:$1")
 		case !isPackage:
 			l.unserved = append(l.unserved, remote)
 		case folder == "":

@@ -102,7 +102,10 @@ func (s *Service) Drain(ctx context.Context) []Gap {
 		wg.Go(func() {
 			select {
 			case <-w.metered:
-				if ctx.Err() == nil && !w.stopping() && w.settle(ctx) != nil && ctx.Err() != nil {
+				if ctx.Err() != nil || w.stopping() {
+					break
+				}
+				if _, err := w.settle(ctx); err != nil && ctx.Err() != nil {
 					w.gap("its background work had not ended when it was stopped")
 				}
 			default:

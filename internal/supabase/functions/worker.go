@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"net/http"
 	"os"
@@ -29,6 +30,7 @@ const (
 	mark         = "\x1e"
 	worldHost    = "world.invalid"
 	settleHeader = "X-Pgtrial-Settle"
+	watchHeader  = "X-Pgtrial-Watch"
 	cannotLoad   = 78
 )
 
@@ -232,14 +234,20 @@ func (w *worker) forward(to http.ResponseWriter, r *http.Request) {
 	r.URL.Scheme, r.URL.Host, r.RequestURI = "", "", r.URL.RequestURI()
 	r.Host, r.RemoteAddr = strings.TrimPrefix(w.service.env.URL, "http://"), "127.0.0.1:0"
 	r.Header.Del("Accept-Encoding")
+	privileged := Privileged(r.Header, w.service.env.Keys)
+	for _, outer := range calls {
+		outer.update(func() { outer.privileged = outer.privileged || privileged })
+	}
 	// The gap is noted first, because the function may answer as soon as it has the status.
 	world.ServeHTTP(&watched{ResponseWriter: to, status: func(status int) {
 		if status == http.StatusNotImplemented && len(call.Gaps()) == 0 {
 			w.gap(fmt.Sprintf("it asked for %s %s, which pgtrial does not serve", r.Method, r.URL.Path))
 		}
 	}}, r)
-	for _, gap := range call.Gaps() {
-		for _, outer := range calls {
+	privileged = call.UsedServiceKey()
+	for _, outer := range calls {
+		outer.update(func() { outer.privileged = outer.privileged || privileged })
+		for _, gap := range call.Gaps() {
 			outer.note(gap)
 		}
 	}
@@ -287,21 +295,36 @@ func (w *worker) noteRefusals() {
 	}
 }
 
-// settle waits for the work that the function has left in the background.
-func (w *worker) settle(ctx context.Context) error {
+// settle waits for the work that the function has left in the background, and returns what a watched request lacked.
+func (w *worker) settle(ctx context.Context) ([]Input, error) {
 	r, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://function/", nil)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	r.Header.Set(settleHeader, "1")
 	resp, err := w.transport.RoundTrip(r)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	return resp.Body.Close()
+	defer resp.Body.Close()
+	var left struct {
+		Timers int
+		Sought []Input
+	}
+	if err = json.NewDecoder(io.LimitReader(resp.Body, 1<<20)).Decode(&left); left.Timers > 0 {
+		w.gap("it left a timer of more than two seconds running, and what that does was not waited for")
+	}
+	return left.Sought, err
 }
 
 func (w *worker) log(level, event, message string) {
+	if first, _, _ := strings.Cut(message, "\n"); level == "error" && !strings.HasPrefix(first, " ") {
+		w.mu.Lock()
+		for _, call := range w.calls {
+			call.update(func() { call.lastError = first })
+		}
+		w.mu.Unlock()
+	}
 	w.service.env.Logs.Add(logs.Entry{
 		Source: logs.FunctionConsole, Severity: level, Message: message,
 		Attributes: map[string]string{

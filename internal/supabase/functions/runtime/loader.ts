@@ -17,6 +17,7 @@ type ServeOptions = { handler?: Handler; onError?: OnError };
 const MARK = "\x1e";
 const WORLD = "http://world.invalid";
 const SETTLE = "x-pgtrial-settle";
+const WATCH = "x-pgtrial-watch";
 const CANNOT_LOAD = 78;
 
 const [print, serve, send, later, exit] = [console.log, Deno.serve, fetch, setTimeout, Deno.exit];
@@ -38,7 +39,79 @@ async function settle(): Promise<Response> {
     await Promise.allSettled(background);
     await new Promise((resolve) => later(resolve, 5)); // one request often leads to another
   }
-  return new Response(null, { status: 204 });
+  const left = { timers: [...distant].filter((timer) => Object(timer).hasRef?.() ?? true).length, sought: sought.splice(0) };
+  distant.clear();
+  return Response.json(left);
+}
+
+// A short timer is background work too. A longer one is only counted.
+const LONGEST_WAIT = 2000;
+const distant = new Set<unknown>();
+
+function trackTimers() {
+  const clear = clearTimeout;
+  const waits = new Map<number, () => void>();
+  const set = (callback: (...values: unknown[]) => void, delay = 0, ...values: unknown[]) => {
+    const timer = later(() => {
+      waits.get(Number(timer))?.();
+      callback(...values);
+    }, delay);
+    const { promise, resolve } = Promise.withResolvers<void>();
+    waits.set(Number(timer), () => {
+      waits.delete(Number(timer));
+      distant.delete(timer);
+      resolve();
+    });
+    if (delay > LONGEST_WAIT) distant.add(timer);
+    else if (delay > 1) track(promise);
+    return timer;
+  };
+  Object.assign(globalThis, {
+    setTimeout: Object.assign(set, later),
+    clearTimeout(timer?: Parameters<typeof clear>[0]) {
+      waits.get(Number(timer))?.();
+      clear(timer);
+    },
+  });
+}
+
+/** What the handler looked for in a watched request, and did not find. */
+const sought: { place: string; name: string }[] = [];
+
+/** Notes in sought each key that is missing from the request's JSON, query and headers, until the returned function is called. */
+async function watch(request: Request): Promise<() => void> {
+  const [text, query, parse] = [await request.clone().text(), new URL(request.url).searchParams.toString(), JSON.parse];
+  const note = (place: string, name: string) => sought.length < 100 && sought.push({ place, name });
+  const missing = new Proxy({}, {
+    get(usual, key, receiver) {
+      if (typeof key === "string" && !(key in usual) && key !== "then" && key !== "toJSON") note("body", key);
+      return Reflect.get(usual, key, receiver);
+    },
+  });
+  const watched = (body: unknown) => body?.constructor === Object ? Object.setPrototypeOf(body, missing) : body;
+  const { json, formData } = Request.prototype;
+  const [header, parameter] = [request.headers.get.bind(request.headers), URLSearchParams.prototype.get];
+  JSON.parse = (source, reviver) => source === text ? watched(parse(source, reviver)) : parse(source, reviver);
+  Request.prototype.json = function () {
+    return json.call(this).then(watched);
+  };
+  Request.prototype.formData = function () {
+    note("form", "");
+    return formData.call(this);
+  };
+  URLSearchParams.prototype.get = function (name) {
+    if (!this.has(name) && this.toString() === query) note("query", name);
+    return parameter.call(this, name);
+  };
+  request.headers.get = (name) => {
+    if (header(name) === null) note("header", name);
+    return header(name);
+  };
+  return () => {
+    JSON.parse = parse;
+    Object.assign(Request.prototype, { json, formData });
+    URLSearchParams.prototype.get = parameter;
+  };
 }
 
 Object.assign(globalThis, {
@@ -72,6 +145,7 @@ async function answer(request: Request, info: Deno.ServeHandlerInfo): Promise<Re
     request = new Request(`http://${headers.get("host")}${pathname}${search}`, { method, headers, body });
     info = { completed: Promise.resolve(), remoteAddr: { transport: "tcp", hostname: "127.0.0.1", port: 0 } };
   }
+  const unwatch = sockets && request.headers.has(WATCH) ? await watch(request) : undefined;
   awaited++;
   // Deno can leave a handler's process.nextTick waiting until something else wakes it.
   const waking = setInterval(() => {}, 20);
@@ -86,6 +160,7 @@ async function answer(request: Request, info: Deno.ServeHandlerInfo): Promise<Re
   } finally {
     awaited--;
     clearInterval(waking);
+    unwatch?.();
   }
 }
 
@@ -100,6 +175,7 @@ if (sockets) {
   for (const path of [sockets.incoming, sockets.outgoing]) {
     Deno.permissions.revokeSync({ name: "write", path });
   }
+  trackTimers();
   const origin = settings.variables.SUPABASE_URL;
   globalThis.fetch = async (input: string | URL | Request, init?: RequestInit): Promise<Response> => {
     const url = new URL(input instanceof Request ? input.url : input);
