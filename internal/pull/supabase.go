@@ -83,7 +83,9 @@ func (w *writer) withoutPlatform(entries []entry) (kept []entry) {
 		}
 		e.sql = slices.DeleteFunc(e.sql, func(sql string) bool {
 			if m := ownerTo.FindStringSubmatch(sql); m != nil && isServiceRole(m[1]) {
-				adopted = append(adopted, strings.TrimPrefix(e.schema+"."+e.name, "-."))
+				if e.kind != "EVENT TRIGGER" { // its owner changes nothing
+					adopted = append(adopted, strings.TrimPrefix(e.schema+"."+e.name, "-."))
+				}
 				return true
 			}
 			m := asGrantor.FindStringSubmatch(sql)
