@@ -63,6 +63,11 @@ func Score(ctx context.Context, m *machine.Machine, spec Spec, name, dir string)
 		hint := errors.New("--page: nobody reads a page here, so none is the one that makes a difference")
 		return nil, usage.Mark(errors.Join(err, hint))
 	}
+	if own, unread := platform.Find(root.FS(), ".", dir, m.Config.Plain); unread == nil { // any fault in it fails the trial
+		if err := p.findSkipped(ctx, p.Evals[0], own); err != nil {
+			return nil, err
+		}
+	}
 	if err := p.Start(ctx); err != nil {
 		return nil, err
 	}

@@ -1,6 +1,7 @@
 package run
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -8,8 +9,24 @@ import (
 	"pgtrial/internal/base/value"
 	"pgtrial/internal/eval"
 	"pgtrial/internal/record"
+	"pgtrial/internal/run/machine"
+	"pgtrial/internal/supabase/project"
 	"pgtrial/internal/world/affect"
 )
+
+// findSkipped tells an eval that scores the user's project which statements --keep-going leaves out of it, since a trial
+// applies the project's files as strictly as an agent's.
+func (p *Plan) findSkipped(ctx context.Context, e *eval.Eval, own *project.Project) error {
+	if !e.ScoreProject || !p.Spec.KeepGoing {
+		return nil
+	}
+	w, err := p.Machine.Open(ctx, machine.Database{Project: own, Grants: p.Database.Grants})
+	if err != nil {
+		return err
+	}
+	e.Own.Skipped = w.Skipped()
+	return w.Close()
+}
 
 // doubtSkipped makes unmeasured each check that may have come out otherwise had no statement of the project been skipped.
 func (t *trial) doubtSkipped(ev *record.Evidence, checks []record.Check) []record.Check {

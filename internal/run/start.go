@@ -206,6 +206,9 @@ func (p *Plan) bindProject(ctx context.Context, e *eval.Eval) (major int, err er
 	if err != nil {
 		return fail(err)
 	}
+	if err := p.findSkipped(ctx, e, project); err != nil {
+		return 0, err
+	}
 	if project.Plain != nil {
 		root, err := os.OpenRoot(project.Root) // open for as long as the eval is in use
 		if err != nil {
@@ -224,14 +227,6 @@ func (p *Plan) bindProject(ctx context.Context, e *eval.Eval) (major int, err er
 	if err != nil {
 		return fail(err)
 	}
-	if own.Files = root.FS(); p.Spec.KeepGoing {
-		// The trial applies the files as an agent's, so it must be told which statements to leave out.
-		w, err := m.Open(ctx, machine.Database{Project: project, Grants: p.Database.Grants})
-		if err != nil {
-			return 0, err
-		}
-		own.Skipped = w.Skipped()
-		defer w.Close()
-	}
+	own.Files = root.FS()
 	return project.Config.MajorVersion, nil
 }

@@ -49,10 +49,7 @@ func (t *trial) startOwnWorld(ctx context.Context) (err error) {
 		t.options.Grants = cmp.Or(t.Work.Grants, t.options.Grants)
 	}
 	o := t.runner.localdevOptions(t.options)
-	o.API.Logs = t.logs
-	if t.ofProject {
-		o.Skipped = e.Own.Skipped
-	}
+	o.API.Logs, o.Skipped = t.logs, e.Own.Skipped
 	if o.Ready = t.spare.claim(ctx); t.Experiment.App != nil {
 		o.API.Keys = t.Experiment.App.Keys
 	}

@@ -37,7 +37,7 @@ type Options struct {
 	// Start starts a writable world of a project. Run closes it.
 	Start   func(context.Context, *project.Project) (*world.World, error)
 	Timeout time.Duration // for each migration
-	// Audit has the findings that are intended, and Progress. Its other fields are not used.
+	// Audit has the findings that are intended, SignUp and Progress. Its other fields are not used.
 	Audit audit.Options
 	// Accepted maps the id of a change to the reason that it is meant.
 	Accepted map[string]string
@@ -98,7 +98,7 @@ func Run(ctx context.Context, o Options) (*Report, error) {
 }
 
 func (c *comparison) auditOptions(p *project.Project) audit.Options {
-	return audit.Options{Config: p.Config, Functions: c.functionsOf(p), Users: []string{}, Intended: c.Audit.Intended}
+	return audit.Options{Config: p.Config, Functions: c.functionsOf(p), Users: []string{}, Intended: c.Audit.Intended, SignUp: c.Audit.SignUp}
 }
 
 // prepareBase makes the users and rows.

@@ -101,7 +101,9 @@ func mendDump(s step, cause *pgconn.PgError, psql, dump bool) *sqltext.Command {
 	case cause.Code == denied && allTriggers.MatchString(s.head):
 		role := map[string]string{"dis": "replica", "en": "default"}[allTriggers.FindStringSubmatch(s.head)[1]]
 		return &sqltext.Command{Statement: sqltext.Statement{SQL: "set session_replication_role = " + role}}
-	case dump && cleans.MatchString(s.head) && strings.HasSuffix(cause.Message, " does not exist"):
+	case dump && cleans.MatchString(s.head) && strings.HasSuffix(cause.Message, " does not exist"),
+		// A view is refreshed as its owner, whom forced row level security stops in a dump's session. It stays empty.
+		dump && cause.Code == denied && strings.HasPrefix(s.head, "refresh materialized view "):
 		return Nothing
 	case cause.Code == unknown && strings.HasPrefix(s.head, "set ") && strings.HasPrefix(cause.Message, "unrecognized configuration"),
 		cause.Code == denied && strings.HasPrefix(s.head, "comment on "),

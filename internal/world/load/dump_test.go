@@ -116,7 +116,12 @@ func TestWhatAnotherVersionDumps(t *testing.T) {
 			REVOKE ALL ON public.t FROM :"who";
 			GRANT SELECT,MAINTAIN,UPDATE ON TABLE public.t TO :who;
 			GRANT MAINTAIN ON TABLE public.t TO anon;
-			SET SESSION AUTHORIZATION postgres; RESET SESSION AUTHORIZATION;
+			SET SESSION AUTHORIZATION migrator;
+			CREATE TABLE public.forced (id int);
+			ALTER TABLE public.forced ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY;
+			CREATE MATERIALIZED VIEW public.copy AS TABLE public.forced WITH NO DATA;
+			RESET SESSION AUTHORIZATION;
+			SET row_security = off; REFRESH MATERIALIZED VIEW public.copy;
 			INSERT INTO storage.buckets (gone, id, name) VALUES (ARRAY[1, 2], 'a', 'a'), (f(1, 2), 'b', 'b');
 			COPY storage.objects (bucket_id, level, name) FROM stdin;` + "\na\t1\tx.png\n\\.\nCOPY auth.saml_providers (id) FROM stdin;\n1\n\\.\n",
 		// What supabase db pull writes, under another name.

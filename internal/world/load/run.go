@@ -147,13 +147,23 @@ func (l Loader) mend(ctx context.Context, f sqltext.File, s step, cause *pgconn.
 			return instead, err
 		}
 	}
-	// Only a superuser may store a setting that no library has declared, and a dump has an application's own.
-	if setting := customSetting.FindStringSubmatch(cause.Message); setting != nil && l.Psql && l.Admin != nil {
-		parameter, owner := pgx.Identifier(strings.Split(setting[1], ".")), pgx.Identifier{l.Owner.Config().User}
-		_, err := l.Admin.Exec(ctx, "grant set on parameter "+parameter.Sanitize()+" to "+owner.Sanitize())
-		return &s.Command, err
+	privilege := ""
+	switch setting := customSetting.FindStringSubmatch(cause.Message); {
+	case !l.Psql || l.Admin == nil:
+	case setting != nil: // only a superuser may store a setting that no library has declared
+		privilege = "set on parameter " + pgx.Identifier(strings.Split(setting[1], ".")).Sanitize()
+	case IsDump(f.Text) && cause.Message == "permission denied for schema public" && strings.HasPrefix(s.head, "create "):
+		privilege = "create on schema public" // which the role had as the owner of the database that was dumped
 	}
-	return nil, nil
+	if privilege == "" {
+		return nil, nil
+	}
+	var role string
+	err := l.Owner.QueryRow(ctx, "select current_user::pg_catalog.text").Scan(&role)
+	if err == nil {
+		_, err = l.Admin.Exec(ctx, "grant "+privilege+" to "+pgx.Identifier{role}.Sanitize())
+	}
+	return &s.Command, err
 }
 
 var customSetting = regexp.MustCompile(`^permission denied to set parameter "(\w+(?:\.\w+)+|session_replication_role)"$`)
