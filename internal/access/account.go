@@ -16,6 +16,7 @@ import (
 	"pgtrial/internal/access/logic"
 	"pgtrial/internal/access/sample"
 	"pgtrial/internal/access/spec"
+	"pgtrial/internal/access/vocab"
 	"pgtrial/internal/base/value"
 )
 
@@ -23,7 +24,7 @@ import (
 
 // metadataPath returns the keys below user_metadata that a term reads. ok is false for any other term.
 func metadataPath(t logic.Term) (keys []string, ok bool) {
-	if t.Kind == logic.Claim && len(t.Path) > 0 && t.Path[0] == "user_metadata" {
+	if t.Kind == logic.Claim && len(t.Path) > 0 && slices.Contains(vocab.OwnMetadata, t.Path[0]) {
 		return t.Path[1:], true
 	}
 	return t.Path, t.Kind == logic.Column && t.Name == "raw_user_meta_data"
@@ -42,7 +43,7 @@ func (m *mover) accounts() {
 	for _, term := range m.index.all.Reads {
 		keys, isMetadata := metadataPath(term)
 		isHeader := term.Kind == logic.Header && term.Name != "" && !slices.Contains(ownHeaders, strings.ToLower(term.Name))
-		if !isHeader && (!isMetadata || len(keys) == 0 || m.actor.ID == "" || m.actor.given != nil) {
+		if !isHeader && (!isMetadata || len(keys) == 0 || m.actor.ID == "") {
 			continue
 		}
 		for i, val := range m.trusted(term) {
@@ -52,9 +53,6 @@ func (m *mover) accounts() {
 				together = nested(together, keys, val).(object)
 			}
 		}
-	}
-	if m.actor.given != nil { // a third party's user has no account with Auth
-		return
 	}
 	// A trigger may copy all of the metadata into a row, so each column that matters is tried as a key.
 	for _, w := range m.Program.Triggers(m.Layout.Users()).Writes {
@@ -69,7 +67,7 @@ func (m *mover) accounts() {
 		_, ok := metadataPath(t)
 		return ok
 	})
-	if m.actor.Name == spec.Stranger {
+	if m.actor.Name == spec.Stranger && m.actor.given == nil {
 		for _, email := range m.emails() {
 			m.try(Step{Metadata: object{}, SignUp: true, Values: object{"email": email}})
 		}
@@ -161,6 +159,13 @@ func (e *Engine) changeAccount(ctx context.Context, t *Trace) {
 	metadata, _ := a.Claim([]string{"user_metadata"}).(object)
 	metadata = merged(metadata, t.Metadata)
 	claims := object{"user_metadata": metadata}
+	if a.given != nil { // a third party keeps it, and puts it in the next token
+		for _, name := range vocab.OwnMetadata {
+			claims[name] = metadata
+		}
+		*a = *a.WithClaims(e, claims)
+		return
+	}
 	sql := fmt.Sprintf("update auth.users set raw_user_meta_data = %s where id = %s", literal(value.Text(metadata)), literal(a.ID))
 	if t.SignUp {
 		for key, val := range e.Users.SignUp {
@@ -221,12 +226,12 @@ func (e *Engine) renewToken(ctx context.Context, t *Trace) {
 
 // accountRoutes returns the routes whose code reads what a step changed of the actor's token or headers.
 func (x *index) accountRoutes(t *Trace, users *layout.Relation) []Route {
-	token := slices.ContainsFunc(t.Changes, func(c Change) bool { return c.Table == users })
+	token := t.Metadata != nil || slices.ContainsFunc(t.Changes, func(c Change) bool { return c.Table == users })
 	routes := x.reading(func(term logic.Term) bool {
 		_, sent := t.Header[term.Name]
 		return term.Kind == logic.Header && sent ||
 			token && term.Kind == logic.Claim &&
-				(len(term.Path) == 0 || strings.HasSuffix(term.Path[0], "_metadata") || term.Path[0] == "email")
+				(len(term.Path) == 0 || strings.HasSuffix(strings.ToLower(term.Path[0]), "metadata") || term.Path[0] == "email")
 	})
 	if routes == nil && t.Header != nil { // a function that runs before each request reads it
 		return x.routes

@@ -102,8 +102,8 @@ func (s *searcher) effects(t *Trace) (effects []string) {
 	for _, seen := range t.Seen {
 		effects = append(effects, fmt.Sprint(route, spec.Read, seen.Row.name(), seen.Column, seen.Proof))
 	}
-	if t.Header != nil {
-		effects = append(effects, fmt.Sprint(t.Header))
+	if t.onlyInRequests() {
+		effects = append(effects, fmt.Sprint(t.Header, t.Metadata))
 	}
 	for _, c := range head(t.Changes, 50) {
 		prefix := route + c.Table.String() + c.Row.name()

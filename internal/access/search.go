@@ -216,9 +216,15 @@ func (s *searcher) inForce(route Route, then func(*Trace)) func(*Trace) {
 	}
 }
 
-// wrote reports whether the step changed a row, or the actor's headers.
+// onlyInRequests reports whether a step changes what the actor's requests say, and no row: a header, or metadata that a
+// third party keeps.
+func (t *Trace) onlyInRequests() bool {
+	return t.Header != nil || t.Metadata != nil && t.Actor.given != nil
+}
+
+// wrote reports whether the step changed a row, or the actor's requests.
 func (t *Trace) wrote() bool {
-	return (t.Response.OK() || t.Request.ToFunction()) && (t.Header != nil || slices.ContainsFunc(t.Changes, func(c Change) bool {
+	return (t.Response.OK() || t.Request.ToFunction()) && (t.onlyInRequests() || slices.ContainsFunc(t.Changes, func(c Change) bool {
 		return c.Before == nil || c.After == nil || c.Columns() != nil
 	}))
 }
@@ -266,7 +272,7 @@ func (s *searcher) leadsOn(t *Trace) bool {
 	if s.Shallow || !t.wrote() || s.Follow != nil && !s.Follow(t) || len(s.affected(t)) == 0 {
 		return false
 	}
-	return t.Header != nil || t.SignUp || slices.ContainsFunc(t.Changes, func(c Change) bool {
+	return t.onlyInRequests() || t.SignUp || slices.ContainsFunc(t.Changes, func(c Change) bool {
 		users := s.index.grantees[c.Table]
 		names := func(column string) bool {
 			return slices.ContainsFunc([]any{c.Before[column], c.After[column]}, func(val any) bool {
@@ -281,7 +287,7 @@ func (s *searcher) leadsOn(t *Trace) bool {
 // affected returns the routes that may answer otherwise after a step.
 func (s *searcher) affected(t *Trace) []Route {
 	routes := s.index.affected(t.Changes)
-	if t.Header != nil || slices.ContainsFunc(t.Changes, func(c Change) bool { return c.Table == s.Layout.Users() }) {
+	if t.onlyInRequests() || slices.ContainsFunc(t.Changes, func(c Change) bool { return c.Table == s.Layout.Users() }) {
 		routes = s.index.inOrder(append(routes, s.index.accountRoutes(t, s.Layout.Users())...))
 	}
 	return s.index.unlike(routes, mostAffected)

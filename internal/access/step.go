@@ -23,6 +23,8 @@ func (e *Engine) request(s Step) Request {
 		return Request{}
 	case s.SignUp:
 		return Request{Method: http.MethodPost, Path: "/auth/v1/signup", Body: merged(s.Values, object{"data": s.Metadata})}
+	case s.Metadata != nil && s.Actor.given != nil:
+		return Request{Method: http.MethodPatch, Path: "(their own metadata, at the provider)", Body: s.Metadata}
 	case s.Metadata != nil:
 		return Request{Method: http.MethodPut, Path: "/auth/v1/user", Body: object{"data": s.Metadata}}
 	case s.Function != nil && s.Function.Edge != nil:

@@ -24,10 +24,9 @@ const MadeUpDomain = "@pgtrial.test"
 // ThirdParty is a provider of sign-in, such as Clerk, whose users are claims and have no row in auth.users.
 type ThirdParty struct {
 	project.ThirdParty // its Name is empty if only the schema shows that there is one
-	// Sole says that the project has no use for Supabase Auth's users.
+	// Sole says that the project has no use for auth.users.
 	Sole bool
 
-	uuids bool                         // the project's code takes a subject for a UUID
 	users []struct{ Table, ID string } // where an email may be found with its subject
 }
 
@@ -38,18 +37,18 @@ var thirdPartySQL string
 // text, and uses neither auth.uid() nor auth.users. It returns nil if there is none.
 func ThirdPartyOf(ctx context.Context, w *world.World, config project.Auth) (*ThirdParty, error) {
 	var schema struct {
-		UsesAuth, ReadsSubject, WantsUUID bool
-		Firebase                          string
-		Users                             []struct{ Table, ID string }
+		UsesAuth, UsesUID, ReadsSubject, WantsUUID bool
+		Firebase                                   string
+		Users                                      []struct{ Table, ID string }
 	}
 	if err := (world.Neutral{World: w}).Inspect(ctx, &schema, thirdPartySQL, strings.Join(database.Schemas, ",")); err != nil {
 		return nil, fmt.Errorf("looking for third-party auth: %w", err)
 	}
-	p := &ThirdParty{ThirdParty: config.ThirdParty, Sole: !schema.UsesAuth, uuids: schema.WantsUUID, users: schema.Users}
+	p := &ThirdParty{ThirdParty: config.ThirdParty, Sole: !schema.UsesAuth, users: schema.Users}
 	if schema.Firebase != "" && (p.Name == "" || p.Name == project.Firebase) {
 		p.ThirdParty = project.FirebaseProject(schema.Firebase)
 	}
-	if p.Name == "" && (schema.UsesAuth || !schema.ReadsSubject || schema.WantsUUID) {
+	if p.Name == "" && (schema.UsesAuth || schema.UsesUID || !schema.ReadsSubject || schema.WantsUUID) {
 		return nil, nil
 	}
 	return p, nil
@@ -59,7 +58,7 @@ func ThirdPartyOf(ctx context.Context, w *world.World, config project.Auth) (*Th
 func (p *ThirdParty) Note() string {
 	switch {
 	case !p.Sole:
-		return fmt.Sprintf("The project takes tokens from %s, and also uses auth.uid() or auth.users, so only users of Supabase Auth "+
+		return fmt.Sprintf("The project takes tokens from %s, and also uses auth.users, so only users of Supabase Auth "+
 			"were tried.", p.Name)
 	case p.Name == "":
 		return "The project reads a token's subject as text, and uses neither auth.uid() nor auth.users, so its users were taken " +
@@ -72,7 +71,7 @@ func (p *ThirdParty) Note() string {
 func (p *ThirdParty) subjectOf(email string) string {
 	id := fmt.Sprintf("%x", sha256.Sum256([]byte(strings.ToLower(email))))
 	switch {
-	case p.uuids || p.Name == project.Cognito:
+	case p.Name == project.Cognito:
 		return uuid.NewSHA1(uuid.NameSpaceURL, []byte(id)).String()
 	case p.Name == project.Auth0:
 		return "auth0|" + id[:24]

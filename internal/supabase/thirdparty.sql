@@ -1,6 +1,6 @@
 -- What the project's schema shows of who its users are. $1 lists the platform's schemas.
 with own as (
-  select oid from pg_catalog.pg_namespace where nspname !~ '^pg_|^information_schema$' and nspname <> all (string_to_array($1, ','))
+  select oid from pg_catalog.pg_namespace where nspname !~ '^pg_|^_?pgtrial|^information_schema$' and nspname <> all (string_to_array($1, ','))
 ), code (source) as (
   select concat_ws(' ', pg_get_expr(polqual, polrelid), pg_get_expr(polwithcheck, polrelid)) from pg_catalog.pg_policy
   union all select pg_get_expr(adbin, adrelid) from pg_catalog.pg_attrdef d join pg_catalog.pg_class c on c.oid = adrelid
@@ -13,7 +13,12 @@ with own as (
   select coalesce(string_agg(source, E';\n'), '') from code
 )
 select json_build_object(
-  'usesAuth', source ~* '\mauth"?\."?(uid|users)\M' or exists (
+  'usesUID', source ~* '\mauth"?\."?uid\M',
+  'usesAuth', source ~* '\mauth"?\."?users\M' or exists (
+    select from pg_catalog.pg_trigger t
+    join pg_catalog.pg_proc f on f.oid = tgfoid and f.pronamespace in (table own)
+    join pg_catalog.pg_class c on c.oid = tgrelid and c.relname = 'users'
+    join pg_catalog.pg_namespace n on n.oid = c.relnamespace and n.nspname = 'auth') or exists (
     select from pg_catalog.pg_constraint k
     join pg_catalog.pg_class c on c.oid = k.confrelid and c.relname = 'users'
     join pg_catalog.pg_namespace n on n.oid = c.relnamespace and n.nspname = 'auth'

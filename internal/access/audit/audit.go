@@ -120,6 +120,9 @@ func Run(ctx context.Context, w *world.World, o Options) (*Report, error) {
 			a.report.Cast = append(a.report.Cast, Persona{p.Name, p.Kind, p.Is})
 		}
 	}
+	if party := a.Users.ThirdParty; party != nil && !party.Sole {
+		a.report.addRow("auth.third_party", "nothing was tried as a user of "+party.Name)
+	}
 	a.findFailedSignUp()
 	a.report.unmeasure(w.Skipped(), a.Layout.Schemas)
 	a.report.withhold(w.Skipped())

@@ -85,4 +85,5 @@ func (b Blame) trusters(l *layout.Layout, p *logic.Program) (all []Blame) {
 	return all
 }
 
-var toAppMetadata = strings.NewReplacer("user_metadata", "app_metadata", "raw_user_meta_data", "raw_app_meta_data")
+var toAppMetadata = strings.NewReplacer("user_metadata", "app_metadata", "raw_user_meta_data", "raw_app_meta_data",
+	"unsafe_metadata", "public_metadata", "unsafeMetadata", "publicMetadata")

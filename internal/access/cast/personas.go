@@ -317,7 +317,7 @@ func (b *builder) addClaimants() {
 		switch {
 		case !b.hasRoom():
 			return
-		case c.path[0] == "aal" || c.path[0] == "user_metadata" || c.tenant != nil || values == nil:
+		case c.path[0] == "aal" || slices.Contains(vocab.OwnMetadata, c.path[0]) || c.tenant != nil || values == nil:
 			continue // the search sets metadata itself, as any user can
 		case b.ofTenant(c):
 			if values = values[:len(values)-1]; len(values) == 0 || vocab.Rank(values[0]) > vocab.MemberRank {

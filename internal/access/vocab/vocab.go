@@ -90,3 +90,6 @@ func (l list) ends(name string) bool {
 
 // is reports whether the whole name is an entry of l.
 func (l list) is(name string) bool { return l[strings.Join(Tokens(name), "_")] }
+
+// OwnMetadata are the claims that users write themselves: those of Supabase Auth and Auth0, and Clerk's in both spellings.
+var OwnMetadata = []string{"user_metadata", "unsafe_metadata", "unsafeMetadata"}

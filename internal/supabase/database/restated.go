@@ -65,8 +65,8 @@ func (r *restated) makeRole(ctx context.Context, name string) error {
 
 func (r *restated) notes() (notes []string) {
 	if n := len(r.places); n > 0 {
-		notes = append(notes, fmt.Sprintf("%s Supabase's own objects, and could not run here. The first is at %s.",
-			wording.Count(n, "statement restates", "statements restate"), r.places[0]))
+		notes = append(notes, fmt.Sprintf("%s Supabase's own objects, and could not run here: %s.",
+			wording.Count(n, "statement restates", "statements restate"), strings.Join(wording.First(r.places, 3), ", ")))
 	}
 	if r.roles != nil {
 		notes = append(notes, "A dump uses roles that it does not create, so they were made: "+strings.Join(r.roles, ", ")+".")
@@ -118,6 +118,7 @@ func (r *restated) mend(_ context.Context, f sqltext.File, s sqltext.Command, ca
 	helper, column := authHelper.FindStringSubmatch(s.SQL), missingColumn.FindStringSubmatch(cause.Message)
 	restates := false
 	switch {
+	case departs(f, s):
 	case !generated(f):
 		known := slices.Contains([]string{undefinedTable, undefinedFunction}, cause.Code) && doneWithout.MatchString(cause.Message) ||
 			cause.Code == duplicateObject && doneWithout.MatchString(s.SQL)
@@ -125,7 +126,7 @@ func (r *restated) mend(_ context.Context, f sqltext.File, s sqltext.Command, ca
 	case column != nil && addsRows.MatchString(s.SQL):
 		return withoutColumn(s, column[1]), nil
 	case helper != nil:
-		restates = slices.Contains([]string{"uid", "role", "email", "jwt"}, helper[1])
+		restates = slices.Contains([]string{"uid", "role", "email", "jwt"}, helper[1]) && readsOnlyTheToken(s.SQL)
 	case missingTable.MatchString(cause.Message):
 		// It is the statement's own table that is missing, and not one that a view or a policy reads.
 		restates = aboutPlatform.MatchString(s.SQL) || addsRows.MatchString(s.SQL) || onMissingTable.MatchString(s.SQL)
@@ -140,6 +141,39 @@ func (r *restated) mend(_ context.Context, f sqltext.File, s sqltext.Command, ca
 		r.places = append(r.places, place)
 	}
 	return load.Nothing, nil
+}
+
+const clientRole = `"?(?:anon|authenticated|public)\b`
+
+// opensPlatform matches what a fresh Supabase does not have, and what would give clients more than it does.
+var opensPlatform = anyOf(
+	`alter\s+table\s.*\sdisable\s+row\s+level\s+security`,
+	`(?:create|alter)\s+(?:role|user)\s+"?(?:anon|authenticated)\b.*\s(?:bypassrls|superuser|createrole|login)\b`,
+	`alter\s.*\sowner\s+to\s+`+clientRole,
+	`grant\s+(?:`+identifier+`\s*,\s*)*`+identifier+`\s+to\s.*`+clientRole,
+	`grant\s.*\son\s+(?:table\s+)?"?(?:auth|vault)"?\..*\sto\s.*`+clientRole,
+)
+
+// departs reports whether a statement opens something. To leave that out would hide a hole that the real database has.
+func departs(f sqltext.File, s sqltext.Command) bool {
+	if !strings.HasPrefix(s.SQL, "call _pgtrial.refuse_") {
+		return opensPlatform.MatchString(s.SQL)
+	}
+	return slices.ContainsFunc(sqltext.Script(f.Text), func(written sqltext.Command) bool {
+		return written.Line == s.Line && opensPlatform.MatchString(written.SQL)
+	})
+}
+
+var (
+	settingRead = regexp.MustCompile(`(?i)current_setting\s*\(\s*('request\.jwt\.)?`)
+	readsMore   = regexp.MustCompile(`(?i)\bfrom\b|metadata|\b(?:public|private)"?\.`)
+)
+
+// readsOnlyTheToken reports whether a function's definition is like that of Supabase's own auth.uid().
+func readsOnlyTheToken(sql string) bool {
+	sql = sqltext.WithoutComments(sql)
+	reads := settingRead.FindAllStringSubmatch(sql, -1)
+	return reads != nil && !readsMore.MatchString(sql) && !slices.ContainsFunc(reads, func(m []string) bool { return m[1] == "" })
 }
 
 // onMissingTable matches what else a dump says of a table that this database does without.

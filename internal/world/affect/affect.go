@@ -84,7 +84,7 @@ type code struct {
 }
 
 // An update or a delete reads its rows first, so what bears on a select bears on them too.
-var commands = map[string]Actions{"*": All, "r": All, "a": Insert, "w": Update, "d": Delete}
+var commands = map[string]Actions{"*": All, "r": All &^ Insert, "a": Insert, "w": Update, "d": Delete}
 
 //go:embed catalog.sql
 var catalogSQL string
@@ -242,7 +242,13 @@ func (w *walk) reachAll(objects []*object, m mark) {
 func (w *walk) follow(n name, how spread) {
 	for _, o := range w.Objects {
 		for _, c := range o.Code {
-			if !c.names.has(n) || strings.ToLower(o.Name) == n.name {
+			if !c.names.has(n) {
+				continue
+			} else if own := w.reached[o]; strings.ToLower(o.Name) == n.name {
+				if own.actions&Select != 0 { // its policy for an insert may read it
+					own.actions |= commands[c.Command]
+					w.reached[o] = own
+				}
 				continue
 			}
 			m := mark{actions: commands[c.Command]}

@@ -2,7 +2,7 @@
 -- $1 lists the platform's schemas, whose functions know nothing of a project's objects.
 with relations as (
   select c.*, n.nspname from pg_class c join pg_namespace n on n.oid = c.relnamespace
-  where c.oid >= 16384 and c.relkind in ('r', 'p', 'v', 'm', 'f') and c.relpersistence <> 't'
+  where c.oid >= 16384 and c.relkind in ('r', 'p', 'v', 'm', 'f') and c.relpersistence <> 't' and nspname <> '_pgtrial'
     and not exists (select from pg_depend where (classid, objid, deptype) = (c.tableoid, c.oid, 'e'))
 ), objects as (
   select nspname as schema, relname as name, false as function, relrowsecurity as rls,

@@ -72,8 +72,10 @@ func (c *cursor) name() (n name) {
 
 func actionsIn(words []string) (actions Actions) {
 	for _, word := range words {
-		if actions |= Action(word); word == "all" || word == "select" {
+		if actions |= Action(word); word == "all" {
 			return All
+		} else if word == "select" {
+			actions |= commands["r"]
 		}
 	}
 	return actions

@@ -148,18 +148,21 @@ func TestWhatADumpCannotDo(t *testing.T) {
 	t.Parallel()
 	witness := filepath.Join(t.TempDir(), "ran")
 	for sql, want := range map[string]string{
-		`\! touch ` + witness:                                                      `:4: this \! is a command of psql`,
-		"\\set x `touch " + witness + "`":                                          `:4: this \set is`,
-		`\echo a \o ` + witness:                                                    `:4: this \echo is`,
-		`\i /etc/hostname`:                                                         `:4: this \i is`,
-		`\copy t from '/etc/hostname'`:                                             `:4: this \copy is`,
-		"select 1\n\\g | touch " + witness:                                         `:5: this \g is`,
-		"create table t (a int); copy t from stdin;\n1":                            ":4: the rows of this COPY have no line",
-		"\\c a\ncreate table a ();\n\\c b\ncreate table b ();":                     ":7: the file makes tables in two databases",
-		"create table t (a text);\ncopy t from program 'touch " + witness + "';":   ":5: ",
-		"create function auth.org() returns int return 1;":                         ":4: permission denied for schema auth",
-		"create policy p on storage.objects using (exists (table storage.nope));":  `:4: relation "storage.nope" does not exist`,
-		"create trigger t after insert on auth.users execute function public.f();": ":4: function public.f() does not exist",
+		`\! touch ` + witness:                                                    `:4: this \! is a command of psql`,
+		"\\set x `touch " + witness + "`":                                        `:4: this \set is`,
+		`\echo a \o ` + witness:                                                  `:4: this \echo is`,
+		`\i /etc/hostname`:                                                       `:4: this \i is`,
+		`\copy t from '/etc/hostname'`:                                           `:4: this \copy is`,
+		"select 1\n\\g | touch " + witness:                                       `:5: this \g is`,
+		"create table t (a int); copy t from stdin;\n1":                          ":4: the rows of this COPY have no line",
+		"\\c a\ncreate table a ();\n\\c b\ncreate table b ();":                   ":7: the file makes tables in two databases",
+		"create table t (a text);\ncopy t from program 'touch " + witness + "';": ":5: ",
+		"alter table storage.objects disable row level security;":                ":4: must be owner of table objects",
+		"alter role authenticated with inherit bypassrls;":                       `:4: "authenticated" is a reserved role`,
+		"create or replace function auth.uid() returns uuid return current_setting('request.headers')::uuid;": ":4: permission denied",
+		"create function auth.org() returns int return 1;":                                                    ":4: permission denied for schema auth",
+		"create policy p on storage.objects using (exists (table storage.nope));":                             `:4: relation "storage.nope" does not exist`,
+		"create trigger t after insert on auth.users execute function public.f();":                            ":4: function public.f() does not exist",
 	} {
 		w, err := world.Start(t.Context(), worldtest.Options(t, worldtest.Migration(t, header+sql)))
 		if err == nil {

@@ -142,28 +142,30 @@ func (l Loader) mend(ctx context.Context, f sqltext.File, s step, cause *pgconn.
 	if instead := mendDump(s, cause, l.Psql, IsDump(f.Text)); instead != nil {
 		return instead, nil
 	}
+	canGrant := l.Psql && l.Admin != nil
+	if canGrant && IsDump(f.Text) && cause.Message == "permission denied for schema public" && strings.HasPrefix(s.head, "create ") {
+		return &s.Command, l.grant(ctx, "create on schema public") // which the role had as the owner of the database that was dumped
+	}
 	if l.Mend != nil {
 		if instead, err := l.Mend(ctx, f, s.Command, cause); instead != nil || err != nil {
 			return instead, err
 		}
 	}
-	privilege := ""
-	switch setting := customSetting.FindStringSubmatch(cause.Message); {
-	case !l.Psql || l.Admin == nil:
-	case setting != nil: // only a superuser may store a setting that no library has declared
-		privilege = "set on parameter " + pgx.Identifier(strings.Split(setting[1], ".")).Sanitize()
-	case IsDump(f.Text) && cause.Message == "permission denied for schema public" && strings.HasPrefix(s.head, "create "):
-		privilege = "create on schema public" // which the role had as the owner of the database that was dumped
+	// Only a superuser may store a setting that no library has declared, and a dump has an application's own.
+	if setting := customSetting.FindStringSubmatch(cause.Message); setting != nil && canGrant {
+		return &s.Command, l.grant(ctx, "set on parameter "+pgx.Identifier(strings.Split(setting[1], ".")).Sanitize())
 	}
-	if privilege == "" {
-		return nil, nil
-	}
+	return nil, nil
+}
+
+// grant gives a privilege to the role that the file is acting as.
+func (l Loader) grant(ctx context.Context, privilege string) error {
 	var role string
 	err := l.Owner.QueryRow(ctx, "select current_user::pg_catalog.text").Scan(&role)
 	if err == nil {
 		_, err = l.Admin.Exec(ctx, "grant "+privilege+" to "+pgx.Identifier{role}.Sanitize())
 	}
-	return &s.Command, err
+	return err
 }
 
 var customSetting = regexp.MustCompile(`^permission denied to set parameter "(\w+(?:\.\w+)+|session_replication_role)"$`)

@@ -46,6 +46,7 @@ func TestWhatDependsOnASkippedStatement(t *testing.T) {
 	cases := [][2]string{
 		{"create policy q on notes for insert with check (nope)", "notes 2+"},
 		{"create policy q on notes as restrictive for delete using (nope)", "notes 8"},
+		{"create policy q on notes for select using (nope)", "notes 13+"},
 		{"create policy same on notes using (true)", ""},
 		{"create policy same on notes using (false)", "notes 15"},
 		{"create policy if not exists q on public.members using (true)", "direct 15, is_member() 15, members 15+"},
