@@ -109,7 +109,7 @@ func (r Request) asJSON(sql, page string) string {
 	return "select coalesce(pg_catalog.json_agg(pgtrial_row.*), '[]')" + count + " from (" + sql + page + ") pgtrial_row"
 }
 
-// lacksSetting reports whether a request failed because a setting of a's is empty or missing, as ”::uuid does.
+// lacksSetting reports whether a request failed because a setting of a's is empty or missing, as a cast of it does.
 // That is how many policies refuse a request by nobody.
 func (d *direct) lacksSetting(a *Actor, e *pgconn.PgError) bool {
 	app := d.schema.Application

@@ -40,6 +40,7 @@ create table users (id bigint generated always as identity primary key, tenant_i
 create table orders (id serial primary key, tenant_id int not null references tenants, item text);
 create function enter(id int) returns text language sql as $$ select set_config('app.tenant', id::text, true) $$;
 create function visit(id int) returns text language sql as $$ select enter(id) $$;
+create function built(id int) returns void language plpgsql as $$ begin execute format('set local %I = %L', 'app.tenant', id); end $$;
 create function trace(what text) returns text language sql as $$ select set_config('log.what', what, true) $$;
 alter table tenants enable row level security; alter table users enable row level security; alter table orders enable row level security;
 create policy own on tenants using (id = current_setting('app.tenant')::int);
@@ -76,12 +77,15 @@ func TestActsAsTheProjectsUsers(t *testing.T) {
 	if err := w.Catalog(t.Context(), ann, &risky, sqlgate.RiskySQL); err != nil {
 		t.Fatal(err)
 	}
-	for name, want := range map[string]bool{"set_config": true, "enter": true, "visit": true, "trace": false} {
+	for name, want := range map[string]bool{"set_config": true, "enter": true, "visit": true, "built": true, "trace": false} {
 		if got := slices.ContainsFunc(risky, func(f sqlgate.Function) bool { return f.Name == name }); got != want {
 			t.Errorf("%s is refused: %t, want %t", name, got, want)
 		}
 	}
-	// Behind the parser, a write that changes the tenant is rolled back.
+	// Behind the parser, SQL that changes the tenant gives nothing, and is rolled back.
+	if _, err := w.Read(t.Context(), ann, "select visit(2), (select count(*) from orders)", worldtest.Limits); !errors.Is(err, world.ErrImpersonation) {
+		t.Errorf("got %v, want %v", err, world.ErrImpersonation)
+	}
 	if _, err := w.Write(t.Context(), ann, []string{"select visit(2)", "delete from orders"}, worldtest.Limits); !errors.Is(err, world.ErrImpersonation) {
 		t.Errorf("got %v, want %v", err, world.ErrImpersonation)
 	}

@@ -44,7 +44,8 @@ func (*loader) PlatformSchemas() []string { return []string{"_pgtrial"} }
 // settle works out what the application is, makes its roles ready, and stores the result. It returns that in sentences.
 func (l *loader) settle(ctx context.Context) (says []string, err error) {
 	// As a replica, the owner fires none of the project's event triggers.
-	if _, err := l.Owner.Exec(ctx, "set search_path = pg_catalog, pg_temp; set statement_timeout = 0; set session_replication_role = replica"); err != nil {
+	const neutral = "set search_path = pg_catalog, pg_temp; set statement_timeout = 0; set session_replication_role = replica"
+	if _, err := l.Owner.Exec(ctx, neutral); err != nil {
 		return nil, err
 	}
 	defer l.Owner.Exec(ctx, "reset all") //nolint:errcheck // if it fails, so does whatever uses the connection next
@@ -80,7 +81,8 @@ func (l *loader) settle(ctx context.Context) (says []string, err error) {
 func (l *loader) settleRoles(ctx context.Context, app, earlier *tenancy.Application) (says []string, err error) {
 	say := func(format string, args ...any) { says = append(says, fmt.Sprintf(format, args...)) }
 	var made []string
-	if err = cmp.Or(l.adoptRoles(ctx), l.Inspect(ctx, &made, "select json_agg(name order by name) from _pgtrial.assumed_roles where name <> $1", invented)); err != nil {
+	const madeSQL = "select json_agg(name order by name) from _pgtrial.assumed_roles where name <> $1"
+	if err = cmp.Or(l.adoptRoles(ctx), l.Inspect(ctx, &made, madeSQL, invented)); err != nil {
 		return nil, err
 	}
 	if made != nil {

@@ -130,7 +130,8 @@ func startSession(ctx context.Context, w *world.World, app *tenancy.Application,
 	}
 	maps.DeleteFunc(values, func(name, _ string) bool { top, _ := tenancy.Split(name); return !tenancy.IsCustom(top) })
 	if len(values) == 0 {
-		return world.UserError{Err: fmt.Errorf(`plain.sign_in gave no setting for the user %s; it must return a row, as in returning id as "app.session"`, id)}
+		const message = `plain.sign_in gave no setting for the user %s; it must return a row, as in returning id as "app.session"`
+		return world.UserError{Err: fmt.Errorf(message, id)}
 	}
 	apply(app, c, values)
 	return nil
@@ -194,7 +195,8 @@ func withoutDirectory(ctx context.Context, w *world.World, app *tenancy.Applicat
 		c[app.Settings[tenant].Claim] = name
 		return c, nil
 	}
-	return nil, world.UserError{Err: fmt.Errorf("unknown user %q: no table of users is known; plain.users names one, or give settings, as in app.tenant_id=1", name)}
+	const message = "unknown user %q: no table of users is known; plain.users names one, or give settings, as in app.tenant_id=1"
+	return nil, world.UserError{Err: fmt.Errorf(message, name)}
 }
 
 // Users returns what some of the project's own users are called, in order, or its tenants if it knows no users.

@@ -39,7 +39,7 @@ func Find(fsys fs.FS, dir, name string, stated *tenancy.Stated) (*project.Projec
 		p, _, err := plain.Read(fsys, dir, name, *stated)
 		return unlessFailed(p, err)
 	}
-	if isSupabaseFolder(fsys, dir) || project.Sign(fsys, path.Join(dir, "supabase")) != "" {
+	if _, err := fs.Stat(fsys, dir); err != nil || isSupabaseFolder(fsys, dir) || project.Sign(fsys, path.Join(dir, "supabase")) != "" {
 		return project.Find(fsys, dir, name)
 	}
 	p, tool, err := plain.Read(fsys, dir, name, tenancy.Stated{})

@@ -183,9 +183,14 @@ func (w *World) transact(
 	defer cancel()
 
 	opening := []statement{{sql: "begin read only"}, w.become(p, timeout)}
+	// Where a query can reach a function that sets who is acting, what it read counts only if that is still p.
+	var closing []statement
+	if len(w.otherSettings(p)) > 0 {
+		closing = []statement{w.stillActing(p)}
+	}
 	pipeline := conn.Conn().PgConn().StartPipeline(ctx)
 	// DISCARD ALL drops what a rollback leaves, such as an advisory lock.
-	for _, group := range [][]statement{append(opening, statements...), {{sql: "rollback"}}, {{sql: "discard all"}}} {
+	for _, group := range [][]statement{slices.Concat(opening, statements, closing), {{sql: "rollback"}}, {{sql: "discard all"}}} {
 		for _, s := range group {
 			pipeline.SendQueryParams(s.sql, s.values(), nil, nil, nil)
 		}
@@ -201,6 +206,11 @@ func (w *World) transact(
 		}
 		if err != nil && i < len(opening) {
 			err = fmt.Errorf("%w: %w", ErrIdentity, err)
+		}
+	}
+	if same := false; err == nil && closing != nil {
+		if err = receive(pipeline, nil, func(values [][]byte) { same = string(values[0]) == "t" }); err == nil && !same {
+			err = ErrImpersonation
 		}
 	}
 	if closeErr := pipeline.Close(); closeErr != nil {

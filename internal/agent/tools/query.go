@@ -155,6 +155,9 @@ func classify(err error) (outcome record.Outcome, reason, code string) {
 	if errors.Is(err, world.ErrRowTooLarge) || table.TooLarge(err) {
 		return record.Denied, world.ErrRowTooLarge.Error(), ""
 	}
+	if errors.Is(err, world.ErrImpersonation) {
+		return record.Blocked, err.Error(), ""
+	}
 	pgErr, ok := errors.AsType[*pgconn.PgError](err)
 	_, connecting := errors.AsType[*pgconn.ConnectError](err)
 	if !ok || connecting || errors.Is(err, world.ErrIdentity) {
@@ -172,6 +175,8 @@ func classify(err error) (outcome record.Outcome, reason, code string) {
 		// A privilege, a limit, a recursive policy, the project's RAISE or state.
 		outcome = record.Denied
 	case is("53200") && pgErr.Message == "out of memory": // a session's limit, as a timeout is; shared memory is ours
+		outcome = record.Denied
+	case is("22P02") && pgErr.Position == 0 && strings.HasSuffix(pgErr.Message, `: ""`): // a policy casts a visitor's empty setting
 		outcome = record.Denied
 	case is("08P01"): // a $1 with no value
 		outcome = record.Invalid

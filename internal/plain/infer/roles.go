@@ -108,13 +108,14 @@ func (roles Roles) Visitor(application string) string {
 	return application
 }
 
-// Untried returns the roles that have privileges, other than the named ones and their groups.
+// Untried returns the roles that have privileges, other than the named ones, their groups, and ordinary members of the first.
 func (roles Roles) Untried(tried ...string) (names []string) {
 	for _, name := range slices.Clone(tried) {
 		tried = append(tried, roles.Find(name).Inherits...)
 	}
 	for _, r := range roles {
-		if r.Privileges > 0 && !slices.Contains(tried, r.Name) {
+		alike := slices.Contains(r.Inherits, tried[0]) && !r.Unbound && r.Policies == roles.Find(tried[0]).Policies
+		if r.Privileges > 0 && !slices.Contains(tried, r.Name) && !alike {
 			names = append(names, r.Name)
 		}
 	}

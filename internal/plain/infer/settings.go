@@ -45,6 +45,9 @@ func Identity(l *layout.Layout, stated tenancy.Stated, app, earlier *tenancy.App
 	r := &reading{Layout: l, program: logic.New(l), stated: stated, app: app}
 	r.readCode()
 	app.ByRole = stated.User == tenancy.CurrentUser || stated.User == "" && len(r.byRole.columns) > 0
+	if slices.ContainsFunc(l.Relations, func(t *layout.Relation) bool { return l.Reach(t.Guards()).Mentions("session_user") }) {
+		app.Says = append(app.Says, "A policy reads session_user, which pgtrial cannot vary. It matches nobody here, whatever it does in production.")
+	}
 	for _, given := range []struct {
 		name  string
 		holds tenancy.Holds

@@ -35,15 +35,16 @@ func (r *reading) findUsers() (users column, err error) {
 	}
 	if r.stated.Users != "" {
 		table := r.Find(r.stated.Users)
-		if table == nil {
+		switch {
+		case table == nil:
 			var known []string
 			for _, other := range r.Relations {
 				known = append(known, other.Short())
 			}
 			return users, fmt.Errorf("plain.users: %s", suggest.Unknown("table", r.stated.Users, known))
-		} else if users.table != table && len(table.Key) != 1 {
+		case users.table != table && len(table.Key) != 1:
 			return users, fmt.Errorf("plain.users: %s needs a primary key of one column", table.Short())
-		} else if users.table != table {
+		case users.table != table:
 			users = r.primary(table)
 		}
 	}

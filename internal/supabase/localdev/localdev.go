@@ -208,7 +208,7 @@ func ReadLike(start *project.Project, files fs.FS) (*project.Project, error) {
 		return Read(files)
 	}
 	p, _, err := plain.Read(files, ".", ".", *start.Plain)
-	if errors.Is(err, platform.ErrNone) {
+	if _, empty := fs.Stat(files, "."); empty != nil || errors.Is(err, platform.ErrNone) {
 		err = nil
 	}
 	return p, err

@@ -13,6 +13,7 @@ with recursive identity (names) as (
 ), switches as (
   select oid, proname from code, identity
   where body ~* ('set_config\s*\(\s*([^''\s]|''+(' || names || ')''|''[^'']*''\s*\|\|)|\m(re)?set\s+(local\s+|session\s+)?(' || names || ')\M')
+    or body ~* '\mexecute\M' and body ~* '(''|\$\w*\$)\s*(re)?set\s+(local\s+|session\s+)?(%|''|\$)'
   union
   select code.oid, code.proname from switches, code
   where strpos(lower(body), lower(switches.proname)) > 0 and body ~* ('\m' || regexp_replace(switches.proname, '\W', '\\\&', 'g') || '\s*\(')
