@@ -62,7 +62,8 @@ func (s *storageAttempt) waysToUpload(file object, replace bool) []func() *resul
 
 func (s *storageAttempt) exists(bucket, name string) bool {
 	removed := slices.ContainsFunc(s.at.without, func(r *Row) bool { return bucketOf(r.stored) == bucket && nameOf(r.stored) == name })
-	return !removed && s.ask(s.ctx, nil, "select from storage.objects t where "+where(object{"bucket_id": bucket, "name": name}, true)).Count > 0
+	sql := "select from storage.objects t where " + where(object{"bucket_id": bucket, "name": name}, true)
+	return !removed && s.ask(s.ctx, nil, sql).Count > 0
 }
 
 // usualTypes are by extension.

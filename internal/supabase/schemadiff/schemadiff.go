@@ -11,7 +11,6 @@ import (
 	"slices"
 
 	"pgtrial/internal/base/value"
-	"pgtrial/internal/supabase/database"
 	"pgtrial/internal/world"
 )
 
@@ -64,7 +63,7 @@ var objectsSQL string
 // Read reads a world's schema. Of the platform's own schemas it takes only policies and triggers.
 func Read(ctx context.Context, w *world.World) (*Schema, error) {
 	var objects []*object
-	if err := (world.Neutral{World: w}).Inspect(ctx, &objects, objectsSQL, value.Text(database.Schemas)); err != nil {
+	if err := (world.Neutral{World: w}).Inspect(ctx, &objects, objectsSQL, value.Text(w.PlatformSchemas())); err != nil {
 		return nil, fmt.Errorf("reading the schema: %w", err)
 	}
 	for _, o := range objects {

@@ -98,6 +98,9 @@ func TestStorage(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	if api.Handler.Pending("/storage/v1/bucket") == nil {
+		t.Error("Storage started before its first request")
+	}
 	mark, err := w.Mark(t.Context())
 	if err != nil {
 		t.Fatal(err)

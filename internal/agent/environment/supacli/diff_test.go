@@ -7,7 +7,8 @@ func TestDiff(t *testing.T) {
 	rec, expect := shell(t, "")
 	expect(`supabase init; echo 'create table notes (body text);' | supabase migration new notes; supabase migration up`, 0, `Applied`)
 	expect(`supabase db query 'alter table notes add due date, drop body; create schema more'; supabase db diff --schema public`,
-		0, `diff.\nalter table public.notes drop column body;\s+alter table public.notes add column due date;\s+Found drop statements[^\n]*\n[^\n]*body\n$`)
+		0, `diff.\nalter table public.notes drop column body;\s+alter table public.notes add column due date;\s+`+
+			`Found drop statements[^\n]*\n[^\n]*body\n$`)
 	expect(`supabase db diff -f a/b`, 1, `not a path`)
 	expect(`supabase db diff -f due && supabase db reset && supabase db query 'select due from notes' && supabase db diff`,
 		0, `Created new migration at \S+_due.sql.*No schema changes found`)
