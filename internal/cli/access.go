@@ -33,7 +33,7 @@ update and delete, and search for holes: as each role, in each state, and over s
 It is measured by trying, in a disposable copy.
 
 The project is the supabase folder here, unless another is named. The exit code is 1 if there is a
-finding that pgtrial.yaml does not mark as intended, and else 3 if a cell is unmeasured or a branch of
+finding that pgtrial.yaml does not mark as intended, and else 3 if a cell or an Edge Function is unmeasured or a branch of
 a policy was not reached. It is 2 if there is no project, or the project has no table.
 With --accept it is 0 once pgtrial.yaml is written.`,
 		Example: `  pgtrial access

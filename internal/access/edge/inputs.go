@@ -125,7 +125,10 @@ func (f *flow) bind(pattern, value tokens) {
 	from, at, ok := f.first(value)
 	awaited := slices.IndexFunc(value, func(t script.Token) bool { return t.Is("await") })
 	validates := slices.ContainsFunc(value[:at], func(t script.Token) bool { return t.Kind == script.Name && validator.MatchString(t.Text) })
-	derived := slices.ContainsFunc(value[:at], func(t script.Token) bool { return t.Is("{", "[", "from", "rpc", "auth", "storage", ">") }) ||
+	makesOther := func(t script.Token) bool {
+		return t.Is("from", "rpc", "auth", "storage", ">") || t.Is("{", "[") && !validates
+	}
+	derived := slices.ContainsFunc(value[:at], makesOther) ||
 		awaited >= 0 && !validates && slices.ContainsFunc(value[awaited:max(awaited, at)], func(t script.Token) bool { return t.Is("(") })
 	if ok && !derived {
 		from.wrapped = from.wrapped || slices.ContainsFunc(value, func(t script.Token) bool { return t.Is("safeParse", "safeParseAsync") })
@@ -205,7 +208,8 @@ func (f *flow) read(ts tokens, i int) (found input, end int, ok bool) {
 	default:
 		found, ok = f.variables[t.Text]
 		spread := ts.At(i - 2).Is(".")
-		if end = i + 1; !ok || ts.At(i-1).Is(".") && !spread || ts.At(end).Is(":") && ts.At(i-1).Is("{", ",") {
+		if end = i + 1; !ok || ts.At(end).Is("(") || ts.At(i-1).Is(".") && !spread ||
+			ts.At(end).Is(":") && ts.At(i-1).Is("{", ",") {
 			return found, 0, false
 		}
 	}
