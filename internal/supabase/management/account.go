@@ -77,3 +77,8 @@ func (x *exchange) buckets(ctx context.Context) (any, error) {
 	return x.inspect(ctx, `select coalesce(json_agg(b order by id), '[]')
 		from (select id, name, coalesce(owner::text, '') as owner, created_at, updated_at, public from storage.buckets) as b`)
 }
+
+func (x *exchange) storageConfig(context.Context) (any, error) {
+	off := object{"enabled": false}
+	return object{"fileSizeLimit": x.env.Config.Storage.Limit(), "features": object{"imageTransformation": off, "s3Protocol": off}}, nil
+}

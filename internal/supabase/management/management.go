@@ -106,6 +106,9 @@ func (s *Server) route() {
 		"GET" + p + "/api-keys/legacy": always(map[string]bool{"enabled": true}),
 		"GET" + p + "/branches":        always([]any{}),
 		"GET" + p + "/storage/buckets": (*exchange).buckets,
+		"GET" + p + "/config/storage":  (*exchange).storageConfig,
+
+		"GET" + p + "/config/database/pooler": always([]any{}),
 
 		"POST" + p + "/database/query":           (*exchange).query,
 		"POST" + p + "/database/query/read-only": (*exchange).query,

@@ -96,6 +96,8 @@ func testAccess(f *fixture) {
 	}
 	f.expect("GET /v1/projects", nil, 200, `"ref":"`+project.Ref)
 	f.expect("GET /v1/projects/another/api-keys", nil, 404, `not found`)
+	f.expect("GET /config/storage", nil, 200, `"fileSizeLimit":52428800`)
+	f.expect("GET /storage/buckets", nil, 200, `^\[\]$`)
 	f.expect("GET /api-keys", nil, 200, f.api.Keys.Publishable+`.*"sb_secret_\w{5}·`)
 	f.expect("GET /api-keys?reveal=true", nil, 200, f.api.Keys.SecretKey)
 	if f.expect("POST /branches", nil, 501, `does not serve POST /v1/projects/\w+/branches`); !f.last.Unserved() || !f.last.Changes {
