@@ -117,6 +117,7 @@ func pack(p *run.Plan, planned record.Meta) (o *order, err error) {
 	if _, err := o.read(&bundle.Recorder{From: os.DirFS("/"), Files: o.Files}); err != nil {
 		return nil, usage.Errorf("--queue: the evals cannot be sent: %w", err)
 	}
+	o.withholdSecrets()
 	return o, nil
 }
 
