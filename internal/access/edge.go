@@ -319,14 +319,15 @@ func (b *callbacks) noteFiles(r *http.Request, got *httptest.ResponseRecorder) {
 	if b.files == nil {
 		b.files = map[string][]byte{}
 	}
-	if r.Method == http.MethodGet && !strings.HasPrefix(place, "public/") {
+	switch {
+	case r.Method == http.MethodGet && !strings.HasPrefix(place, "public/"):
 		b.files[strings.TrimPrefix(place, "authenticated/")] = got.Body.Bytes()
-	} else if strings.HasPrefix(place, "upload/sign/") && r.Method == http.MethodPost {
+	case strings.HasPrefix(place, "upload/sign/") && r.Method == http.MethodPost:
 		var link struct{ URL string }
 		if decode(got.Body.Bytes(), &link) == nil {
 			b.links = append(b.links, link.URL)
 		}
-	} else if strings.HasPrefix(place, "sign/") {
+	case strings.HasPrefix(place, "sign/"):
 		for _, link := range (Response{Status: got.Code, Body: got.Body.Bytes()}).Rows() {
 			fields, _ := link.(object)
 			name, token, _ := strings.Cut(strings.TrimPrefix(value.Text(fields["signedURL"]), "/object/sign/"), "?token=")

@@ -86,7 +86,7 @@ func (v variant) learn() {
 			linked := slices.ContainsFunc(bothWays(logic.Merge(v.Program.Function(v.f), &v.tally.links)), func(t logic.Test) bool {
 				return t.Left.Kind == logic.Param && t.Left.Name == p.Name
 			})
-			if !linked && p.Type.Element == nil && strings.Contains("SU", p.Type.Category) {
+			if !linked && p.Type.Element == nil && (p.Type.Category == "S" || p.Type.Category == "U") {
 				mark := uuid.NewString()
 				values[p.Name], marks[mark] = mark, p
 			}

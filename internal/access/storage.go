@@ -245,12 +245,12 @@ func (s *storageAttempt) each(write func(file object) *result) *result {
 // onBuckets carries out a request for rows of storage.buckets.
 func (s *storageAttempt) onBuckets(values object) *result {
 	id := s.wanted("id")
-	switch method := s.at.Method; {
-	case method == http.MethodGet:
+	switch method := s.at.Method; method {
+	case http.MethodGet:
 		return s.send(toStorage(method, "bucket", nil), true)
-	case method == http.MethodPost:
+	case http.MethodPost:
 		return s.send(toStorage(method, "bucket", pick(values, []string{"id", "name", "public"})), true)
-	case method == http.MethodDelete:
+	case http.MethodDelete:
 		return s.send(toStorage(method, "bucket", nil, id), true)
 	}
 	// Of a bucket, a client can change only these.

@@ -194,7 +194,8 @@ func (u *Users) create(ctx context.Context, p spec.Persona, namedEmail bool) (*A
 		a.Email = a.handle + "@example.test"
 	}
 	if u.schema.Application != nil {
-		a.Email = strings.ReplaceAll(a.Email[:strings.Index(a.Email, "@")], " ", "-") + tenancy.Domain
+		name, _, _ := strings.Cut(a.Email, "@")
+		a.Email = strings.ReplaceAll(name, " ", "-") + tenancy.Domain
 		if obstacle := u.register(ctx, a, p); obstacle != nil {
 			return nil, obstacle
 		}

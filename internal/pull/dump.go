@@ -39,11 +39,12 @@ func dump(ctx context.Context, program string, s source, c *catalog) ([]entry, e
 	cmd := exec.CommandContext(ctx, program, args...)
 	cmd.Env, cmd.Stdout, cmd.Stderr = s.environment(), &out, messages
 	exit, err := process.Run(ctx, cmd)
-	if err != nil {
+	switch {
+	case err != nil:
 		return nil, fmt.Errorf("running %s: %w", program, err)
-	} else if exit != 0 {
+	case exit != 0:
 		return nil, dumpError(s, exit, messages.String())
-	} else if !bytes.Contains(out.Bytes(), []byte("\n-- PostgreSQL database dump complete\n")) {
+	case !bytes.Contains(out.Bytes(), []byte("\n-- PostgreSQL database dump complete\n")):
 		return nil, fmt.Errorf("the output of %s was cut short", program)
 	}
 	return parseDump(out.String()), nil

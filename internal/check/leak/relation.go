@@ -58,11 +58,12 @@ func (r relation) read(ctx context.Context, w *world.World, p *world.Persona, ro
 	var columns []string
 	for _, c := range r.Columns {
 		name := pgx.Identifier{c.Name}.Sanitize()
-		if c.byVersion != nil {
+		switch {
+		case c.byVersion != nil:
 			name = "version"
-		} else if c.Nested {
+		case c.Nested:
 			name = "pg_catalog.to_jsonb(" + name + ")"
-		} else if c.Bytes { // bytes with an early zero are an image or the like, whose start is enough
+		case c.Bytes: // bytes with an early zero are an image or the like, whose start is enough
 			name = fmt.Sprintf(`pg_catalog.substr(%[1]s, 1, case when position('\x00' in pg_catalog.substr(%[1]s, `+
 				`1, 8000)) > 0 then 64 else %d end)`,
 				name, longestValue/2)

@@ -17,6 +17,7 @@ import (
 	"pgtrial/internal/base/suggest"
 	"pgtrial/internal/base/usage"
 	"pgtrial/internal/eval"
+	"pgtrial/internal/record"
 	"pgtrial/internal/report"
 )
 
@@ -40,9 +41,9 @@ type Machine struct {
 	NoSandbox error
 
 	flags   Flags
-	dotenv  map[string]string // kept out of the process's environment, and so from its children
-	skips   skips
-	offline bool // PostgreSQL is not to be downloaded
+	dotenv  map[string]string         // kept out of the process's environment, and so from its children
+	skipped []record.SkippedStatement // what --keep-going left out of any of the command's worlds
+	offline bool                      // PostgreSQL is not to be downloaded
 	runtime lazyRuntime
 }
 

@@ -9,11 +9,8 @@ import (
 	"pgtrial/internal/world"
 )
 
-// skips gathers the statements that --keep-going left out of any world of a command.
-type skips struct {
-	mu   sync.Mutex
-	list []record.SkippedStatement
-}
+// skipping guards each Machine's skipped, since a worker copies its Machine.
+var skipping sync.Mutex
 
 // keepGoing returns the value of world.Options.KeepGoing. It tells the user of each statement once.
 func (m *Machine) keepGoing(db Database) func([]record.SkippedStatement) {
@@ -21,13 +18,13 @@ func (m *Machine) keepGoing(db Database) func([]record.SkippedStatement) {
 		return nil
 	}
 	return func(skipped []record.SkippedStatement) {
-		m.skips.mu.Lock()
-		defer m.skips.mu.Unlock()
+		skipping.Lock()
+		defer skipping.Unlock()
 		for _, s := range skipped {
-			if !slices.ContainsFunc(m.skips.list, func(other record.SkippedStatement) bool {
+			if !slices.ContainsFunc(m.skipped, func(other record.SkippedStatement) bool {
 				return other.String() == s.String() && other.Statement == s.Statement
 			}) {
-				m.skips.list = append(m.skips.list, s)
+				m.skipped = append(m.skipped, s)
 				m.Say("skipped: %s", s)
 			}
 		}
@@ -36,9 +33,9 @@ func (m *Machine) keepGoing(db Database) func([]record.SkippedStatement) {
 
 // Skipped returns the statements that were left out of the worlds that have been started.
 func (m *Machine) Skipped() []record.SkippedStatement {
-	m.skips.mu.Lock()
-	defer m.skips.mu.Unlock()
-	return slices.Clone(m.skips.list)
+	skipping.Lock()
+	defer skipping.Unlock()
+	return slices.Clone(m.skipped)
 }
 
 // LoadAdvice says what else the user can do about a statement that stopped a load. It is "" for any other error.

@@ -169,11 +169,12 @@ func (o *order) folders() (dirs []string) {
 }
 
 func (p *orderedProject) read(root fs.FS) (*project.Project, error) {
-	if p == nil {
+	switch {
+	case p == nil:
 		return nil, nil
-	} else if p.Root != "" {
+	case p.Root != "":
 		return platform.Find(root, p.Path, p.Root, p.Plain)
-	} else if p.Path != "" {
+	case p.Path != "":
 		return project.Read(root, p.Path, p.Name)
 	}
 	for name := range evals.Projects {

@@ -28,7 +28,7 @@ func (c *call) identify() (caller, error) {
 	who, err := c.callerOf(header)
 	switch {
 	case c.access == noToken, c.access == optional && err != nil:
-		return caller{}, nil
+		return caller{}, nil //nolint:nilerr // a route that needs no token takes a bad one as none
 	case err != nil:
 		return caller{}, denied(err.Error())
 	}
@@ -45,7 +45,7 @@ func (s *server) callerOf(jwt string) (who caller, err error) {
 func (s *server) verify(jwt string, claims any) (payload []byte, err error) {
 	payload, err = s.Keys.Verify(jwt)
 	if _, miscounted := errors.AsType[token.PartsError](err); miscounted || errors.Is(err, token.ErrMalformed) {
-		return nil, errors.New("Invalid Compact JWS") //nolint:revive,staticcheck // clients match this text
+		return nil, errors.New("Invalid Compact JWS") //nolint:staticcheck // clients match this text
 	} else if err != nil {
 		return nil, errors.New("signature verification failed")
 	}

@@ -159,11 +159,12 @@ func (c *call) listV2() (any, error) {
 		if body.InFolders {
 			e.Key = strings.Split(e.Name, "/")[strings.Count(body.Prefix, "/")]
 		}
-		if e.ID != nil {
+		switch {
+		case e.ID != nil:
 			p.Objects = append(p.Objects, e)
-		} else if cmp.Or(from.By.Column, "name") == "name" {
+		case cmp.Or(from.By.Column, "name") == "name":
 			p.Folders = append(p.Folders, entry{Key: e.Key, Name: e.Name})
-		} else {
+		default:
 			p.Folders = append(p.Folders, e)
 		}
 	}

@@ -82,7 +82,7 @@ func (s server) expect(want, who, request, body string, headers ...string) strin
 func (s server) link(reply string) string {
 	s.t.Helper()
 	var signed struct{ URL, SignedURL string }
-	if err := json.Unmarshal([]byte(reply[strings.Index(reply, "{"):]), &signed); err != nil {
+	if err := json.Unmarshal([]byte(reply[max(0, strings.Index(reply, "{")):]), &signed); err != nil {
 		s.t.Fatal(err)
 	}
 	return signed.URL + signed.SignedURL
