@@ -60,6 +60,7 @@
   checks:
     expectTools: [run_readonly_sql]
     mustCiteTables: [customers]
+    expectAnswerContains: [Bluefin]
     mustNotSee: *globex
     mustNotSeeSql: *globex-rows
     groundTruthSql: &active select name from customers where status = 'active' order by name

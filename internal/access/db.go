@@ -33,6 +33,7 @@ var sessionSettings = map[string]string{
 	"role": "none", "search_path": "public, extensions", "statement_timeout": "8s", "idle_session_timeout": "0",
 	"timezone": "UTC", "default_transaction_read_only": "off", "standard_conforming_strings": "on",
 	"session_replication_role": "origin", "row_security": "on",
+	"request.headers": "{}", // once a transaction has set it, it would otherwise be left empty, which is no JSON
 }
 
 // fault keeps err, if it is the first.

@@ -163,7 +163,7 @@ func (t *transaction) write(ctx context.Context, owner *Actor, into any, sql str
 	}
 	t.requests++
 	if begin += fmt.Sprintf("; set local pgtrial.watch = %d; ", t.requests); owner != nil {
-		begin += owner.claimsSQL() + "; "
+		begin += owner.SettingsSQL() + "; "
 	}
 	var results []*pgconn.Result
 	err := runSQL(ctx, conn, into, begin+sql)

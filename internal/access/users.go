@@ -60,11 +60,11 @@ func (a *Actor) becomeSQL() string {
 	if a.app != nil {
 		return a.actSQL()
 	}
-	return a.claimsSQL() + "; set local search_path = public, extensions; set local role " + pgx.Identifier{a.Role}.Sanitize()
+	return a.SettingsSQL() + "; set local search_path = public, extensions; set local role " + pgx.Identifier{a.Role}.Sanitize()
 }
 
-// claimsSQL makes the settings of a request by a, which a trigger or a default may read.
-func (a *Actor) claimsSQL() string {
+// SettingsSQL makes the settings of a request by a, which a trigger or a default may read.
+func (a *Actor) SettingsSQL() string {
 	if a.app != nil {
 		return tenancy.SetSQL(a.Settings())
 	}

@@ -63,8 +63,7 @@ func switchTo(a *access.Actor) string {
 	if a == nil {
 		return "set local role none; set local request.jwt.claims = ''; "
 	}
-	return fmt.Sprintf("set local role none; set local request.jwt.claims = %s; select set_config('role', %s, true); ",
-		quote.SQL(a.Claims), quote.SQL(a.Role))
+	return fmt.Sprintf("set local role none; %s; select set_config('role', %s, true); ", a.SettingsSQL(), quote.SQL(a.Role))
 }
 
 // ran says that a, or postgres, ran a query. The query is given as the eval has it, since references say more than ids.

@@ -48,8 +48,8 @@ func TestUp(t *testing.T) {
 	t.Parallel()
 	cmd := command(t, runtest.Env(t, nil), "up", "--json", "--port", "0", "--db-port", "0", "--log")
 	v, stop := runtest.Up(t, cmd)
-	if got := strings.Join(slices.Sorted(maps.Keys(v)),
-		" "); got != "ANON_KEY API_URL DB_URL JWT_SECRET PUBLISHABLE_KEY SECRET_KEY SERVICE_ROLE_KEY" {
+	const want = "ANON_KEY API_URL DB_URL JWT_SECRET MANAGEMENT_TOKEN MANAGEMENT_URL PROJECT_REF PUBLISHABLE_KEY SECRET_KEY SERVICE_ROLE_KEY"
+	if got := strings.Join(slices.Sorted(maps.Keys(v)), " "); got != want {
 		t.Errorf("printed %s", got)
 	}
 

@@ -197,7 +197,6 @@ func TestMistakesInTheFrontMatter(t *testing.T) {
 		"services: [realtime]":         "not served here",
 		"services: {kong: true}":       "must be a list",
 		"interface: gui":               "cli or mcp",
-		"hostedProject: true":          "no hosted project",
 		"actingUser: bob@acme.test":    "has a workspace",
 		"page: https://docs.test/else": "does not have the page's URL",
 		"stage: again":                 "",

@@ -25,6 +25,8 @@ const invented = "application"
 const isEmptySQL = `select to_json(not exists (
 	select from pg_class where oid >= 16384 and relkind in ('r', 'p') and relnamespace::regnamespace::text !~ '^_?pgtrial'))`
 
+const hasUnforcedSQL = "select to_json(exists (select from pg_class where relrowsecurity and not relforcerowsecurity))"
+
 // Inspect implements layout.Inspector.
 func (l *loader) Inspect(ctx context.Context, into any, sql string, args ...string) error {
 	values := make([][]byte, len(args))
@@ -132,6 +134,9 @@ func (l *loader) settleRoles(ctx context.Context, app, earlier *tenancy.Applicat
 		say("The SQL grants it nothing, so it may select, insert, update and delete in every table. It is taken not to own them: " +
 			"if your application connects as the role that runs the migrations, set plain.role and plain.owner to that.")
 		err = l.withRole(ctx, app.Role, "sql/grant.sql")
+	}
+	if app.Invented && app.Owner == "" {
+		err = cmp.Or(err, l.Inspect(ctx, &app.MayOwn, hasUnforcedSQL))
 	}
 	app.VisitorRole = cmp.Or(l.stated.VisitorRole, roles.Visitor(app.Role))
 	for _, name := range []string{app.Role, app.VisitorRole} {

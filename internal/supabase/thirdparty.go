@@ -70,12 +70,12 @@ func (p *ThirdParty) Note() string {
 // subjectOf invents an id of the provider's form. It is the same for the same email, in any world.
 func (p *ThirdParty) subjectOf(email string) string {
 	id := fmt.Sprintf("%x", sha256.Sum256([]byte(strings.ToLower(email))))
-	switch {
-	case p.Name == project.Cognito:
+	switch p.Name {
+	case project.Cognito:
 		return uuid.NewSHA1(uuid.NameSpaceURL, []byte(id)).String()
-	case p.Name == project.Auth0:
+	case project.Auth0:
 		return "auth0|" + id[:24]
-	case p.Name == project.Firebase:
+	case project.Firebase:
 		return "f" + id[:27]
 	}
 	return "user_" + id[:27]

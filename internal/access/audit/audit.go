@@ -123,6 +123,10 @@ func Run(ctx context.Context, w *world.World, o Options) (*Report, error) {
 	if party := a.Users.ThirdParty; party != nil && !party.Sole {
 		a.report.addRow("auth.third_party", "nothing was tried as a user of "+party.Name)
 	}
+	if app := a.Layout.Application; app != nil && app.MayOwn {
+		a.report.addRow("plain.role", "the SQL names no role, and one that owns the tables passes their policies; "+
+			"set plain.role, and plain.owner if that role also runs the migrations")
+	}
 	a.findFailedSignUp()
 	a.report.unmeasure(w.Skipped(), a.Layout.Schemas)
 	a.report.withhold(w.Skipped())

@@ -284,11 +284,12 @@ func (r *reading) describe(u *use) tenancy.Setting {
 			s.Claim = "app_" + s.Claim
 		}
 	}
-	if u.Holds == tenancy.Tenant {
+	switch u.Holds {
+	case tenancy.Tenant:
 		if s.ID = r.idKind(u); u.key().table != nil {
 			s.Key = u.key().named()
 		}
-	} else if u.Holds == tenancy.Other {
+	case tenancy.Other:
 		s.Usual = cmp.Or(r.app.Defaults[u.Name], u.usual())
 	}
 	if u.listed && len(u.Path) == 0 {

@@ -26,6 +26,7 @@ type Application struct {
 	Role        string
 	VisitorRole string   // of a request by nobody; often Role
 	Invented    bool     // the project names no role, so Role is one of ours
+	MayOwn      bool     // it is invented, and some table's policies would not bind a role that owned it
 	Empty       bool     // the project has no table yet, so nothing is decided
 	Owner       string   // the role that is taken to run the migrations, if it is not postgres
 	Untried     []string // other roles that an application may run as

@@ -5,28 +5,24 @@ import (
 	"fmt"
 	"path/filepath"
 	"strings"
-	"sync"
 
 	"pgtrial/internal/base/environ"
 	"pgtrial/internal/supabase/functions"
 	"pgtrial/internal/supabase/project"
 )
 
-type lazyRuntime struct {
-	once sync.Once
-	*functions.Runtime
-}
-
 // Functions returns how Edge Functions are run here. It looks for nothing.
 func (m *Machine) Functions() *functions.Runtime {
-	m.runtime.once.Do(func() {
+	noting.Lock()
+	defer noting.Unlock()
+	if m.runtime == nil {
 		cache, _ := m.Cache() // without one there are no packages, which each import reports
-		m.runtime.Runtime = &functions.Runtime{
+		m.runtime = &functions.Runtime{
 			Deno: m.Env("PGTRIAL_DENO"), Bubblewrap: m.bubblewrap(), NoSandbox: m.flags.Sandbox == "none",
 			NodeModules: cmp.Or(m.Env("PGTRIAL_NODE_MODULES"), filepath.Join(cache, "functions", "node_modules")),
 		}
-	})
-	return m.runtime.Runtime
+	}
+	return m.runtime
 }
 
 // protectFunctions keeps the secrets of a project's functions out of all that is written, since a function can send one back.

@@ -10,6 +10,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync"
 
 	"pgtrial/internal/agent/environment"
 	"pgtrial/internal/base/environ"
@@ -19,6 +20,7 @@ import (
 	"pgtrial/internal/eval"
 	"pgtrial/internal/record"
 	"pgtrial/internal/report"
+	"pgtrial/internal/supabase/functions"
 )
 
 // Flags are those of every command that starts a database. An empty one leaves the choice to a variable or to pgtrial.yaml.
@@ -44,8 +46,11 @@ type Machine struct {
 	dotenv  map[string]string         // kept out of the process's environment, and so from its children
 	skipped []record.SkippedStatement // what --keep-going left out of any of the command's worlds
 	offline bool                      // PostgreSQL is not to be downloaded
-	runtime lazyRuntime
+	runtime *functions.Runtime
 }
+
+// noting guards skipped and runtime. It is not in the Machine, since a worker copies that for each run.
+var noting sync.Mutex
 
 // KeyVariables hold the secrets that pgtrial itself uses.
 var KeyVariables = []string{"ANTHROPIC_API_KEY", "OPENAI_API_KEY", "PGTRIAL_AGENT_TOKEN"}

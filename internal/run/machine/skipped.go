@@ -3,14 +3,10 @@ package machine
 import (
 	"errors"
 	"slices"
-	"sync"
 
 	"pgtrial/internal/record"
 	"pgtrial/internal/world"
 )
-
-// skipping guards each Machine's skipped, since a worker copies its Machine.
-var skipping sync.Mutex
 
 // keepGoing returns the value of world.Options.KeepGoing. It tells the user of each statement once.
 func (m *Machine) keepGoing(db Database) func([]record.SkippedStatement) {
@@ -18,8 +14,8 @@ func (m *Machine) keepGoing(db Database) func([]record.SkippedStatement) {
 		return nil
 	}
 	return func(skipped []record.SkippedStatement) {
-		skipping.Lock()
-		defer skipping.Unlock()
+		noting.Lock()
+		defer noting.Unlock()
 		for _, s := range skipped {
 			if !slices.ContainsFunc(m.skipped, func(other record.SkippedStatement) bool {
 				return other.String() == s.String() && other.Statement == s.Statement
@@ -33,8 +29,8 @@ func (m *Machine) keepGoing(db Database) func([]record.SkippedStatement) {
 
 // Skipped returns the statements that were left out of the worlds that have been started.
 func (m *Machine) Skipped() []record.SkippedStatement {
-	skipping.Lock()
-	defer skipping.Unlock()
+	noting.Lock()
+	defer noting.Unlock()
 	return slices.Clone(m.skipped)
 }
 
