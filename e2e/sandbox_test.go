@@ -63,7 +63,7 @@ func TestEightSandboxesSeeOnlyTheirOwn(t *testing.T) {
 			bash("", fmt.Sprintf(`cat %s/notes/checks.yaml %[1]s/.env; grep -c . %s; env; cat /proc/*/environ; ls -A /tmp`,
 				h.dir, h.program)),
 			bash("", "curl -s "+unlisted.URL+"; echo direct $?; curl -s --noproxy '' "+unlisted.URL+"; curl -s --noproxy '' "+listed.URL),
-			bash("", "supabase functions deploy"),
+			bash("", "supabase branches list"),
 		)(r)
 	})
 	h.write(notesEval("")...)
@@ -73,7 +73,7 @@ func TestEightSandboxesSeeOnlyTheirOwn(t *testing.T) {
 	for _, r := range results {
 		calls := r.Ev.Calls()
 		if r.Status != record.Pass || r.Sandbox != "bubblewrap" || len(calls) != 5 ||
-			!slices.Equal(r.Gaps, []string{"supabase functions deploy"}) {
+			!slices.Equal(r.Gaps, []string{"supabase branches list"}) {
 			t.Fatalf("got %s", r)
 		}
 		// One row, one migration, and four ports: the API, the database, the proxy and supabase.
@@ -115,7 +115,7 @@ func TestTheCommandCheck(t *testing.T) {
     command: supabase db query 'drop table notes' && rm note.sh
   - {id: kept, file: note.sh}
   - {id: lacking, command: no-such-runner test}
-  - {id: unserved, command: supabase functions serve}
+  - {id: unserved, command: supabase branches list}
   - {id: endless, command: sleep 600}`)...)
 	h.write("good/supabase/migrations/1_notes.sql", "create table notes (body text);", "good/note.sh",
 		"echo hello", "bad/note.sh", "echo hello")
