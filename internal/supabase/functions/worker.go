@@ -117,6 +117,9 @@ func (w *worker) run(ctx context.Context) error {
 	} else if err != nil {
 		return err
 	}
+	if err := os.MkdirAll(filepath.Join(dir, "cache"), 0o700); err != nil {
+		return err
+	}
 	closeSockets, err := w.openSockets(ctx, filepath.Join(dir, "run"))
 	if err != nil {
 		return err
@@ -148,8 +151,12 @@ func (w *worker) command(in Install, s *stage, dir string) *exec.Cmd {
 	input, _ := json.Marshal(given) // only strings
 
 	home := filepath.Dir(s.entrypoint)
+	// Deno must be able to write to its cache, or it waits and tries again for each file of TypeScript. The function may not.
 	args := in.confined(
-		[]string{"--ro-bind", dir, s.seen, "--bind", filepath.Join(dir, "run"), filepath.Join(s.seen, "run"), "--chdir", home},
+		[]string{
+			"--ro-bind", dir, s.seen, "--bind", filepath.Join(dir, "run"), filepath.Join(s.seen, "run"),
+			"--bind", filepath.Join(dir, "cache"), filepath.Join(s.seen, "cache"), "--chdir", home,
+		},
 		s.command(in, w.limits, []string{incoming, outgoing}, "--allow-write="+pathList(incoming, outgoing), "--allow-net="+worldHost)...)
 	return &exec.Cmd{
 		Path: args[0], Args: args, Dir: filepath.Join(dir, strings.TrimPrefix(home, s.seen)),
