@@ -187,14 +187,13 @@ func (w *World) Write(ctx context.Context, p *Persona, statements []string, limi
 func (w *World) Overseer(ctx context.Context) (string, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	// A new role would make the Data API read the schema again.
 	const find = `select coalesce((select rolname from pg_roles where oid = any ($1) and rolbypassrls
 		and pg_has_role(oid, 'pg_write_all_data', 'member') and pg_has_role($2::name, oid, 'member') limit 1), '')`
 	var name string
 	if err := w.cluster.Admin().QueryRow(ctx, find, w.ownRoles, w.about.Roles.App).Scan(&name); err != nil || name != "" {
 		return name, err
 	}
-	name = newRole()
+	name = newRole() + "_overseer" // the Data API knows that ending, and does not read the schema again for it
 	_, err := w.cluster.Admin().Exec(ctx, strings.ReplaceAll(`
 		create role @ bypassrls in role pg_read_all_data, pg_write_all_data role `+pgx.Identifier{w.about.Roles.App}.Sanitize()+`;
 		grant set on parameter session_replication_role to @`, "@", name))

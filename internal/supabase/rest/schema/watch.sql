@@ -26,7 +26,8 @@ language plpgsql stable security definer set search_path = pg_catalog, pg_temp a
 begin
   return (select count(*) from _pgtrial.schema_changes)
     || '.' || (select coalesce(sum(xmin::text::bigint), 0) from pg_db_role_setting)
-    || '.' || (select sum(roleid::bigint + member::bigint) from pg_auth_members);
+    || '.' || (select sum(roleid::bigint + member::bigint) from pg_auth_members
+      where not (pg_get_userbyid(roleid) like 'pgtrial%overseer' or pg_get_userbyid(member) like 'pgtrial%overseer'));
 end
 $$;
 
