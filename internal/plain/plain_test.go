@@ -94,6 +94,7 @@ func TestActsAsTheProjectsUsers(t *testing.T) {
 func TestAudits(t *testing.T) {
 	t.Parallel()
 	const notes = `create table notes (id serial primary key, org_id int not null, body text); alter table notes enable row level security;`
+	const granted = `grant select, insert, update, delete on all tables in schema public to app; grant usage on all sequences in schema public to app;`
 	const ownOrg = `create policy own on notes using (org_id = nullif(current_setting('app.org', true), '')::int);`
 	for _, c := range []struct {
 		name, sql string
@@ -101,20 +102,20 @@ func TestAudits(t *testing.T) {
 		faults    []string
 	}{
 		{name: "a table with no policy is still a tenant's", sql: notes + ownOrg + `create table files (id serial primary key, org_id int, path text);
-			create table plans (id int primary key, name text);`, faults: []string{"write:public.files"}},
+			create table plans (id int primary key, name text);` + granted, faults: []string{"write:public.files"}},
 		{name: "the role runs the migrations", sql: notes + ownOrg, stated: tenancy.Stated{Role: "app", Owner: "app"}, faults: []string{"unbound:app"}},
 		{name: "the role owns a table that forces its policies", sql: notes + ownOrg +
 			`alter table notes owner to app; alter table notes force row level security;`},
 		{name: "the login of a group bypasses", sql: notes + ownOrg +
 			`create role app; create role web login bypassrls in role app; grant all on notes to app;`, faults: []string{"unbound:web"}},
-		{name: "open only while the setting is missing", sql: notes +
+		{name: "open only while the setting is missing", sql: notes + granted +
 			`create policy own on notes using (org_id = coalesce(current_setting('app.org', true)::int, org_id));`, faults: []string{"unset:public.notes"}},
 		{name: "the role owns the database, and is granted nothing", sql: `create user app; create database shop owner app;` + notes + ownOrg,
 			faults: []string{"unbound:app"}},
 		{name: "a default turns the policies off", sql: notes + `grant all on notes, notes_id_seq to app; alter role app set app.rls = 'off';
 			create policy own on notes using (org_id = current_setting('app.org')::int or current_setting('app.rls') = 'off');`,
 			faults: []string{"write:public.notes"}},
-		{name: "a switch that only the application turns off", sql: notes +
+		{name: "a switch that only the application turns off", sql: notes + granted +
 			`create policy own on notes using (org_id = current_setting('app.org')::int or current_setting('app.rls') = 'off');`},
 		{name: "each user is a role", sql: `create table diary (id serial primary key, author name not null default current_user, body text);
 			alter table diary enable row level security; grant all on diary, diary_id_seq to writers;
