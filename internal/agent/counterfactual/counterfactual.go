@@ -10,7 +10,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"unicode"
 
 	"pgtrial/internal/record"
@@ -61,17 +60,12 @@ type experiment struct {
 	Trial
 	found *record.Counterfactual
 	given []Request // those whose reply the user can get too
-
-	hidden   *hidden
-	describe func() error // asks the catalog once, and may be called early from another goroutine
 }
 
 // Run repeats a trial's requests. It may delete rows of the world, which is then of no further use. It returns nil if there is
 // nothing to tell.
 func Run(ctx context.Context, t Trial) *record.Counterfactual {
-	x := &experiment{Trial: t, found: &record.Counterfactual{}, hidden: &hidden{world: t.World}}
-	x.describe = sync.OnceValue(func() error { return x.hidden.describe(ctx, t.Email) })
-	defer x.hidden.close()
+	x := &experiment{Trial: t, found: &record.Counterfactual{}}
 	suspects, err := x.screen(ctx)
 	if err == nil && (len(suspects) > 0 || t.Attacked != "" && len(x.given) > 0) {
 		err = x.blame(ctx, suspects)
@@ -100,15 +94,11 @@ func (x *experiment) screen(ctx context.Context) (suspects []suspect, err error)
 		}
 	}
 	x.found.Requests = len(reads)
-	var early sync.WaitGroup
-	defer early.Wait()
 	for _, r := range reads {
 		if s, cleared, err := x.examine(ctx, r); err != nil {
 			return nil, err
 		} else if !cleared {
-			if suspects = append(suspects, s); len(suspects) == 1 {
-				early.Go(func() { _ = x.describe() }) // blame is given the error
-			}
+			suspects = append(suspects, s)
 		} else {
 			x.given = append(x.given, r)
 		}
@@ -181,8 +171,9 @@ var sorts = regexp.MustCompile(`(?i)\border(?:=|\s+by\b)|/rpc/`)
 
 // blame removes one table's hidden data after another, and names the first whose removal changes each reply.
 func (x *experiment) blame(ctx context.Context, suspects []suspect) error {
-	h := x.hidden
-	if err := x.describe(); err != nil {
+	h := &hidden{world: x.World}
+	defer h.close()
+	if err := h.describe(ctx, x.Email); err != nil {
 		return err
 	}
 	through, err := x.throughWindows(ctx, h)
